@@ -1,0 +1,1 @@
+"""Evolve neural networks that work well together, and combine any models."""

@@ -1,0 +1,1 @@
+"""EVEN's learning agents, and the baselines. Internal."""

@@ -1,0 +1,1 @@
+"""Tables in, built-in data sets, splits and preprocessing. Internal."""

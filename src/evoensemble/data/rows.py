@@ -1,0 +1,48 @@
+"""Preprocessed rows: what models learn from and are scored on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from evoensemble.support.files import PathLike
+from evoensemble.support.storage import Format
+
+FORMAT = Format("rows", 1)
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: np.ndarray
+    """(rows, features) float32, imputed, encoded and scaled."""
+    labels: np.ndarray
+    """(rows,) int64 positions in `classes`."""
+    classes: tuple[str, ...]
+    """Every class of the data set, as the user spelled it, whether or not these rows hold it."""
+    numbers: np.ndarray
+    """(rows,) int64 positions in the data set, from 0."""
+    groups: np.ndarray | None = None
+    """(rows,) int64, where rows of one group must stay on one side of a split."""
+    times: np.ndarray | None = None
+    """(rows,) int64 ranks in time, where held-out rows must be the latest."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, positions: np.ndarray | slice) -> Self:
+        return replace(self, **{name: column[positions] for name, column in self._columns().items()})
+
+    def join(self, other: Self) -> Self:
+        joined = {name: np.concatenate([mine, getattr(other, name)]) for name, mine in self._columns().items()}
+        return replace(self, **joined)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def save(self, path: PathLike) -> None:
+        FORMAT.save(path, vars(self), compress=False)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        content = FORMAT.load(path)
+        return cls(classes=tuple(content.pop("classes")), **content)

@@ -1,0 +1,1 @@
+"""The pool, voting, metrics, and one module per ensembling algorithm. Internal."""

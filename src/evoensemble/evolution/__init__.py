@@ -1,0 +1,1 @@
+"""neat-python plug-ins, fitness heuristics and team evolution. Internal."""

@@ -1,0 +1,1 @@
+"""Evolution of layered networks that learn by backpropagation. Internal."""

@@ -1,0 +1,1 @@
+"""NEAT genomes, their operators and the compiled forward and backward passes. Internal."""

@@ -1,0 +1,1 @@
+"""What a configuration may say, and the jobs that it asks for. Internal."""

@@ -1,0 +1,1 @@
+"""One function per workflow rule: files in, files out. Internal."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, safe files, seeds, compiled kernels and plug-ins. Internal."""
