@@ -1,0 +1,70 @@
+"""Where a study keeps each file. The workflow fills the same patterns with wildcards."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SplitFiles:
+    """One data set under one seed."""
+
+    study: Path
+    data: str
+    seed: int | str
+
+    @property
+    def folder(self) -> Path:
+        return self.study / "splits" / self.data / f"seed-{self.seed}"
+
+    @property
+    def description(self) -> Path:
+        """JSON: the fitted preprocessing and the row counts, or a control task's spaces and scaling."""
+        return self.folder / "split.json"
+
+    def rows(self, part: str) -> Path:
+        """The `train`, `validation` or `test` rows, each in a file of its own so that a job opens only what it may."""
+        return self.folder / f"{part}.npz"
+
+
+@dataclass(frozen=True)
+class TrialFiles:
+    """One pool, and all that is made from it."""
+
+    study: Path
+    data: str
+    config: str
+    method: str
+    seed: int | str
+
+    @property
+    def split(self) -> SplitFiles:
+        return SplitFiles(self.study, self.data, self.seed)
+
+    @property
+    def folder(self) -> Path:
+        return self.study / "trials" / self.data / self.config / self.method / f"seed-{self.seed}"
+
+    @property
+    def pool(self) -> Path:
+        return self.folder / "pool.npz"
+
+    @property
+    def history(self) -> Path:
+        """An evolution's history and snapshots."""
+        return self.folder / "history.npz"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.npz"
+
+    @property
+    def survey(self) -> Path:
+        """JSON: each member's scores, their diversity, and the snapshots' scores."""
+        return self.folder / "survey.json"
+
+    def outcome(self, algorithm: str) -> Path:
+        """JSON: what one algorithm chose, and its scores."""
+        return self.folder / "ensembles" / f"{algorithm}.json"
+
+    def model(self, algorithm: str) -> Path:
+        return self.folder / "models" / f"{algorithm}.npz"
