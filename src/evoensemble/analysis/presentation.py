@@ -1,0 +1,43 @@
+"""How a study's results are shown. These settings rerun only its tables and figures."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Le
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation:
+    methods: list[str] | None = None
+    """The heuristics, agent sets and baselines to show, in this order. By default, all of them."""
+    algorithms: list[str] | None = None
+    """The ensembling algorithms to show, in this order. By default, all of them."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Display names for data sets, configs, methods, baselines and algorithms."""
+    reference: str | None = None
+    """The method or baseline that the others are compared with. By default `control`, or else the first."""
+    reference_algorithm: str | None = None
+    """The algorithm that the others are compared with, and that figures of one ensemble draw.
+
+    By default `greedy2` for networks and `even` for agents, where the study has them.
+    """
+    decimals: Annotated[int, Ge(0), Le(10)] | None = None
+    """Decimal places of a score. By default 3, or 1 for a reward."""
+    style: str | None = None
+    """A matplotlib style: a name such as `ggplot`, or the path of an `.mplstyle` file."""
+    vector: Literal["pdf", "svg"] = "pdf"
+    """The format in which each figure is saved beside its PNG."""
+
+    def problems(self) -> list[str]:
+        pairs = [
+            ("reference", self.reference, "methods", self.methods),
+            ("reference_algorithm", self.reference_algorithm, "algorithms", self.algorithms),
+        ]
+        problems = [
+            f"{setting}: {chosen!r} is not shown. Add it to `{listing}`."
+            for setting, chosen, listing, shown in pairs
+            if chosen is not None and shown is not None and chosen not in shown
+        ]
+        return problems + [
+            f"{listing}: name at least one, or leave the setting out." for *_, listing, shown in pairs if shown == []
+        ]
