@@ -33,7 +33,8 @@ class Rows:
         return replace(self, **{name: column[positions] for name, column in self._columns().items()})
 
     def join(self, other: Self) -> Self:
-        joined = {name: np.concatenate([mine, getattr(other, name)]) for name, mine in self._columns().items()}
+        joined = self._columns()
+        joined.update({name: np.concatenate([mine, getattr(other, name)]) for name, mine in joined.items()})
         return replace(self, **joined)
 
     def _columns(self) -> dict[str, Any]:

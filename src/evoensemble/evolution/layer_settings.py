@@ -1,0 +1,8 @@
+"""The settings that only layered networks read."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerSettings:
+    pass
