@@ -1,9 +1,25 @@
 """How a study's results are shown. These settings rerun only its tables and figures."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Ge, Le
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published:
+    """Figures from a paper, in the metric's own units, to stand beside the study's. Nothing is tested against them."""
+
+    data: str
+    """The data set's label."""
+    method: str
+    """A heuristic, an agent set or `baseline`."""
+    config: str = "default"
+    """The config, which is `default` for agents and baselines."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """A test score for each algorithm or baseline. An agent set also takes `best_on_test` and `average`."""
+    agents: dict[str, dict[Literal["validation", "test", "weight"], float]] = field(default_factory=dict)
+    """For each agent by name, its `validation` score, `test` score and mean `weight`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +43,12 @@ class Presentation:
     """A matplotlib style: a name such as `ggplot`, or the path of an `.mplstyle` file."""
     vector: Literal["pdf", "svg"] = "pdf"
     """The format in which each figure is saved beside its PNG."""
+    published: list[Published] = field(default_factory=list)
+    """Published figures, which the tables show in a column of their own."""
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        return cls(**content | {"published": [Published(**entry) for entry in content.get("published", [])]})
 
     def problems(self) -> list[str]:
         pairs = [
