@@ -1,8 +1,27 @@
-"""The settings that only layered networks read."""
+"""The settings that only layered genomes read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, get_args
+
+from annotated_types import Ge, Gt, Lt, MinLen
+
+EncodingName = Literal["plain", "periodic", "pieces", "sine"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class LayerSettings:
-    pass
+    layer_search: Literal["evolve", "random", "plain"] = "evolve"
+    """`evolve` selects and breeds. The others are controls of equal cost that only train: `random` keeps its first,
+    random genomes, and `plain` is a bag of identical two-layer networks."""
+    generation_work: Annotated[float, Gt(0)] = 100.0
+    """The training that one generation's networks share, in billions of multiply-adds."""
+    refit_work: Annotated[float, Ge(0)] = 200.0
+    """The further training that the chosen networks share, on training and validation rows together. 0 is no refit."""
+    max_epochs: Annotated[int, Ge(1)] = 40
+    """The most passes over the rows for a network in one generation. It is what shrinks the work on small tables."""
+    fitness_rows: Annotated[float, Gt(0), Lt(1)] = 0.2
+    """The fraction of the training rows that is kept from the gradient, to give fitness."""
+    inherit_weights: bool = True
+    """Whether a child starts from its parent's weights, and not from random ones."""
+    encodings: Annotated[list[EncodingName], MinLen(1)] = field(default_factory=lambda: list(get_args(EncodingName)))
+    """The input encodings that a genome may hold."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,8 @@ Progress = Callable[[int, int], None]
 
 class Judge(Protocol):
     """One generation's members, facing the same rows or episodes. Higher fitness is better."""
+
+    def __len__(self) -> int: ...
 
     def own(self) -> np.ndarray:
         """(members,) each member's fitness alone."""
@@ -42,6 +44,28 @@ class Task(Protocol):
 
     def judge(self, members: Members, generation: int) -> Judge:
         """Depends on nothing but its arguments and the task, so that a resumed run equals an unbroken one."""
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """One generation, once it has been judged."""
+
+    members: Members
+    fitness: np.ndarray
+    record: dict[str, float]
+    """Its columns of the history."""
+
+
+class Search(Protocol):
+    """One kind of evolution, a generation at a time."""
+
+    def advance(self, generation: int) -> Evaluated:
+        """Make and judge `generation`, which counts from 1."""
+
+    def state(self) -> dict[str, Any]:
+        """All that the next `advance` depends on, as JSON-like values and arrays."""
+
+    def restore(self, state: dict[str, Any]) -> None: ...
 
 
 @dataclass(frozen=True)

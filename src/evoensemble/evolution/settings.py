@@ -1,6 +1,6 @@
 """The settings of a run of evolution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le
@@ -15,7 +15,7 @@ FitnessMetric = Literal["loss", "accuracy"]
 
 LABELLED_ONLY = ("genome", "gradient_steps", "rows_per_generation")
 """Settings that a control task must leave at their defaults."""
-NEAT_ONLY = ("speciation", "gradient_steps")
+NEAT_ONLY = ("speciation", "gradient_steps", "add_connection_rate", "add_node_rate", "speciation_threshold")
 """Settings that layered genomes must leave at their defaults."""
 
 
@@ -101,21 +101,21 @@ class EvolutionSettings(LayerSettings, EpisodeSettings):
     """The learning rate of those steps."""
     archive: Annotated[int, Ge(0)] = 0
     """Add to the pool the champions of up to this many evenly spaced generations."""
+    archive_members: Annotated[int, Ge(1)] = 1
+    """How many of the fittest members of each of those generations are added."""
     snapshots: Annotated[int, Ge(0)] = 10
-    """Keep the population of up to this many evenly spaced generations, and the first and last, for learning curves."""
+    """Keep up to this many evenly spaced generations, and the first and last, for learning curves. 0 keeps none."""
 
     def problems(self) -> list[str]:
-        found = [
-            problem
-            for group in (LayerSettings, EpisodeSettings)
-            if "problems" in vars(group)
-            for problem in vars(group)["problems"](self)
-        ]
         if self.genome == "layers":
-            return found + [
+            return [
                 f"{name}: it applies to NEAT genomes only. Remove it, or set genome: neat."
                 for name in self.changed(*NEAT_ONLY)
             ]
+        found = [
+            f"{name}: it applies to layered genomes only. Remove it, or set genome: layers."
+            for name in self.changed(*(field.name for field in fields(LayerSettings)))
+        ]
         if self.changed("team_size") and self.team_size > self.population:
             found.append(f"team_size: {self.team_size} is more than the population of {self.population}. Lower it.")
         if self.elitism >= self.population:
@@ -133,4 +133,4 @@ class EvolutionSettings(LayerSettings, EpisodeSettings):
 
     def changed(self, *names: str) -> list[str]:
         """Those of `names` that differ from their defaults."""
-        return [name for name in names if getattr(self, name) != getattr(EvolutionSettings, name)]
+        return [name for name in names if getattr(self, name) != getattr(EvolutionSettings(), name)]

@@ -4,6 +4,8 @@ from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
+from evoensemble.support.plugins import find
+
 Vote = Literal["sum", "mean", "share"]
 """How weighted outputs become probabilities: the softmax of their `sum`, or of their `mean`; or, where the outputs
 are already probabilities or one-hot labels, each class's `share` of the weight."""
@@ -21,7 +23,7 @@ class Members(Protocol):
 
     def __len__(self) -> int: ...
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None) -> np.ndarray:
+    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, classes, rows) float32.
 
         Networks read `features` (rows, features); stored predictions look the row `numbers` up.
@@ -32,8 +34,26 @@ class Members(Protocol):
 
     def take(self, positions: np.ndarray) -> Self: ...
 
+    def join(self, other: Self) -> Self: ...
+
     def content(self) -> dict[str, Any]:
         """Everything `from_content` needs, as JSON-like values and arrays."""
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self: ...
+
+
+KINDS = {
+    "neat": "evoensemble.networks.members:NeatMembers",
+    "layers": "evoensemble.layers.members:LayerMembers",
+    "predictions": "evoensemble.agents.members:Predictions",
+}
+
+
+def pack(members: Members) -> dict[str, Any]:
+    return {"kind": members.kind} | members.content()
+
+
+def unpack(content: dict[str, Any]) -> Members:
+    """Only the kind that is stored is imported, and a file can name no other class than these."""
+    return find(KINDS[content["kind"]]).from_content(content)

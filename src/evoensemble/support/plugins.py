@@ -15,7 +15,7 @@ from evoensemble.support.errors import UserError
 def find(path: str) -> Any:
     """The object that `module:name` or `module.name` stands for. A file in the working directory counts as a module."""
     module, _, name = path.rpartition(":" if ":" in path else ".")
-    if (here := str(Path.cwd())) not in sys.path:
+    if not module.startswith("evoensemble.") and (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
         return getattr(importlib.import_module(module), name)

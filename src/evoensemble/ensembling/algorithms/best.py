@@ -1,0 +1,10 @@
+"""No ensemble at all."""
+
+import numpy as np
+
+from evoensemble.ensembling.selection import Choice, Selection
+
+
+def best(selection: Selection) -> Choice:
+    """The best single member on the selection rows."""
+    return Choice(teams=np.eye(len(selection))[selection.ranking[:1]])

@@ -1,0 +1,33 @@
+"""Stacked generalisation."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Gt
+from sklearn.linear_model import LogisticRegression
+
+from evoensemble.ensembling.metrics import BALANCED
+from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.support.errors import UserError
+
+IMPOSSIBLE = -1e4
+"""The logit of a class that the selection rows lack."""
+
+
+def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 1.0) -> Choice:
+    """A logistic regression on the members' outputs, with a penalty of `regularisation` for each member."""
+    if selection.outputs is None or selection.labels is None:
+        raise UserError("stacking needs labelled rows, which a control task lacks. Remove it from `ensembling`.")
+    members, classes, rows = selection.outputs.shape
+    inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
+    centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
+    stack = np.zeros((classes, members * classes + 1))
+    present = np.unique(selection.labels)
+    stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)
+    if len(present) > 1:
+        weight = "balanced" if selection.metric in BALANCED else None
+        model = LogisticRegression(C=1 / (regularisation * members), class_weight=weight, max_iter=1000)
+        model.fit((inputs - centre) / spread, selection.labels)
+        slopes = model.coef_ / spread
+        stack[present[-len(slopes) :]] = np.column_stack([slopes, model.intercept_ - slopes @ centre])
+    return Choice(weights=np.ones(members), stack=stack)

@@ -1,0 +1,8 @@
+"""What `ensembling` may name."""
+
+ALGORITHMS = {
+    name: f"evoensemble.ensembling.algorithms.{name}:{name}"
+    for name in ("random", "greedy1", "greedy2", "dbrr", "brute_force", "even", "caruana", "stacking", "best", "uniform")
+}
+NEED_LABELS = frozenset({"stacking"})
+WITHOUT_SIZES = frozenset({"even", "stacking", "best", "uniform"})
