@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evoensemble.ensembling.scoring import Scorer, Teams
-from evoensemble.ensembling.voting import Ballots, cast_ballots
+from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
 from evoensemble.support.errors import UserError
 from evoensemble.support.members import Members
 from evoensemble.support.seeds import stream
@@ -91,6 +91,9 @@ class Selection:
         """The position of the best of `weights` (teams, members), with ties broken as in `ranking`."""
         return first_best(self.scores(weights), lambda tied: self.losses(weights[tied]))
 
+    def score_of(self, combiner: Combiner) -> float:
+        return float(self.scores(combiner.weights[None])[0])
+
     def new_team(self) -> "GrowingTeam":
         return GrowingTeam(self)
 
@@ -158,6 +161,12 @@ class TableSelection(Selection):
         for start in range(0, len(weights), step):
             batch = weights[start : start + step]
             yield Teams.of_votes((batch @ flat).reshape(-1, classes, rows), self.vote, batch.sum(axis=1))
+
+    def score_of(self, combiner: Combiner) -> float:
+        if combiner.stack is None:
+            return super().score_of(combiner)
+        logits = combiner.votes(self.distinct, self.vote)[0]
+        return float(self.scorer.scores(Teams.of_votes(logits[None], "sum", 1.0))[0])
 
     def new_team(self) -> GrowingTeam:
         return RunningSum(self)

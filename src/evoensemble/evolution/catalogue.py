@@ -4,6 +4,6 @@ HEURISTICS = {
     name: f"evoensemble.evolution.heuristics.{name}:{name}"
     for name in ("control", "ensemble", "warmup", "boosted", "marginal")
 }
-TEAM_METHODS = {name: f"evoensemble.evolution.team_methods:{name}" for name in ("island", "team", "oet1", "oet2")}
+TEAM_METHODS = ("island", "team", "oet1", "oet2")
 NEED_LABELS = frozenset({"boosted"})
 """Heuristics that cannot run on a control task."""

@@ -36,6 +36,14 @@ class ClassificationTask:
     def weights(self) -> np.ndarray:
         return row_weights(self.rows.labels, self.settings.class_weight == "balanced")
 
+    @cached_property
+    def _running_weights(self) -> np.ndarray:
+        return self.weights.cumsum()[:-1]
+
+    def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        """Positions of rows, drawn with replacement in proportion to their weight."""
+        return self._running_weights.searchsorted(rng.random(shape))
+
     def judge(self, members: Members, generation: int) -> "TableJudge":
         rows, weights, count = self.rows, self.weights, self.settings.rows_per_generation
         if count and count < len(rows):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, get_args
 
-from annotated_types import Ge, Gt, Lt, MinLen
+from annotated_types import Ge, Gt, Le, Lt, MinLen
 
 EncodingName = Literal["plain", "periodic", "pieces", "sine"]
 
@@ -21,7 +21,7 @@ class LayerSettings:
     """The most passes over the rows for a network in one generation. It is what shrinks the work on small tables."""
     fitness_rows: Annotated[float, Gt(0), Lt(1)] = 0.2
     """The fraction of the training rows that is kept from the gradient, to give fitness."""
-    inherit_weights: bool = True
-    """Whether a child starts from its parent's weights, and not from random ones."""
+    inheritance_rate: Annotated[float, Ge(0), Le(1)] = 0.5
+    """The chance that a child keeps a parent's shape and weights. The others cross shapes too, and start afresh."""
     encodings: Annotated[list[EncodingName], MinLen(1)] = field(default_factory=lambda: list(get_args(EncodingName)))
     """The input encodings that a genome may hold."""

@@ -76,7 +76,5 @@ class Evolved:
     """Columns with a value per generation: `generation` (from 1), `best_fitness`, `mean_fitness` and more."""
     snapshots: dict[int, Members] = field(default_factory=dict)
     """The population at a few evenly spaced generations."""
-    teams: np.ndarray | None = None
-    """(teams, team size) positions in `members`, from team evolution."""
     held_out: np.ndarray | None = None
     """Positions of the training rows that no gradient saw: the selection rows where there are no validation rows."""

@@ -10,7 +10,7 @@ from evoensemble.evolution.layer_settings import LayerSettings
 
 Chance = Annotated[float, Ge(0), Le(1)]
 Fraction = Annotated[float, Gt(0), Le(1)]
-Activation = Literal["identity", "sigmoid", "tanh", "relu", "clamped", "gauss", "sin", "abs"]
+Activation = Literal["identity", "sigmoid", "tanh", "relu", "clamped", "gauss", "sin", "abs", "hat", "elu", "lelu", "selu", "softplus"]
 FitnessMetric = Literal["loss", "accuracy"]
 
 LABELLED_ONLY = ("genome", "gradient_steps", "rows_per_generation")
@@ -96,7 +96,7 @@ class EvolutionSettings(LayerSettings, EpisodeSettings):
     """Whether counts of unmatched genes are divided by the size of the larger genome."""
 
     gradient_steps: Annotated[int, Ge(0)] = 0
-    """Steps of gradient descent, on 256 rows each, that a new NEAT genome takes. Its children inherit the result."""
+    """Steps of gradient descent, on 96 rows each, that a new NEAT genome takes. Its children inherit the result."""
     gradient_rate: Annotated[float, Gt(0)] = 0.3
     """The learning rate of those steps."""
     archive: Annotated[int, Ge(0)] = 0

@@ -56,16 +56,15 @@ class Backprop:
                 kernels.through_activation(values[layer], slopes[layer], self.layer_gradients[layer - 1][1])
 
 
-def train(network: Network, rows: Rows, work: float, max_epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
-    """AdamW for `work` multiply-adds or `max_epochs`, with a learning rate that rises briefly and falls to zero."""
+def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
+    """AdamW, with a learning rate that rises briefly and falls to zero."""
     genome = network.genome
     batch = min(len(rows), LARGEST_BATCH, max(SMALLEST_BATCH, len(rows) // BATCHES_PER_EPOCH))
-    epochs = min(max_epochs, work / epoch_work(network, len(rows)))
     steps = math.ceil(epochs * len(rows) / batch)
     order = np.concatenate([rng.permutation(len(rows)) for _ in range(math.ceil(epochs) + 1)])
     shares = (genome.mixup * rng.random((steps, batch)) ** 2).astype(np.float32)
     backprop = Backprop(network, rows, batch, balanced, rng)
-    state = np.array([backprop.parameters] * 2) * 0
+    state = np.zeros((2, len(backprop.parameters)), np.float32)
     first = backprop.layers[0][0].size  # only the first layer is pulled towards zero: that selects features
     parts = [
         ([array[part] for array in (backprop.parameters, backprop.gradient, *state)], sparsity)

@@ -1,7 +1,7 @@
 """A layered network's description: its shape, its view of the inputs, and how it is trained."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,38 +29,38 @@ class Genome:
 
 
 SHAPE: dict[str, Sequence[Any]] = {
-    "depth": (1, 2, 3),
-    "width": (64, 96, 128, 192),
+    "depth": (1, 2, 2, 3),
+    "width": (96, 128, 160),
     "activation": ("relu", "smooth"),
-    "frequency": (0.5, 1.0, 2.0, 4.0),
+    "frequency": (1.0, 2.0, 4.0, 6.0),
     "scaling": ("standard", "range"),
 }
 """Genes that a network's weights are tied to, with their values in order. `encoding` is one too."""
 TRAINING: dict[str, Sequence[Any]] = {
-    "rate": (2e-3, 4e-3, 8e-3, 16e-3),
-    "decay": (0.003, 0.03, 0.1, 0.3),
-    "sparsity": (0.0, 0.0, 0.03, 0.1, 0.3),
-    "dropout": (0.0, 0.05, 0.15, 0.3),
+    "rate": (4e-3, 8e-3, 16e-3),
+    "decay": (0.003, 0.03, 0.1),
+    "sparsity": (0.0, 0.0, 0.01, 0.03, 0.1, 0.25),
+    "dropout": (0.0, 0.05, 0.15, 0.25),
     "input_dropout": (0.0, 0.0, 0.05, 0.2),
-    "noise": (0.0, 0.03, 0.1, 0.3),
-    "mixup": (0.0, 0.1, 0.3, 0.5),
+    "noise": (0.0, 0.0, 0.03, 0.1, 0.25),
+    "mixup": (0.0, 0.1, 0.3),
 }
+MUTATION_RATE = 0.2
 
 
 def random_genomes(count: int, encodings: Sequence[str], rng: np.random.Generator) -> list[Genome]:
-    """Each value of each gene occurs about equally often, which a small population needs to try them all."""
+    """Each listed value occurs about equally often, which a small population needs to try them all."""
     genes = {**SHAPE, **TRAINING, "encoding": encodings}
     picks = {name: rng.permutation(np.resize(rng.permutation(len(values)), count)) for name, values in genes.items()}
     return [Genome(**{name: genes[name][picks[name][place]] for name in genes}) for place in range(count)]
 
 
-def breed(parent: Genome, mate: Genome, rng: np.random.Generator) -> Genome:
-    """The parent's shape, with training genes from either side, some of them moved to a neighbouring value."""
-    genes = {}
-    for name, values in TRAINING.items():
-        value = asdict(mate if rng.random() < 0.5 else parent)[name]
-        if rng.random() < 0.2:
-            distinct = sorted(set(values))
-            value = distinct[np.clip(distinct.index(value) + rng.choice([-1, 1]), 0, len(distinct) - 1)]
-        genes[name] = value
-    return replace(parent, **genes)
+def breed(parent: Genome, mate: Genome, genes: dict[str, Sequence[Any]], rng: np.random.Generator) -> Genome:
+    """`parent`, with each of `genes` taken from either side and sometimes moved to a neighbouring value."""
+    changes = {}
+    for name, values in genes.items():
+        distinct = list(dict.fromkeys(values))
+        place = distinct.index(getattr(mate if rng.random() < 0.5 else parent, name))
+        step = rng.choice([-1, 1]) if rng.random() < MUTATION_RATE else 0
+        changes[name] = distinct[np.clip(place + step, 0, len(distinct) - 1)]
+    return replace(parent, **changes)

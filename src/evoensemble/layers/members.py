@@ -1,18 +1,30 @@
 """Layered networks as members of a pool."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from evoensemble.data.rows import Rows
+from evoensemble.layers.backprop import epoch_work, train
 from evoensemble.layers.network import Network
 from evoensemble.support.members import Vote
+from evoensemble.support.threads import share
+
+
+class Schooling(NamedTuple):
+    """How these networks are trained. It travels with them, so that any ensemble of them can be refitted."""
+
+    refit_work: float
+    max_epochs: int
+    balanced: bool
 
 
 @dataclass(frozen=True)
 class LayerMembers:
     networks: tuple[Network, ...]
     vote: Vote
+    schooling: Schooling
     kind = "layers"
 
     def __len__(self) -> int:
@@ -26,6 +38,21 @@ class LayerMembers:
         features = np.ascontiguousarray(features, np.float32)
         return np.stack([network.outputs(features) for network in self.networks])
 
+    def trained(self, rows: Rows, work: float, rng: np.random.Generator, threads: int = 1) -> Self:
+        """After `work` billion more multiply-adds in all, shared so that each network sees equally many rows."""
+        networks, streams = list(self.networks), rng.spawn(len(self))
+        epochs = min(self.schooling.max_epochs, work * 1e9 / sum(epoch_work(network, len(rows)) for network in networks))
+
+        def train_some(first: int, last: int) -> None:
+            for place in range(first, last):
+                networks[place] = train(networks[place], rows, epochs, self.schooling.balanced, streams[place])
+
+        share(train_some, len(self), threads)
+        return replace(self, networks=tuple(networks))
+
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
+        return self.trained(rows, self.schooling.refit_work, rng, threads) if self.schooling.refit_work else self
+
     def distances(self) -> None:
         return None
 
@@ -36,8 +63,9 @@ class LayerMembers:
         return replace(self, networks=self.networks + other.networks)
 
     def content(self) -> dict[str, Any]:
-        return {"networks": [network.content() for network in self.networks], "vote": self.vote}
+        networks = [network.content() for network in self.networks]
+        return {"networks": networks, "vote": self.vote, "schooling": self.schooling._asdict()}
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(tuple(map(Network.from_content, content["networks"])), content["vote"])
+        return cls(tuple(map(Network.from_content, content["networks"])), content["vote"], Schooling(**content["schooling"]))

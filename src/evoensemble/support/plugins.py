@@ -12,11 +12,17 @@ from typing import Any
 from evoensemble.support.errors import UserError
 
 
-def find(path: str) -> Any:
-    """The object that `module:name` or `module.name` stands for. A file in the working directory counts as a module."""
-    module, _, name = path.rpartition(":" if ":" in path else ".")
-    if not module.startswith("evoensemble.") and (here := str(Path.cwd())) not in sys.path:
+def allow_local_imports() -> None:
+    """Let a file in the working directory count as a module."""
+    if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+
+
+def find(path: str) -> Any:
+    """The object that `module:name` or `module.name` stands for."""
+    module, _, name = path.rpartition(":" if ":" in path else ".")
+    if not module.startswith("evoensemble."):
+        allow_local_imports()
     try:
         return getattr(importlib.import_module(module), name)
     except Exception as error:

@@ -1,0 +1,53 @@
+"""Holding rows out, by whichever rule the data need: stratified, by group, or the latest in time."""
+
+import math
+import warnings
+from typing import Protocol
+
+import numpy as np
+from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
+
+from evoensemble.support.errors import UserError
+
+
+class Labelled(Protocol):
+    @property
+    def labels(self) -> np.ndarray: ...
+    @property
+    def groups(self) -> np.ndarray | None: ...
+    @property
+    def times(self) -> np.ndarray | None: ...
+
+
+def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted positions of the rows that stay, and of the `amount` (a fraction below 1, or a count) that are held out."""
+    total, state = len(rows.labels), int(rng.integers(2**32))
+    count = math.ceil(round(amount * total, 6)) if amount < 1 else int(amount)
+    if not count:
+        held = np.zeros(0, int)
+    elif count >= total:
+        raise UserError(f"Cannot hold out {count} of {total} rows. Bring more rows, or hold out fewer in `split`.")
+    elif rows.times is not None:
+        held = np.flatnonzero(rows.times >= np.sort(rows.times)[-count])  # rows of one moment stay together
+        if len(held) == total:
+            held = np.flatnonzero(rows.times > rows.times.min())
+    elif rows.groups is not None:
+        groups = len(np.unique(rows.groups))
+        splitter = GroupShuffleSplit(1, test_size=min(math.ceil(count / total * groups), groups - 1), random_state=state)
+        held = next(splitter.split(rows.labels, groups=rows.groups))[1] if groups > 1 else np.zeros(0, int)
+    else:
+        held = _stratified(rows.labels, count, state)
+    if count and not len(held):
+        raise UserError("The rows are all of one group or one time, so none can be held out. Check `group` and `time`.")
+    return np.setdiff1d(np.arange(total), held), np.sort(held)
+
+
+def _stratified(labels: np.ndarray, count: int, state: int) -> np.ndarray:
+    """A class of one row stays behind, to be learnt from."""
+    common = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    classes = len(np.unique(labels[common]))
+    if not classes <= count <= len(common) - classes:
+        candidates = common if count < len(common) else np.arange(len(labels))
+        return np.random.default_rng(state).choice(candidates, count, replace=False)
+    with warnings.catch_warnings(action="ignore"):  # its guess that many classes mean a regression
+        return common[next(StratifiedShuffleSplit(1, test_size=count, random_state=state).split(common, labels[common]))[1]]

@@ -1,0 +1,63 @@
+"""Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.choosing import Ensemble
+from evoensemble.ensembling.metrics import direction
+from evoensemble.ensembling.scoring import Scorer, Teams
+from evoensemble.ensembling.selection import Selection, TableSelection
+from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.support.members import Members
+
+
+class Test(Protocol):
+    def curve(self, teams: np.ndarray) -> np.ndarray:
+        """(teams,) scores of weights (teams, members)."""
+
+    def mean_score(self, teams: np.ndarray) -> float: ...
+
+    def result(self, combiner: Combiner) -> tuple[float, np.ndarray | None]:
+        """The score and, for a table, the predicted classes."""
+
+
+class TableTest:
+    def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
+        self.vote, self.outputs = members.vote, members.outputs(rows.features, rows.numbers)
+        self.scorer = Scorer(rows.labels, metric)
+        self._view = TableSelection(members, self.outputs, rows.labels, metric, ballots=ballots)
+
+    def curve(self, teams: np.ndarray) -> np.ndarray:
+        return self._view.scores(teams)
+
+    def mean_score(self, teams: np.ndarray) -> float:
+        return float(self.curve(teams).mean())
+
+    def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
+        votes, vote, weight = combiner.votes(self.outputs, self.vote)
+        return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0]), votes.argmax(axis=0)
+
+
+def assess(ensemble: Ensemble, selection: Selection, test: Test) -> dict[str, Any]:
+    """An ensemble's scores, in the metric's own direction."""
+    sign, curve, combiner = direction(selection.metric), ensemble.curve, ensemble.combiner
+    found: dict[str, Any] = {"size": ensemble.size}
+    if combiner is None:
+        assert curve is not None
+        found["test_score"] = sign * test.mean_score(curve.of_size(ensemble.size))
+    else:
+        score, found["predictions"] = test.result(combiner)
+        found["test_score"] = sign * score
+    if curve is not None and ensemble.selection_scores is not None:
+        found["selection_score"] = sign * ensemble.selection_scores[curve.sizes == ensemble.size][0]
+        if len(curve.sizes) > 1:
+            scores = curve.average(test.curve(curve.teams))
+            luckiest = curve.sizes[scores.argmax()]
+            best = found["test_score"] if luckiest == ensemble.size else sign * test.mean_score(curve.of_size(luckiest))
+            found["test_score_best_size"] = sign * max(sign * best, sign * found["test_score"])
+            found["curve"] = np.array([curve.sizes, sign * ensemble.selection_scores, sign * scores])
+    elif combiner is not None:
+        found["selection_score"] = sign * selection.score_of(combiner)
+    return found
