@@ -1,29 +1,39 @@
 """OET-style team evolution: a grid in which a row is a team and a column an island."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoensemble.evolution.checkpoints import Checkpoint
 from evoensemble.evolution.nursery import Nursery
 from evoensemble.evolution.protocol import Evaluated, Evolved, Progress, Task
+from evoensemble.evolution.teams import EVOLVED_TEAM as TEAM
 from evoensemble.evolution.run import run
 from evoensemble.evolution.settings import EvolutionSettings
 from evoensemble.networks.members import NeatMembers
+from evoensemble.support.plugins import Plugin, find
 from evoensemble.support.seeds import stream
 
-TEAM, TOURNAMENT, CHILDREN = 5, 3, 2
-BY_TEAM = {"island": (False, False), "team": (True, True), "oet1": (False, True), "oet2": (True, False)}
-"""Whether parents are chosen as whole teams, and whether children replace whole teams. If not, column by column."""
+TOURNAMENT, CHILDREN = 3, 2
+
+
+class Method(NamedTuple):
+    """Whether whole teams are compared. If not, members are, column by column."""
+
+    parents_by_team: bool
+    places_by_team: bool
+
+
+island, team, oet1, oet2 = Method(False, False), Method(True, True), Method(False, True), Method(True, False)
 
 
 class TeamSearch:
     """A generation is as many steps as make `population` new networks, so that it costs what one of NEAT's does."""
 
-    def __init__(self, nursery: Nursery, method: str, seed: int) -> None:
+    def __init__(self, nursery: Nursery, method: Method, seed: int) -> None:
         self.nursery, self.seed, self.population = nursery, seed, nursery.settings.population
-        self.parents_by_team, self.places_by_team = BY_TEAM[method]
+        self.parents_by_team, self.places_by_team = method
         self.grid = np.arange(max(CHILDREN + 1, self.population // TEAM) * TEAM).reshape(-1, TEAM)
         self.members = nursery.first(self.grid.size, stream(seed, "first"))
         self.own, self.together = np.zeros(self.grid.shape), np.zeros(len(self.grid))
@@ -77,7 +87,7 @@ class TeamSearch:
 def evolve_teams(
     task: Task,
     settings: EvolutionSettings,
-    method: str,
+    method: Plugin,
     seed: int,
     checkpoint: Checkpoint | None = None,
     progress: Progress | None = None,
@@ -85,4 +95,4 @@ def evolve_teams(
 ) -> Evolved:
     """The members come row by row, as `evolved_team` reads them."""
     settings = replace(settings, archive=0)
-    return run(TeamSearch(Nursery(task, settings, start), method, seed), settings, None, checkpoint, progress)
+    return run(TeamSearch(Nursery(task, settings, start), find(method.path), seed), settings, None, checkpoint, progress)

@@ -5,6 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+EVOLVED_TEAM = 5
+"""The members of a team under team evolution."""
 MOST_TEAMS_PER_GENOME = 100
 """The cap on a limit that is given as a fraction of all possible teams."""
 

@@ -3,6 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+RESULTS = Path("results")
+BASELINE = "baseline"
+SEARCH = "search"
+"""The folder of a study's sweep, which is laid out as a study of its own."""
+TIDY = ("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "progress", "confusion", "costs")
+"""A study's CSV files. One with a sweep also has `sweep` and `sweep_snapshots`."""
+
 
 @dataclass(frozen=True)
 class SplitFiles:
@@ -20,6 +27,11 @@ class SplitFiles:
     def description(self) -> Path:
         """JSON: the fitted preprocessing and the row counts, or a control task's spaces and scaling."""
         return self.folder / "split.json"
+
+    @property
+    def listing(self) -> Path:
+        """CSV: each row's number, and the part that it is in."""
+        return self.folder / "rows.csv"
 
     def rows(self, part: str) -> Path:
         """The `train`, `validation` or `test` rows, each in a file of its own so that a job opens only what it may."""
@@ -49,6 +61,11 @@ class TrialFiles:
         return self.folder / "pool.npz"
 
     @property
+    def agents(self) -> Path:
+        """The pool of an agent set, which another rule makes."""
+        return self.folder / "agents.npz"
+
+    @property
     def history(self) -> Path:
         """An evolution's history and snapshots."""
         return self.folder / "history.npz"
@@ -63,8 +80,8 @@ class TrialFiles:
         return self.folder / "survey.json"
 
     def outcome(self, algorithm: str) -> Path:
-        """JSON: what one algorithm chose, and its scores."""
-        return self.folder / "ensembles" / f"{algorithm}.json"
+        """What one algorithm chose, and its scores."""
+        return self.folder / ("baselines" if self.method == BASELINE else "ensembles") / f"{algorithm}.npz"
 
     def model(self, algorithm: str) -> Path:
         return self.folder / "models" / f"{algorithm}.npz"

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 from annotated_types import Gt
-from sklearn.linear_model import LogisticRegression
 
 from evoensemble.ensembling.metrics import BALANCED
 from evoensemble.ensembling.selection import Choice, Selection
@@ -16,6 +15,8 @@ IMPOSSIBLE = -1e4
 
 def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 1.0) -> Choice:
     """A logistic regression on the members' outputs, with a penalty of `regularisation` for each member."""
+    from sklearn.linear_model import LogisticRegression  # not at the top: checking the options imports this module
+
     if selection.outputs is None or selection.labels is None:
         raise UserError("stacking needs labelled rows, which a control task lacks. Remove it from `ensembling`.")
     members, classes, rows = selection.outputs.shape

@@ -1,0 +1,48 @@
+"""From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.choosing import Ensemble, choose
+from evoensemble.ensembling.selection import Selection, TableSelection
+from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.support.members import Members
+from evoensemble.support.plugins import Plugin
+from evoensemble.support.seeds import stream
+
+
+@runtime_checkable
+class Refittable(Protocol):
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Members: ...
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """An entry of `ensembling`, resolved."""
+
+    label: str
+    path: str
+    options: dict[str, Any] = field(default_factory=dict)
+    size: float | None = None
+    votes: Ballots = "auto"
+    refit: bool = True
+
+    def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
+        outputs = members.outputs(rows.features, rows.numbers)
+        return TableSelection(members, outputs, rows.labels, metric, ballots=self.votes, seed=seed)
+
+    def choose(self, selection: Selection) -> Ensemble:
+        return choose(selection, Plugin(self.path, self.options), self.size)
+
+    def refitted(self, chosen: Members, rows: Rows, seed: int, threads: int = 1) -> Members:
+        """Layered networks train on, on all `rows` but the test's. Other members are returned as they are."""
+        return chosen.refitted(rows, stream(seed, "refit"), threads) if self.refit and isinstance(chosen, Refittable) else chosen
+
+
+def narrow(members: Members, combiner: Combiner) -> tuple[Members, Combiner]:
+    """Without the members that have no say."""
+    kept = np.flatnonzero(combiner.weights) if combiner.stack is None else np.arange(len(members))
+    return members.take(kept), replace(combiner, weights=combiner.weights[kept])

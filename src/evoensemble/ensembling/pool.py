@@ -1,0 +1,37 @@
+"""The pool: what makers of members write, and what combiners read."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.support.files import PathLike
+from evoensemble.support.formats import POOL
+from evoensemble.support.members import Members, pack, unpack
+
+
+@dataclass(frozen=True)
+class Pool:
+    members: Members
+    description: dict[str, Any]
+    """The split's preprocessing and classes, or its arena: all that an exported ensemble needs besides members."""
+    held_out: np.ndarray | None = None
+    """Positions of the training rows that no gradient saw."""
+    record: dict[str, Any] = field(default_factory=dict)
+    """What it was made from, and at what cost."""
+
+    def save(self, path: PathLike) -> None:
+        POOL.save(path, vars(self) | {"members": pack(self.members)})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        content = POOL.load(path)
+        return cls(**content | {"members": unpack(content["members"])})
+
+
+def selection_rows(train: Rows, validation: Rows | None, held_out: np.ndarray | None) -> Rows:
+    """The validation rows; failing those, the training rows that no gradient saw; failing those, all training rows."""
+    if validation is not None and len(validation):
+        return validation
+    return train if held_out is None else train.take(held_out)
