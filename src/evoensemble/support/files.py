@@ -1,5 +1,6 @@
 """Files that are either whole or absent."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -37,3 +38,16 @@ def write_json(path: PathLike, content: Any) -> None:
 
 def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def checksum(path: PathLike) -> str | None:
+    """The SHA-256 of a file, or None if there is none."""
+    if not Path(path).is_file():
+        return None
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(content: Any) -> str:
+    """Stands for JSON-like `content`, in whatever order its keys are."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]

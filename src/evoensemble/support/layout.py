@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RESULTS = Path("results")
+SPARE = RESULTS / "_spare"
+FINDINGS = "_findings"
+"""No study can have this name."""
 BASELINE = "baseline"
 SEARCH = "search"
 """The folder of a study's sweep, which is laid out as a study of its own."""
-TIDY = ("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "progress", "confusion", "costs")
+TIDY = ("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress", "confusion", "costs")
 """A study's CSV files. One with a sweep also has `sweep` and `sweep_snapshots`."""
 
 
@@ -85,3 +88,8 @@ class TrialFiles:
 
     def model(self, algorithm: str) -> Path:
         return self.folder / "models" / f"{algorithm}.npz"
+
+
+def proposal(study: Path, data: str, method: str, name: str) -> Path:
+    """JSON: the settings that one round of `study`'s sweep tries or, under the name `winner`, the best of them."""
+    return study / SEARCH / "proposals" / data / method / f"{name}.json"

@@ -1,12 +1,13 @@
 """The container of every stored binary format: an `.npz` of arrays with a versioned JSON header, and no pickle."""
 
+import io
 import json
 import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -26,6 +27,15 @@ class Format:
 
     def save(self, path: PathLike, content: Mapping[str, Any], *, compress: bool = True) -> None:
         """Store JSON-like `content`, which may hold NumPy arrays at any depth."""
+        with atomic(path) as partial, partial.open("wb") as file:
+            self._write(file, content, compress)
+
+    def size(self, content: Mapping[str, Any]) -> int:
+        """The bytes of the file that `save` would write."""
+        self._write(file := io.BytesIO(), content, compress=True)
+        return len(file.getvalue())
+
+    def _write(self, file: IO[bytes], content: Mapping[str, Any], compress: bool) -> None:
         arrays: dict[str, Any] = {}
 
         def set_aside(value: np.ndarray | np.generic) -> Any:
@@ -37,8 +47,7 @@ class Format:
 
         header = json.dumps({"format": self.name, "version": self.version, "content": content}, default=set_aside)
         arrays[HEADER] = np.frombuffer(header.encode(), np.uint8)
-        with atomic(path) as partial, partial.open("wb") as file:
-            (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
+        (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
 
     def load(self, path: PathLike) -> dict[str, Any]:
         """What `save` stored, with lists in place of tuples."""

@@ -1,0 +1,48 @@
+"""Evolve ensembles, combine them, and compare the methods. The studies are in config.yaml."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# A cluster job reads the run as it was frozen at its start, and not a file that may have been edited since.
+if not workflow.remote_exec:
+
+    configfile: str(workflow.current_basedir.join("config.yaml"))
+
+
+report: "workflow/report/findings.rst"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/pools.smk"
+include: "workflow/rules/ensembles.smk"
+include: "workflow/rules/analysis.smk"
+
+
+rule all:
+    """Every study's tables and figures, and the findings."""
+    default_target: True
+    input:
+        rules.findings.output,
+        expand([*rules.aggregate.output, *rules.tables.output, *rules.figures.output], study=SCHEDULE.studies),
+        [SCHEDULE.unit(rule, study)["settings"] for rule in ("aggregate", "tables", "figures") for study in SCHEDULE.studies],
+        SCHEDULE.unit("findings")["settings"],
+
+
+rule splits:
+    """Only the splits, whose rows.csv lists each row's part: for training models elsewhere."""
+    input:
+        all_splits,
+
+
+rule models:
+    """Every trial's chosen ensemble of networks, as a model file."""
+    input:
+        all_models,
+
+
+rule partial:
+    """Tables from the trials that have finished, in results/STUDY/partial."""
+    input:
+        expand(rules.partial_tables.output, study=SCHEDULE.studies),

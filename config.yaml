@@ -1,0 +1,29 @@
+# The default studies. docs/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
+run: [heart, even, acrobot]
+data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
+
+studies:
+  heart:  # the report's Table 1
+    data: heart  # a built-in name, {path: table.csv, target: y}, or {gym: CartPole-v1}
+    seeds: 10
+    split: {validation: 0.0, test: 0.2}
+    metric: accuracy
+    fitness: [control, ensemble, warmup]
+    configs:
+      default: {population: 100, generations: 200}
+    ensembling: [random, greedy1, greedy2, dbrr, {name: brute_force, shortlist: 12}, best, uniform]
+
+  even:  # evolved voting weights for ten kinds of learner
+    data: breast_cancer
+    seeds: 5
+    split: {validation: 0.25, test: 0.2}
+    fitness: []
+    agents: [heterogeneous]
+    ensembling: [best, uniform, even, caruana, stacking]
+
+  acrobot:  # networks that vote on each action
+    data: {gym: Acrobot-v1}
+    seeds: 3
+    configs:
+      default: {population: 50, generations: 20}
+    ensembling: [greedy1, greedy2]

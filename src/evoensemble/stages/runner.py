@@ -1,0 +1,72 @@
+"""Running one job."""
+
+import logging
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from evoensemble.planning.schedule import VARIABLE
+from evoensemble.stages.job import Job
+from evoensemble.support.code import code_digest, locate
+from evoensemble.support.errors import UserError
+from evoensemble.support.files import atomic, checksum, digest, read_json
+from evoensemble.support.layout import SPARE
+from evoensemble.support.plugins import find
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> int:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", force=True)
+    logging.getLogger("evoensemble").setLevel(logging.INFO)
+    stage, threads, minutes, settings, *paths = arguments
+    inputs, outputs = ([Path(own) for own in part] for part in (paths[: paths.index("--")], paths[paths.index("--") + 1 :]))
+    frozen = Path(os.environ[VARIABLE], "run.json")
+    job = Job(stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen))
+    try:
+        spares = _spares(job)
+        if spares and all(spare.exists() for spare in spares):
+            log.info("This job had finished when another of its group failed. Its results are restored.")
+            _copy(spares, outputs)
+            return 0
+        for module in job.settings["modules"]:
+            find(f"{module}:__name__")
+        _check_code(job, since=frozen.stat().st_mtime)
+        find(f"evoensemble.stages.{stage}:run")(job)
+        _copy(outputs, spares)
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    except MemoryError:
+        print("Error: the job ran out of memory. Give it more, or lower `population` or the number of rows.", file=sys.stderr)
+    except OSError as error:
+        print(f"Error: {error}. Check that the disk has room and can be written to, and run again.", file=sys.stderr)
+    else:
+        return 0
+    return 1
+
+
+def _spares(job: Job) -> list[Path]:
+    """Where a cluster job keeps second links to its outputs, since Snakemake deletes all those of a failed group."""
+    if "SLURM_JOB_ID" not in os.environ or "seed-" not in str(job.outputs[0]):
+        return []
+    origin = [job.digest, *map(checksum, job.inputs)]
+    return [SPARE / digest([*origin, str(output)]) for output in job.outputs]
+
+
+def _copy(sources: list[Path], targets: list[Path]) -> None:
+    for source, target in zip(sources, targets, strict=False):
+        with atomic(target) as partial:
+            try:
+                os.link(source, partial)
+            except OSError:
+                shutil.copyfile(source, partial)
+
+
+def _check_code(job: Job, since: float) -> None:
+    """A result must not be recorded under the digest of code that was edited before the job loaded it."""
+    packages = {module.partition(".")[0] for module in job.settings["modules"]}
+    loaded = [name for name in list(sys.modules) if name.partition(".")[0] in packages]
+    is_edited = any(file.stat().st_mtime >= since for file in map(locate, loaded) if file)
+    if is_edited and code_digest(job.settings["modules"]) != job.settings["code"]:
+        raise UserError("The code changed after this run began. Run again.")

@@ -1,0 +1,34 @@
+rule download:
+    """A data set that is neither bundled nor in data_dir."""
+    localrule: True
+    output:
+        RESULTS / "_downloads/{name}.csv.gz",
+    log:
+        RESULTS / "_downloads/{name}.log",
+    conda:
+        ENVIRONMENT
+    shell:
+        PYTHON + " -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1"
+
+
+rule prepare:
+    """Split one data set under one seed, and fit its preprocessing. A table's rows are saved beside split.json."""
+    input:
+        PREPARE.settings,
+        ancient(PREPARE.inputs),
+    output:
+        description=SPLIT.description,
+        listing=SPLIT.listing,
+    log:
+        SPLIT.folder / "prepare.log",
+    benchmark:
+        SPLIT.folder / "prepare.benchmark.tsv"
+    group:
+        PREPARE.group
+    conda:
+        ENVIRONMENT
+    resources:
+        runtime=PREPARE.minutes,
+        mem_mb=PREPARE.megabytes,
+    shell:
+        RUN
