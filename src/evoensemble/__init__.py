@@ -1,1 +1,46 @@
-"""Evolve neural networks that work well together, and combine any models."""
+"""Evolve neural networks that work well together, combine any models, and learn which method is better.
+
+Only the names below are public. Each is imported on first use, so that a job loads no more than it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evoensemble.control.shaping import Steps
+    from evoensemble.ensembling.selection import Choice, Selection
+    from evoensemble.estimators.even import EvenClassifier
+    from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
+    from evoensemble.estimators.stock import from_neat
+    from evoensemble.evolution.fitness import Generation
+    from evoensemble.models.loading import load
+    from evoensemble.results import load_results
+
+__all__ = [
+    "Choice",
+    "EvenClassifier",
+    "EvolvedEnsembleClassifier",
+    "Generation",
+    "Selection",
+    "Steps",
+    "from_neat",
+    "load",
+    "load_results",
+]
+_MODULES = {
+    "Choice": "ensembling.selection",
+    "EvenClassifier": "estimators.even",
+    "EvolvedEnsembleClassifier": "estimators.evolved",
+    "Generation": "evolution.fitness",
+    "Selection": "ensembling.selection",
+    "Steps": "control.shaping",
+    "from_neat": "estimators.stock",
+    "load": "models.loading",
+    "load_results": "results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

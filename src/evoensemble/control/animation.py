@@ -4,7 +4,7 @@ import os
 
 from PIL import Image
 
-from evoensemble.control.arena import make, step_limit
+from evoensemble.control.arena import episode_seeds, make, step_limit
 from evoensemble.control.policy import Policy
 from evoensemble.support.files import PathLike, atomic
 
@@ -12,14 +12,14 @@ MOST_FRAMES, WIDTH, COLOURS = 120, 320, 32
 
 
 def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
-    """The episode's reward, or None if the environment cannot draw itself."""
+    """Play the first test episode of that trial seed. Its reward, or None if the environment cannot draw itself."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if "rgb_array" not in policy.arena.env.metadata.get("render_modes", ()):
         return None
     frames, stride, total = [], 1, 0.0
     with make(policy.arena.source, render_mode="rgb_array") as env:
-        observation, _ = env.reset(seed=seed)
+        observation, _ = env.reset(seed=episode_seeds(seed, "test", 1)[0])
         for step in range(step_limit(env)):
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
             total += float(reward)

@@ -7,7 +7,7 @@ Throughout, `outputs` is (members, classes, rows), `teams` is (teams, team size)
 import numpy as np
 
 from evoensemble.support.compiled import kernel
-from evoensemble.support.fastmath import F, exp, log
+from evoensemble.support.fastmath import F, exp, log, use_wide_vectors
 
 BLOCK = 256
 WORST_LOSS = 36.043653
@@ -63,6 +63,7 @@ def sum_hits(
     out: np.ndarray,
 ) -> None:
     """Fill blocks `first` to `last` of `out` (blocks, teams) with the weight of the rows that each team gets right."""
+    use_wide_vectors()
     classes = outputs.shape[1]
     for block in range(first, last):
         start = block * BLOCK
@@ -92,6 +93,7 @@ def sum_losses(
     out: np.ndarray,
 ) -> None:
     """The same for the weighted cross-entropy of the votes times `scales` (teams,), or of their softmax."""
+    use_wide_vectors()
     classes = outputs.shape[1]
     top, own, total = scratch[classes], scratch[classes + 1], scratch[classes + 2]
     for block in range(first, last):

@@ -13,15 +13,21 @@ class LayerSettings:
     layer_search: Literal["evolve", "random", "plain"] = "evolve"
     """`evolve` selects and breeds. The others are controls of equal cost that only train: `random` keeps its first,
     random genomes, and `plain` is a bag of identical two-layer networks."""
-    generation_work: Annotated[float, Gt(0)] = 100.0
-    """The training that one generation's networks share, in billions of multiply-adds."""
-    refit_work: Annotated[float, Ge(0)] = 200.0
+    generation_work: Annotated[float, Gt(0)] = 70.0
+    """The training that one generation's networks share, in billions of multiply-adds.
+
+    Above 200 inputs it grows in proportion, up to threefold, and so does `refit_work`.
+    """
+    refit_work: Annotated[float, Ge(0)] = 180.0
     """The further training that the chosen networks share, on training and validation rows together. 0 is no refit."""
-    max_epochs: Annotated[int, Ge(1)] = 40
-    """The most passes over the rows for a network in one generation. It is what shrinks the work on small tables."""
+    max_epochs: Annotated[int, Ge(1)] = 15
+    """The most passes over the rows for a network in one generation. It shrinks the work on small tables.
+
+    A refit takes from half as many, up to 500 rows, to four times as many, from 4,000 rows.
+    """
     fitness_rows: Annotated[float, Gt(0), Lt(1)] = 0.2
     """The fraction of the training rows that is kept from the gradient, to give fitness."""
-    inheritance_rate: Annotated[float, Ge(0), Le(1)] = 0.5
+    inheritance_rate: Annotated[float, Ge(0), Le(1)] = 0.25
     """The chance that a child keeps a parent's shape and weights. The others cross shapes too, and start afresh."""
     encodings: Annotated[list[EncodingName], MinLen(1)] = field(default_factory=lambda: list(get_args(EncodingName)))
     """The input encodings that a genome may hold."""

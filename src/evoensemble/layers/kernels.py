@@ -6,7 +6,7 @@ Random numbers are read from tables drawn beforehand, each row from its own plac
 import numpy as np
 
 from evoensemble.support.compiled import kernel
-from evoensemble.support.fastmath import F
+from evoensemble.support.fastmath import F, use_wide_vectors
 
 
 RELU, SMOOTH, SINE = range(3)
@@ -172,6 +172,7 @@ def adam_step(
     sparsity: float,
 ) -> None:
     """Step `step` (from 1) of AdamW on flat arrays, and then a pull of `rate * sparsity` towards zero."""
+    use_wide_vectors()
     stride = F(rate * np.sqrt(1 - 0.98**step) / (1 - 0.9**step))
     kept, pull = F(1 - rate * decay), F(rate * sparsity)
     for j in range(len(weights)):

@@ -11,6 +11,9 @@ from evoensemble.layers.network import Network
 from evoensemble.support.members import Vote
 from evoensemble.support.threads import share
 
+USUAL_INPUTS, MOST_EXTRA_WORK = 200, 3
+"""A wider table gets more work in proportion, up to that many times as much."""
+
 
 class Schooling(NamedTuple):
     """How these networks are trained. It travels with them, so that any ensemble of them can be refitted."""
@@ -38,10 +41,11 @@ class LayerMembers:
         features = np.ascontiguousarray(features, np.float32)
         return np.stack([network.outputs(features) for network in self.networks])
 
-    def trained(self, rows: Rows, work: float, rng: np.random.Generator, threads: int = 1) -> Self:
+    def trained(self, rows: Rows, work: float, max_epochs: float, rng: np.random.Generator, threads: int = 1) -> Self:
         """After `work` billion more multiply-adds in all, shared so that each network sees equally many rows."""
+        work *= min(MOST_EXTRA_WORK, max(1, self.shape[0] / USUAL_INPUTS))
         networks, streams = list(self.networks), rng.spawn(len(self))
-        epochs = min(self.schooling.max_epochs, work * 1e9 / sum(epoch_work(network, len(rows)) for network in networks))
+        epochs = min(max_epochs, work * 1e9 / sum(epoch_work(network, len(rows)) for network in networks))
 
         def train_some(first: int, last: int) -> None:
             for place in range(first, last):
@@ -51,7 +55,9 @@ class LayerMembers:
         return replace(self, networks=tuple(networks))
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
-        return self.trained(rows, self.schooling.refit_work, rng, threads) if self.schooling.refit_work else self
+        """No rows are left to warn of overfitting, so a small table gets few epochs."""
+        work, max_epochs, _ = self.schooling
+        return self.trained(rows, work, max_epochs * min(4, max(0.5, len(rows) / 1000)), rng, threads) if work else self
 
     def distances(self) -> None:
         return None

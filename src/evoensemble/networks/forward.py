@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from evoensemble.networks.activations import IDENTITY, activate, exact
 from evoensemble.networks.wiring import Wiring
 from evoensemble.support.compiled import kernel
+from evoensemble.support.fastmath import use_wide_vectors
 
 LANES = 96
 """Rows that go through a network together. Their sums fill 12 of AVX2's 16 registers."""
@@ -63,6 +64,7 @@ def sum_node(wiring: Wiring, node: int, values: np.ndarray) -> None:
 @kernel(_nrt=False)
 def forward(wiring: Wiring, features: np.ndarray, values: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
     """Fill blocks `first` to `last` of `out` (genomes, outputs, rows) from `features` (rows, inputs)."""
+    use_wide_vectors()
     for i in range(LANES):
         values[0, i] = 1
     for start in range(first * LANES, last * LANES, LANES):

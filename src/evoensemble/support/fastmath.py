@@ -1,10 +1,27 @@
 """Float32 functions for kernels. Unlike the C library's, these let the loop around them vectorise."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from evoensemble.support.compiled import kernel
 
 F = np.float32  # a bare Python number would turn a whole loop into float64
+
+
+@intrinsic
+def _prefer_wide_vectors(typing: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite has no name for it
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+use_wide_vectors: Any = _prefer_wide_vectors
+"""Call it in a kernel to let its loops use AVX-512 where there is some. LLVM otherwise stops at half that width."""
 
 
 @kernel(inline="always")

@@ -10,8 +10,11 @@ FINDINGS = "_findings"
 BASELINE = "baseline"
 SEARCH = "search"
 """The folder of a study's sweep, which is laid out as a study of its own."""
-TIDY = ("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress", "confusion", "costs")
-"""A study's CSV files. One with a sweep also has `sweep` and `sweep_snapshots`."""
+TIDY = (
+    *("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress"),
+    *("confusion", "costs", "sweep", "sweep_snapshots"),
+)
+"""A study's CSV files."""
 
 
 @dataclass(frozen=True)

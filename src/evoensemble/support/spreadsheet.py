@@ -24,7 +24,8 @@ def unquote(cell: Any) -> Any:
 def quote_frame(frame: "pd.DataFrame") -> "pd.DataFrame":
     safe = frame.copy()
     for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].map(quote)
+        if any(quote(cell) is not cell for cell in safe[column].unique()):
+            safe[column] = safe[column].map(quote)
     return safe.rename(columns=quote)
 
 

@@ -1,0 +1,148 @@
+"""From the files of a study's trials to tidy tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.analysis.tidy import COLUMNS
+from evoensemble.ensembling.metrics import direction
+from evoensemble.support.errors import UserError
+from evoensemble.support.files import read_json
+from evoensemble.support.formats import OUTCOME
+from evoensemble.support.layout import SEARCH, TrialFiles
+
+PROGRESS_POINTS = 60
+
+
+class Collector:
+    """Reads what `expected` lists. A file counts only if it came from exactly the expected settings, code and data."""
+
+    def __init__(self, folder: Path, expected: dict[str, Any]) -> None:
+        self.folder, self.missing = folder, list[str]()
+        self.experiments = {own["label"]: own for own in expected["experiments"]}
+        self.environments: list[dict[str, Any]] = []
+        self.facts: dict[str, dict[str, Any]] = {}
+        """By data set: its checksums, notes and numbers of rows."""
+        self._blocks: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._paid: set[tuple[Any, ...]] = set()
+        for pool in expected["pools"]:
+            for seed in expected["seeds"]:
+                self._trial(pool, seed)
+        for pool in expected["searched"]:
+            for seed in expected["search_seeds"]:
+                self._searched(pool, seed)
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        frames = {name: _frame(self._blocks[name], columns) for name, columns in COLUMNS.items() if name != "summary"}
+        cells = frames["confusion"].groupby(COLUMNS["confusion"][:-1], sort=False, as_index=False)
+        return frames | {"confusion": cells["rows"].sum(), "summary": summarise(frames["trials"])}
+
+    def _read(self, folder: Path, pool: dict[str, Any], seed: int) -> Iterator[tuple[str | None, dict[str, Any]]]:
+        """The survey, under None, and each algorithm's outcome."""
+        trial = TrialFiles(folder, pool["data"], pool["config"], pool["method"], seed)
+        for algorithm, digest in [(None, pool["survey"])] * bool(pool["survey"]) + pool["algorithms"]:
+            path = trial.outcome(algorithm) if algorithm else trial.survey
+            try:
+                found = OUTCOME.load(path) if algorithm else read_json(path)
+            except (UserError, OSError, ValueError):
+                found = None
+            if found is None or [step["digest"] for step in found["record"]["steps"]] != [*pool["chain"], digest]:
+                self.missing.append(str(path))
+            else:
+                self._costs(folder, pool, seed, algorithm, found["record"])
+                yield algorithm, found
+
+    def _costs(self, folder: Path, pool: dict[str, Any], seed: int, algorithm: str | None, record: dict[str, Any]) -> None:
+        for step in record["steps"]:
+            names = {"data": pool["data"], "seed": seed}
+            if step["stage"] != "prepare":
+                names |= {"config": pool["config"], "method": pool["method"], "algorithm": algorithm if step is record["steps"][-1] else None}
+            if step["stage"] != "propose" and (key := (folder, step["stage"], *names.values())) not in self._paid:
+                self._paid.add(key)
+                self._blocks["costs"].append(names | step)
+            if step["environment"] not in self.environments:
+                self.environments.append(step["environment"])
+
+    def _trial(self, pool: dict[str, Any], seed: int) -> None:
+        trial = {name: pool[name] for name in ("data", "config", "method")} | {"seed": seed}
+        metric, names = self.experiments[pool["data"]]["metric"], None
+        for algorithm, found in self._read(self.folder, pool, seed):
+            record = found["record"]
+            facts = self.facts.setdefault(pool["data"], {name: record[name] for name in ("checksums", "notes", "rows")})
+            if "overrides" in record:
+                facts.setdefault("winners", {})[pool["method"]] = record["overrides"]
+            if algorithm is None:
+                names = found["names"]
+                self._survey(trial, found)
+                continue
+            seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
+            own = trial | {"algorithm": algorithm}
+            scores = {name: found.get(name) for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")}
+            self._blocks["trials"].append(own | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
+            self._outcome(own, found, names, direction(metric))
+
+    def _survey(self, trial: dict[str, Any], found: dict[str, Any]) -> None:
+        self._blocks["pools"].append(trial | {"members": found["size"]} | found["diversity"])
+        self._blocks["snapshots"] += [trial | own for own in found["snapshots"]]
+        if found["history"]:
+            self._blocks["histories"].append(trial | found["history"])
+        if found["members"]:
+            self._blocks["members"].append(trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]})
+
+    def _outcome(self, own: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: int) -> None:
+        if "curve" in found:
+            self._blocks["curves"].append(own | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True)))
+        if "predictions" in found:
+            classes = np.array(found["classes"], object)
+            (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
+            self._blocks["confusion"].append(own | {"true": classes[true], "predicted": classes[predicted], "rows": rows})
+        if "combiner" not in found or found["combiner"]["stack"] is not None:
+            return
+        weights, details = found["combiner"]["weights"], found["details"]
+        members = np.arange(len(weights)) if names else np.flatnonzero(weights)
+        block = own | {"member": members, "name": names, "weight": weights[members]}
+        if {"repeats", "progress"} <= set(details):  # EVEN's
+            repeats, progress = details["repeats"][:, members], sign * details["progress"]
+            block |= {"mean_weight": repeats.mean(axis=0), "min_weight": repeats.min(axis=0), "max_weight": repeats.max(axis=0)}
+            shown = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
+            self._blocks["progress"].append(own | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]})
+        self._blocks["weights"].append(block)
+
+    def _searched(self, pool: dict[str, Any], seed: int) -> None:
+        """What a search calls its test rows are its own ranking rows."""
+        trial = {name: pool[name] for name in ("data", "config", "method")} | {"seed": seed}
+        for algorithm, found in self._read(self.folder / SEARCH, pool, seed):
+            if algorithm is None:
+                self._blocks["sweep_snapshots"] += [trial | own | {"ranking_score": own["test_score"]} for own in found["snapshots"]]
+            else:
+                row = trial | {"algorithm": algorithm, "size": found["size"], "ranking_score": found["test_score"]}
+                self._blocks["sweep"].append(row | {f"setting.{key}": value for key, value in found["record"]["overrides"].items()})
+
+
+def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    """A block is one row or, if some of its values are sequences, several. Far faster than a frame for each."""
+    extra = [name for block in blocks for name in block if name.startswith(("setting.", "best_", "mean_", "fewest_", "species"))]
+    values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
+    for block in blocks:
+        length = max((len(own) for own in block.values() if isinstance(own, list | np.ndarray)), default=1)
+        for name, column in values.items():
+            own = block.get(name)
+            column += own.tolist() if isinstance(own, np.ndarray) else own if isinstance(own, list) else [own] * length
+    whole = {name: "Int64" for name in ("size", "generation", "model_bytes", "species") if name in values}
+    return pd.DataFrame(values).astype(whole)
+
+
+def summarise(trials: pd.DataFrame) -> pd.DataFrame:
+    groups = trials.astype({"test_score_best_size": float, "size": float}).groupby(["data", "config", "method", "algorithm"], sort=False, as_index=False)
+    return groups.agg(
+        trials=("seed", "size"),
+        median_size=("size", "median"),
+        test_mean=("test_score", "mean"),
+        test_sd=("test_score", "std"),
+        best_size_mean=("test_score_best_size", "mean"),
+        metric=("metric", "first"),
+    )

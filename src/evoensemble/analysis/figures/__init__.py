@@ -1,0 +1,1 @@
+"""Each figure is drawn from a frame, which is saved beside it."""

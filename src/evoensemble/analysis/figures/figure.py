@@ -1,0 +1,100 @@
+"""What all figures share: panels, colours, bands, and how they are saved."""
+
+import io
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import matplotlib.figure
+import pandas as pd
+from matplotlib.axes import Axes
+from PIL import Image
+
+from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.support.files import write_text
+from evoensemble.support.layout import BASELINE
+from evoensemble.support.spreadsheet import write_csv
+
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
+"""Okabe and Ito's colours, and four of Paul Tol's, which stay distinct under colour blindness."""
+USUAL_METHODS = ("control", "ensemble", "warmup", "island", "team", "oet1", "oet2", "heterogeneous")
+GREY, DASHES, WIDTH, DPI = "#666666", ("-", "--", ":", "-."), 10.0, 100
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+}
+ALWAYS: dict[Any, Any] = {"text.parse_math": False, "svg.hashsalt": "evoensemble"}
+"""A dollar sign in a user's name is not mathematics."""
+
+
+@dataclass
+class Figure:
+    name: str
+    drawing: matplotlib.figure.Figure
+    data: pd.DataFrame
+    title: str
+    caption: str
+
+    def save(self, folder: Path, vector: str) -> None:
+        self.drawing.suptitle(self.title)
+        self.drawing.savefig(picture := io.BytesIO(), format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
+        Image.open(picture).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(folder / f"{self.name}.png")  # a third of the size
+        self.drawing.set_layout_engine("none")
+        self.drawing.savefig(folder / f"{self.name}.{vector}", metadata={"CreationDate" if vector == "pdf" else "Date": None})
+        write_csv(folder / f"{self.name}.csv", self.data)
+        write_caption(folder, self.name, self.title, self.caption)
+
+
+def write_caption(folder: Path, name: str, title: str, caption: str) -> None:
+    write_text(folder / "captions" / f"{name}.txt", f"<p><b>{escape(title)}.</b> {escape(caption)}</p>")
+
+
+def panels(count: int, columns: int = 3, height: float = 3.0, **shared: Any) -> tuple[matplotlib.figure.Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    drawing = matplotlib.figure.Figure((WIDTH if columns > 1 else 0.75 * WIDTH, rows * height + 0.8), layout="constrained")
+    axes = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return drawing, axes[:count]
+
+
+def legend(drawing: matplotlib.figure.Figure) -> None:
+    entries = {label: handle for axes in drawing.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    drawing.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5 if max(map(len, entries)) < 20 else 3))
+
+
+def look(study: StudyResults, way: Way) -> dict[str, Any]:
+    """A method keeps its colour in every figure, and the usual ones in every study. Configs differ by their dashes."""
+    if way.method == BASELINE:
+        return {"color": GREY, "linestyle": "-"}
+    pools = list(dict.fromkeys(zip(study.frame("trials")["config"], study.frame("trials")["method"], strict=True)))
+    methods = list(dict.fromkeys(method for _, method in pools if method != BASELINE))
+    free = [colour for place, colour in enumerate(PALETTE) if USUAL_METHODS[place : place + 1] not in [(own,) for own in methods]]
+    others = [method for method in methods if method not in USUAL_METHODS]
+    colour = PALETTE[USUAL_METHODS.index(way.method)] if way.method in USUAL_METHODS else free[others.index(way.method) % len(free)]
+    place = [config for config, method in pools if method == way.method].index(way.config)
+    return {"color": colour, "linestyle": DASHES[place] if place < len(DASHES) else (0, (place, 1, 1, 1, 1, 1))}
+
+
+def in_turn(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
+    """Looks for things that are not methods."""
+    return {name: {"color": PALETTE[place % len(PALETTE)], "linestyle": DASHES[place // len(PALETTE) % len(DASHES)]} for place, name in enumerate(names)}
+
+
+def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any], spread: bool = True) -> pd.DataFrame:
+    """Draw the mean of `y` against `x`, with one standard deviation around it, and return what was drawn."""
+    line = rows.groupby(x)[y].agg(mean="mean", sd="std", trials="count").reset_index()
+    axes.plot(line[x], line["mean"], label=label, linewidth=1.5, marker="o" if len(line) == 1 else "", **style)
+    if spread:
+        axes.fill_between(line[x], line["mean"] - line["sd"], line["mean"] + line["sd"], color=style["color"], alpha=0.12, linewidth=0)
+    return line.assign(line=label, quantity=y)

@@ -1,0 +1,85 @@
+"""Figures of a sweep."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
+from evoensemble.analysis.importance import FEWEST_CONFIGS, importance
+from evoensemble.analysis.study import StudyResults, Way
+
+MOST_CHOICES = 5
+PREFIX = "setting."
+
+
+def _unguided(rows: pd.DataFrame) -> pd.DataFrame:
+    """A Bayesian search ties settings to one another, so its configs are used only where there are too few others."""
+    free = rows[~rows["config"].str.startswith("bayesian")]
+    return free if free["config"].nunique() >= FEWEST_CONFIGS else rows
+
+
+def _varied(rows: pd.DataFrame) -> list[str]:
+    return [name for name in rows if name.startswith(PREFIX) and rows[name].nunique(dropna=False) > 1]
+
+
+def importances(study: StudyResults, data: str) -> Iterator[Figure]:
+    """The report's Figures 7 to 10."""
+    for algorithm, rows in _unguided(study.rows("sweep", data=data)).groupby("algorithm", sort=False):
+        found = []
+        for method, own in rows.groupby("method", sort=False):
+            scores = own.groupby("config")["ranking_score"].mean()
+            settings = own.drop_duplicates("config").set_index("config").loc[scores.index, _varied(own)]
+            if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
+                found.append(importance(settings.rename(columns=lambda name: name.removeprefix(PREFIX)), scores.to_numpy()).assign(method=method))
+        if not found:
+            continue
+        drawing, all_axes = panels(2 * len(found), columns=2, height=0.17 * len(found[0]) + 0.9, sharex="col")
+        for place, own in enumerate(found):
+            own, method = own.sort_values("importance"), own["method"].iloc[0]
+            for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
+                axes.barh(own["setting"], own[column], color=look(study, Way("default", method, ""))["color"])
+                for side in (1, -1) if column == "correlation" else (1,):
+                    axes.axvline(side * own[f"{column}_noise"].iloc[0], color="black", linestyle="--", linewidth=1, label="the most that noise gives")
+                axes.set_title(f"{study.display(method)}: {column}")
+                axes.tick_params(labelleft=column == "importance", labelbottom=True)
+        legend(drawing)
+        caption = (
+            f"From {rows['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share of what a forest explains. Correlation gives "
+            "the direction, with words counted in alphabetical order. Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time in twenty."
+        )
+        title = f"What matters for {study.display(str(algorithm))} on {study.display(data)}"
+        yield Figure(study.file_name("importance", data, str(algorithm)), drawing, pd.concat(found), title, caption)
+
+
+def choices(study: StudyResults, data: str) -> Iterator[Figure]:
+    """The report's Figure 11."""
+    tried = _unguided(study.rows("sweep", data=data)).drop_duplicates(["config", "method"])
+    names, snapshots = _varied(tried), study.rows("sweep_snapshots", data=data)
+    if not names or snapshots.empty:
+        return
+    rows = _on_one_grid(snapshots).merge(tried[["config", "method", *names]], on=["config", "method"])
+    drawing, all_axes = panels(len(names), columns=4, height=2.3, sharey=True)
+    drawn = []
+    for axes, name in zip(all_axes, names, strict=True):
+        values = rows[name]
+        if values.dtype.kind in "if" and values.nunique() > MOST_CHOICES:
+            values = pd.qcut(values, 3, precision=2, duplicates="drop")
+        groups = dict(list(rows.groupby(values, observed=True, dropna=False)))
+        for value, style in in_turn(groups).items():
+            label = f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}" if isinstance(value, pd.Interval) else str(value)
+            drawn.append(band(axes, groups[value], "generation", "ranking_score", label, style).assign(setting=name.removeprefix(PREFIX)))
+        axes.set(title=name.removeprefix(PREFIX), xlabel="generation")
+        axes.legend(fontsize=7, loc="lower right")
+    drawing.supylabel(f"{study.metric(data)} on the ranking rows", size=9)
+    caption = "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is interpolated."
+    yield Figure(study.file_name("choices", data), drawing, pd.concat(drawn), f"Score against generation for each choice on {study.display(data)}", caption)
+
+
+def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
+    """Runs of different lengths save different generations, and their means would jump about."""
+    grid, rows = np.unique(np.linspace(1, snapshots["generation"].max(), 21).round()), []
+    for (config, method, _), own in snapshots.groupby(["config", "method", "seed"]):
+        reached = grid[grid <= own["generation"].max()]
+        rows += [(config, method, *point) for point in zip(reached, np.interp(reached, own["generation"], own["ranking_score"]), strict=True)]
+    return pd.DataFrame(rows, columns=["config", "method", "generation", "ranking_score"])

@@ -1,0 +1,152 @@
+"""One study's results, as its tables and figures read them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.analysis.presentation import Presentation
+from evoensemble.analysis.statistics import Estimate, estimate
+from evoensemble.analysis.tidy import ROW, read_description, read_tidy
+from evoensemble.ensembling.metrics import direction
+from evoensemble.support.layout import BASELINE
+
+METRIC_NAMES = {"f1_macro": "macro F1", "matthews_corrcoef": "Matthews correlation", "roc_auc": "ROC AUC"}
+
+
+class Way(NamedTuple):
+    """One way of making a model: a row of the main table."""
+
+    config: str
+    method: str
+    algorithm: str
+
+    @property
+    def family(self) -> str:
+        """What `show.methods` calls it."""
+        return self.algorithm if self.method == BASELINE else self.method
+
+
+class StudyResults:
+    def __init__(self, folder: Path, show: Presentation) -> None:
+        self.folder, self.show, self.description = folder, show, read_description(folder)
+        self.name: str = self.description["study"]
+        self.experiments: dict[str, dict[str, Any]] = {own["label"]: own for own in self.description["experiments"]}
+        self._frames: dict[str, pd.DataFrame] = {}
+
+    def frame(self, name: str) -> pd.DataFrame:
+        if name not in self._frames:
+            self._frames[name] = read_tidy(self.folder, name)
+        return self._frames[name]
+
+    def rows(self, name: str, **equal: str) -> pd.DataFrame:
+        """Those of a tidy file that have these values, and are shown."""
+        frame = self.frame(name)
+        for column, value in equal.items():
+            frame = frame[frame[column] == value]
+        if self.show.methods is not None:
+            frame = frame[frame["method"].isin([*self.show.methods, BASELINE])]
+        if self.show.algorithms is not None and "algorithm" in frame:
+            frame = frame[frame["algorithm"].isin(self.show.algorithms) | (frame["method"] == BASELINE)]
+        return frame
+
+    @cached_property
+    def _trials(self) -> dict[Any, pd.DataFrame]:
+        return {key: own.set_index("seed") for key, own in self.frame("trials").groupby(ROW, sort=False)}
+
+    @property
+    def data(self) -> list[str]:
+        return [name for name in self.experiments if self.ways(name)]
+
+    def ways(self, data: str) -> list[Way]:
+        """Those that are shown, in their order."""
+        methods, algorithms = self.show.methods, self.show.algorithms
+        ways = [Way(*key[1:]) for key in self._trials if key[0] == data]
+        ways = [way for way in ways if methods is None or way.family in methods]
+        ways = [way for way in ways if algorithms is None or way.method == BASELINE or way.algorithm in algorithms]
+        pools = list(dict.fromkeys((way.config, way.family) for way in ways))
+
+        def place(way: Way) -> tuple[int, ...]:
+            among_algorithms = algorithms.index(way.algorithm) if algorithms and way.algorithm in algorithms else 0
+            return methods.index(way.family) if methods else 0, pools.index((way.config, way.family)), among_algorithms
+
+        return sorted(ways, key=place)
+
+    def trials(self, data: str, way: Way) -> pd.DataFrame:
+        """Indexed by seed. Empty if none has finished."""
+        return self._trials.get((data, *way), self.frame("trials").iloc[:0])
+
+    def is_agents(self, data: str, way: Way) -> bool:
+        return way.method in [own["label"] for own in self.experiments[data]["agents"]]
+
+    def is_control(self, data: str) -> bool:
+        return self.experiments[data]["metric"] == "reward"
+
+    def headlines(self, data: str) -> list[Way]:
+        """One way for each pool and baseline: that of the reference algorithm, which no test score has chosen."""
+        pools: dict[tuple[str, str], list[Way]] = {}
+        for way in self.ways(data):
+            pools.setdefault((way.config, way.family), []).append(way)
+
+        def preference(way: Way) -> tuple[bool, ...]:
+            usual = "even" if self.is_agents(data, way) else "greedy2"
+            return way.algorithm == self.show.reference_algorithm, way.algorithm == usual, way.algorithm != "random"
+
+        return [max(ways, key=preference) for ways in pools.values()]
+
+    def reference(self, ways: list[Way]) -> Way:
+        return next((way for way in ways if way.family == self.show.reference), None) or next(
+            (way for way in ways if way.family == "control" and way.config == ways[0].config), ways[0]
+        )
+
+    def sign(self, data: str) -> int:
+        return direction(self.experiments[data]["metric"])
+
+    def overlap(self, data: str) -> float | None:
+        rows = self.experiments[data].get("rows")
+        return rows["test"] / (rows["train"] + rows["validation"]) if rows else None
+
+    def mean(self, data: str, way: Way) -> Estimate:
+        return estimate(self.trials(data, way)["test_score"].to_numpy(), self.overlap(data))
+
+    def differences(self, data: str, first: Way, second: Way) -> np.ndarray:
+        """`first` minus `second`, on each seed that both have."""
+        return (self.trials(data, first)["test_score"] - self.trials(data, second)["test_score"]).dropna().to_numpy(float)
+
+    def metric(self, data: str) -> str:
+        metric = self.experiments[data]["metric"]
+        return METRIC_NAMES.get(metric, metric.replace("_", " "))
+
+    def display(self, name: str) -> str:
+        return self.show.names.get(name, name)
+
+    def label(self, way: Way, among: Iterable[Way], algorithm: bool = False) -> str:
+        """As much of its name as tells it apart."""
+        if way.method == BASELINE:
+            return self.display(way.algorithm)
+        others = [own for own in among if own.method != BASELINE]
+        parts = [way.config] * (len({own.config for own in others}) > 1)
+        parts += [way.method] * (not parts or len({own.method for own in others}) > 1) + [way.algorithm] * algorithm
+        return " / ".join(map(self.display, parts))
+
+    def number(self, data: str, value: float, sign: str = "") -> str:
+        decimals = self.show.decimals if self.show.decimals is not None else 1 if self.is_control(data) else 3
+        return "" if pd.isna(value) else f"{value:{sign}z.{decimals}f}"
+
+    def interval(self, data: str, found: Estimate, sign: str = "") -> str:
+        return "" if np.isnan(found.low) else f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
+
+    def file_name(self, name: str, data: str, *more: str) -> str:
+        return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
+
+    def common_ways(self) -> list[Way]:
+        """The headline ways that every data set has."""
+        each = [self.headlines(data) for data in self.data]
+        return [way for way in each[0] if all(way in own for own in each)] if len(each) > 1 else []
+
+    def score_matrix(self, ways: list[Way]) -> np.ndarray:
+        """(data sets, ways) mean test scores, with higher better."""
+        return np.array([[self.sign(data) * self.trials(data, way)["test_score"].mean() for way in ways] for data in self.data])

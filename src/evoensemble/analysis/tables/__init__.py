@@ -1,0 +1,1 @@
+"""Each table is built as plain text, and written in four formats."""

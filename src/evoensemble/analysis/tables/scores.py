@@ -1,0 +1,117 @@
+"""The main table, and the paired comparisons that say what may be concluded from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm
+from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.tables.table import Table
+from evoensemble.support.layout import BASELINE
+
+VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell")
+
+
+class Comparison(NamedTuple):
+    first: Way
+    second: Way
+    difference: Estimate
+    p: float
+    verdict: str
+
+
+def compare(study: StudyResults, data: str, pairs: list[tuple[Way, Way]]) -> list[Comparison]:
+    """One family of tests, under Holm's correction."""
+    found = [estimate(study.differences(data, *pair), study.overlap(data)) for pair in pairs]
+    adjusted = holm([own.p for own in found])
+    places = [3 if np.isnan(p) else 2 if p >= ALPHA else int(study.sign(data) * own.mean < 0) for own, p in zip(found, adjusted, strict=True)]
+    return [Comparison(*pair, own, p, VERDICTS[place]) for pair, own, p, place in zip(pairs, found, adjusted, places, strict=True)]
+
+
+def compare_methods(study: StudyResults, data: str) -> list[Comparison]:
+    ways = study.headlines(data)
+    return compare(study, data, [(way, study.reference(ways)) for way in ways if way != study.reference(ways)])
+
+
+def how_intervals(study: StudyResults, data: str) -> str:
+    if study.is_control(data):
+        return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
+    experiment = study.experiments[data]
+    fixed = " All seeds share the same test rows, so they do not cover the luck of those rows." * bool(experiment["sweep"] or experiment["split"]["test_file"])
+    return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{fixed}"
+
+
+def p_text(p: float) -> str:
+    return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def names_of(study: StudyResults, way: Way, ways: list[Way]) -> dict[str, str]:
+    config = study.display(way.config) if len({own.config for own in ways}) > 1 and way.method != BASELINE else ""
+    return {"Config": config, "Method": study.display(way.method), "Algorithm": study.display(way.algorithm)}
+
+
+def scores(study: StudyResults, data: str) -> Table:
+    ways, rows = study.ways(data), []
+    published = {(own.config, own.method): own.scores for own in study.show.published if own.data == data}
+    for way in ways:
+        trials, mean = study.trials(data, way), study.mean(data, way)
+        figures = {
+            "Trials": str(len(trials)),
+            "Median size": f"{trials['size'].median():g}" if way.method != BASELINE else "",
+            f"Test {study.metric(data)}": study.number(data, mean.mean),
+            "SD": study.number(data, trials["test_score"].std()),
+            "95% interval": study.interval(data, mean),
+            "Best size on test (optimistic)": study.number(data, trials["test_score_best_size"].mean()),
+            "Published": study.number(data, published.get(way[:2], {}).get(way.algorithm, np.nan)),
+        }
+        rows.append(names_of(study, way, ways) | figures)
+    held = "episodes" if study.is_control(data) else "rows"
+    caption = (
+        f"The test score is the mean over seeds, on {held} that chose nothing; {'higher' if study.sign(data) > 0 else 'lower'} is better. "
+        + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. " * any(row["Best size on test (optimistic)"] for row in rows)
+        + how_intervals(study, data)
+    )
+    conclusions = _conclusions(study, compare_methods(study, data), study.headlines(data))
+    return Table(study.file_name("scores", data), f"Scores on {study.display(data)}", rows, caption, conclusions)
+
+
+def _conclusions(study: StudyResults, comparisons: list[Comparison], ways: list[Way]) -> list[str]:
+    sentences = []
+    for second in dict.fromkeys(own.second for own in comparisons):
+        for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from"), strict=True):
+            firsts = [own.first for own in comparisons if (own.second, own.verdict) == (second, verdict)]
+            if firsts:
+                listed = ", ".join(study.display(way.algorithm) if way[:2] == second[:2] else study.label(way, ways, True) for way in firsts)
+                sentences.append(f"{verdict.capitalize()} {joint} {study.label(second, ways, True)}: {listed}.")
+    return sentences
+
+
+def _comparison_table(study: StudyResults, data: str, name: str, title: str, comparisons: list[Comparison]) -> Table:
+    ways = study.ways(data)
+    rows = [
+        {
+            "This": study.label(own.first, ways, True),
+            "Against": study.label(own.second, ways, True),
+            "Difference": study.number(data, own.difference.mean, "+"),
+            "95% interval": study.interval(data, own.difference, "+"),
+            "p (Holm)": p_text(own.p),
+            "Verdict": own.verdict,
+        }
+        for own in comparisons
+    ]
+    caption = (
+        f"Differences in test {study.metric(data)}, paired by seed. {how_intervals(study, data)} Each interval stands alone, "
+        "while p-values and verdicts allow for all the tests in this table. No detectable difference does not mean none: "
+        "the interval shows how large it could be."
+    )
+    return Table(study.file_name(name, data), f"{title} on {study.display(data)}", rows, caption, _conclusions(study, comparisons, ways))
+
+
+def methods(study: StudyResults, data: str) -> Table:
+    return _comparison_table(study, data, "methods", "Methods compared", compare_methods(study, data))
+
+
+def algorithms(study: StudyResults, data: str) -> Table:
+    headlines = [way for way in study.headlines(data) if way.method != BASELINE]
+    pairs = [(way, headline) for headline in headlines for way in study.ways(data) if way[:2] == headline[:2] and way != headline]
+    return _comparison_table(study, data, "algorithms", "Ensembling algorithms compared", compare(study, data, pairs))

@@ -1,0 +1,53 @@
+"""A study's tidy files: their columns, and reading them back."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evoensemble.support.errors import UserError
+from evoensemble.support.files import read_json
+from evoensemble.support.formats import RESULTS_VERSION
+from evoensemble.support.spreadsheet import unquote
+
+POOL = ["data", "config", "method"]
+ROW = [*POOL, "algorithm"]
+COLUMNS = {
+    "trials": [*ROW, "seed", "size", "test_score", "test_score_best_size", "selection_score", "metric", "model_bytes", "cpu_seconds"],
+    "summary": [*ROW, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
+    "histories": [*POOL, "seed", "generation", "best_fitness", "mean_fitness"],
+    "curves": [*ROW, "seed", "size", "selection_score", "test_score"],
+    "snapshots": [*POOL, "seed", "generation", "selection_score", "test_score"],
+    "weights": [*ROW, "seed", "member", "name", "weight", "mean_weight", "min_weight", "max_weight"],
+    "members": [*POOL, "seed", "member", "name", "selection_score", "test_score"],
+    "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault"],
+    "progress": [*ROW, "seed", "generation", "best_score", "mean_score"],
+    "confusion": [*ROW, "true", "predicted", "rows"],
+    "costs": [*ROW, "seed", "stage", "cpu_seconds", "wall_seconds", "max_mb"],
+    "sweep": [*ROW, "seed", "size", "ranking_score"],
+    "sweep_snapshots": [*POOL, "seed", "generation", "ranking_score"],
+}
+TEXT = [*ROW, "name", "true", "predicted"]
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    try:
+        description = read_json(folder / "study.json")
+    except (OSError, ValueError):
+        raise UserError(f"{folder / 'study.json'} is missing or damaged. Copy it again, or rerun the workflow.") from None
+    if description["version"] > RESULTS_VERSION:
+        raise UserError(f"{folder} has results format {description['version']}, which is newer than this release. Upgrade evoensemble.")
+    return description
+
+
+def read_tidy(folder: Path, name: str) -> pd.DataFrame:
+    """Names stay text, even `NA` and `007`."""
+    path = folder / f"{name}.csv"
+    try:
+        frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""], float_precision="round_trip")
+    except (OSError, ValueError):
+        raise UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.") from None
+    for column in {"name", "true", "predicted"} & set(frame):
+        frame[column] = frame[column].map(cache(unquote), na_action="ignore").astype("str")
+    return frame

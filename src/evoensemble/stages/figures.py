@@ -1,0 +1,12 @@
+"""One study's figures."""
+
+from evoensemble.analysis.figures.everything import write_figures
+from evoensemble.analysis.presentation import Presentation
+from evoensemble.analysis.study import StudyResults
+from evoensemble.stages.job import Job
+from evoensemble.support.files import atomic_folder
+
+
+def run(job: Job) -> None:
+    with atomic_folder(job.outputs[0]) as folder:
+        write_figures(StudyResults(job.study, Presentation.from_content(job.settings["show"])), folder)
