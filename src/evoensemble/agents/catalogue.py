@@ -6,7 +6,15 @@ AGENT_SETS = {
 }
 BASELINES = {
     name: f"evoensemble.agents.baselines:{name}"
-    for name in ("majority", "logistic_regression", "random_forest", "gradient_boosting", "bagging", "boosting", "dvote")
+    for name in (
+        "majority",
+        "logistic_regression",
+        "random_forest",
+        "gradient_boosting",
+        "bagging",
+        "boosting",
+        "dvote",
+    )
 }
 RANDOM_POLICY = "random_policy"
 """The one baseline of a control task."""

@@ -32,7 +32,9 @@ def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.
 
 def seeded(classifier: Any, seed: int, name: str) -> Any:
     """A copy in which every `random_state` that was left open is fixed."""
-    open_states = [key for key, value in classifier.get_params().items() if key.endswith("random_state") and value is None]
+    open_states = [
+        key for key, value in classifier.get_params().items() if key.endswith("random_state") and value is None
+    ]
     return clone(classifier).set_params(**dict.fromkeys(open_states, int(stream(seed, "agent", name).integers(2**31))))
 
 
@@ -41,13 +43,17 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
         model = seeded(agent.classifier, seed, name).fit(train.features[agent.rows], train.labels[agent.rows])
         chances = aligned_probabilities(model, features, np.arange(len(train.classes)))
     except Exception as error:
-        raise UserError(f"The classifier {name} failed: {type(error).__name__}: {error}. Check its parameters.") from error
+        raise UserError(
+            f"The classifier {name} failed: {type(error).__name__}: {error}. Check its parameters."
+        ) from error
     if not np.isfinite(chances).all():
         raise UserError(f"The classifier {name} predicted NaN. Check its parameters, or leave it out.")
     return model, chances
 
 
-def predict_all(agents: Mapping[str, Agent], train: Rows, features: np.ndarray, seed: int, threads: int) -> dict[str, np.ndarray]:
+def predict_all(
+    agents: Mapping[str, Agent], train: Rows, features: np.ndarray, seed: int, threads: int
+) -> dict[str, np.ndarray]:
     """Each agent learns alone, in parallel with the others, and only its probabilities for `features` are kept."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(threads) as pool:
         chances = pool.map(lambda name: fit_and_predict(name, agents[name], train, features, seed)[1], agents)

@@ -30,8 +30,12 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
     }
     for fault, rows in faults.items():
         if len(rows):
-            listed = ", ".join(f"{number:.10g}" for number in rows[:5]) + (f" and {len(rows) - 5} more" if len(rows) > 5 else "")
-            raise UserError(f"{path} {fault} row {listed}. Rows count from 0: `snakemake splits` lists those of each seed.")
+            listed = ", ".join(f"{number:.10g}" for number in rows[:5]) + (
+                f" and {len(rows) - 5} more" if len(rows) > 5 else ""
+            )
+            raise UserError(
+                f"{path} {fault} row {listed}. Rows count from 0: `snakemake splits` lists those of each seed."
+            )
     frame = frame.drop(columns=row).iloc[pd.Index(numbers).get_indexer(wanted.numbers)]
     classes = ", ".join(map(repr, wanted.classes))
     if set(wanted.classes) <= set(frame.columns):
@@ -39,7 +43,9 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
     if not any(name.casefold() == "prediction" for name in frame.columns):
         lacking = next(name for name in wanted.classes if name not in frame.columns)
         raise UserError(f"{path} has no column for the class {lacking!r}. It needs `prediction`, or all of {classes}.")
-    labels = Cells(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path).labels().fillna("").map(unquote)
+    labels = (
+        Cells(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path).labels().fillna("").map(unquote)
+    )
     codes = pd.Index(wanted.classes).get_indexer(labels)
     if (codes < 0).any():
         unknown = labels[codes < 0]
@@ -56,5 +62,7 @@ def _probabilities(frame: pd.DataFrame, path: str) -> np.ndarray:
     chances = np.column_stack([_numbers(frame[name], path) for name in frame.columns])
     totals = chances.sum(axis=1, keepdims=True)
     if (bad := ~((chances >= 0) & (np.abs(totals - 1) <= ROUNDING)).all(axis=1)).any():
-        raise UserError(f"{path}, line {frame.index[bad][0]}: these are not probabilities of the classes that sum to 1. Mend them.")
+        raise UserError(
+            f"{path}, line {frame.index[bad][0]}: these are not probabilities of the classes that sum to 1. Mend them."
+        )
     return chances / totals

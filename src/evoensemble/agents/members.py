@@ -37,7 +37,9 @@ class Predictions:
         return None
 
     def take(self, positions: np.ndarray) -> Self:
-        return replace(self, names=tuple(self.names[own] for own in positions), probabilities=self.probabilities[positions])
+        return replace(
+            self, names=tuple(self.names[own] for own in positions), probabilities=self.probabilities[positions]
+        )
 
     def join(self, other: Self) -> Self:
         both = np.concatenate([self.probabilities, other.probabilities])

@@ -80,7 +80,9 @@ class RuleList(_Learner):
         return self
 
     def _bins(self, X: np.ndarray) -> np.ndarray:
-        return np.column_stack([own.searchsorted(column) for own, column in zip(self.edges_, np.asarray(X).T, strict=True)])
+        return np.column_stack(
+            [own.searchsorted(column) for own, column in zip(self.edges_, np.asarray(X).T, strict=True)]
+        )
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         bins = self._bins(X)

@@ -26,7 +26,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        evidence = [model.predict_joint_log_proba((X - self.middle_)[:, own]) - self.prior_ for model, own in self.parts_]
+        evidence = [
+            model.predict_joint_log_proba((X - self.middle_)[:, own]) - self.prior_ for model, own in self.parts_
+        ]
         return softmax(self.prior_ + sum(evidence), axis=1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -51,7 +53,10 @@ class ModelTree(ClassifierMixin, BaseEstimator):
     def _grow(self, X: np.ndarray, labels: np.ndarray, leaves: int) -> Self:
         smallest = SMALLEST_LEAF if leaves > 1 else len(labels)
         self.tree_ = DecisionTreeClassifier(
-            criterion="entropy", max_leaf_nodes=max(2, leaves), min_samples_leaf=smallest, random_state=self.random_state
+            criterion="entropy",
+            max_leaf_nodes=max(2, leaves),
+            min_samples_leaf=smallest,
+            random_state=self.random_state,
         ).fit(X, labels)
         places = self.tree_.apply(X)
         mixed = [place for place in np.unique(places) if len(set(labels[places == place])) > 1]

@@ -56,11 +56,17 @@ class Collector:
                 self._costs(folder, pool, seed, algorithm, found["record"])
                 yield algorithm, found
 
-    def _costs(self, folder: Path, pool: dict[str, Any], seed: int, algorithm: str | None, record: dict[str, Any]) -> None:
+    def _costs(
+        self, folder: Path, pool: dict[str, Any], seed: int, algorithm: str | None, record: dict[str, Any]
+    ) -> None:
         for step in record["steps"]:
             names = {"data": pool["data"], "seed": seed}
             if step["stage"] != "prepare":
-                names |= {"config": pool["config"], "method": pool["method"], "algorithm": algorithm if step is record["steps"][-1] else None}
+                names |= {
+                    "config": pool["config"],
+                    "method": pool["method"],
+                    "algorithm": algorithm if step is record["steps"][-1] else None,
+                }
             if step["stage"] != "propose" and (key := (folder, step["stage"], *names.values())) not in self._paid:
                 self._paid.add(key)
                 self._blocks["costs"].append(names | step)
@@ -81,7 +87,10 @@ class Collector:
                 continue
             seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
             own = trial | {"algorithm": algorithm}
-            scores = {name: found.get(name) for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")}
+            scores = {
+                name: found.get(name)
+                for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
+            }
             self._blocks["trials"].append(own | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
             self._outcome(own, found, names, direction(metric))
 
@@ -91,15 +100,21 @@ class Collector:
         if found["history"]:
             self._blocks["histories"].append(trial | found["history"])
         if found["members"]:
-            self._blocks["members"].append(trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]})
+            self._blocks["members"].append(
+                trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
+            )
 
     def _outcome(self, own: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: int) -> None:
         if "curve" in found:
-            self._blocks["curves"].append(own | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True)))
+            self._blocks["curves"].append(
+                own | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
+            )
         if "predictions" in found:
             classes = np.array(found["classes"], object)
             (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
-            self._blocks["confusion"].append(own | {"true": classes[true], "predicted": classes[predicted], "rows": rows})
+            self._blocks["confusion"].append(
+                own | {"true": classes[true], "predicted": classes[predicted], "rows": rows}
+            )
         if "combiner" not in found or found["combiner"]["stack"] is not None:
             return
         weights, details = found["combiner"]["weights"], found["details"]
@@ -107,9 +122,15 @@ class Collector:
         block = own | {"member": members, "name": names, "weight": weights[members]}
         if {"repeats", "progress"} <= set(details):  # EVEN's
             repeats, progress = details["repeats"][:, members], sign * details["progress"]
-            block |= {"mean_weight": repeats.mean(axis=0), "min_weight": repeats.min(axis=0), "max_weight": repeats.max(axis=0)}
+            block |= {
+                "mean_weight": repeats.mean(axis=0),
+                "min_weight": repeats.min(axis=0),
+                "max_weight": repeats.max(axis=0),
+            }
             shown = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
-            self._blocks["progress"].append(own | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]})
+            self._blocks["progress"].append(
+                own | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]}
+            )
         self._blocks["weights"].append(block)
 
     def _searched(self, pool: dict[str, Any], seed: int) -> None:
@@ -117,15 +138,24 @@ class Collector:
         trial = {name: pool[name] for name in ("data", "config", "method")} | {"seed": seed}
         for algorithm, found in self._read(self.folder / SEARCH, pool, seed):
             if algorithm is None:
-                self._blocks["sweep_snapshots"] += [trial | own | {"ranking_score": own["test_score"]} for own in found["snapshots"]]
+                self._blocks["sweep_snapshots"] += [
+                    trial | own | {"ranking_score": own["test_score"]} for own in found["snapshots"]
+                ]
             else:
                 row = trial | {"algorithm": algorithm, "size": found["size"], "ranking_score": found["test_score"]}
-                self._blocks["sweep"].append(row | {f"setting.{key}": value for key, value in found["record"]["overrides"].items()})
+                self._blocks["sweep"].append(
+                    row | {f"setting.{key}": value for key, value in found["record"]["overrides"].items()}
+                )
 
 
 def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     """A block is one row or, if some of its values are sequences, several. Far faster than a frame for each."""
-    extra = [name for block in blocks for name in block if name.startswith(("setting.", "best_", "mean_", "fewest_", "species"))]
+    extra = [
+        name
+        for block in blocks
+        for name in block
+        if name.startswith(("setting.", "best_", "mean_", "fewest_", "species"))
+    ]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:
         length = max((len(own) for own in block.values() if isinstance(own, list | np.ndarray)), default=1)
@@ -137,7 +167,9 @@ def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    groups = trials.astype({"test_score_best_size": float, "size": float}).groupby(["data", "config", "method", "algorithm"], sort=False, as_index=False)
+    groups = trials.astype({"test_score_best_size": float, "size": float}).groupby(
+        ["data", "config", "method", "algorithm"], sort=False, as_index=False
+    )
     return groups.agg(
         trials=("seed", "size"),
         median_size=("size", "median"),

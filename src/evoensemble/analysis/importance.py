@@ -25,14 +25,25 @@ def importance(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
 
     def correlations(target: np.ndarray) -> np.ndarray:
         centred, spread = inputs - inputs.mean(axis=0), inputs.std(axis=0) * target.std()
-        return np.divide(centred.T @ (target - target.mean()) / len(target), spread, out=np.zeros(len(spread)), where=spread > 0)
+        return np.divide(
+            centred.T @ (target - target.mean()) / len(target), spread, out=np.zeros(len(spread)), where=spread > 0
+        )
 
     noise = max(shares(rng.permutation(scores)).max() for _ in range(SHUFFLES))
     chance = np.quantile([np.abs(correlations(rng.permutation(scores))).max() for _ in range(400)], 1 - ALPHA)
-    found = {"importance": shares(scores), "importance_noise": noise, "correlation": correlations(scores), "correlation_noise": chance}
+    found = {
+        "importance": shares(scores),
+        "importance_noise": noise,
+        "correlation": correlations(scores),
+        "correlation_noise": chance,
+    }
     return pd.DataFrame({"setting": list(settings)} | found)
 
 
 def _numeric(values: pd.Series) -> np.ndarray:
     """Choices that are not numbers count in alphabetical order."""
-    return values.to_numpy(float) if values.dtype.kind in "biuf" and values.notna().all() else pd.factorize(values.astype(str), sort=True)[0]
+    return (
+        values.to_numpy(float)
+        if values.dtype.kind in "biuf" and values.notna().all()
+        else pd.factorize(values.astype(str), sort=True)[0]
+    )

@@ -48,7 +48,9 @@ def _bootstrap(values: np.ndarray) -> Estimate:
     mean, spread = values.mean(), values.std(ddof=1)
     pivots = np.abs(samples.mean(axis=1) - mean) / np.maximum(samples.std(axis=1, ddof=1), spread / len(values))
     margin = np.quantile(pivots, 1 - ALPHA) * spread
-    return Estimate(mean, mean - margin, mean + margin, (1 + np.count_nonzero(pivots >= abs(mean) / spread)) / (RESAMPLES + 1))
+    return Estimate(
+        mean, mean - margin, mean + margin, (1 + np.count_nonzero(pivots >= abs(mean) / spread)) / (RESAMPLES + 1)
+    )
 
 
 def pooled(estimates: list[tuple[np.ndarray, float | None]]) -> Estimate:
@@ -59,7 +61,9 @@ def pooled(estimates: list[tuple[np.ndarray, float | None]]) -> Estimate:
     variances = np.array([(1 / len(values) + (overlap or 0)) * values.var(ddof=1) for values, overlap in estimates])
     if not variances.any():
         return Estimate(mean)
-    freedom = variances.sum() ** 2 / sum(own**2 / (len(values) - 1) for own, (values, _) in zip(variances, estimates, strict=True))
+    freedom = variances.sum() ** 2 / sum(
+        own**2 / (len(values) - 1) for own, (values, _) in zip(variances, estimates, strict=True)
+    )
     error = math.sqrt(variances.sum()) / len(estimates)
     margin = stats.t.ppf(1 - ALPHA / 2, freedom) * error
     return Estimate(mean, mean - margin, mean + margin, 2 * stats.t.sf(abs(mean) / error, freedom))
@@ -88,4 +92,8 @@ def rank(scores: np.ndarray) -> Ranking:
     spread = ((ranks - ranks.mean()) ** 2).sum()
     statistic = (methods - 1) * sets**2 * ((ranks.mean(axis=0) - ranks.mean()) ** 2).sum() / spread if spread else 0.0
     quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
-    return Ranking(ranks.mean(axis=0), stats.chi2.sf(statistic, methods - 1), quantile * math.sqrt(methods * (methods + 1) / (6 * sets)))
+    return Ranking(
+        ranks.mean(axis=0),
+        stats.chi2.sf(statistic, methods - 1),
+        quantile * math.sqrt(methods * (methods + 1) / (6 * sets)),
+    )

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.presentation import Presentation
 from evoensemble.analysis.statistics import Estimate, estimate
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.ensembling.metrics import direction
+from evoensemble.settings.presentation import Presentation
 from evoensemble.support.layout import BASELINE
 
 METRIC_NAMES = {"f1_macro": "macro F1", "matthews_corrcoef": "Matthews correlation", "roc_auc": "ROC AUC"}
@@ -114,7 +114,9 @@ class StudyResults:
 
     def differences(self, data: str, first: Way, second: Way) -> np.ndarray:
         """`first` minus `second`, on each seed that both have."""
-        return (self.trials(data, first)["test_score"] - self.trials(data, second)["test_score"]).dropna().to_numpy(float)
+        return (
+            (self.trials(data, first)["test_score"] - self.trials(data, second)["test_score"]).dropna().to_numpy(float)
+        )
 
     def metric(self, data: str) -> str:
         metric = self.experiments[data]["metric"]
@@ -137,7 +139,11 @@ class StudyResults:
         return "" if pd.isna(value) else f"{value:{sign}z.{decimals}f}"
 
     def interval(self, data: str, found: Estimate, sign: str = "") -> str:
-        return "" if np.isnan(found.low) else f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
+        return (
+            ""
+            if np.isnan(found.low)
+            else f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
+        )
 
     def file_name(self, name: str, data: str, *more: str) -> str:
         return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
@@ -149,4 +155,6 @@ class StudyResults:
 
     def score_matrix(self, ways: list[Way]) -> np.ndarray:
         """(data sets, ways) mean test scores, with higher better."""
-        return np.array([[self.sign(data) * self.trials(data, way)["test_score"].mean() for way in ways] for data in self.data])
+        return np.array(
+            [[self.sign(data) * self.trials(data, way)["test_score"].mean() for way in ways] for data in self.data]
+        )

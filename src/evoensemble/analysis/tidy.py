@@ -14,7 +14,17 @@ from evoensemble.support.spreadsheet import unquote
 POOL = ["data", "config", "method"]
 ROW = [*POOL, "algorithm"]
 COLUMNS = {
-    "trials": [*ROW, "seed", "size", "test_score", "test_score_best_size", "selection_score", "metric", "model_bytes", "cpu_seconds"],
+    "trials": [
+        *ROW,
+        "seed",
+        "size",
+        "test_score",
+        "test_score_best_size",
+        "selection_score",
+        "metric",
+        "model_bytes",
+        "cpu_seconds",
+    ],
     "summary": [*ROW, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
     "histories": [*POOL, "seed", "generation", "best_fitness", "mean_fitness"],
     "curves": [*ROW, "seed", "size", "selection_score", "test_score"],
@@ -35,9 +45,13 @@ def read_description(folder: Path) -> dict[str, Any]:
     try:
         description = read_json(folder / "study.json")
     except (OSError, ValueError):
-        raise UserError(f"{folder / 'study.json'} is missing or damaged. Copy it again, or rerun the workflow.") from None
+        raise UserError(
+            f"{folder / 'study.json'} is missing or damaged. Copy it again, or rerun the workflow."
+        ) from None
     if description["version"] > RESULTS_VERSION:
-        raise UserError(f"{folder} has results format {description['version']}, which is newer than this release. Upgrade evoensemble.")
+        raise UserError(
+            f"{folder} has results format {description['version']}, which is newer than this release. Upgrade evoensemble."
+        )
     return description
 
 
@@ -45,7 +59,9 @@ def read_tidy(folder: Path, name: str) -> pd.DataFrame:
     """Names stay text, even `NA` and `007`."""
     path = folder / f"{name}.csv"
     try:
-        frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""], float_precision="round_trip")
+        frame = pd.read_csv(
+            path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""], float_precision="round_trip"
+        )
     except (OSError, ValueError):
         raise UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.") from None
     for column in {"name", "true", "predicted"} & set(frame):

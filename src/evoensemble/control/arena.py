@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from evoensemble.control.observations import layout_of, space_of
 from evoensemble.control.source import GymSource
 from evoensemble.support.errors import UserError
 from evoensemble.support.plugins import allow_local_imports
@@ -32,7 +33,11 @@ def make(source: GymSource, **more: Any) -> gymnasium.Env:
         with warnings.catch_warnings(action="ignore"):
             return gymnasium.make(source.gym, disable_env_checker=True, **source.kwargs | more)
     except gymnasium.error.DependencyNotInstalled as error:
-        remedy = "Install evoensemble with its `box2d` extra, or `pip install box2d`." if "box2d" in str(error).lower() else error
+        remedy = (
+            "Install evoensemble with its `box2d` extra, or `pip install box2d`."
+            if "box2d" in str(error).lower()
+            else error
+        )
         raise UserError(f"gym: {source.gym} needs a package that is not installed. {remedy}") from None
     except Exception as error:
         cause = str(error).split(" was raised from")[0].rstrip(".")
@@ -42,10 +47,11 @@ def make(source: GymSource, **more: Any) -> gymnasium.Env:
 def check_spaces(source: GymSource) -> None:
     with make(source) as env:
         observations, actions = env.observation_space, env.action_space
-    if not observations.is_np_flattenable:
-        raise UserError(f"gym: {source.gym} observes {observations}, which has no fixed size. Wrap it to give one.")
+    layout_of(observations)
     if not isinstance(actions, spaces.Discrete) and not (isinstance(actions, spaces.Box) and actions.is_bounded()):
-        raise UserError(f"gym: {source.gym} acts in {actions}. Wrap it so that its actions are Discrete, or a bounded Box.")
+        raise UserError(
+            f"gym: {source.gym} acts in {actions}. Wrap it so that its actions are Discrete, or a bounded Box."
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class Arena:
     first_action: int
     bounds: np.ndarray | None
     """(2, ...) the lowest and highest action, or None where actions are discrete."""
+    layout: Any
+    """The observation space as plain values, or None if it is one array of numbers."""
 
     @classmethod
     def survey(cls, source: GymSource, seed: int) -> Self:
@@ -66,13 +74,13 @@ class Arena:
         with make(source) as env:
             for episode in episode_seeds(seed, "scaling", SCALING_EPISODES):
                 seen += [spaces.flatten(env.observation_space, step[0]) for step in random_play(env, episode)]
-            actions = env.action_space
+            actions, layout = env.action_space, layout_of(env.observation_space)
         observations = np.array(seen, np.float64)
         scaling = observations.mean(axis=0), np.maximum(observations.std(axis=0), SMALLEST_SPREAD)
         if isinstance(actions, spaces.Discrete):
-            return cls(source, *scaling, int(actions.n), int(actions.start), None)
+            return cls(source, *scaling, int(actions.n), int(actions.start), None, layout)
         assert isinstance(actions, spaces.Box)
-        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]))
+        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]), layout)
 
     @cached_property
     def env(self) -> gymnasium.Env:
@@ -80,9 +88,14 @@ class Arena:
         return make(self.source)
 
     def flatten(self, observation: Any) -> np.ndarray:
-        if isinstance(observation, np.ndarray) and observation.size == len(self.centre) > 1 and observation.dtype.kind == "f":
-            return observation.ravel()
-        return np.asarray(spaces.flatten(self.env.observation_space, observation))
+        """As Gymnasium does, but without the environment, which a saved policy must not need to import."""
+        if self.layout is None:
+            return np.asarray(observation).ravel()
+        return np.asarray(spaces.flatten(self._space, observation))
+
+    @cached_property
+    def _space(self) -> spaces.Space:
+        return space_of(self.layout)
 
     def actions(self, means: np.ndarray) -> np.ndarray:
         """From teams' mean outputs (teams, outputs): the largest, or −1 to 1 stretched over the bounds."""
@@ -99,7 +112,14 @@ class Arena:
     def from_content(cls, content: dict[str, Any]) -> Self:
         bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
         scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
-        return cls(GymSource(**content["source"]), *scaling, content["outputs"], content["first_action"], bounds)
+        return cls(
+            GymSource(**content["source"]),
+            *scaling,
+            content["outputs"],
+            content["first_action"],
+            bounds,
+            content["layout"],
+        )
 
 
 def step_limit(env: gymnasium.Env) -> int:

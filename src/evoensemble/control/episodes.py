@@ -92,7 +92,9 @@ def _scaling(arena: Arena) -> np.ndarray:
     return np.array([arena.centre, 1 / arena.spread])
 
 
-def _play_compiled(arena: Arena, lineup: Lineup, teams: np.ndarray, seeds: Sequence[int], limits: tuple[int, int]) -> Played:
+def _play_compiled(
+    arena: Arena, lineup: Lineup, teams: np.ndarray, seeds: Sequence[int], limits: tuple[int, int]
+) -> Played:
     env, wiring = cast(Any, arena.env.unwrapped), lineup.networks.wiring
     observations, states = zip(*[(env.reset(seed=seed)[0], env.state) for seed in seeds], strict=True)
     starts = np.array(states, np.float64), np.array(observations, np.float32)
@@ -127,7 +129,9 @@ class _Episode:
         return True
 
 
-def _play_gymnasium(arena: Arena, lineup: Lineup, teams: np.ndarray, seeds: Sequence[int], limits: tuple[int, int]) -> Played:
+def _play_gymnasium(
+    arena: Arena, lineup: Lineup, teams: np.ndarray, seeds: Sequence[int], limits: tuple[int, int]
+) -> Played:
     episodes = running = [_Episode(arena, team, seed, limits) for team, seed in product(teams, seeds)]
     while running:
         playing, observations = np.array([own.team for own in running]), np.array([own.observation for own in running])

@@ -34,7 +34,9 @@ def _acrobot_accelerations(a: float, b: float, da: float, db: float, torque: flo
     upper_pull = 1.5 * GRAVITY * sin_a - sin_b * db * (0.5 * db + da) + lower_pull
     lower_force = torque - 0.5 * da * da * sin_b - lower_pull
     inverse = 1 / (1.25 * inertia - coupling * coupling)
-    return -(1.25 * upper_pull + coupling * lower_force) * inverse, (inertia * lower_force + coupling * upper_pull) * inverse
+    return -(1.25 * upper_pull + coupling * lower_force) * inverse, (
+        inertia * lower_force + coupling * upper_pull
+    ) * inverse
 
 
 @kernel(_nrt=False)
@@ -49,7 +51,10 @@ def acrobot_step(state: np.ndarray, action: int, observation: np.ndarray) -> tup
         gain_a, gain_b = gain_a + weight * dda, gain_b + weight * ddb
     for joint, angle in enumerate((a + move_a, b + move_b)):
         state[joint] = angle - 2 * math.pi * np.rint(angle / (2 * math.pi))
-    state[2], state[3] = min(max(da + gain_a, -4 * math.pi), 4 * math.pi), min(max(db + gain_b, -9 * math.pi), 9 * math.pi)
+    state[2], state[3] = (
+        min(max(da + gain_a, -4 * math.pi), 4 * math.pi),
+        min(max(db + gain_b, -9 * math.pi), 9 * math.pi),
+    )
     (sin_a, cos_a), (sin_b, cos_b) = _sine_cosine(state[0]), _sine_cosine(state[1])
     for place, value in enumerate((cos_a, sin_a, cos_b, sin_b, state[2], state[3])):
         observation[place] = value

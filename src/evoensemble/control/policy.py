@@ -36,4 +36,6 @@ class Policy:
         return int(action) if self.arena.bounds is None else action
 
     def save(self, path: PathLike) -> None:
-        MODEL.save(path, {"members": pack(self.members), "combiner": vars(self.combiner), "arena": self.arena.content()})
+        MODEL.save(
+            path, {"members": pack(self.members), "combiner": vars(self.combiner), "arena": self.arena.content()}
+        )

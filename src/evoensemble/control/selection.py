@@ -41,7 +41,9 @@ class EpisodeTest:
         return mean_rewards(self.arena, Lineup.of_weights(self.members, teams), self.seeds, compiled=True)
 
     def mean_score(self, teams: np.ndarray) -> float:
-        return float(mean_rewards(self.arena, Lineup.of_weights(self.members, teams), self.seeds, compiled=False).mean())
+        return float(
+            mean_rewards(self.arena, Lineup.of_weights(self.members, teams), self.seeds, compiled=False).mean()
+        )
 
     def result(self, combiner: Combiner) -> tuple[float, None]:
         return self.mean_score(combiner.weights), None

@@ -32,7 +32,9 @@ class ControlTask:
 
     def judge(self, members: Members, generation: int) -> "EpisodeJudge":
         count = self.settings.episodes
-        return EpisodeJudge(self, cast(NeatMembers, members), episode_seeds(self.seed, "training", count, generation * count))
+        return EpisodeJudge(
+            self, cast(NeatMembers, members), episode_seeds(self.seed, "training", count, generation * count)
+        )
 
 
 @dataclass
@@ -54,7 +56,9 @@ class EpisodeJudge:
 
     def teams(self, teams: np.ndarray) -> np.ndarray:
         settings, lineup = self.task.settings, Lineup.of_teams(self.members, teams)
-        batches = play(self.task.arena, lineup, self.seeds, compiled=True, steps=settings.episode_steps, stall=settings.stall_steps)
+        batches = play(
+            self.task.arena, lineup, self.seeds, compiled=True, steps=settings.episode_steps, stall=settings.stall_steps
+        )
         return np.concatenate([self._worth(played) for played in batches])
 
     def _worth(self, played: Played) -> np.ndarray:
@@ -62,7 +66,9 @@ class EpisodeJudge:
         shaping = self.task.shaping
         values = np.asarray(shaping(played.steps))
         if values.shape != played.steps.rewards.shape or values.dtype.kind not in "biuf":
-            raise shaping.fault(f"returned shape {values.shape}, not one number for each of {played.lengths.sum()} steps")
+            raise shaping.fault(
+                f"returned shape {values.shape}, not one number for each of {played.lengths.sum()} steps"
+            )
         worth = played.by_episode(values).mean(axis=1)
         if not np.isfinite(worth).all():
             raise shaping.fault("returned NaN or an infinity")
@@ -73,7 +79,10 @@ class EpisodeJudge:
         found = {"best_reward": played.by_episode(played.steps.rewards)}
         if "Acrobot" in self.task.arena.source.gym:
             heights = tip_height(played.steps.observations)
-            found |= {"best_height_sum": played.by_episode(heights), "best_height": played.by_episode(heights, np.maximum)}
+            found |= {
+                "best_height_sum": played.by_episode(heights),
+                "best_height": played.by_episode(heights, np.maximum),
+            }
             found["fewest_steps"] = -played.lengths
         for name, values in found.items():
             self._best[name] = max(self._best.get(name, -np.inf), values.mean(axis=1).max())

@@ -13,7 +13,9 @@ from evoensemble.data.sources import Kind, Reading
 from evoensemble.support.errors import UserError
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
-WEAKLY_MISSING = frozenset({"-", "--", "–", "—", ".", "..", "none", "nil", "missing", "unknown", "#div/0!", "#value!", "#null!"})
+WEAKLY_MISSING = frozenset(
+    {"-", "--", "–", "—", ".", "..", "none", "nil", "missing", "unknown", "#div/0!", "#value!", "#null!"}
+)
 """These are missing among numbers, dates and booleans, but may well name a category or a class."""
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 SPACES, SIGNS = " \u00a0\u202f\u2009'’", "$€£¥%"
@@ -60,8 +62,13 @@ class Cells:
                 codes, values = pd.factorize(self.series)
             except TypeError:
                 codes, values = pd.factorize(self.series.map(str, na_action="ignore"))
-            texts = pd.Series(values if isinstance(values.dtype, pd.StringDtype) else [spell(own) for own in values], dtype="str")
-            self._text = codes, texts.str.strip().str.normalize("NFC") if not texts.str.isascii().all() else texts.str.strip()
+            texts = pd.Series(
+                values if isinstance(values.dtype, pd.StringDtype) else [spell(own) for own in values], dtype="str"
+            )
+            self._text = (
+                codes,
+                texts.str.strip().str.normalize("NFC") if not texts.str.isascii().all() else texts.str.strip(),
+            )
         codes, texts = self._text
         if self.reading.missing is not None:
             return codes, texts[~texts.isin(["", *self.reading.missing])]
@@ -81,7 +88,10 @@ class Cells:
         codes, texts = self.distinct(weakly=True)
         if not len(texts) or isinstance(self.series.dtype, pd.CategoricalDtype):
             return "category"
-        if texts.str.lower().isin(BOOLEANS).all() and texts.str.lower().map(BOOLEANS).nunique() == 2 >= texts.str.lower().str[0].nunique():
+        if (
+            texts.str.lower().isin(BOOLEANS).all()
+            and texts.str.lower().map(BOOLEANS).nunique() == 2 >= texts.str.lower().str[0].nunique()
+        ):
             return "boolean"
         numeric = self.decimal_marks().any(axis=1)
         for kind, fits in (("number", numeric), ("date", numeric if numeric.all() else texts.str.fullmatch(DATE))):
@@ -133,7 +143,9 @@ class Cells:
             values = self._checked(texts.str.lower().map(BOOLEANS | {"1": 1.0, "0": 0.0}), "is not true or false")
         if (endless := values.abs() > LARGEST).any():
             place = f"{self.source}, line {values.index[endless][0]}, column {self.name!r}"
-            raise UserError(f"{place}: the value is infinite, or too large. Replace it with a number, or leave it empty.")
+            raise UserError(
+                f"{place}: the value is infinite, or too large. Replace it with a number, or leave it empty."
+            )
         return values, column
 
     def _checked(self, values: pd.Series, what: str) -> pd.Series:
@@ -148,7 +160,9 @@ class Cells:
             self.refuse(texts[doubtful], "is ambiguous: its mark may be for decimals or for thousands. Set `decimal`.")
         plain = texts.str.replace("." if mark == "," else ",", "").str.replace(",", ".")
         values = plain.where(texts.str.fullmatch(WRITTEN_WITH[mark or "."])).astype("float64")
-        return self._checked(values, f"is not a number with the decimal mark {mark or '.'!r}"), replace(column, spelling=mark)
+        return self._checked(values, f"is not a number with the decimal mark {mark or '.'!r}"), replace(
+            column, spelling=mark
+        )
 
     def _dates(self, column: Column) -> tuple[pd.Series, Column]:
         texts, first = self.distinct(weakly=True)[1], column.spelling

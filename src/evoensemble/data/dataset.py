@@ -63,7 +63,9 @@ def from_frame(
     names = {role: find_column(name, frame.columns, source) for role, name in roles.items() if name is not None}
     kinds = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
     for_features = replace(reading, types={name: kind for name, kind in kinds.items() if name not in names.values()})
-    schema, values = Schema.infer(frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter"))
+    schema, values = Schema.infer(
+        frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter")
+    )
     special = pd.DataFrame({role: frame[name] for role, name in names.items()})
     if test_frame is not None:
         other = str(split.test_file)
@@ -82,12 +84,26 @@ def from_frame(
     if len(kept) < len(labels):
         notes.append(f"{len(labels) - len(kept)} of {len(labels)} rows have no label and are left out.")
     if rare := [f"{name!r} ({count})" for name, count in zip(classes, np.bincount(codes), strict=True) if count < RARE]:
-        notes.append(f"Classes with too few rows to stratify are kept, but may be missing from a split: {', '.join(rare)}.")
+        notes.append(
+            f"Classes with too few rows to stratify are kept, but may be missing from a split: {', '.join(rare)}."
+        )
     if len({name.casefold() for name in classes}) < len(classes):
         notes.append("Some labels differ only in letter case. They count as different classes.")
     groups, times = (_ranks(cells[role], role, kept) if role in cells else None for role in ("group", "time"))
     in_test_file = None if test_frame is None else kept >= len(frame)
-    return Dataset(schema, values.iloc[kept], codes, classes, kept, names["target"], groups, times, in_test_file, facts, tuple(notes))
+    return Dataset(
+        schema,
+        values.iloc[kept],
+        codes,
+        classes,
+        kept,
+        names["target"],
+        groups,
+        times,
+        in_test_file,
+        facts,
+        tuple(notes),
+    )
 
 
 def _classes(labels: pd.Series, cells: Cells, is_declared: bool) -> tuple[str, ...]:
@@ -118,5 +134,7 @@ def _ranks(cells: Cells, role: str, kept: np.ndarray) -> np.ndarray:
     values = values.iloc[kept]
     if values.isna().any():
         line = values.index[values.isna()][0]
-        raise UserError(f"{cells.source}, line {line}: the {role} column {cells.name!r} is empty. Fill it in, or remove the row.")
+        raise UserError(
+            f"{cells.source}, line {line}: the {role} column {cells.name!r} is empty. Fill it in, or remove the row."
+        )
     return pd.factorize(values, sort=True)[0]

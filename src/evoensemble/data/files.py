@@ -34,6 +34,7 @@ class TableFile:
     def __init__(self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), limited: bool = True) -> None:
         self.path, self.name, self.reading = Path(path), str(path), reading
         self.known_names, self.limited = list(known_names), limited
+        self.has_header = True
         self.facts: dict[str, str] = {}
         """How the file was understood. It is filled in as the file is read."""
 
@@ -77,13 +78,17 @@ class TableFile:
     def _text(self, zipped: bool) -> Iterator[IO[str]]:
         with cast(IO[bytes], gzip.open(self.path) if zipped else self.path.open("rb")) as file:
             start = file.read(4)
-            encoding = self.reading.encoding or next((own for mark, own in MARKS.items() if start.startswith(mark)), None)
+            encoding = self.reading.encoding or next(
+                (own for mark, own in MARKS.items() if start.startswith(mark)), None
+            )
             file.seek(0)
             decoder, size, is_utf8 = codecs.getincrementaldecoder("utf-8")(), 0, True
             while block := file.read(BYTES_AT_ONCE):
                 self._check("bytes", size := size + len(block))
                 if not encoding and b"\0" in block:
-                    raise UserError(f"{self.name} is not text, or is UTF-16 with no mark. Save it as CSV, or set `encoding`.")
+                    raise UserError(
+                        f"{self.name} is not text, or is UTF-16 with no mark. Save it as CSV, or set `encoding`."
+                    )
                 try:
                     decoder.decode(block)
                 except UnicodeDecodeError:
@@ -93,7 +98,9 @@ class TableFile:
             try:
                 yield io.TextIOWrapper(file, encoding, newline=None)
             except (UnicodeError, LookupError):
-                raise UserError(f"{self.name} cannot be read as {encoding}. Set `encoding`, or save it as UTF-8.") from None
+                raise UserError(
+                    f"{self.name} cannot be read as {encoding}. Set `encoding`, or save it as UTF-8."
+                ) from None
 
     def _lines(self, text: IO[str]) -> Iterator[str]:
         while line := text.readline(limits.LONGEST_LINE):
@@ -104,7 +111,12 @@ class TableFile:
     def _delimited(self, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
         skipped = sum(1 for _ in islice(lines, self.reading.skip_rows or 0))
         sample = list(islice(lines, SAMPLE_LINES))
-        if next((line for line in sample if line.strip() and line[0] != "%"), "").lstrip().lower().startswith("@relation"):
+        if (
+            next((line for line in sample if line.strip() and line[0] != "%"), "")
+            .lstrip()
+            .lower()
+            .startswith("@relation")
+        ):
             return self._arff(chain(sample, lines))
         delimiter = dialect.DELIMITERS.get(self.reading.delimiter or "", self.reading.delimiter)
         if sample and (hint := re.fullmatch(r'"?sep=(.)"?\n', sample[0])):  # Excel's own way to say it
@@ -128,7 +140,9 @@ class TableFile:
             for line in lines:
                 if line.lstrip().startswith("{"):
                     raise UserError(f"{self.name} is a sparse ARFF file. Save it as a dense one, or as CSV.")
-                yield "" if line.lstrip().startswith("%") else re.sub(r'"([^"\']*)"', r"'\1'", line).replace("\\'", "''")
+                yield (
+                    "" if line.lstrip().startswith("%") else re.sub(r'"([^"\']*)"', r"'\1'", line).replace("\\'", "''")
+                )
 
         return self._body(dialect.split(data(), ",", "'", first=number), names, padded=False)
 
@@ -146,7 +160,9 @@ class TableFile:
         except (CalamineError, zipfile.BadZipFile):
             raise UserError(f"{self.name} is damaged, or is not a workbook. Unpack it, or save it again.") from None
         if not wanted:
-            raise UserError(f"{self.name} has no sheet {self.reading.sheet!r}. {suggest(str(self.reading.sheet), book.sheet_names)}")
+            raise UserError(
+                f"{self.name} has no sheet {self.reading.sheet!r}. {suggest(str(self.reading.sheet), book.sheet_names)}"
+            )
         tables = [name for name, sheet in sheets.items() if min(sheet.height, sheet.width) > 1] or list(sheets)
         if len(tables) > 1:
             raise UserError(f"{self.name} is ambiguous: it has the sheets {', '.join(tables)}. Set `sheet`.")
@@ -169,7 +185,9 @@ class TableFile:
             self._check("bytes", max(stored, 4 * facts.num_rows * facts.num_columns))
             for batch in file.iter_batches(CELLS_AT_ONCE // len(names)):
                 frame = batch.to_pandas(ignore_metadata=True).set_axis(names, axis=1)
-                yield frame.set_axis(range(line, line := line + len(frame))).drop(columns="__index_level_0__", errors="ignore")
+                yield frame.set_axis(range(line, line := line + len(frame))).drop(
+                    columns="__index_level_0__", errors="ignore"
+                )
         except pyarrow.ArrowException as error:
             raise UserError(f"{self.name} is a damaged Parquet file ({error}). Save it again.") from None
 
@@ -181,7 +199,7 @@ class TableFile:
         if self.reading.skip_rows is None and (titles := dialect.count_titles(sample)):
             self.facts["title"], sample = f"everything above line {sample[titles][0]} is left out", sample[titles:]
         header = self.reading.header
-        header = dialect.has_header(sample, self.known_names, self.name) if header is None else header
+        header = self.has_header = dialect.has_header(sample, self.known_names, self.name) if header is None else header
         self.facts["header"] = f"line {sample[0][0]}" if header else "none: columns are named 1, 2, 3 and so on"
         names = sample.pop(0)[1] if header else [""] * len(sample[0][1])
         while header and not names[-1].strip() and all(len(cells) < len(names) for _, cells in sample):

@@ -33,7 +33,9 @@ def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[n
             held = np.flatnonzero(rows.times > rows.times.min())
     elif rows.groups is not None:
         groups = len(np.unique(rows.groups))
-        splitter = GroupShuffleSplit(1, test_size=min(math.ceil(count / total * groups), groups - 1), random_state=state)
+        splitter = GroupShuffleSplit(
+            1, test_size=min(math.ceil(count / total * groups), groups - 1), random_state=state
+        )
         held = next(splitter.split(rows.labels, groups=rows.groups))[1] if groups > 1 else np.zeros(0, int)
     else:
         held = _stratified(rows.labels, count, state)
@@ -50,4 +52,6 @@ def _stratified(labels: np.ndarray, count: int, state: int) -> np.ndarray:
         candidates = common if count < len(common) else np.arange(len(labels))
         return np.random.default_rng(state).choice(candidates, count, replace=False)
     with warnings.catch_warnings(action="ignore"):  # its guess that many classes mean a regression
-        return common[next(StratifiedShuffleSplit(1, test_size=count, random_state=state).split(common, labels[common]))[1]]
+        return common[
+            next(StratifiedShuffleSplit(1, test_size=count, random_state=state).split(common, labels[common]))[1]
+        ]

@@ -10,4 +10,6 @@ def check(what: str, count: int, name: object) -> None:
     if count > LIMITS[what]:
         remedy = {"classes": "Check the target, or merge classes.", "columns": "Check the delimiter, or keep fewer."}
         unit = "bytes when unpacked" if what == "bytes" else what
-        raise UserError(f"{name} has more than {LIMITS[what]:,} {unit}, the limit. {remedy.get(what, 'Use a part of it.')}")
+        raise UserError(
+            f"{name} has more than {LIMITS[what]:,} {unit}, the limit. {remedy.get(what, 'Use a part of it.')}"
+        )

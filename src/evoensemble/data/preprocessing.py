@@ -20,7 +20,7 @@ class Preprocessing:
     """By column: the `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps."""
 
     @classmethod
-    def fit(cls, schema: Schema, values: pd.DataFrame) -> Self:
+    def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
         steps: dict[str, dict[str, Any]] = {}
         for column in schema.used:
             own = values[column.name]
@@ -32,8 +32,15 @@ class Preprocessing:
             gaps = np.isnan(numbers)
             fill = 0.0 if gaps.all() else float(np.median(numbers[~gaps]))
             filled = np.where(gaps, fill, numbers)
-            spread = float(filled.std()) if np.ptp(filled) else 1.0
-            steps[column.name] = {"fill": fill, "centre": float(filled.mean()), "spread": spread or 1.0, "flag": bool(gaps.any())}
+            centre, spread = (
+                (float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0) if scale else (0.0, 1.0)
+            )
+            steps[column.name] = {
+                "fill": fill,
+                "centre": centre,
+                "spread": spread or 1.0,
+                "flag": scale and bool(gaps.any()),
+            }
         return cls(schema, steps)
 
     @property
@@ -58,7 +65,9 @@ class Preprocessing:
                 continue
             numbers = values[name].to_numpy()
             gaps = np.isnan(numbers)
-            features[:, at] = ((np.where(gaps, step["fill"], numbers) - step["centre"]) / step["spread"]).clip(-FURTHEST, FURTHEST)
+            features[:, at] = ((np.where(gaps, step["fill"], numbers) - step["centre"]) / step["spread"]).clip(
+                -FURTHEST, FURTHEST
+            )
             if step["flag"]:
                 features[:, at + 1] = gaps
             at += 1 + step["flag"]

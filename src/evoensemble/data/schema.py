@@ -61,7 +61,10 @@ class Schema:
     def parse(self, frame: pd.DataFrame, reading: Reading, source: str) -> pd.DataFrame:
         """Other rows' values. Columns are matched by name, and further ones are passed over."""
         names = set(frame.columns)
-        found = {own.name: own.name if own.name in names else find_column(own.name, frame.columns, source) for own in self.used}
+        found = {
+            own.name: own.name if own.name in names else find_column(own.name, frame.columns, source)
+            for own in self.used
+        }
         values = {own.name: Cells(frame[found[own.name]], reading, source).parse(own)[0] for own in self.used}
         return pd.DataFrame(values, index=frame.index)
 

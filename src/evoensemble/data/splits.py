@@ -43,7 +43,9 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
 
 def as_rows(dataset: Dataset, preprocessing: Preprocessing) -> Rows:
     features = preprocessing.transform(dataset.values)
-    return Rows(features, dataset.labels.astype(np.int64), dataset.classes, dataset.numbers, dataset.groups, dataset.times)
+    return Rows(
+        features, dataset.labels.astype(np.int64), dataset.classes, dataset.numbers, dataset.groups, dataset.times
+    )
 
 
 def _without_test(dataset: Dataset, split: Split, seed: int) -> tuple[Dataset, Dataset]:
@@ -65,7 +67,9 @@ def _fold(dataset: Dataset, folds: int, seed: int) -> tuple[np.ndarray, np.ndarr
         if dataset.times is not None:
             moments = np.unique(dataset.times)
             earlier, later = list(TimeSeriesSplit(folds).split(moments))[fold]
-            return np.flatnonzero(np.isin(dataset.times, moments[earlier])), np.flatnonzero(np.isin(dataset.times, moments[later]))
+            return np.flatnonzero(np.isin(dataset.times, moments[earlier])), np.flatnonzero(
+                np.isin(dataset.times, moments[later])
+            )
         kind = StratifiedKFold if np.bincount(dataset.labels).max() >= folds else KFold
         splitter = (kind if dataset.groups is None else StratifiedGroupKFold)(folds, shuffle=True, random_state=state)
         with warnings.catch_warnings(action="ignore"):  # of rare classes, which the data set's notes already name

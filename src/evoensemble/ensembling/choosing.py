@@ -83,7 +83,12 @@ def _checked(choice: object, algorithm: Plugin, members: int) -> Choice:
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise algorithm.fault(f"returned {name} with NaN, an infinity, or something that is not a number")
     if name == "order":
-        if values.ndim != 1 or values.dtype.kind not in "iu" or not len(values) or not np.isin(values, range(members)).all():
+        if (
+            values.ndim != 1
+            or values.dtype.kind not in "iu"
+            or not len(values)
+            or not np.isin(values, range(members)).all()
+        ):
             raise algorithm.fault(f"returned an order that is not a list of positions from 0 to {members - 1}")
     elif values.ndim != (1 if name == "weights" else 2) or values.shape[-1] != members or not values.size:
         raise algorithm.fault(f"returned {name} of shape {values.shape} for a pool of {members} members")

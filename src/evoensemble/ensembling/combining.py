@@ -39,7 +39,11 @@ class Algorithm:
 
     def refitted(self, chosen: Members, rows: Rows, seed: int, threads: int = 1) -> Members:
         """Layered networks train on, on all `rows` but the test's. Other members are returned as they are."""
-        return chosen.refitted(rows, stream(seed, "refit"), threads) if self.refit and isinstance(chosen, Refittable) else chosen
+        return (
+            chosen.refitted(rows, stream(seed, "refit"), threads)
+            if self.refit and isinstance(chosen, Refittable)
+            else chosen
+        )
 
 
 def narrow(members: Members, combiner: Combiner) -> tuple[Members, Combiner]:

@@ -58,7 +58,9 @@ class Teams:
 
     def probabilities(self, team: int) -> np.ndarray:
         votes = self.outputs[self.members[team]].sum(axis=0) + (0 if self.base is None else self.base)
-        return probabilities(votes, self.vote, self.weight if isinstance(self.weight, int | float) else self.weight[team])
+        return probabilities(
+            votes, self.vote, self.weight if isinstance(self.weight, int | float) else self.weight[team]
+        )
 
     def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, ...]:
         members = np.ascontiguousarray(self.members, np.int64)
@@ -120,3 +122,9 @@ class Scorer:
             for c in (present[1:] if len(chances) == 2 else present)
         ]
         return float(np.mean(areas))
+
+
+def score_probabilities(chances: np.ndarray, labels: np.ndarray, metric: str) -> float:
+    """Of one model's `chances` (rows, classes), with higher better."""
+    votes = np.ascontiguousarray(chances.T[None], np.float32)
+    return float(Scorer(labels, metric).scores(Teams.of_votes(votes, "share", 1.0))[0])

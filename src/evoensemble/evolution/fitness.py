@@ -20,7 +20,9 @@ class Fitness:
 
     def __init__(self, heuristic: Plugin, settings: EvolutionSettings, seed: int) -> None:
         self.heuristic, self.seed, self.last = heuristic, seed, settings.generations
-        self.settings = SimpleNamespace(**{name: value for name, value in vars(settings).items() if name != "generations"})
+        self.settings = SimpleNamespace(
+            **{name: value for name, value in vars(settings).items() if name != "generations"}
+        )
         self.knows_last = False
         """Whether the heuristic has asked when the run ends, in which case a longer run would have differed."""
 
@@ -84,7 +86,13 @@ class Generation:
     def team_values(self, teams: np.ndarray) -> np.ndarray:
         """(teams,) accuracy, −loss or reward of `teams` (teams, team size), which are positions of genomes."""
         teams = np.asarray(teams)
-        if teams.ndim != 2 or teams.dtype.kind not in "iu" or not teams.size or teams.min() < 0 or teams.max() >= len(self):
+        if (
+            teams.ndim != 2
+            or teams.dtype.kind not in "iu"
+            or not teams.size
+            or teams.min() < 0
+            or teams.max() >= len(self)
+        ):
             raise UserError(f"{self._run.heuristic.path}: teams must be rows of positions from 0 to {len(self) - 1}.")
         return self._judge.teams(teams)
 

@@ -46,8 +46,13 @@ class BudgetedSpecies:
         else:
             everyone = members
             if old:
-                everyone = members.join(old[0].representative.cohort.take(np.array([own.representative.key for own in old])))
-            decisions, threshold = self.task.judge(everyone, generation + 1).behaviour(), settings.disagreement_threshold
+                everyone = members.join(
+                    old[0].representative.cohort.take(np.array([own.representative.key for own in old]))
+                )
+            decisions, threshold = (
+                self.task.judge(everyone, generation + 1).behaviour(),
+                settings.disagreement_threshold,
+            )
 
             def distances_from(position: int) -> np.ndarray:
                 return (decisions[: len(members)] != decisions[position]).mean(axis=1)
@@ -57,7 +62,10 @@ class BudgetedSpecies:
         budget = min(settings.species_budget, len(members) // 2)
         places = speciate(len(members), distances_from, threshold, budget, existing)
         keys = [*self.species, *range(max(self.species, default=0) + 1, max(self.species, default=0) + 1 + budget)]
-        self.species = {keys[place]: self.species.get(keys[place]) or Species(keys[place], generation) for place in np.unique(places)}
+        self.species = {
+            keys[place]: self.species.get(keys[place]) or Species(keys[place], generation)
+            for place in np.unique(places)
+        }
         for species in self.species.values():
             species.members = {}
         for genome, place in zip(population.values(), places.tolist(), strict=True):

@@ -50,7 +50,9 @@ class Nursery:
     def children(self, members: NeatMembers, parents: np.ndarray, rng: np.random.Generator) -> NeatMembers:
         """One for each row of `parents` (children, 2), with the fitter first."""
         genes, starts = breed(members.genes, members.starts, parents, *members.shape, self.rates, rng)
-        return self._trained(replace(members, genes=genes, starts=starts), np.flatnonzero(parents[:, 1] != UNCHANGED), rng)
+        return self._trained(
+            replace(members, genes=genes, starts=starts), np.flatnonzero(parents[:, 1] != UNCHANGED), rng
+        )
 
     def _trained(self, members: NeatMembers, new: np.ndarray, rng: np.random.Generator) -> NeatMembers:
         task, steps = self.task, self.settings.gradient_steps

@@ -52,7 +52,9 @@ class Chronicle:
     def restore(self, state: dict[str, Any]) -> None:
         self.history = state["history"]
         for name, shelf in state["kept"].items():
-            self.kept[name] = {at: unpack(members) for at, members in shelf if name == "latest" or self._wants(name, at)}
+            self.kept[name] = {
+                at: unpack(members) for at, members in shelf if name == "latest" or self._wants(name, at)
+            }
 
     def result(self) -> Evolved:
         ((last, latest),) = self.kept["latest"].items()

@@ -10,7 +10,9 @@ from evoensemble.evolution.layer_settings import LayerSettings
 
 Chance = Annotated[float, Ge(0), Le(1)]
 Fraction = Annotated[float, Gt(0), Le(1)]
-Activation = Literal["identity", "sigmoid", "tanh", "relu", "clamped", "gauss", "sin", "abs", "hat", "elu", "lelu", "selu", "softplus"]
+Activation = Literal[
+    "identity", "sigmoid", "tanh", "relu", "clamped", "gauss", "sin", "abs", "hat", "elu", "lelu", "selu", "softplus"
+]
 FitnessMetric = Literal["loss", "accuracy"]
 
 LABELLED_ONLY = ("genome", "gradient_steps", "rows_per_generation")

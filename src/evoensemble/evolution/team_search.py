@@ -8,9 +8,9 @@ import numpy as np
 from evoensemble.evolution.checkpoints import Checkpoint
 from evoensemble.evolution.nursery import Nursery
 from evoensemble.evolution.protocol import Evaluated, Evolved, Progress, Task
-from evoensemble.evolution.teams import EVOLVED_TEAM as TEAM
 from evoensemble.evolution.run import run
 from evoensemble.evolution.settings import EvolutionSettings
+from evoensemble.evolution.teams import EVOLVED_TEAM as TEAM
 from evoensemble.networks.members import NeatMembers
 from evoensemble.support.plugins import Plugin, find
 from evoensemble.support.seeds import stream
@@ -95,4 +95,6 @@ def evolve_teams(
 ) -> Evolved:
     """The members come row by row, as `evolved_team` reads them."""
     settings = replace(settings, archive=0)
-    return run(TeamSearch(Nursery(task, settings, start), find(method.path), seed), settings, None, checkpoint, progress)
+    return run(
+        TeamSearch(Nursery(task, settings, start), find(method.path), seed), settings, None, checkpoint, progress
+    )

@@ -8,7 +8,6 @@ import numpy as np
 from evoensemble.support.compiled import kernel
 from evoensemble.support.fastmath import F, use_wide_vectors
 
-
 RELU, SMOOTH, SINE = range(3)
 TABLE_STARTS = 1 << 13
 """A table of random numbers holds this many, plus the length of the longest row."""

@@ -74,4 +74,6 @@ class LayerMembers:
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(tuple(map(Network.from_content, content["networks"])), content["vote"], Schooling(**content["schooling"]))
+        return cls(
+            tuple(map(Network.from_content, content["networks"])), content["vote"], Schooling(**content["schooling"])
+        )

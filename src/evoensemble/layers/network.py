@@ -42,7 +42,9 @@ class Columns:
             lines = [rng.normal(0, 2 * genome.frequency, len(sources)), rng.uniform(-np.pi, np.pi, len(sources))]
         else:
             centres, factors = self.scalings[genome.scaling][:, self.continuous]
-            edges = (np.quantile(self.sample[:, self.continuous], np.linspace(0, 1, each + 1), axis=0) - centres) * factors
+            edges = (
+                np.quantile(self.sample[:, self.continuous], np.linspace(0, 1, each + 1), axis=0) - centres
+            ) * factors
             edges = (edges / np.sqrt(1 + (edges / kernels.SQUASH) ** 2)).T
             slopes = 2 / np.maximum(np.diff(edges), 0.05)
             lines = [slopes.ravel(), (-slopes * (edges[:, 1:] + edges[:, :-1]) / 2).ravel()]
@@ -124,7 +126,12 @@ class Network:
         columns = scaling.shape[1]
         parameters = np.concatenate([layer.ravel() for layer in layers]).astype(np.float32)
         fits = all(len(later) == earlier.shape[1] + 1 for earlier, later in pairwise(layers))
-        if not fits or sizes[0] != columns + len(sources) or lines.shape != (2, len(sources)) or not np.isin(sources, range(columns)).all():
+        if (
+            not fits
+            or sizes[0] != columns + len(sources)
+            or lines.shape != (2, len(sources))
+            or not np.isin(sources, range(columns)).all()
+        ):
             raise ValueError("the layers do not fit together")
         return cls(Genome(**content["genome"]), sizes, scaling, sources, lines, parameters)
 

@@ -39,7 +39,9 @@ class LayerSearch:
         elif settings.layer_search == "evolve":
             networks = self._next_generation(rng)
         untrained = replace(self.members, networks=tuple(networks))
-        self.members = untrained.trained(self.rows, settings.generation_work, settings.max_epochs, rng, self.task.threads)
+        self.members = untrained.trained(
+            self.rows, settings.generation_work, settings.max_epochs, rng, self.task.threads
+        )
         self.scores = self.fitness(self.task.judge(self.members, generation), generation)
         parameters = float(np.mean([len(network.parameters) for network in networks]))
         return Evaluated(self.members, self.scores, {"mean_connections": parameters})

@@ -63,7 +63,9 @@ def _mutate_weights(child: np.ndarray, rates: Rates, rng: np.random.Generator) -
 
 
 @kernel(_nrt=False)
-def _insert(child: np.ndarray, size: int, source: int, target: int, weight: float, enabled: bool, activation: int) -> int:
+def _insert(
+    child: np.ndarray, size: int, source: int, target: int, weight: float, enabled: bool, activation: int
+) -> int:
     place = size
     while place and age(child[place - 1].source, child[place - 1].target) > age(source, target):
         child[place] = child[place - 1]
@@ -87,7 +89,9 @@ def _reaches(child: np.ndarray, start: int, goal: int) -> bool:
 
 
 @kernel
-def _add_connection(child: np.ndarray, size: int, inputs: int, outputs: int, rates: Rates, rng: np.random.Generator) -> int:
+def _add_connection(
+    child: np.ndarray, size: int, inputs: int, outputs: int, rates: Rates, rng: np.random.Generator
+) -> int:
     genes = child[:size]
     nodes = [np.int64(gene.target) for gene in genes if gene.source == BIAS]
     for _ in range(ATTEMPTS if len(nodes) > outputs or size < (inputs + 1) * outputs else 0):
@@ -103,7 +107,9 @@ def _add_connection(child: np.ndarray, size: int, inputs: int, outputs: int, rat
 
 
 @kernel
-def _add_node(child: np.ndarray, size: int, first: int, splits: np.ndarray, rates: Rates, rng: np.random.Generator) -> int:
+def _add_node(
+    child: np.ndarray, size: int, first: int, splits: np.ndarray, rates: Rates, rng: np.random.Generator
+) -> int:
     """Children that split the same connection in one generation get the same node: `splits` lists those so far."""
     for _ in range(ATTEMPTS):
         gene = child[int(rng.random() * size)]

@@ -34,7 +34,9 @@ def _sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, 
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        rows, origins, factors = (context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3))
+        rows, origins, factors = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3)
+        )
         vector, index = ir.VectorType(ir.FloatType(), VECTOR), ir.IntType(64)
         totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(LANES // VECTOR)]
 

@@ -94,7 +94,9 @@ class NeatMembers:
             is_node = genes["source"][first:last] == BIAS
             nodes, own = newest[first:last][is_node], genes[first:last]
             ends = np.concatenate([own["target"], own["source"][own["source"] > inputs]])
-            in_order = is_node[0] and (np.diff(nodes) > 0).all() and (nodes[is_node.cumsum() - 1] == newest[first:last]).all()
+            in_order = (
+                is_node[0] and (np.diff(nodes) > 0).all() and (nodes[is_node.cumsum() - 1] == newest[first:last]).all()
+            )
             if not in_order or nodes[:outputs].tolist() != list(range(inputs + 1, inputs + 1 + outputs)):
                 raise ValueError("a genome's genes are out of order")
             if (nodes[nodes.searchsorted(ends)] != ends).any():

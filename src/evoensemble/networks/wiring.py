@@ -88,4 +88,6 @@ def wire(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Wi
                 cursors[targets[g]] += 1
         node_starts[genome + 1], width = node, max(width, inputs + 1 + count)
     links = sources[:link], weights[:link], origins[:link]
-    return Wiring(node_starts, slots[:node], activations[:node], link_starts[: node + 1], *links, inputs, outputs, width)
+    return Wiring(
+        node_starts, slots[:node], activations[:node], link_starts[: node + 1], *links, inputs, outputs, width
+    )

@@ -56,7 +56,9 @@ class Estimates:
         elif settings.genome == "layers":
             generation = min(settings.generation_work * 1e9, genomes * settings.max_epochs * rows * 2e5) / GRADIENT_RATE
         else:
-            generation = genomes * (rows + 500 * settings.gradient_steps) * classes * (0.1 * features + 4 * teams) * 1e-9
+            generation = (
+                genomes * (rows + 500 * settings.gradient_steps) * classes * (0.1 * features + 4 * teams) * 1e-9
+            )
         memory = 12 * self.cells + min(8 * genomes * rows * classes, 5e8) + 300 * genomes * features * classes
         return _cost(settings.generations * (generation + 5e-5 * genomes), memory)
 

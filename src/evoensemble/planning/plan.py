@@ -21,7 +21,18 @@ from evoensemble.settings.sweeps import ranking_algorithm
 from evoensemble.support.files import checksum
 from evoensemble.support.layout import FINDINGS, RESULTS, SEARCH, TrialFiles
 
-PACKAGES = ("evoensemble", "gymnasium", "neat-python", "numba", "numpy", "optuna", "pandas", "scikit-learn", "scipy", "snakemake")
+PACKAGES = (
+    "evoensemble",
+    "gymnasium",
+    "neat-python",
+    "numba",
+    "numpy",
+    "optuna",
+    "pandas",
+    "scikit-learn",
+    "scipy",
+    "snakemake",
+)
 
 
 class Plan(Units):
@@ -41,36 +52,65 @@ class Plan(Units):
             trials.prepare(self.top.data_dir, "confirm" if sweep else None)
             for config, recipe in experiment.recipes.items():
                 for method in recipe.methods:
-                    file, batch = trials.evolution_settings(config, recipe, method), f"{name}/{experiment.label}/{config}/{is_team_method(method):d}"
+                    file, batch = (
+                        trials.evolution_settings(config, recipe, method),
+                        f"{name}/{experiment.label}/{config}/{is_team_method(method):d}",
+                    )
                     pools.append(trials.evolved(config, recipe, method, file, batch))
             if sweep:
-                search_seeds, recipe = list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds)), experiment.recipes["default"]
+                search_seeds, recipe = (
+                    list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds)),
+                    experiment.recipes["default"],
+                )
                 search = Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads)
                 search.prepare(self.top.data_dir, "search")
                 sweeps[experiment.label] = {"ranges": sweep.ranges, "algorithm": ranking_algorithm(sweep, recipe)}
                 for method in recipe.methods:
                     tried, winner = plan_sweep(trials, search, sweep, recipe, method)
                     searched, pools = searched + tried, [*pools, winner]
-            pools += [trials.agents(own) for own in experiment.agents] + [trials.baseline(own) for own in experiment.baselines]
+            pools += [trials.agents(own) for own in experiment.agents] + [
+                trials.baseline(own) for own in experiment.baselines
+            ]
 
         resolved = [_resolved(asdict(experiment)) for experiment in study.experiments]
-        expected = {"seeds": study.seeds, "pools": pools, "search_seeds": search_seeds, "searched": searched, "sweeps": sweeps}
+        expected = {
+            "seeds": study.seeds,
+            "pools": pools,
+            "search_seeds": search_seeds,
+            "searched": searched,
+            "sweeps": sweeps,
+        }
         file = self.define(name, "aggregate", {"experiments": resolved, **expected})
-        results = _results(RESULTS / name, pools, study.seeds) + _results(RESULTS / name / SEARCH, searched, search_seeds)
+        results = _results(RESULTS / name, pools, study.seeds) + _results(
+            RESULTS / name / SEARCH, searched, search_seeds
+        )
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
-        self.add(("aggregate", name), file, Cost(5 + len(results) / 50, 700 + len(results) / 10), seeds=study.seeds, data=[own.label for own in study.experiments])
+        self.add(
+            ("aggregate", name),
+            file,
+            Cost(5 + len(results) / 50, 700 + len(results) / 10),
+            seeds=study.seeds,
+            data=[own.label for own in study.experiments],
+        )
 
         show, cost = study.settings.show, Cost(30 + 20 * len(resolved) + len(results) / 50, 1000 + len(results) / 10)
         shown = {"show": show, "aggregate": digest_of(file)}
         self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}), cost)
         plays = any(isinstance(own.source, GymSource) for own in study.experiments)
         style = {"style": checksum(show.style) if show.style else None}
-        self.add(("figures", name), self.define(name, "figures", shown | style, ["evoensemble.control.animation"] * plays), cost)
+        self.add(
+            ("figures", name),
+            self.define(name, "figures", shown | style, ["evoensemble.control.animation"] * plays),
+            cost,
+        )
         self.add(("export", name), self.define(name, "export", {}), Cost(2, 700), models=_models(RESULTS / name, study))
 
     def freeze(self, workflow: Path) -> None:
-        run = {"versions": {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()}, "commit": _commit(workflow)}
+        run = {
+            "versions": {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()},
+            "commit": _commit(workflow),
+        }
         self.schedule.freeze(self.contents, {"environment": run, "checkpoint_seconds": self.top.checkpoint_seconds})
 
 
@@ -84,7 +124,9 @@ def _results(folder: Path, pools: list[dict[str, Any]], seeds: list[int]) -> lis
     patterns = []
     for pool in pools:
         trial = TrialFiles(folder, pool["data"], pool["config"], pool["method"], "{}")
-        patterns += [str(trial.outcome(label)) for label, _ in pool["algorithms"]] + [str(trial.survey)] * bool(pool["survey"])
+        patterns += [str(trial.outcome(label)) for label, _ in pool["algorithms"]] + [str(trial.survey)] * bool(
+            pool["survey"]
+        )
     return [pattern.format(seed) for seed in seeds for pattern in patterns]
 
 

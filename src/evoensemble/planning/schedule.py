@@ -52,7 +52,11 @@ class Schedule:
     def retries(self) -> int | None:
         """Enough for the longest trial to finish in submissions of the cluster's limit. None leaves it to the profile."""
         longest = RESERVE * max(unit["seconds"] for unit in self.units.values()) / 60
-        return SPARE_RETRIES + int(2 * longest / self.max_minutes) if self.max_minutes and longest > self.max_minutes else None
+        return (
+            SPARE_RETRIES + int(2 * longest / self.max_minutes)
+            if self.max_minutes and longest > self.max_minutes
+            else None
+        )
 
     def freeze(self, contents: dict[str, Any], run: dict[str, Any]) -> None:
         """Write all that jobs will read, and tell them where it is."""

@@ -15,7 +15,9 @@ from evoensemble.support.layout import RESULTS, TrialFiles, proposal
 PROPOSAL = Cost(5, 700)
 
 
-def plan_sweep(main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, method: Named) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def plan_sweep(
+    main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, method: Named
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """What `aggregate` expects of the search's trials, and of the winner's."""
     units, folder = main.units, RESULTS / main.study
     algorithm = "evolved_team" if is_team_method(method) else ranking_algorithm(sweep, recipe)
@@ -33,11 +35,24 @@ def plan_sweep(main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, metho
         settings |= {"ranges": ranges, "algorithm": algorithm, "metric": main.experiment.metric}
         settings |= {"earlier": earlier, "seeds": search.seeds if learns else []}
         file = units.define(search.study, f"propose/{main.data}/{method.label}/{name}", settings)
-        trials = [TrialFiles(RESULTS / search.study, main.data, own["config"], method.label, seed) for own in earlier for seed in search.seeds]
-        units.add(("propose", main.study, main.data, method.label, name), file, PROPOSAL, inputs=[str(own.outcome(algorithm)) for own in trials])
+        trials = [
+            TrialFiles(RESULTS / search.study, main.data, own["config"], method.label, seed)
+            for own in earlier
+            for seed in search.seeds
+        ]
+        units.add(
+            ("propose", main.study, main.data, method.label, name),
+            file,
+            PROPOSAL,
+            inputs=[str(own.outcome(algorithm)) for own in trials],
+        )
         return proposal(folder, main.data, method.label, name), digest_of(file)
 
-    for kind, count in {"grid": grid_size(ranges) if sweep.grid else 0, "random": sweep.random, "bayesian": sweep.bayesian}.items():
+    for kind, count in {
+        "grid": grid_size(ranges) if sweep.grid else 0,
+        "random": sweep.random,
+        "bayesian": sweep.bayesian,
+    }.items():
         for first in range(0, count, sweep.round_size):
             # A whole round is always proposed, so that asking for more configs changes none of the earlier ones.
             settings = {"kind": kind, "first": first, "count": sweep.round_size}

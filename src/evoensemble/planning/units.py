@@ -34,7 +34,13 @@ class Units:
     def add(self, key: Iterable[str], settings: str, cost: Cost, batch: str | None = None, **more: Any) -> None:
         """Let the jobs that `key` selects read that settings file."""
         batch = batch and batch.replace("/", "_")
-        self.schedule.units["/".join(key)] = {"settings": settings, **cost._asdict(), "batch": batch, "inputs": [], **more}
+        self.schedule.units["/".join(key)] = {
+            "settings": settings,
+            **cost._asdict(),
+            "batch": batch,
+            "inputs": [],
+            **more,
+        }
 
     def size_batch(self, batch: str, costs: list[Cost]) -> None:
         self.schedule.batches[batch.replace("/", "_")] = [sum(cost.seconds for cost in costs), len(costs)]

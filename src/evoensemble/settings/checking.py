@@ -60,7 +60,9 @@ class Checker:
     def finish(self) -> None:
         mistakes = list(dict.fromkeys(self.mistakes))
         if len(mistakes) > 1:
-            raise UserError(f"There are {len(mistakes)} mistakes in the settings:\n" + "\n".join(f"  - {own}" for own in mistakes))
+            raise UserError(
+                f"There are {len(mistakes)} mistakes in the settings:\n" + "\n".join(f"  - {own}" for own in mistakes)
+            )
         if mistakes:
             raise UserError(f"There is a mistake in the settings:\n  - {mistakes[0]}")
 
@@ -76,7 +78,11 @@ class Checker:
         kinds = _kinds(annotation)
         if dataclasses.is_dataclass(annotation):
             return self.build(annotation, raw, where) or INVALID  # type: ignore[arg-type]
-        if get_origin(annotation) is list and dataclasses.is_dataclass(item := get_args(annotation)[0]) and isinstance(raw, list):
+        if (
+            get_origin(annotation) is list
+            and dataclasses.is_dataclass(item := get_args(annotation)[0])
+            and isinstance(raw, list)
+        ):
             return [built for place, own in enumerate(raw) if (built := self.build(item, own, f"{where}[{place}]"))]  # type: ignore[arg-type]
         if raw in ("null", "None") and type(None) in kinds:
             return None
@@ -103,7 +109,9 @@ class Checker:
         found = {}
         for key, own in (raw or {}).items():
             if key not in annotations:
-                self.add(at(where, key), "unknown key. " + (suggest(str(key), annotations) if annotations else "Remove it."))
+                self.add(
+                    at(where, key), "unknown key. " + (suggest(str(key), annotations) if annotations else "Remove it.")
+                )
             elif (value := self.value(own, annotations[key], at(where, key))) is not INVALID:
                 found[key] = value
         return found
@@ -127,7 +135,11 @@ class Checker:
     def options(self, function: Callable[..., Any], raw: Mapping[str, Any], where: str, ours: bool) -> dict[str, Any]:
         """A function's options, with its defaults filled in, so that writing a default out changes nothing."""
         listed = list(inspect.signature(function).parameters.values())[1:]
-        named = [own for own in listed if own.kind is own.KEYWORD_ONLY or (not ours and own.kind is own.POSITIONAL_OR_KEYWORD)]
+        named = [
+            own
+            for own in listed
+            if own.kind is own.KEYWORD_ONLY or (not ours and own.kind is own.POSITIONAL_OR_KEYWORD)
+        ]
         annotations = dict.fromkeys(raw, Any) if any(own.kind is own.VAR_KEYWORD for own in listed) else {}
         annotations |= {own.name: hints_of(function).get(own.name, Any) for own in named}
         for own in named:
@@ -153,6 +165,10 @@ class Checker:
 def _explain(raw: Any, error: ValidationError) -> str:
     first = error.errors()[0]
     if first["type"] == "literal_error" and isinstance(first["input"], str):
-        return f"{first['input']!r} is not valid. " + suggest(first["input"], re.findall(r"'([^']*)'", first["ctx"]["expected"]))
-    wanted = dict.fromkeys(own["msg"].removeprefix("Input should be ").split(", unable")[0].split(", got")[0] for own in error.errors())
+        return f"{first['input']!r} is not valid. " + suggest(
+            first["input"], re.findall(r"'([^']*)'", first["ctx"]["expected"])
+        )
+    wanted = dict.fromkeys(
+        own["msg"].removeprefix("Input should be ").split(", unable")[0].split(", got")[0] for own in error.errors()
+    )
     return f"{raw!r} is not valid. It should be {', or '.join(wanted)}."

@@ -20,7 +20,13 @@ def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str,
     top = check.build(Configuration, raw, "")
     if top is not None:
         defined = {str(name): own for name, own in top.studies.items()}
-        chosen = list(defined) if top.run is None else top.run.split(",") if isinstance(top.run, str) else list(map(str, top.run))
+        chosen = (
+            list(defined)
+            if top.run is None
+            else top.run.split(",")
+            if isinstance(top.run, str)
+            else list(map(str, top.run))
+        )
         check.distinct(chosen, "run")
         if not chosen:
             check.add("run", "name at least one study.")
@@ -50,19 +56,30 @@ def rows_of(experiment: Experiment) -> list[tuple[str, str, str]]:
         for method in recipe.methods
         for algorithm in recipe.algorithms_for(method)
     ]
-    agents = [("default", own.label, algorithm.label) for own in experiment.agents for algorithm in experiment.agent_algorithms]
+    agents = [
+        ("default", own.label, algorithm.label)
+        for own in experiment.agents
+        for algorithm in experiment.agent_algorithms
+    ]
     return evolved + agents + [("default", BASELINE, own.label) for own in experiment.baselines]
 
 
 def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
     pools: list[tuple[str, list[Algorithm], int, bool]] = [
-        (method.label, recipe.algorithms_for(method), settings.population + settings.archive * settings.archive_members, settings.genome == "neat")
+        (
+            method.label,
+            recipe.algorithms_for(method),
+            settings.population + settings.archive * settings.archive_members,
+            settings.genome == "neat",
+        )
         for recipe in experiment.recipes.values()
         for settings in [recipe.settings]
         for method in recipe.methods
     ]
     heuristics = {label for label, *_ in pools}
-    pools += [(own.label, experiment.agent_algorithms, own.options.get("members", 0), False) for own in experiment.agents]
+    pools += [
+        (own.label, experiment.agent_algorithms, own.options.get("members", 0), False) for own in experiment.agents
+    ]
     check.distinct([*heuristics, *(own.label for own in experiment.agents), BASELINE], at(where, "fitness and agents"))
     check.distinct([own.label for own in experiment.baselines], at(where, "baselines"))
     limit = largest_pool(experiment.source.budget if isinstance(experiment.source, GymSource) else float("inf"))
@@ -73,11 +90,18 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
             check.add(place, "name at least one algorithm.")
         for own in algorithms:
             if seen.setdefault(own.label, own) != own:
-                check.add(place, f"{own.label!r} has different options in different places. Give each a `label` of its own.")
+                check.add(
+                    place, f"{own.label!r} has different options in different places. Give each a `label` of its own."
+                )
             if own.path == ALGORITHMS["brute_force"] and min(members, own.options.get("shortlist") or members) > limit:
-                check.add(place, f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: {min(limit, 12)}`.")
+                check.add(
+                    place,
+                    f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: {min(limit, 12)}`.",
+                )
             if own.options.get("distance") == "genes" and not has_genes:
-                check.add(place, f"{own.label} compares genes, which only NEAT networks have. Set distance: predictions.")
+                check.add(
+                    place, f"{own.label} compares genes, which only NEAT networks have. Set distance: predictions."
+                )
     if not pools and not experiment.baselines and not check.mistakes:
         check.add(where, "there is nothing to run. Name some `fitness`, `agents` or `baselines`.")
 
@@ -94,7 +118,10 @@ def _check_names_shown(check: Checker, study: Study, where: str) -> None:
     ]
     for place, claim in enumerate(study.settings.claims):
         sides = [f"{side.config}/{side.method}/{side.algorithm}" for side in (claim.first, claim.second)]
-        wanted += [(f"claims[{place}]", sides, ["/".join(row) for row in rows]), (f"claims[{place}].data", claim.data or [], data)]
+        wanted += [
+            (f"claims[{place}]", sides, ["/".join(row) for row in rows]),
+            (f"claims[{place}].data", claim.data or [], data),
+        ]
     for key, names, valid in wanted:
         for name in names:
             if name is not None and name not in valid:
@@ -103,4 +130,7 @@ def _check_names_shown(check: Checker, study: Study, where: str) -> None:
         import matplotlib.style
 
         if show.style not in ["default", *matplotlib.style.available]:
-            check.add(at(where, "show.style"), f"{show.style!r} is no style or file. {suggest(show.style, matplotlib.style.available)}")
+            check.add(
+                at(where, "show.style"),
+                f"{show.style!r} is no style or file. {suggest(show.style, matplotlib.style.available)}",
+            )

@@ -64,7 +64,9 @@ def _path(check: Checker, name: str, table: Mapping[str, str], where: str) -> st
     return None
 
 
-def function_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str, plain: Mapping[str, str] = {}) -> Named | None:
+def function_entry(
+    check: Checker, raw: Any, table: Mapping[str, str], where: str, plain: Mapping[str, str] = {}
+) -> Named | None:
     """One of ours, or a user's `module:function`. Those in `plain` are not functions, and have no options."""
     if not (opened := _opened(check, raw, where)) or not (path := _path(check, opened[0], {**table, **plain}, where)):
         return None
@@ -81,9 +83,15 @@ def algorithm_entries(check: Checker, raw: Any, where: str, is_control: bool = F
     name, label, options = opened
     if name == "dbrr" and "thresholds" in options:
         thresholds = check.value(options.pop("thresholds"), list[float], at(where, "thresholds"))
-        each = [options | {"name": name, "label": f"{label}_{own:g}", "threshold": own} for own in thresholds] if thresholds is not INVALID else []
+        each = (
+            [options | {"name": name, "label": f"{label}_{own:g}", "threshold": own} for own in thresholds]
+            if thresholds is not INVALID
+            else []
+        )
         return [algorithm for entry in each for algorithm in algorithm_entries(check, entry, where, is_control)]
-    sizing = check.build(Sizing, {key: options.pop(key) for key in hints_of(Sizing) if key in options}, where) or Sizing()
+    sizing = (
+        check.build(Sizing, {key: options.pop(key) for key in hints_of(Sizing) if key in options}, where) or Sizing()
+    )
     if not (path := _path(check, name, catalogue.ALGORITHMS, where)):
         return []
     if sizing.size is not None and name in catalogue.WITHOUT_SIZES:
@@ -91,7 +99,9 @@ def algorithm_entries(check: Checker, raw: Any, where: str, is_control: bool = F
     if is_control and (name in catalogue.NEED_LABELS or sizing.votes != "auto"):
         what = name if name in catalogue.NEED_LABELS else f"votes: {sizing.votes}"
         check.add(where, f"{what} needs labelled rows, which a control task lacks. Remove it.")
-    return [Algorithm(label, path, check.options(find(path), options, where, name in catalogue.ALGORITHMS), **vars(sizing))]
+    return [
+        Algorithm(label, path, check.options(find(path), options, where, name in catalogue.ALGORITHMS), **vars(sizing))
+    ]
 
 
 def classifier_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str) -> Named | None:
@@ -138,7 +148,11 @@ def agent_entry(check: Checker, raw: Any, where: str) -> Named | None:
         return Named(label, kind, {"files": files})
     if kind or "." in name or ":" in name:
         listed = check.values(options, {kind: list[Any]}, where).get(kind, []) if kind else [raw]
-        found = [own for place, entry in enumerate(listed) if (own := classifier_entry(check, entry, {}, f"{where}.classifiers[{place}]"))]
+        found = [
+            own
+            for place, entry in enumerate(listed)
+            if (own := classifier_entry(check, entry, {}, f"{where}.classifiers[{place}]"))
+        ]
         check.distinct([own.label for own in found], at(where, "classifiers"))
         if not listed:
             check.add(at(where, "classifiers"), "name at least one.")
@@ -147,7 +161,9 @@ def agent_entry(check: Checker, raw: Any, where: str) -> Named | None:
         return None
     if name == "heterogeneous":
         return Named(label, path, check.values(options, {}, where))
-    return Named(label, path, {"members": DEFAULT_MEMBERS} | check.values(options, {"members": Annotated[int, Ge(1)]}, where))
+    return Named(
+        label, path, {"members": DEFAULT_MEMBERS} | check.values(options, {"members": Annotated[int, Ge(1)]}, where)
+    )
 
 
 def baseline_entry(check: Checker, raw: Any, where: str, is_control: bool) -> Named | None:

@@ -30,9 +30,14 @@ ALWAYS = {
     "aggregation_options": {"sum"},
     "enabled_default": {"true"},
     "compatibility_excess_coefficient": {"auto"},
-    **dict.fromkeys(("num_hidden", "weight_init_mean", "bias_init_mean", "conn_delete_prob", "node_delete_prob"), frozenset({"0"})),
+    **dict.fromkeys(
+        ("num_hidden", "weight_init_mean", "bias_init_mean", "conn_delete_prob", "node_delete_prob"), frozenset({"0"})
+    ),
     **dict.fromkeys(("activation_mutate_rate", "aggregation_mutate_rate", "enabled_mutate_rate"), frozenset({"0"})),
-    **dict.fromkeys(("response_init_stdev", "response_mutate_rate", "response_replace_rate", "response_mutate_power"), frozenset({"0"})),
+    **dict.fromkeys(
+        ("response_init_stdev", "response_mutate_rate", "response_replace_rate", "response_mutate_power"),
+        frozenset({"0"}),
+    ),
     "response_init_mean": {"1"},
     "species_elitism": {"1"},
     "min_species_size": {"2"},
@@ -47,7 +52,9 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
         raw = Path(path).read_bytes()
         parser.read_file(raw.decode("utf-16" if b"\0" in raw else "utf-8-sig", "replace").splitlines(), path)
     except (OSError, configparser.Error) as error:
-        raise UserError(f"Cannot read {path}: {' '.join(str(error).split())}. Name a neat-python configuration file.") from None
+        raise UserError(
+            f"Cannot read {path}: {' '.join(str(error).split())}. Name a neat-python configuration file."
+        ) from None
     given = {key: value for section in parser.values() for key, value in section.items()}
     if "pop_size" not in given:
         raise UserError(f"{path} has no pop_size, so it is not a neat-python configuration file. Check the path.")
@@ -62,9 +69,14 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
         try:
             nudged, redrawn = (float(given.pop(key, 0)) for key in ("weight_mutate_rate", "weight_replace_rate"))
         except ValueError as error:
-            raise UserError(f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Mend it.") from None
+            raise UserError(
+                f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Mend it."
+            ) from None
         settings["weight_mutation_rate"] = float(nudged + redrawn > 0)
         if nudged + redrawn:
-            settings |= {"mutated_weight_fraction": min(1.0, nudged + redrawn), "perturbation_rate": nudged / (nudged + redrawn)}
+            settings |= {
+                "mutated_weight_fraction": min(1.0, nudged + redrawn),
+                "perturbation_rate": nudged / (nudged + redrawn),
+            }
     unused = ", ".join(f"{key} = {value}" for key, value in given.items())
     return settings, f"{path}: these keys have no counterpart and are not used: {unused}." if unused else ""

@@ -8,7 +8,7 @@ from typing import Any
 from evoensemble.control.source import SHAPINGS, GymSource
 from evoensemble.ensembling.catalogue import EVOLVED_TEAM
 from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.metrics import BALANCED
+from evoensemble.ensembling.metrics import BALANCED, Metric
 from evoensemble.evolution import catalogue, teams
 from evoensemble.evolution.settings import EvolutionSettings
 from evoensemble.settings.checking import Checker, at, hints_of
@@ -52,13 +52,23 @@ def is_team_method(method: Named) -> bool:
 
 
 def read_algorithms(check: Checker, listed: list[Any], where: str, is_control: bool = False) -> list[Algorithm]:
-    found = [own for place, raw in enumerate(listed) for own in algorithm_entries(check, raw, f"{where}[{place}]", is_control)]
+    found = [
+        own
+        for place, raw in enumerate(listed)
+        for own in algorithm_entries(check, raw, f"{where}[{place}]", is_control)
+    ]
     check.distinct([own.label for own in found], where)
     return found
 
 
 def read_recipe(
-    check: Checker, raw: Any, where: str, inherited: ConfigExtras, parent: str, metric: str, gym: GymSource | None = None
+    check: Checker,
+    raw: Any,
+    where: str,
+    inherited: ConfigExtras,
+    parent: str,
+    metric: str,
+    gym: GymSource | None = None,
 ) -> Recipe:
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
     given = check.values(raw, dict.fromkeys(hints_of(EvolutionSettings) | hints_of(ConfigExtras), Any), where)
@@ -76,7 +86,10 @@ def read_recipe(
         return next((entries, at(place, key)) for entries, place in sources if entries is not None)
 
     entries, place = listed("fitness")
-    read = [function_entry(check, entry, catalogue.HEURISTICS, f"{place}[{number}]", catalogue.TEAM_METHODS) for number, entry in enumerate(entries)]
+    read = [
+        function_entry(check, entry, catalogue.HEURISTICS, f"{place}[{number}]", catalogue.TEAM_METHODS)
+        for number, entry in enumerate(entries)
+    ]
     methods = [method for method in read if method]
     check.distinct([method.label for method in methods], place)
     for method in methods:
@@ -86,20 +99,28 @@ def read_recipe(
             check.add(place, f"{method.label} evolves NEAT genomes only. Remove it, or set genome: neat.")
     algorithms = read_algorithms(check, *listed("ensembling"), is_control=gym is not None)
     if gym is None:
-        weight = settings.class_weight if settings.class_weight != "auto" else "balanced" if metric in BALANCED else "none"
+        weight = (
+            settings.class_weight if settings.class_weight != "auto" else "balanced" if metric in BALANCED else "none"
+        )
         return Recipe(replace(settings, class_weight=weight), methods, algorithms)
     check.mistakes += [at(where, problem) for problem in settings.control_problems()]
     is_acrobot = "Acrobot" in gym.gym
     shaping = ("height" if is_acrobot else "plain") if settings.shaping == "auto" else settings.shaping
     if shaping == "height" and not is_acrobot:
         check.add(at(where, "shaping"), f"height is Acrobot's, and means nothing in {gym.gym}. Choose another.")
-    return Recipe(replace(settings, shaping="auto"), methods, algorithms, function_entry(check, shaping, SHAPINGS, at(where, "shaping")))
+    return Recipe(
+        replace(settings, shaping="auto"),
+        methods,
+        algorithms,
+        function_entry(check, shaping, SHAPINGS, at(where, "shaping")),
+    )
 
 
 def single_recipe(preset: str, fitness: Any, ensembling: Any, metric: str, settings: Mapping[str, Any]) -> Recipe:
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
     given = check.values({"preset": preset}, {"preset": PresetName}, "")
+    check.value(metric, Metric, "metric")
     defaults = PRESETS[given.get("preset", "classic")]
     lists = {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given, **lists), "", metric)

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 from annotated_types import Ge, Le, MinLen
 
 from evoensemble.agents.catalogue import RANDOM_POLICY
-from evoensemble.analysis.claims import Claim
-from evoensemble.analysis.presentation import Presentation
 from evoensemble.control.source import GymSource
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.metrics import Metric
 from evoensemble.settings.checking import Checker, at
+from evoensemble.settings.claims import Claim
 from evoensemble.settings.entries import Named, agent_entry, baseline_entry
+from evoensemble.settings.presentation import Presentation
 from evoensemble.settings.presets import PresetName
 from evoensemble.settings.recipes import ConfigExtras, Recipe, read_algorithms, read_recipe
 from evoensemble.settings.sweeps import Sweep, read_ranges
@@ -105,7 +105,9 @@ def read_study(check: Checker, raw: Any, where: str) -> Study | None:
     if len(set(seeds)) < len(seeds):
         check.add(at(where, "seeds"), "a seed occurs twice. List each once.")
     listed = settings.data if isinstance(settings.data, list) else [settings.data]
-    places = [at(where, f"data[{place}]" if isinstance(settings.data, list) else "data") for place in range(len(listed))]
+    places = [
+        at(where, f"data[{place}]" if isinstance(settings.data, list) else "data") for place in range(len(listed))
+    ]
     if not listed:
         check.add(at(where, "data"), "name at least one data set.")
     experiments = [_experiment(check, settings, own, place, where) for own, place in zip(listed, places, strict=True)]
@@ -127,8 +129,13 @@ def _source(check: Checker, entry: dict[str, Any], where: str) -> tuple[str, str
     if "name" not in entry:
         if table := check.build(TableSource, entry, where, others=shared):
             if not Path(table.path).is_file():
-                check.add(at(where, "path"), f"there is no file {table.path!r}. Paths start from the working directory.")
-            stem = "".join(own if own.isascii() and own.isalnum() or own == "-" else "_" for own in Path(table.path).name.split(".")[0])
+                check.add(
+                    at(where, "path"), f"there is no file {table.path!r}. Paths start from the working directory."
+                )
+            stem = "".join(
+                own if (own.isascii() and own.isalnum()) or own == "-" else "_"
+                for own in Path(table.path).name.split(".")[0]
+            )
             return stem.strip("_-")[:60] or "table", table
         return "table", "heart"
     name = str(check.values(entry, dict.fromkeys(("name", *shared), Any), where)["name"])
@@ -143,35 +150,53 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     entry = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
     label, source = _source(check, entry, where)
     gym = source if isinstance(source, GymSource) else None
-    metric = check.values({"metric": entry.get("metric", study.metric)}, {"metric": Metric}, where).get("metric", "accuracy")
+    metric = check.values({"metric": entry.get("metric", study.metric)}, {"metric": Metric}, where).get(
+        "metric", "accuracy"
+    )
     place = at(where if "split" in entry else parent, "split")
     split = check.build(Split, entry.get("split", study.split), place) or Split()
     if split.test_file and not Path(split.test_file).is_file():
-        check.add(at(place, "test_file"), f"there is no file {split.test_file!r}. Paths start from the working directory.")
+        check.add(
+            at(place, "test_file"), f"there is no file {split.test_file!r}. Paths start from the working directory."
+        )
     if split.test_file and isinstance(source, str):
         check.add(at(place, "test_file"), "it needs a table of your own as `data`. Remove it.")
 
     inherited = ConfigExtras(preset=study.preset, fitness=study.fitness, ensembling=study.ensembling)
     recipes = {
-        check.name(name, at(parent, "configs")): read_recipe(check, own, at(parent, f"configs.{name}"), inherited, parent, metric, gym)
+        check.name(name, at(parent, "configs")): read_recipe(
+            check, own, at(parent, f"configs.{name}"), inherited, parent, metric, gym
+        )
         for name, own in (study.configs or {"default": {}}).items()
     }
     check.distinct(list(recipes), at(parent, "configs"))
-    agents = [own for number, raw in enumerate(study.agents) if (own := agent_entry(check, raw, at(parent, f"agents[{number}]")))]
+    agents = [
+        own
+        for number, raw in enumerate(study.agents)
+        if (own := agent_entry(check, raw, at(parent, f"agents[{number}]")))
+    ]
     if agents and gym:
         check.add(at(parent, "agents"), "agents need labelled rows, which a control task lacks. Remove them.")
     elif agents and not split.validation:
-        check.add(at(place, "validation"), "agents are never weighed on their own training rows. Set it, for example to 0.2.")
+        check.add(
+            at(place, "validation"), "agents are never weighed on their own training rows. Set it, for example to 0.2."
+        )
     listed = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
     agent_algorithms = read_algorithms(check, listed, at(parent, "ensembling")) if agents else []
     listed = ([RANDOM_POLICY] if gym else TABLE_BASELINES) if study.baselines is None else study.baselines
-    read = [baseline_entry(check, raw, at(parent, f"baselines[{number}]"), bool(gym)) for number, raw in enumerate(listed)]
+    read = [
+        baseline_entry(check, raw, at(parent, f"baselines[{number}]"), bool(gym)) for number, raw in enumerate(listed)
+    ]
 
     sweep = check.build(Sweep, study.sweep, at(parent, "sweep")) if study.sweep is not None else None
     if sweep and (list(recipes) != ["default"] or not recipes["default"].methods):
-        check.add(at(parent, "sweep"), "a sweep needs a heuristic, and varies one config, which must be named `default`.")
+        check.add(
+            at(parent, "sweep"), "a sweep needs a heuristic, and varies one config, which must be named `default`."
+        )
         sweep = None
     elif sweep:
         sweep = replace(sweep, ranges=read_ranges(check, sweep, recipes["default"], at(parent, "sweep")))
     label, baselines = check.name(entry.get("label", label), at(where, "label")), [own for own in read if own]
-    return Experiment(label, source, split, "reward" if gym else metric, recipes, agents, agent_algorithms, baselines, sweep)
+    return Experiment(
+        label, source, split, "reward" if gym else metric, recipes, agents, agent_algorithms, baselines, sweep
+    )

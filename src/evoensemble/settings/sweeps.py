@@ -38,7 +38,11 @@ class Sweep:
     """The label of the algorithm whose score ranks configs. By default `greedy2`, or else the first."""
 
     def problems(self) -> list[str]:
-        return [] if self.grid or self.random or self.bayesian else ["random: the sweep has no trials. Set grid, random or bayesian."]
+        return (
+            []
+            if self.grid or self.random or self.bayesian
+            else ["random: the sweep has no trials. Set grid, random or bayesian."]
+        )
 
 
 def ranking_algorithm(sweep: Sweep, recipe: Recipe) -> str:
@@ -62,9 +66,15 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
     """Each as a list of valid choices, or as `{low, high, log, step}`."""
     ranking = next((own for own in recipe.algorithms if own.label == ranking_algorithm(sweep, recipe)), None)
     if ranking is None and sweep.algorithm:
-        check.add(at(where, "algorithm"), f"{sweep.algorithm!r} is not in `ensembling`. " + suggest(sweep.algorithm, [own.label for own in recipe.algorithms]))
+        check.add(
+            at(where, "algorithm"),
+            f"{sweep.algorithm!r} is not in `ensembling`. "
+            + suggest(sweep.algorithm, [own.label for own in recipe.algorithms]),
+        )
     known = {name: hint for name, hint in hints_of(EvolutionSettings).items() if name not in FIXED}
-    owners = [("fitness", own) for own in recipe.methods if not is_team_method(own)] + [("ensembling", ranking)] * bool(ranking)
+    owners = [("fitness", own) for own in recipe.methods if not is_team_method(own)] + [("ensembling", ranking)] * bool(
+        ranking
+    )
     for prefix, owner in owners:
         known |= {f"{prefix}.{name}": hints_of(find(owner.path)).get(name, Any) for name in owner.options}
     known |= {f"ensembling.{name}": hint for name, hint in hints_of(Sizing).items()}
@@ -73,7 +83,12 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
     for key, raw in sorted(sweep.ranges.items()):
         place = at(at(where, "ranges"), key)
         if key not in known:
-            check.add(place, "it cannot be swept. Compare it in `configs`." if key in FIXED else f"unknown setting. {suggest(key, known)}")
+            check.add(
+                place,
+                "it cannot be swept. Compare it in `configs`."
+                if key in FIXED
+                else f"unknown setting. {suggest(key, known)}",
+            )
         elif isinstance(raw, list) and raw:
             ranges[key] = [value for own in raw if (value := check.value(own, known[key], place)) is not INVALID]
         elif span := _span(check, raw, known[key], place, sweep.grid):
@@ -85,12 +100,16 @@ def _span(check: Checker, raw: Any, annotation: Any, where: str, needs_step: boo
     if not isinstance(raw, dict) or not {"low", "high"} <= set(raw):
         check.add(where, f"{raw!r} should be a list of choices, or a mapping with `low` and `high`.")
         return None
-    span = {"log": False, "step": None} | check.values(raw, {"low": annotation, "high": annotation, "log": bool, "step": float}, where)
+    span = {"log": False, "step": None} | check.values(
+        raw, {"low": annotation, "high": annotation, "log": bool, "step": float}, where
+    )
     low, high, step = span.get("low"), span.get("high"), span["step"]
     if low is None or high is None:
         return None
     if type(low) not in (int, float) or type(low) is not type(high) or not low < high:
-        check.add(where, "`low` must be below `high`, and both be whole numbers or both fractions. Or list the choices.")
+        check.add(
+            where, "`low` must be below `high`, and both be whole numbers or both fractions. Or list the choices."
+        )
     elif span["log"] and (low <= 0 or step):
         check.add(where, "`log` needs a `low` above 0, and no `step`.")
     elif step is not None and (step <= 0 or (isinstance(low, int) and step % 1)):

@@ -25,6 +25,11 @@ def write_results(folder: Path, job: Job, expected: dict[str, Any], collector: C
     for name, frame in collector.frames().items():
         write_csv(folder / f"{name}.csv", frame)
     experiments = [own | collector.facts.get(own["label"], {}) for own in expected["experiments"]]
-    description = {"version": RESULTS_VERSION, "study": job.study.name, "seeds": expected["seeds"], "experiments": experiments}
+    description = {
+        "version": RESULTS_VERSION,
+        "study": job.study.name,
+        "seeds": expected["seeds"],
+        "experiments": experiments,
+    }
     made_with = {"environments": collector.environments or [job.run["environment"]], "missing": collector.missing}
     write_json(folder / "study.json", description | {"sweeps": expected["sweeps"]} | made_with)

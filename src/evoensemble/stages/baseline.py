@@ -8,5 +8,7 @@ from evoensemble.support.plugins import find
 
 def run(job: Job) -> None:
     description = read_json(job.split.description)
-    found = find(f"evoensemble.stages.{'episodes' if 'arena' in description else 'learners'}:baseline")(job, description)
+    found = find(f"evoensemble.stages.{'episodes' if 'arena' in description else 'learners'}:baseline")(
+        job, description
+    )
     OUTCOME.save(job.outputs[0], found | {"record": job.record(description["record"])})

@@ -17,7 +17,9 @@ from evoensemble.support.plugins import Plugin, find
 
 def task(job: Job, settings: Any, description: dict[str, Any]) -> Any:
     shaping = Plugin(job.settings["shaping"]["path"], job.settings["shaping"]["options"])
-    return find("evoensemble.control.task:ControlTask")(Arena.from_content(description["arena"]), settings, shaping, job.seed)
+    return find("evoensemble.control.task:ControlTask")(
+        Arena.from_content(description["arena"]), settings, shaping, job.seed
+    )
 
 
 def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> dict[str, Any]:

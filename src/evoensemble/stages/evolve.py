@@ -47,9 +47,14 @@ def run(job: Job) -> None:
         upstream.append(proposal["record"])
         swept = {"overrides": overrides, "ensembling": {proposal["algorithm"]: _with_prefix(overrides, "ensembling")}}
     settings = EvolutionSettings(**job.settings["settings"] | _with_prefix(overrides, ""))
-    method = Plugin(job.settings["method"]["path"], job.settings["method"]["options"] | _with_prefix(overrides, "fitness"))
+    method = Plugin(
+        job.settings["method"]["path"], job.settings["method"]["options"] | _with_prefix(overrides, "fitness")
+    )
 
-    origin = job.settings | {"settings": asdict(settings) | {"generations": None}, "method": [method.path, method.options]}
+    origin = job.settings | {
+        "settings": asdict(settings) | {"generations": None},
+        "method": [method.path, method.options],
+    }
     every = min(job.run["checkpoint_seconds"], job.minutes * 60 / 4)
     checkpoint = Checkpoint(trial.checkpoint, digest([origin, chain(upstream[0]), job.seed]), every)
     task = find(f"{job.settings['kind']}:task")(job, settings, description)

@@ -1,8 +1,8 @@
 """One study's figures."""
 
 from evoensemble.analysis.figures.everything import write_figures
-from evoensemble.analysis.presentation import Presentation
 from evoensemble.analysis.study import StudyResults
+from evoensemble.settings.presentation import Presentation
 from evoensemble.stages.job import Job
 from evoensemble.support.files import atomic_folder
 

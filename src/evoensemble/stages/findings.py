@@ -7,5 +7,8 @@ from evoensemble.support.files import write_text
 
 def run(job: Job) -> None:
     for output, frame in zip(job.outputs, ("{}", FRONT_PAGE), strict=True):
-        parts = [(tables / "findings" / f"findings{output.suffix.replace('html', 'txt')}").read_text(encoding="utf-8") for tables in job.inputs]
+        parts = [
+            (tables / "findings" / f"findings{output.suffix.replace('html', 'txt')}").read_text(encoding="utf-8")
+            for tables in job.inputs
+        ]
         write_text(output, frame.replace("{}", "\n".join(parts)))

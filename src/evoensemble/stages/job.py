@@ -34,7 +34,9 @@ class Job:
     @property
     def split(self) -> SplitFiles:
         folder, data, *rest = self.outputs[0].relative_to(self.study).parts
-        return self.trial.split if folder == "trials" else SplitFiles(self.study, data, int(rest[0].removeprefix("seed-")))
+        return (
+            self.trial.split if folder == "trials" else SplitFiles(self.study, data, int(rest[0].removeprefix("seed-")))
+        )
 
     @property
     def trial(self) -> TrialFiles:
@@ -55,7 +57,11 @@ class Job:
     def record(self, *upstream: dict[str, Any], earlier_seconds: float = 0.0, **more: Any) -> dict[str, Any]:
         """What a result came from: the digests of each stage so far, and their costs and software."""
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        cost = {"cpu_seconds": time.process_time() + earlier_seconds, "wall_seconds": time.monotonic() - self.started, "max_mb": peak}
+        cost = {
+            "cpu_seconds": time.process_time() + earlier_seconds,
+            "wall_seconds": time.monotonic() - self.started,
+            "max_mb": peak,
+        }
         own = {"stage": self.stage, "digest": self.digest, "environment": self.run["environment"]}
         inherited = {key: value for record in upstream for key, value in record.items()}
         steps = [step for record in upstream for step in record["steps"]]

@@ -12,7 +12,7 @@ from evoensemble.agents.imported import read_predictions
 from evoensemble.agents.members import Predictions
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.metrics import direction
-from evoensemble.ensembling.scoring import Scorer, Teams
+from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.stages.job import Job
 from evoensemble.support.plugins import find
 from evoensemble.support.seeds import stream
@@ -56,6 +56,10 @@ def baseline(job: Job, description: dict[str, Any]) -> dict[str, Any]:
         found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             found["model_bytes"] = len(pickle.dumps(model))
-    votes = np.ascontiguousarray(chances.T[None], np.float32)
-    score = direction(metric) * Scorer(test.labels, metric).scores(Teams.of_votes(votes, "share", 1.0))[0]
-    return found | {"test_score": score, "predictions": votes[0].argmax(axis=0), "labels": test.labels, "classes": test.classes}
+    score = direction(metric) * score_probabilities(chances, test.labels, metric)
+    return found | {
+        "test_score": score,
+        "predictions": chances.astype(np.float32).argmax(axis=1),
+        "labels": test.labels,
+        "classes": test.classes,
+    }

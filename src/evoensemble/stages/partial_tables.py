@@ -15,4 +15,6 @@ def run(job: Job) -> None:
         write_text(folder / "missing.txt", "".join(f"{path}\n" for path in collector.missing))
         make_tables(folder, job.settings, folder / "tables")
     print((target / "tables" / "findings" / "findings.md").read_text(encoding="utf-8"))
-    print(f"The tables are in {target}/tables, and {target}/missing.txt lists the {len(collector.missing)} missing results.")
+    print(
+        f"The tables are in {target}/tables, and {target}/missing.txt lists the {len(collector.missing)} missing results."
+    )

@@ -11,5 +11,7 @@ from evoensemble.support.files import write_text
 def run(job: Job) -> dict[str, Any]:
     arena = Arena.survey(GymSource(**job.settings["gym"]), job.seed)
     firsts = {part: episode_seeds(job.seed, part, 1)[0] for part in PARTS}
-    write_text(job.split.listing, "first_episode,part\n" + "".join(f"{first},{part}\n" for part, first in firsts.items()))
+    write_text(
+        job.split.listing, "first_episode,part\n" + "".join(f"{first},{part}\n" for part, first in firsts.items())
+    )
     return {"arena": arena.content(), "facts": {"rows": {}, "notes": [], "checksums": {}}}

@@ -32,8 +32,12 @@ def run(job: Job) -> dict[str, Any]:
         rows.save(job.split.rows(part))
     listing = pd.concat(pd.DataFrame({"row": rows.numbers, "part": part}) for part, rows in parts.items())
     write_csv(job.split.listing, listing.sort_values("row"))
-    content = hashlib.sha256(pd.util.hash_pandas_object(dataset.values.assign(**{" label": dataset.labels}), index=False).to_numpy())
-    checksums = settings["files"] or {settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()}
+    content = hashlib.sha256(
+        pd.util.hash_pandas_object(dataset.values.assign(**{" label": dataset.labels}), index=False).to_numpy()
+    )
+    checksums = settings["files"] or {
+        settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
+    }
     facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": dataset.notes, "checksums": checksums}
     model = {"preprocessing": prepared.preprocessing.content(), "classes": dataset.classes, "target": dataset.target}
     return model | {"facts": facts}

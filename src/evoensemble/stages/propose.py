@@ -26,10 +26,15 @@ def run(job: Job) -> None:
             grid = islice(product(*settings["choices"].values()), numbers.start, numbers.stop)
             proposed = [dict(zip(settings["choices"], values, strict=True)) for values in grid]
         elif settings["kind"] == "random":
-            proposed = [_ask(samplers.RandomSampler(_seed("random", number)), settings["ranges"], [], 1)[0] for number in numbers]
+            proposed = [
+                _ask(samplers.RandomSampler(_seed("random", number)), settings["ranges"], [], 1)[0]
+                for number in numbers
+            ]
         else:
             with warnings.catch_warnings(action="ignore"):  # these options are marked as experimental
-                sampler = samplers.TPESampler(seed=_seed("bayesian", numbers.start), multivariate=True, constant_liar=True)
+                sampler = samplers.TPESampler(
+                    seed=_seed("bayesian", numbers.start), multivariate=True, constant_liar=True
+                )
             proposed = _ask(sampler, settings["ranges"], tried, len(numbers))
         configs = {f"{settings['kind']}-{number:03d}": own for number, own in zip(numbers, proposed, strict=False)}
     write_json(job.outputs[0], {"configs": configs, "algorithm": settings["algorithm"], "record": job.record()})
@@ -43,14 +48,19 @@ def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
     """Each earlier config's settings, and its mean score on the search's own held-out rows."""
     settings, tried = job.settings, []
     for pool in settings["earlier"]:
-        trials = [TrialFiles(job.study / SEARCH, pool["data"], pool["config"], pool["method"], seed) for seed in settings["seeds"]]
+        trials = [
+            TrialFiles(job.study / SEARCH, pool["data"], pool["config"], pool["method"], seed)
+            for seed in settings["seeds"]
+        ]
         outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
         score = direction(settings["metric"]) * np.mean([own["test_score"] for own in outcomes])
         tried.append((outcomes[0]["record"]["overrides"], float(score)))
     return tried
 
 
-def _ask(sampler: samplers.BaseSampler, ranges: dict[str, Any], tried: list[tuple[dict[str, Any], float]], count: int) -> list[dict[str, Any]]:
+def _ask(
+    sampler: samplers.BaseSampler, ranges: dict[str, Any], tried: list[tuple[dict[str, Any], float]], count: int
+) -> list[dict[str, Any]]:
     """From a study that is rebuilt in memory, so that no database is shared."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # of a step that does not divide its range

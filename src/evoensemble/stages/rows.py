@@ -46,7 +46,12 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> dict[str, Any]:
     final = algorithm.refitted(chosen, seen, job.seed, job.threads)
     if final is not chosen:  # the curve is of the members as they were, so its best size has no meaning here
         score, predictions = TableTest(final, test, metric).result(combiner)
-        found |= {"test_score": direction(metric) * score, "test_score_best_size": None, "predictions": predictions, "refitted": pack(final)}
+        found |= {
+            "test_score": direction(metric) * score,
+            "test_score_best_size": None,
+            "predictions": predictions,
+            "refitted": pack(final),
+        }
     if final.kind != "predictions":
         found["model_bytes"] = MODEL.size({"members": pack(final), "combiner": vars(combiner)} | pool.description)
     return found | {"labels": test.labels, "classes": test.classes}
@@ -57,9 +62,14 @@ def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> dict[str, Any
     curve = []
     for generation, members in snapshots.items():
         view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
-        found = assess(replace(SNAPSHOT_ALGORITHM.choose(view), curve=None), view, TableTest(members, test_rows, metric))
+        found = assess(
+            replace(SNAPSHOT_ALGORITHM.choose(view), curve=None), view, TableTest(members, test_rows, metric)
+        )
         curve.append({"generation": generation} | {name: found[name] for name in ("selection_score", "test_score")})
     view, alone = SNAPSHOT_ALGORITHM.view(pool.members, rows, metric, job.seed), np.eye(len(pool.members))
-    scores = {"selection_score": view.scores(alone), "test_score": TableTest(pool.members, test_rows, metric).curve(alone)}
+    scores = {
+        "selection_score": view.scores(alone),
+        "test_score": TableTest(pool.members, test_rows, metric).curve(alone),
+    }
     own = {name: direction(metric) * values for name, values in scores.items()}
     return {"snapshots": curve, "members": own, "diversity": diversity(view.decisions(), rows.labels)}

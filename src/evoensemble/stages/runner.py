@@ -21,9 +21,13 @@ def main(arguments: list[str]) -> int:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", force=True)
     logging.getLogger("evoensemble").setLevel(logging.INFO)
     stage, threads, minutes, settings, *paths = arguments
-    inputs, outputs = ([Path(own) for own in part] for part in (paths[: paths.index("--")], paths[paths.index("--") + 1 :]))
+    inputs, outputs = (
+        [Path(own) for own in part] for part in (paths[: paths.index("--")], paths[paths.index("--") + 1 :])
+    )
     frozen = Path(os.environ[VARIABLE], "run.json")
-    job = Job(stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen))
+    job = Job(
+        stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen)
+    )
     try:
         spares = _spares(job)
         if spares and all(spare.exists() for spare in spares):
@@ -38,7 +42,10 @@ def main(arguments: list[str]) -> int:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
     except MemoryError:
-        print("Error: the job ran out of memory. Give it more, or lower `population` or the number of rows.", file=sys.stderr)
+        print(
+            "Error: the job ran out of memory. Give it more, or lower `population` or the number of rows.",
+            file=sys.stderr,
+        )
     except OSError as error:
         print(f"Error: {error}. Check that the disk has room and can be written to, and run again.", file=sys.stderr)
     else:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from evoensemble.analysis.claims import Claim
-from evoensemble.analysis.presentation import Presentation
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables.everything import write_tables
+from evoensemble.settings.claims import Claim
+from evoensemble.settings.presentation import Presentation
 from evoensemble.stages.job import Job
 from evoensemble.support.files import atomic_folder
 

@@ -11,7 +11,13 @@ import sys
 
 VARIABLE = "EVOENSEMBLE_WARM"
 SHORT_MINUTES = 1
-ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+ONE_THREAD = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 """Stages share out their threads themselves, in a way that leaves results unchanged."""
 
 

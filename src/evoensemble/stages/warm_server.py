@@ -36,7 +36,9 @@ def start() -> None:
         lifeline, _held_until_exit = os.pipe()
         command = [sys.executable, "-m", __name__, str(listener.fileno())]
         environment = os.environ | dict.fromkeys(ONE_THREAD, "1")
-        subprocess.Popen(command, stdin=lifeline, stdout=subprocess.DEVNULL, pass_fds=[listener.fileno()], env=environment)
+        subprocess.Popen(
+            command, stdin=lifeline, stdout=subprocess.DEVNULL, pass_fds=[listener.fileno()], env=environment
+        )
     os.environ[VARIABLE] = str(address)
 
 

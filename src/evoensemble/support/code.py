@@ -29,13 +29,19 @@ def locate(module: str) -> Path | None:
         places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
         folders = [Path(place).parent for place in places]
     bases = [folder.joinpath(top, *inner) for folder in folders]
-    return next((file for base in bases for file in (base / "__init__.py", base.with_suffix(".py")) if file.is_file()), None)
+    return next(
+        (file for base in bases for file in (base / "__init__.py", base.with_suffix(".py")) if file.is_file()), None
+    )
 
 
 def is_local(module: str) -> bool:
     """Whether it is a file in the workflow folder, and not installed."""
     top = Path(module.partition(".")[0])
-    return (top.with_suffix(".py").is_file() or top.is_dir()) and (file := locate(module)) is not None and "site-packages" not in file.parts
+    return (
+        (top.with_suffix(".py").is_file() or top.is_dir())
+        and (file := locate(module)) is not None
+        and "site-packages" not in file.parts
+    )
 
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -81,7 +87,12 @@ def _reached(root: str) -> dict[str, str]:
     own, found, waiting = {OURS, root.partition(".")[0]}, {}, [root]
     while waiting:
         module = waiting.pop()
-        if module and module not in found and (module.partition(".")[0] in own or is_local(module)) and (file := locate(module)):
+        if (
+            module
+            and module not in found
+            and (module.partition(".")[0] in own or is_local(module))
+            and (file := locate(module))
+        ):
             found[module], imported = _parse(module, file)
             waiting += imported
     return found

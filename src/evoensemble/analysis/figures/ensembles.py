@@ -20,17 +20,29 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     rows = []
     for place, way in enumerate(ways):
         own, mean, colour = study.trials(data, way)["test_score"], study.mean(data, way), look(study, way)["color"]
-        rows.append(way._asdict() | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": own.min(), "max": own.max()})
+        rows.append(
+            way._asdict() | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": own.min(), "max": own.max()}
+        )
         if is_control:
             axes.barh(place, mean.mean, color=colour)
-        axes.hlines(place, *((own.min(), own.max()) if is_control else (mean.low, mean.high)), color="black" if is_control else colour)
+        axes.hlines(
+            place,
+            *((own.min(), own.max()) if is_control else (mean.low, mean.high)),
+            color="black" if is_control else colour,
+        )
         if not is_control:
             axes.plot(mean.mean, place, "o", color=colour)
     axes.set_yticks(range(len(ways)), [study.label(way, ways, True) for way in ways])
     axes.set(xlabel=f"test {study.metric(data)}", ylim=(len(ways) - 0.4, -0.6))
-    marks = "Bars are means over seeds, and lines run from the worst seed to the best." if is_control else "Points are means over seeds, and lines 95% intervals."
+    marks = (
+        "Bars are means over seeds, and lines run from the worst seed to the best."
+        if is_control
+        else "Points are means over seeds, and lines 95% intervals."
+    )
     caption = f"{marks} Methods share their seeds, so judge differences by the paired tests, and not by overlap."
-    yield Figure(study.file_name("scores", data), drawing, pd.DataFrame(rows), f"Scores on {study.display(data)}", caption)
+    yield Figure(
+        study.file_name("scores", data), drawing, pd.DataFrame(rows), f"Scores on {study.display(data)}", caption
+    )
 
 
 def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -45,13 +57,25 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
         for axes, (way, own) in zip(all_axes, pools, strict=True):
             axes.set(title=study.label(way, ways), xlabel="members")
             for algorithm, line in own.groupby("algorithm", sort=False):
-                found = band(axes, line, "size", f"{part}_score", study.display(str(algorithm)), looks[algorithm], spread=False)
+                found = band(
+                    axes, line, "size", f"{part}_score", study.display(str(algorithm)), looks[algorithm], spread=False
+                )
                 drawn.append(found.assign(config=way.config, method=way.method))
         all_axes[0].set_ylabel(f"{part} {study.metric(data)}")
         legend(drawing)
-        use = "Sizes are chosen from these curves, which therefore flatter." if part == "selection" else "No size is chosen from these curves."
+        use = (
+            "Sizes are chosen from these curves, which therefore flatter."
+            if part == "selection"
+            else "No size is chosen from these curves."
+        )
         title = f"Score against size on {study.display(data)}: {part} {held}"
-        yield Figure(study.file_name(f"size_{part}", data), drawing, pd.concat(drawn), title, f"Each algorithm's team at each size, as a mean over seeds. {use}")
+        yield Figure(
+            study.file_name(f"size_{part}", data),
+            drawing,
+            pd.concat(drawn),
+            title,
+            f"Each algorithm's team at each size, as a mean over seeds. {use}",
+        )
 
 
 def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -60,11 +84,18 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
     if not ways:
         return
     everything = study.rows("confusion", data=data)
-    classes = sorted({*everything["true"], *everything["predicted"]}, key=lambda name: (len(name) if name.isdigit() else 0, name))
+    classes = sorted(
+        {*everything["true"], *everything["predicted"]}, key=lambda name: (len(name) if name.isdigit() else 0, name)
+    )
     drawing, all_axes = panels(len(ways), height=3.4)
     drawn = [study.rows("confusion", data=data, **way._asdict()) for way in ways]
     for axes, way, cells in zip(all_axes, ways, drawn, strict=True):
-        counts = cells.pivot_table("rows", "true", "predicted", "sum").reindex(index=classes, columns=classes).fillna(0).to_numpy()
+        counts = (
+            cells.pivot_table("rows", "true", "predicted", "sum")
+            .reindex(index=classes, columns=classes)
+            .fillna(0)
+            .to_numpy()
+        )
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Greys", vmin=0, vmax=1)
         axes.set(title=study.label(way, study.headlines(data), True), xlabel="predicted", ylabel="true")
@@ -74,14 +105,32 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
             axes.set_xticks(range(len(classes)), short, rotation=45 if max(map(len, short)) > 4 else 0)
             axes.set_yticks(range(len(classes)), short)
             for (row, column), share in np.ndenumerate(shares):
-                axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=8, color="white" if share > 0.5 else "black")
+                axes.text(
+                    column,
+                    row,
+                    f"{100 * share:.0f}",
+                    ha="center",
+                    va="center",
+                    size=8,
+                    color="white" if share > 0.5 else "black",
+                )
     caption = "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. A dark diagonal is good."
-    yield Figure(study.file_name("confusion", data), drawing, pd.concat(drawn), f"Confusion on {study.display(data)}", caption)
+    yield Figure(
+        study.file_name("confusion", data), drawing, pd.concat(drawn), f"Confusion on {study.display(data)}", caption
+    )
 
 
 def even(study: StudyResults, data: str) -> Iterator[Figure]:
     progress = study.rows("progress", data=data)
-    ways = [way for way in study.ways(data) if ((progress["method"] == way.method) & (progress["algorithm"] == way.algorithm) & (progress["config"] == way.config)).any()]
+    ways = [
+        way
+        for way in study.ways(data)
+        if (
+            (progress["method"] == way.method)
+            & (progress["algorithm"] == way.algorithm)
+            & (progress["config"] == way.config)
+        ).any()
+    ]
     if not ways:
         return
     drawing, all_axes = panels(2, sharey=True)
@@ -92,11 +141,29 @@ def even(study: StudyResults, data: str) -> Iterator[Figure]:
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         for way in ways:
             style = look(study, way) if len({own[:2] for own in ways}) == len(ways) else looks[way]
-            drawn.append(band(axes, study.rows("progress", data=data, **way._asdict()), "generation", column, study.label(way, ways, True), style, False))
+            drawn.append(
+                band(
+                    axes,
+                    study.rows("progress", data=data, **way._asdict()),
+                    "generation",
+                    column,
+                    study.label(way, ways, True),
+                    style,
+                    False,
+                )
+            )
     all_axes[0].set_ylabel(f"selection {study.metric(data)}")
     legend(drawing)
-    caption = "The genetic algorithm's fitness, as a mean over seeds. Once the best is flat, more generations add nothing."
-    yield Figure(study.file_name("even_progress", data), drawing, pd.concat(drawn), f"EVEN's progress on {study.display(data)}", caption)
+    caption = (
+        "The genetic algorithm's fitness, as a mean over seeds. Once the best is flat, more generations add nothing."
+    )
+    yield Figure(
+        study.file_name("even_progress", data),
+        drawing,
+        pd.concat(drawn),
+        f"EVEN's progress on {study.display(data)}",
+        caption,
+    )
 
 
 def weights(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -105,7 +172,12 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
         if not study.is_agents(data, way) or given.empty:
             continue
         alone = study.rows("members", data=data, method=way.method).groupby("name")["selection_score"].mean()
-        agents = given.assign(weight=given["mean_weight"].fillna(given["weight"])).groupby("name")["weight"].agg(["mean", "min", "max"]).join(alone)
+        agents = (
+            given.assign(weight=given["mean_weight"].fillna(given["weight"]))
+            .groupby("name")["weight"]
+            .agg(["mean", "min", "max"])
+            .join(alone)
+        )
         agents = agents.sort_values("selection_score").reset_index()
         drawing, (left, right) = panels(2, height=max(3.0, 0.16 * len(agents)))
         colour = look(study, way)["color"]
@@ -131,12 +203,20 @@ def critical_difference(study: StudyResults) -> Iterator[Figure]:
     drawing, (axes,) = panels(1, height=1.2 + 0.25 * half + 0.1 * len(cliques))
     for place, own in enumerate(order):
         is_left, depth = place < half, 1 + 0.4 * len(cliques) + min(place, len(ways) - 1 - place)
-        edge, label = 0.8 if is_left else len(ways) + 0.2, f" {study.label(ways[own], ways, True)} ({ranks[place]:.2f}) "
+        edge, label = (
+            0.8 if is_left else len(ways) + 0.2,
+            f" {study.label(ways[own], ways, True)} ({ranks[place]:.2f}) ",
+        )
         axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, ways[own])["color"])
         axes.text(edge, depth, label, ha="right" if is_left else "left", va="center")
     for level, (first, last) in enumerate(cliques, start=1):
         axes.plot([ranks[first] - 0.03, ranks[last] + 0.03], [0.4 * level] * 2, color="black", linewidth=3)
-    axes.set(xlim=(0.8, len(ways) + 0.2), ylim=(half + 0.4 * len(cliques) + 0.5, 0), xticks=range(1, len(ways) + 1), yticks=[])
+    axes.set(
+        xlim=(0.8, len(ways) + 0.2),
+        ylim=(half + 0.4 * len(cliques) + 0.5, 0),
+        xticks=range(1, len(ways) + 1),
+        yticks=[],
+    )
     axes.set_title(f"mean rank (critical difference {reach:.2f})", color=GREY)
     axes.xaxis.tick_top()
     axes.grid(False)

@@ -47,9 +47,13 @@ class Figure:
     def save(self, folder: Path, vector: str) -> None:
         self.drawing.suptitle(self.title)
         self.drawing.savefig(picture := io.BytesIO(), format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
-        Image.open(picture).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(folder / f"{self.name}.png")  # a third of the size
+        Image.open(picture).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+            folder / f"{self.name}.png"
+        )  # a third of the size
         self.drawing.set_layout_engine("none")
-        self.drawing.savefig(folder / f"{self.name}.{vector}", metadata={"CreationDate" if vector == "pdf" else "Date": None})
+        self.drawing.savefig(
+            folder / f"{self.name}.{vector}", metadata={"CreationDate" if vector == "pdf" else "Date": None}
+        )
         write_csv(folder / f"{self.name}.csv", self.data)
         write_caption(folder, self.name, self.title, self.caption)
 
@@ -58,10 +62,14 @@ def write_caption(folder: Path, name: str, title: str, caption: str) -> None:
     write_text(folder / "captions" / f"{name}.txt", f"<p><b>{escape(title)}.</b> {escape(caption)}</p>")
 
 
-def panels(count: int, columns: int = 3, height: float = 3.0, **shared: Any) -> tuple[matplotlib.figure.Figure, list[Axes]]:
+def panels(
+    count: int, columns: int = 3, height: float = 3.0, **shared: Any
+) -> tuple[matplotlib.figure.Figure, list[Axes]]:
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    drawing = matplotlib.figure.Figure((WIDTH if columns > 1 else 0.75 * WIDTH, rows * height + 0.8), layout="constrained")
+    drawing = matplotlib.figure.Figure(
+        (WIDTH if columns > 1 else 0.75 * WIDTH, rows * height + 0.8), layout="constrained"
+    )
     axes = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
         spare.remove()
@@ -69,8 +77,15 @@ def panels(count: int, columns: int = 3, height: float = 3.0, **shared: Any) -> 
 
 
 def legend(drawing: matplotlib.figure.Figure) -> None:
-    entries = {label: handle for axes in drawing.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    drawing.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5 if max(map(len, entries)) < 20 else 3))
+    entries = {
+        label: handle for axes in drawing.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    drawing.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=min(len(entries), 5 if max(map(len, entries)) < 20 else 3),
+    )
 
 
 def look(study: StudyResults, way: Way) -> dict[str, Any]:
@@ -79,22 +94,37 @@ def look(study: StudyResults, way: Way) -> dict[str, Any]:
         return {"color": GREY, "linestyle": "-"}
     pools = list(dict.fromkeys(zip(study.frame("trials")["config"], study.frame("trials")["method"], strict=True)))
     methods = list(dict.fromkeys(method for _, method in pools if method != BASELINE))
-    free = [colour for place, colour in enumerate(PALETTE) if USUAL_METHODS[place : place + 1] not in [(own,) for own in methods]]
+    free = [
+        colour
+        for place, colour in enumerate(PALETTE)
+        if USUAL_METHODS[place : place + 1] not in [(own,) for own in methods]
+    ]
     others = [method for method in methods if method not in USUAL_METHODS]
-    colour = PALETTE[USUAL_METHODS.index(way.method)] if way.method in USUAL_METHODS else free[others.index(way.method) % len(free)]
+    colour = (
+        PALETTE[USUAL_METHODS.index(way.method)]
+        if way.method in USUAL_METHODS
+        else free[others.index(way.method) % len(free)]
+    )
     place = [config for config, method in pools if method == way.method].index(way.config)
     return {"color": colour, "linestyle": DASHES[place] if place < len(DASHES) else (0, (place, 1, 1, 1, 1, 1))}
 
 
 def in_turn(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """Looks for things that are not methods."""
-    return {name: {"color": PALETTE[place % len(PALETTE)], "linestyle": DASHES[place // len(PALETTE) % len(DASHES)]} for place, name in enumerate(names)}
+    return {
+        name: {"color": PALETTE[place % len(PALETTE)], "linestyle": DASHES[place // len(PALETTE) % len(DASHES)]}
+        for place, name in enumerate(names)
+    }
 
 
-def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any], spread: bool = True) -> pd.DataFrame:
+def band(
+    axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any], spread: bool = True
+) -> pd.DataFrame:
     """Draw the mean of `y` against `x`, with one standard deviation around it, and return what was drawn."""
     line = rows.groupby(x)[y].agg(mean="mean", sd="std", trials="count").reset_index()
     axes.plot(line[x], line["mean"], label=label, linewidth=1.5, marker="o" if len(line) == 1 else "", **style)
     if spread:
-        axes.fill_between(line[x], line["mean"] - line["sd"], line["mean"] + line["sd"], color=style["color"], alpha=0.12, linewidth=0)
+        axes.fill_between(
+            line[x], line["mean"] - line["sd"], line["mean"] + line["sd"], color=style["color"], alpha=0.12, linewidth=0
+        )
     return line.assign(line=label, quantity=y)

@@ -10,7 +10,9 @@ from evoensemble.analysis.study import StudyResults
 SPREAD = "Lines are means over seeds, and bands one standard deviation."
 
 
-def _over_generations(study: StudyResults, data: str, tidy: str, axes_names: dict[str, str], name: str, title: str, caption: str) -> Iterator[Figure]:
+def _over_generations(
+    study: StudyResults, data: str, tidy: str, axes_names: dict[str, str], name: str, title: str, caption: str
+) -> Iterator[Figure]:
     rows, ways = study.rows(tidy, data=data), study.headlines(data)
     axes_names = {column: text for column, text in axes_names.items() if column in rows and rows[column].notna().any()}
     if not axes_names:
@@ -26,7 +28,13 @@ def _over_generations(study: StudyResults, data: str, tidy: str, axes_names: dic
                 drawn.append(band(axes, own, "generation", column, study.label(way, ways), look(study, way)))
     if drawn:
         legend(drawing)
-        yield Figure(study.file_name(name, data), drawing, pd.concat(drawn), f"{title} on {study.display(data)}", f"{caption} {SPREAD}")
+        yield Figure(
+            study.file_name(name, data),
+            drawing,
+            pd.concat(drawn),
+            f"{title} on {study.display(data)}",
+            f"{caption} {SPREAD}",
+        )
 
 
 def learning(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -42,12 +50,32 @@ def training(study: StudyResults, data: str) -> Iterator[Figure]:
     names = {"best_fitness": "best fitness", "best_reward": "best reward"}
     caption = "The best of the members and teams that played, on that generation's training episodes."
     if "Acrobot" in str(study.experiments[data]["source"]):
-        names = {"best_fitness": "best fitness", "best_height_sum": "best reward (summed height)", "best_height": "best height of the tip", "fewest_steps": "step completed (lower is better)"}
+        names = {
+            "best_fitness": "best fitness",
+            "best_height_sum": "best reward (summed height)",
+            "best_height": "best height of the tip",
+            "fewest_steps": "step completed (lower is better)",
+        }
     elif not study.is_control(data):
-        names, caption = {"best_fitness": "best fitness", "mean_fitness": "mean fitness"}, "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's scale moves as its blend does."
+        names, caption = (
+            {"best_fitness": "best fitness", "mean_fitness": "mean fitness"},
+            "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's scale moves as its blend does.",
+        )
     return _over_generations(study, data, "histories", names, "training", "Training", caption)
 
 
 def species(study: StudyResults, data: str) -> Iterator[Figure]:
-    names = {"species": "species", "mean_hidden_nodes": "hidden nodes in a network", "mean_connections": "connections in a network"}
-    return _over_generations(study, data, "histories", names, "species", "Species and network sizes", "A flat line of species is the species budget.")
+    names = {
+        "species": "species",
+        "mean_hidden_nodes": "hidden nodes in a network",
+        "mean_connections": "connections in a network",
+    }
+    return _over_generations(
+        study,
+        data,
+        "histories",
+        names,
+        "species",
+        "Species and network sizes",
+        "A flat line of species is the species budget.",
+    )

@@ -42,16 +42,30 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
         axes.axis("off")
         if model.members.kind == "neat":
             names = (model.preprocessing.names, list(model.classes_)) if hasattr(model, "classes_") else ([], [])
-            drawn.append(_draw_neat(axes, model.members.genome(member), model.members.shape, *names).assign(member=member))
+            drawn.append(
+                _draw_neat(axes, model.members.genome(member), model.members.shape, *names).assign(member=member)
+            )
         else:
             drawn.append(_draw_layers(axes, model.members.networks[member]).assign(member=member))
     how = f"Inputs are on the left and outputs on the right. Blue links are positive and red ones negative, and thicker is stronger. At most the {MOST_LINKS} strongest are drawn."
-    caption = f"{len(shown)} of the {len(model.members)} members chosen for seed {seed}. " + (how if model.members.kind == "neat" else "Each bar is a layer, as tall as it is wide, with the genes below.")
-    yield Figure(study.file_name("networks", data), drawing, pd.concat(drawn), f"Networks of {study.label(way, study.headlines(data), True)} on {study.display(data)}", caption)
+    caption = f"{len(shown)} of the {len(model.members)} members chosen for seed {seed}. " + (
+        how if model.members.kind == "neat" else "Each bar is a layer, as tall as it is wide, with the genes below."
+    )
+    yield Figure(
+        study.file_name("networks", data),
+        drawing,
+        pd.concat(drawn),
+        f"Networks of {study.label(way, study.headlines(data), True)} on {study.display(data)}",
+        caption,
+    )
 
 
-def _draw_neat(axes: Axes, genes: np.ndarray, shape: tuple[int, int], input_names: list[str], output_names: list[str]) -> pd.DataFrame:
-    links = pd.DataFrame({name: genes[name] for name in ("source", "target", "weight")})[genes["enabled"] & (genes["source"] > 0)]
+def _draw_neat(
+    axes: Axes, genes: np.ndarray, shape: tuple[int, int], input_names: list[str], output_names: list[str]
+) -> pd.DataFrame:
+    links = pd.DataFrame({name: genes[name] for name in ("source", "target", "weight")})[
+        genes["enabled"] & (genes["source"] > 0)
+    ]
     inputs, outputs = range(1, shape[0] + 1), range(shape[0] + 1, sum(shape) + 1)
     feeding, depth = links.groupby("target")["source"].agg(list).to_dict(), dict.fromkeys(inputs, 0)
     for node in TopologicalSorter(feeding).static_order():
@@ -64,8 +78,19 @@ def _draw_neat(axes: Axes, genes: np.ndarray, shape: tuple[int, int], input_name
     strong = links.loc[links["weight"].abs().nlargest(MOST_LINKS).index]
     lines = [(place[source], place[target]) for source, target in zip(strong["source"], strong["target"], strict=True)]
     widths = 2 * strong["weight"].abs() / strong["weight"].abs().max()
-    axes.add_collection(LineCollection(lines, colors=np.where(strong["weight"] > 0, POSITIVE, NEGATIVE).tolist(), linewidths=widths, alpha=0.5))
-    axes.scatter(*np.transpose(list(place.values())), s=22 if shape[0] < 60 else 4, color="white", edgecolor="black", linewidth=0.7, zorder=3)
+    axes.add_collection(
+        LineCollection(
+            lines, colors=np.where(strong["weight"] > 0, POSITIVE, NEGATIVE).tolist(), linewidths=widths, alpha=0.5
+        )
+    )
+    axes.scatter(
+        *np.transpose(list(place.values())),
+        s=22 if shape[0] < 60 else 4,
+        color="white",
+        edgecolor="black",
+        linewidth=0.7,
+        zorder=3,
+    )
     for nodes, names, side in ((inputs, input_names, "right"), (outputs, output_names, "left")):
         for node, name in zip(nodes, names if len(names) <= MOST_NAMES else [], strict=False):
             axes.text(*place[node], f"  {str(name)[:14]}  ", ha=side, va="center", size=7)
@@ -79,8 +104,18 @@ def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
     axes.bar(range(len(heights)), 2 * heights, 0.15, -heights, color=GREY)
     for place, size in enumerate(network.sizes):
         axes.text(place, heights[place], str(size), ha="center", va="bottom")
-    genes = [f"{name} {value}" for name, value in vars(network.genome).items() if value and name not in ("depth", "width")]
-    axes.text(0.5, 0, "\n".join(", ".join(genes[first : first + 2]) for first in range(0, len(genes), 2)), ha="center", va="top", size=8, transform=axes.transAxes)
+    genes = [
+        f"{name} {value}" for name, value in vars(network.genome).items() if value and name not in ("depth", "width")
+    ]
+    axes.text(
+        0.5,
+        0,
+        "\n".join(", ".join(genes[first : first + 2]) for first in range(0, len(genes), 2)),
+        ha="center",
+        va="top",
+        size=8,
+        transform=axes.transAxes,
+    )
     return pd.DataFrame([vars(network.genome)])
 
 
@@ -90,4 +125,6 @@ def animation(study: StudyResults, data: str, folder: Path) -> None:
     (way, seed, policy), name = example, study.file_name("animation", data)
     if (reward := find("evoensemble.control.animation:animate")(policy, seed, folder / f"{name}.gif")) is not None:
         caption = f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of {reward:.0f}."
-        write_caption(folder, name, f"{study.label(way, study.headlines(data), True)} playing {study.display(data)}", caption)
+        write_caption(
+            folder, name, f"{study.label(way, study.headlines(data), True)} playing {study.display(data)}", caption
+        )

@@ -31,7 +31,11 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
             scores = own.groupby("config")["ranking_score"].mean()
             settings = own.drop_duplicates("config").set_index("config").loc[scores.index, _varied(own)]
             if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
-                found.append(importance(settings.rename(columns=lambda name: name.removeprefix(PREFIX)), scores.to_numpy()).assign(method=method))
+                found.append(
+                    importance(
+                        settings.rename(columns=lambda name: name.removeprefix(PREFIX)), scores.to_numpy()
+                    ).assign(method=method)
+                )
         if not found:
             continue
         drawing, all_axes = panels(2 * len(found), columns=2, height=0.17 * len(found[0]) + 0.9, sharex="col")
@@ -40,7 +44,13 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
             for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
                 axes.barh(own["setting"], own[column], color=look(study, Way("default", method, ""))["color"])
                 for side in (1, -1) if column == "correlation" else (1,):
-                    axes.axvline(side * own[f"{column}_noise"].iloc[0], color="black", linestyle="--", linewidth=1, label="the most that noise gives")
+                    axes.axvline(
+                        side * own[f"{column}_noise"].iloc[0],
+                        color="black",
+                        linestyle="--",
+                        linewidth=1,
+                        label="the most that noise gives",
+                    )
                 axes.set_title(f"{study.display(method)}: {column}")
                 axes.tick_params(labelleft=column == "importance", labelbottom=True)
         legend(drawing)
@@ -67,13 +77,27 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
             values = pd.qcut(values, 3, precision=2, duplicates="drop")
         groups = dict(list(rows.groupby(values, observed=True, dropna=False)))
         for value, style in in_turn(groups).items():
-            label = f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}" if isinstance(value, pd.Interval) else str(value)
-            drawn.append(band(axes, groups[value], "generation", "ranking_score", label, style).assign(setting=name.removeprefix(PREFIX)))
+            label = (
+                f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}"
+                if isinstance(value, pd.Interval)
+                else str(value)
+            )
+            drawn.append(
+                band(axes, groups[value], "generation", "ranking_score", label, style).assign(
+                    setting=name.removeprefix(PREFIX)
+                )
+            )
         axes.set(title=name.removeprefix(PREFIX), xlabel="generation")
         axes.legend(fontsize=7, loc="lower right")
     drawing.supylabel(f"{study.metric(data)} on the ranking rows", size=9)
     caption = "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is interpolated."
-    yield Figure(study.file_name("choices", data), drawing, pd.concat(drawn), f"Score against generation for each choice on {study.display(data)}", caption)
+    yield Figure(
+        study.file_name("choices", data),
+        drawing,
+        pd.concat(drawn),
+        f"Score against generation for each choice on {study.display(data)}",
+        caption,
+    )
 
 
 def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
@@ -81,5 +105,8 @@ def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
     grid, rows = np.unique(np.linspace(1, snapshots["generation"].max(), 21).round()), []
     for (config, method, _), own in snapshots.groupby(["config", "method", "seed"]):
         reached = grid[grid <= own["generation"].max()]
-        rows += [(config, method, *point) for point in zip(reached, np.interp(reached, own["generation"], own["ranking_score"]), strict=True)]
+        rows += [
+            (config, method, *point)
+            for point in zip(reached, np.interp(reached, own["generation"], own["ranking_score"]), strict=True)
+        ]
     return pd.DataFrame(rows, columns=["config", "method", "generation", "ranking_score"])

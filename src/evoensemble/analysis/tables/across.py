@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from evoensemble.analysis.claims import Claim
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, pooled, rank
 from evoensemble.analysis.study import StudyResults, Way
 from evoensemble.analysis.tables.scores import compare_methods, p_text
 from evoensemble.analysis.tables.table import Table
+from evoensemble.settings.claims import Claim
 
 
 def overview(study: StudyResults) -> Table:
@@ -17,13 +17,19 @@ def overview(study: StudyResults) -> Table:
     verdicts = [{own.first: own.verdict for own in compare_methods(study, data)} for data in study.data]
     one_metric = len({study.metric(data) for data in study.data}) == 1
     for way, mean_rank in zip(ways, ranking.mean_ranks, strict=True):
-        row, scores = {"Method": study.label(way, ways, True)}, [study.trials(data, way)["test_score"] for data in study.data]
+        row, scores = (
+            {"Method": study.label(way, ways, True)},
+            [study.trials(data, way)["test_score"] for data in study.data],
+        )
         for data, own in zip(study.data, scores, strict=True):
             heading = study.display(data) + ("" if one_metric else f" ({study.metric(data)})")
             row[heading] = " ± ".join(filter(None, [study.number(data, own.mean()), study.number(data, own.std())]))
         wins, losses = (sum(own.get(way) == verdict for own in verdicts) for verdict in ("better", "worse"))
         row["Mean"] = study.number(study.data[0], np.mean([own.mean() for own in scores])) if one_metric else ""
-        row |= {"Mean rank": f"{mean_rank:.2f}", "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (way != reference)}
+        row |= {
+            "Mean rank": f"{mean_rank:.2f}",
+            "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (way != reference),
+        }
         rows.append(row)
     caption = (
         f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. Rank 1 is the best. A win or a loss is a "
@@ -40,13 +46,25 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
     rows = []
     for claim in stated:
         first, second = (Way(side.config, side.method, side.algorithm) for side in (claim.first, claim.second))
-        sets = {data: (study.sign(data) * study.differences(data, first, second), study.overlap(data)) for data in claim.data or study.experiments}
-        found: list[tuple[str, str, Estimate]] = [(study.display(data), data, estimate(*own)) for data, own in sets.items()]
-        if len(sets) > 1 and len({study.metric(data) for data in sets}) == 1 and all(len(values) for values, _ in sets.values()):
+        sets = {
+            data: (study.sign(data) * study.differences(data, first, second), study.overlap(data))
+            for data in claim.data or study.experiments
+        }
+        found: list[tuple[str, str, Estimate]] = [
+            (study.display(data), data, estimate(*own)) for data, own in sets.items()
+        ]
+        if (
+            len(sets) > 1
+            and len({study.metric(data) for data in sets}) == 1
+            and all(len(values) for values, _ in sets.values())
+        ):
             found.append((f"mean of these {len(sets)}", found[0][1], pooled(list(sets.values()))))
         for place, (name, data, own) in enumerate(found):
             figures = {"Advantage": study.number(data, own.mean, "+"), "95% interval": study.interval(data, own, "+")}
-            judged = {"Margin": "" if claim.margin is None else f"{claim.margin:g}", "Verdict": claim.verdict(own.low, own.high)}
+            judged = {
+                "Margin": "" if claim.margin is None else f"{claim.margin:g}",
+                "Verdict": claim.verdict(own.low, own.high),
+            }
             rows.append({"Claim": claim.text * (place == 0), "Data": name} | figures | judged)
     caption = (
         "The advantage is that of what the claim is about, paired by seed. A claim of being better holds if the interval is above 0, and does "

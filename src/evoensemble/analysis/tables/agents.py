@@ -2,20 +2,26 @@
 
 import numpy as np
 
-from evoensemble.analysis.presentation import Published
 from evoensemble.analysis.study import StudyResults, Way
 from evoensemble.analysis.tables.table import Table
+from evoensemble.settings.presentation import Published
 
 
 def _published(study: StudyResults, data: str, method: str) -> Published:
-    return next((own for own in study.show.published if (own.data, own.method) == (data, method)), Published(data=data, method=method))
+    return next(
+        (own for own in study.show.published if (own.data, own.method) == (data, method)),
+        Published(data=data, method=method),
+    )
 
 
 def votes(study: StudyResults, data: str) -> Table:
     """The paper's Tables 2 to 4."""
     rows, sign = [], study.sign(data)
     for pool in (way for way in study.headlines(data) if study.is_agents(data, way)):
-        members, published = study.rows("members", data=data, method=pool.method), _published(study, data, pool.method).scores
+        members, published = (
+            study.rows("members", data=data, method=pool.method),
+            _published(study, data, pool.method).scores,
+        )
         by_seed = members.assign(higher=sign * members["test_score"]).groupby("seed")
         found = {
             "average": ("average agent", by_seed["test_score"].mean()),
@@ -26,8 +32,15 @@ def votes(study: StudyResults, data: str) -> Table:
                 name = "best agent, chosen on validation" if way.algorithm == "best" else study.display(way.algorithm)
                 found[way.algorithm] = name, study.trials(data, way)["test_score"]
         for key, (name, scores) in found.items():
-            figures = {f"Test {study.metric(data)}": scores.mean(), "SD": scores.std(), "Published": published.get(key, np.nan)}
-            rows.append({"Agents": study.display(pool.method), "Prediction": name} | {column: study.number(data, value) for column, value in figures.items()})
+            figures = {
+                f"Test {study.metric(data)}": scores.mean(),
+                "SD": scores.std(),
+                "Published": published.get(key, np.nan),
+            }
+            rows.append(
+                {"Agents": study.display(pool.method), "Prediction": name}
+                | {column: study.number(data, value) for column, value in figures.items()}
+            )
     caption = "Means over seeds. No one can choose an agent on the test rows, so that row only shows what hindsight gives. The table of algorithms has the paired tests."
     return Table(study.file_name("agents", data), f"Agents and their votes on {study.display(data)}", rows, caption)
 
@@ -35,20 +48,40 @@ def votes(study: StudyResults, data: str) -> Table:
 def weights(study: StudyResults, data: str, way: Way) -> Table:
     """The paper's Tables 5 to 8."""
     given = study.rows("weights", data=data, method=way.method, algorithm=way.algorithm)
-    members, published, rows = study.rows("members", data=data, method=way.method), _published(study, data, way.method).agents, []
+    members, published, rows = (
+        study.rows("members", data=data, method=way.method),
+        _published(study, data, way.method).agents,
+        [],
+    )
     for name, own in given.groupby("name", sort=False):
         alone, theirs = members[members["name"] == name], published.get(str(name), {})
-        spread = [own["mean_weight"].fillna(own["weight"]).mean(), own["min_weight"].fillna(own["weight"]).min(), own["max_weight"].fillna(own["weight"]).max()]
+        spread = [
+            own["mean_weight"].fillna(own["weight"]).mean(),
+            own["min_weight"].fillna(own["weight"]).min(),
+            own["max_weight"].fillna(own["weight"]).max(),
+        ]
         rows.append(
-            {"Agent": str(name), "Validation": study.number(data, alone["selection_score"].mean()), "Test": study.number(data, alone["test_score"].mean())}
+            {
+                "Agent": str(name),
+                "Validation": study.number(data, alone["selection_score"].mean()),
+                "Test": study.number(data, alone["test_score"].mean()),
+            }
             | {column: f"{value:.2f}" for column, value in zip(("Mean weight", "Min", "Max"), spread, strict=True)}
-            | {f"Published {key}": f"{value:.2f}" if key == "weight" else study.number(data, value) for key, value in theirs.items()}
+            | {
+                f"Published {key}": f"{value:.2f}" if key == "weight" else study.number(data, value)
+                for key, value in theirs.items()
+            }
         )
     caption = (
         f"Each agent's {study.metric(data)} alone, and its weight under {study.display(way.algorithm)} over all seeds and repeats. "
         "A wide range means that many weightings vote equally well, so a single weight says little. A stand-in is not the algorithm that it is named after."
     )
-    return Table(study.file_name("weights", data, way.method), f"Weights of {study.display(way.method)} on {study.display(data)}", rows, caption)
+    return Table(
+        study.file_name("weights", data, way.method),
+        f"Weights of {study.display(way.method)} on {study.display(data)}",
+        rows,
+        caption,
+    )
 
 
 def diversity(study: StudyResults, data: str) -> Table:
@@ -56,7 +89,10 @@ def diversity(study: StudyResults, data: str) -> Table:
     for (config, method), own in pools.groupby(["config", "method"], sort=False):
         measures = {"Disagreement": "disagreement", "Q statistic": "q_statistic", "Double fault": "double_fault"}
         label = study.label(Way(str(config), str(method), ""), ways)
-        rows.append({"Pool": label, "Members": f"{own['members'].median():g}"} | {name: f"{own[key].mean():.3f}" for name, key in measures.items()})
+        rows.append(
+            {"Pool": label, "Members": f"{own['members'].median():g}"}
+            | {name: f"{own[key].mean():.3f}" for name, key in measures.items()}
+        )
     caption = (
         "Means over pairs of members and over seeds, on the selection rows. Disagreement is how often exactly one of two is right, and double "
         "fault how often both are wrong. Q is 1 for members that err on the same rows, and 0 for independent ones. These describe; they test nothing."

@@ -3,10 +3,10 @@
 from html import escape
 from pathlib import Path
 
-from evoensemble.analysis.claims import Claim
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import across, agents, records, scores
 from evoensemble.analysis.tables.table import markdown
+from evoensemble.settings.claims import Claim
 from evoensemble.support.files import write_text
 
 
@@ -20,12 +20,22 @@ def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None
         tables += [agents.weights(study, data, way) for way in study.headlines(data) if study.is_agents(data, way)]
     missing = study.description["missing"]
     for table in tables:
-        table.warning = f"PARTIAL: {len(missing)} results are missing, and are listed in missing.txt." if missing else ""
+        table.warning = (
+            f"PARTIAL: {len(missing)} results are missing, and are listed in missing.txt." if missing else ""
+        )
         if table.rows:
             table.save(folder)
     leading = [table for table in leading if table.rows]
     notes = [note for experiment in study.experiments.values() for note in experiment.get("notes", [])]
-    text = [f"## Study {markdown(study.name)}\n", *(table.markdown() for table in leading), *(f"{markdown(note)}\n" for note in notes)]
-    page = [f"<h2>Study {escape(study.name)}</h2>", *(table.html() for table in leading), *(f"<p>{escape(note)}</p>" for note in notes)]
+    text = [
+        f"## Study {markdown(study.name)}\n",
+        *(table.markdown() for table in leading),
+        *(f"{markdown(note)}\n" for note in notes),
+    ]
+    page = [
+        f"<h2>Study {escape(study.name)}</h2>",
+        *(table.html() for table in leading),
+        *(f"<p>{escape(note)}</p>" for note in notes),
+    ]
     write_text(folder / "findings" / "findings.md", "\n".join(text))
     write_text(folder / "findings" / "findings.txt", "\n".join(page))

@@ -18,26 +18,45 @@ def _text(value: Any) -> str:
 
 def _entries(entries: list[dict[str, Any]]) -> str:
     options = [own["options"] | {"size": own.get("size")} for own in entries]
-    return "; ".join(own["label"] + (f" ({_text(given)})" if _text(given) else "") for own, given in zip(entries, options, strict=True))
+    return "; ".join(
+        own["label"] + (f" ({_text(given)})" if _text(given) else "")
+        for own, given in zip(entries, options, strict=True)
+    )
 
 
 def settings(study: StudyResults) -> Table:
     seeds = study.description["seeds"]
     rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
     for data, own in study.experiments.items():
-        found = {"source": own["source"], "metric": own["metric"], "rows in the first split": own.get("rows"), "SHA-256": own.get("checksums")}
+        found = {
+            "source": own["source"],
+            "metric": own["metric"],
+            "rows in the first split": own.get("rows"),
+            "SHA-256": own.get("checksums"),
+        }
         found |= {"split": None if study.is_control(data) else own["split"], "notes": " ".join(own.get("notes", []))}
-        found |= {"sweep": own["sweep"]} | {f"winner for {method}": winner for method, winner in own.get("winners", {}).items()}
-        found |= {"agents": _entries(own["agents"]), "ensembling of agents": _entries(own["agent_algorithms"]), "baselines": _entries(own["baselines"])}
+        found |= {"sweep": own["sweep"]} | {
+            f"winner for {method}": winner for method, winner in own.get("winners", {}).items()
+        }
+        found |= {
+            "agents": _entries(own["agents"]),
+            "ensembling of agents": _entries(own["agent_algorithms"]),
+            "baselines": _entries(own["baselines"]),
+        }
         rows += [(f"{data}: {name}", _text(value)) for name, value in found.items() if value]
     first: dict[str, Any] = {}
     for config, recipe in next(iter(study.experiments.values()))["recipes"].items():
         if recipe["methods"]:
             differing = {name: value for name, value in recipe["settings"].items() if not first or first[name] != value}
             rows += [(f"config {config}" + (", where it differs from the first" if first else ""), _text(differing))]
-            rows += [(f"config {config}: fitness", _entries(recipe["methods"])), (f"config {config}: ensembling", _entries(recipe["algorithms"]))]
+            rows += [
+                (f"config {config}: fitness", _entries(recipe["methods"])),
+                (f"config {config}: ensembling", _entries(recipe["algorithms"])),
+            ]
             first = first or recipe["settings"]
-    rows += [("made with", _text(own["versions"] | {"commit": own["commit"]})) for own in study.description["environments"]]
+    rows += [
+        ("made with", _text(own["versions"] | {"commit": own["commit"]})) for own in study.description["environments"]
+    ]
     caption = "The settings as they were resolved. study.json, beside the results, holds them in full."
     return Table("settings", "Settings", [{"Setting": name, "Value": value} for name, value in rows], caption)
 
@@ -50,7 +69,9 @@ def costs(study: StudyResults) -> Table:
         for stage, own in jobs.groupby("stage", sort=False)
     ]
     caption = "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory includes the libraries."
-    return Table("costs", "What it cost to run", rows, caption, [f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."])
+    return Table(
+        "costs", "What it cost to run", rows, caption, [f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."]
+    )
 
 
 def model_costs(study: StudyResults, data: str) -> Table:
@@ -58,7 +79,9 @@ def model_costs(study: StudyResults, data: str) -> Table:
     for way in ways:
         trials = study.trials(data, way)
         size = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
-        rows.append(names_of(study, way, ways) | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size})
+        rows.append(
+            names_of(study, way, ways) | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
+        )
     caption = "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a baseline's pickle."
     return Table(study.file_name("models", data), f"The cost of one model on {study.display(data)}", rows, caption)
 
@@ -73,8 +96,18 @@ def sweep(study: StudyResults, data: str) -> Table:
         means = own.groupby("config", sort=False)["ranking_score"].mean()
         for config in (study.sign(data) * means).nlargest(5).index:
             chosen = own[own["config"] == config].iloc[0][names].dropna()
-            values = {name.removeprefix("setting."): getattr(value, "item", lambda own=value: own)() for name, value in chosen.items()}
-            rows.append({"Method": study.display(str(method)), "Config": config, "Ranking score": study.number(data, means[config]), "Settings": _text(values)})
+            values = {
+                name.removeprefix("setting."): getattr(value, "item", lambda own=value: own)()
+                for name, value in chosen.items()
+            }
+            rows.append(
+                {
+                    "Method": study.display(str(method)),
+                    "Config": config,
+                    "Ranking score": study.number(data, means[config]),
+                    "Settings": _text(values),
+                }
+            )
     caption = (
         "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is partly lucky, so these "
         "scores are optimistic: the table of scores shows the winner and the default on test rows that the sweep never met."

@@ -24,8 +24,14 @@ def compare(study: StudyResults, data: str, pairs: list[tuple[Way, Way]]) -> lis
     """One family of tests, under Holm's correction."""
     found = [estimate(study.differences(data, *pair), study.overlap(data)) for pair in pairs]
     adjusted = holm([own.p for own in found])
-    places = [3 if np.isnan(p) else 2 if p >= ALPHA else int(study.sign(data) * own.mean < 0) for own, p in zip(found, adjusted, strict=True)]
-    return [Comparison(*pair, own, p, VERDICTS[place]) for pair, own, p, place in zip(pairs, found, adjusted, places, strict=True)]
+    places = [
+        3 if np.isnan(p) else 2 if p >= ALPHA else int(study.sign(data) * own.mean < 0)
+        for own, p in zip(found, adjusted, strict=True)
+    ]
+    return [
+        Comparison(*pair, own, p, VERDICTS[place])
+        for pair, own, p, place in zip(pairs, found, adjusted, places, strict=True)
+    ]
 
 
 def compare_methods(study: StudyResults, data: str) -> list[Comparison]:
@@ -37,7 +43,9 @@ def how_intervals(study: StudyResults, data: str) -> str:
     if study.is_control(data):
         return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
     experiment = study.experiments[data]
-    fixed = " All seeds share the same test rows, so they do not cover the luck of those rows." * bool(experiment["sweep"] or experiment["split"]["test_file"])
+    fixed = " All seeds share the same test rows, so they do not cover the luck of those rows." * bool(
+        experiment["sweep"] or experiment["split"]["test_file"]
+    )
     return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{fixed}"
 
 
@@ -68,7 +76,8 @@ def scores(study: StudyResults, data: str) -> Table:
     held = "episodes" if study.is_control(data) else "rows"
     caption = (
         f"The test score is the mean over seeds, on {held} that chose nothing; {'higher' if study.sign(data) > 0 else 'lower'} is better. "
-        + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. " * any(row["Best size on test (optimistic)"] for row in rows)
+        + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "
+        * any(row["Best size on test (optimistic)"] for row in rows)
         + how_intervals(study, data)
     )
     conclusions = _conclusions(study, compare_methods(study, data), study.headlines(data))
@@ -81,7 +90,10 @@ def _conclusions(study: StudyResults, comparisons: list[Comparison], ways: list[
         for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from"), strict=True):
             firsts = [own.first for own in comparisons if (own.second, own.verdict) == (second, verdict)]
             if firsts:
-                listed = ", ".join(study.display(way.algorithm) if way[:2] == second[:2] else study.label(way, ways, True) for way in firsts)
+                listed = ", ".join(
+                    study.display(way.algorithm) if way[:2] == second[:2] else study.label(way, ways, True)
+                    for way in firsts
+                )
                 sentences.append(f"{verdict.capitalize()} {joint} {study.label(second, ways, True)}: {listed}.")
     return sentences
 
@@ -104,7 +116,13 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         "while p-values and verdicts allow for all the tests in this table. No detectable difference does not mean none: "
         "the interval shows how large it could be."
     )
-    return Table(study.file_name(name, data), f"{title} on {study.display(data)}", rows, caption, _conclusions(study, comparisons, ways))
+    return Table(
+        study.file_name(name, data),
+        f"{title} on {study.display(data)}",
+        rows,
+        caption,
+        _conclusions(study, comparisons, ways),
+    )
 
 
 def methods(study: StudyResults, data: str) -> Table:
@@ -113,5 +131,10 @@ def methods(study: StudyResults, data: str) -> Table:
 
 def algorithms(study: StudyResults, data: str) -> Table:
     headlines = [way for way in study.headlines(data) if way.method != BASELINE]
-    pairs = [(way, headline) for headline in headlines for way in study.ways(data) if way[:2] == headline[:2] and way != headline]
+    pairs = [
+        (way, headline)
+        for headline in headlines
+        for way in study.ways(data)
+        if way[:2] == headline[:2] and way != headline
+    ]
     return _comparison_table(study, data, "algorithms", "Ensembling algorithms compared", compare(study, data, pairs))

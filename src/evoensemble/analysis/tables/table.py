@@ -62,23 +62,53 @@ class Table:
         rows, numeric = self._layout()
         rows = [[markdown(cell) for cell in row] for row in rows]
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * (width - 1) + (":" if right else "-") for width, right in zip(widths, numeric, strict=True)])
-        cells = [[cell.rjust(width) if right else cell.ljust(width) for cell, width, right in zip(row, widths, numeric, strict=True)] for row in rows]
-        parts = [f"### {markdown(self.title)}", self.warning and f"**{self.warning}**", "\n".join(f"| {' | '.join(row)} |" for row in cells)]
-        return "\n\n".join(filter(None, [*parts, markdown(self.caption), "\n".join(f"- {markdown(own)}" for own in self.conclusions)])) + "\n"
+        rows.insert(
+            1, ["-" * (width - 1) + (":" if right else "-") for width, right in zip(widths, numeric, strict=True)]
+        )
+        cells = [
+            [
+                cell.rjust(width) if right else cell.ljust(width)
+                for cell, width, right in zip(row, widths, numeric, strict=True)
+            ]
+            for row in rows
+        ]
+        parts = [
+            f"### {markdown(self.title)}",
+            self.warning and f"**{self.warning}**",
+            "\n".join(f"| {' | '.join(row)} |" for row in cells),
+        ]
+        return (
+            "\n\n".join(
+                filter(
+                    None, [*parts, markdown(self.caption), "\n".join(f"- {markdown(own)}" for own in self.conclusions)]
+                )
+            )
+            + "\n"
+        )
 
     def latex(self) -> str:
         rows, numeric = self._layout()
         header, *body = (" & ".join(map(latex, row)) + r" \\" for row in rows)
         caption = latex(" ".join(filter(None, [f"{self.title}.", self.warning, self.caption, *self.conclusions])))
         columns = "".join("r" if right else "l" for right in numeric)
-        start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\small", f"\\caption{{{caption}}}", f"\\begin{{tabular}}{{{columns}}}"]
-        return "\n".join([*start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+        start = [
+            r"% Needs \usepackage{booktabs}",
+            r"\begin{table}",
+            r"\centering\small",
+            f"\\caption{{{caption}}}",
+            f"\\begin{{tabular}}{{{columns}}}",
+        ]
+        return "\n".join(
+            [*start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        )
 
     def html(self) -> str:
         rows, numeric = self._layout()
         lines = [
-            "".join(f'<{tag} class="{"number" * right}">{escape(cell)}</{tag}>' for cell, right in zip(row, numeric, strict=True))
+            "".join(
+                f'<{tag} class="{"number" * right}">{escape(cell)}</{tag}>'
+                for cell, right in zip(row, numeric, strict=True)
+            )
             for row, tag in zip(rows, ["th"] + ["td"] * (len(rows) - 1), strict=True)
         ]
         table = "<table>" + "\n".join(f"<tr>{line}</tr>" for line in lines) + "</table>"

@@ -25,7 +25,9 @@ class Operators:
     mutation_rate: float
     mutation_scale: float
 
-    def draws(self, rng: np.random.Generator, parents: int, children: int, genes: int) -> Iterator[tuple[np.ndarray, ...]]:
+    def draws(
+        self, rng: np.random.Generator, parents: int, children: int, genes: int
+    ) -> Iterator[tuple[np.ndarray, ...]]:
         """For each generation: two parents' ranks, and the factors and offsets that make children of them."""
         while True:
             shape, each = (DRAWN_AT_ONCE, children, genes), (DRAWN_AT_ONCE, children, 1)
@@ -40,7 +42,9 @@ class Operators:
             shares *= rng.random(each) < self.crossover_rate
             mutated = rng.random(shape, np.float32) < self.mutation_rate
             count, offsets = np.count_nonzero(mutated), np.zeros(shape, np.float32)
-            offsets[mutated] = rng.normal(0, self.mutation_scale, count) if self.mutation == "gaussian" else rng.random(count)
+            offsets[mutated] = (
+                rng.normal(0, self.mutation_scale, count) if self.mutation == "gaussian" else rng.random(count)
+            )
             kept = np.ones(shape, np.float32) - (mutated & (self.mutation == "reset"))
             yield from zip(mothers, fathers, (1 - shares) * kept, shares * kept, offsets, strict=True)
 

@@ -1,0 +1,84 @@
+"""`evoensemble inspect`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.table import Table
+
+from evoensemble.data.cells import Column
+from evoensemble.data.dataset import from_frame
+from evoensemble.data.files import TableFile
+from evoensemble.data.schema import Schema
+from evoensemble.data.sources import Reading, Split
+from evoensemble.data.splits import shared_duplicates
+
+MOST_LISTED = 12
+
+
+def inspect_table(path: Path, reading: Reading, target: str | None, split: Split) -> None:
+    file = TableFile(path, reading, [target] if target else [])
+    frame, lines = file.read(), []
+    if target is None:
+        schema, values = Schema.infer(frame, reading, str(path), file.facts.get("delimiter"))
+        lines.append("Add --target COLUMN to check the classes and the split too.")
+    else:
+        dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts)
+        schema, values = dataset.schema, dataset.values
+        counts = [f"{name} ({count})" for name, count in zip(dataset.classes, np.bincount(dataset.labels), strict=True)]
+        lines += [f"The target {dataset.target} has {len(counts)} classes: {_listed(counts)}.", *dataset.notes]
+        shared, tested = shared_duplicates(dataset, split)
+        if shared:
+            lines.append(
+                f"Warning: in a usual split, {shared} of the {tested} test rows have a duplicate among the training rows."
+            )
+    if values.shape[1] and (duplicates := values.duplicated().sum()):
+        lines.append(
+            f"Warning: {duplicates} rows are duplicates of an earlier one. Those that fall on both sides of a split flatter "
+            "the score: remove them, or name a group column."
+        )
+
+    console, table = (
+        Console(markup=False, highlight=False, emoji=False),
+        Table("Column", "Read as", "Missing", "Values", box=None),
+    )
+    console.print(
+        f"{path}: {len(frame)} rows, {frame.shape[1]} columns",
+        *(f"  {name}: {fact}" for name, fact in file.facts.items()),
+        "",
+        sep="\n",
+        soft_wrap=True,
+    )
+    for column in schema.columns:
+        own = values.get(column.name)
+        cells = (
+            ("left out", "", column.reason)
+            if own is None
+            else (column.kind, str(own.isna().sum()), _describe(own, column))
+        )
+        table.add_row(*map(_printable, (column.name, *cells)))
+    console.print(table)
+    console.print("", *map(_printable, lines), sep="\n", soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    return "".join(own if own.isprintable() else repr(own)[1:-1] for own in text)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:MOST_LISTED]) + (
+        f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    )
+
+
+def _describe(values: pd.Series, column: Column) -> str:
+    if column.kind == "category" or values.isna().all():
+        return _listed(sorted(values.dropna().unique()))
+    if column.kind == "date":
+        return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in (values.min(), values.max()))
+    return (
+        f"{values.mean():.0%} true"
+        if column.kind == "boolean"
+        else f"{values.min():.8g} to {values.max():.8g}, mean {values.mean():.6g}"
+    )

@@ -1,0 +1,58 @@
+"""What the commands share: how a table is read, and care for existing files."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from evoensemble.data.sources import Reading
+from evoensemble.settings.checking import Checker
+from evoensemble.support.errors import UserError
+
+PANEL = "If the table is misunderstood"
+Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
+Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
+Group = Annotated[str | None, Option(help="A column, such as the patient, whose rows stay on one side of a split.")]
+Time = Annotated[str | None, Option(help="A column of dates or numbers. Held-out rows are then the latest.")]
+Delimiter = Annotated[str | None, Option(help="One character, `tab` or `spaces`.", rich_help_panel=PANEL)]
+Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,", rich_help_panel=PANEL)]
+Encoding = Annotated[str | None, Option(help="Such as utf-8 or cp1252.", rich_help_panel=PANEL)]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether the first row names the columns.", rich_help_panel=PANEL)
+]
+SkipRows = Annotated[int | None, Option(help="Lines above the table.", rich_help_panel=PANEL)]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=PANEL)]
+Missing = Annotated[
+    list[str] | None,
+    Option(help="A spelling of a missing value, in place of the usual ones. Repeatable.", rich_help_panel=PANEL),
+]
+DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y.", rich_help_panel=PANEL)]
+Types = Annotated[
+    list[str] | None,
+    Option("--types", help="COLUMN=number, category, boolean, date or ignore. Repeatable.", rich_help_panel=PANEL),
+]
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    if lacking := [own for own in given or [] if "=" not in own]:
+        raise UserError(f"{option} {lacking[0]} has no value. Write NAME=VALUE.")
+    return dict(own.rsplit("=", 1) for own in given or [])
+
+
+def reading_of(arguments: dict[str, Any]) -> Reading:
+    """From a command's arguments, which are named as the fields are."""
+    check, given = (
+        Checker(),
+        {own.name: arguments[own.name] for own in fields(Reading) if arguments.get(own.name) is not None},
+    )
+    reading = check.build(Reading, given | {"types": pairs(given.get("types"), "--types")}, "")
+    check.finish()
+    return reading or Reading()
+
+
+def refuse_to_overwrite(path: Path, force: bool, *inputs: Path) -> None:
+    if path.is_dir() or any(path.exists() and own.exists() and path.samefile(own) for own in inputs):
+        raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another --output.")
+    if path.exists() and not force:
+        raise UserError(f"{path} exists already. Choose another --output, or add --force to replace it.")

@@ -1,0 +1,151 @@
+"""Evolved networks as a scikit-learn classifier."""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from evoensemble.data.holdout import hold_out
+from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.rows import Rows
+from evoensemble.data.schema import Schema
+from evoensemble.data.sources import Reading
+from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
+from evoensemble.models.classifier import Model, as_frame
+from evoensemble.models.training import progress_bar, train
+from evoensemble.settings.recipes import Recipe, single_recipe
+from evoensemble.support.errors import UserError
+from evoensemble.support.files import PathLike
+from evoensemble.support.seeds import stream
+
+
+class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
+    """Evolves a population of networks, and keeps the ensemble of them that an algorithm chooses.
+
+    `X` may be an array, or a data frame with text, dates and gaps. Whatever is left at None is the preset's.
+
+    Parameters
+    ----------
+    preset : "accurate" (layered networks) or "classic" (the report's NEAT).
+    population, generations : the size of the evolution.
+    fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
+    metric : what the ensemble is chosen on.
+    validation : the fraction of rows that is kept from evolution to choose the ensemble on.
+    settings : any other settings of evolution, as in a study's config.
+    start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
+    n_jobs : threads. The result does not depend on it.
+    verbose : whether to show a progress bar.
+
+    Attributes
+    ----------
+    members_, weights_ : the chosen networks, and their weights in the vote.
+    history_ : a data frame with a row for each generation.
+
+    Examples
+    --------
+    >>> model = EvolvedEnsembleClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
+    >>> model.save("model.npz")  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        preset: str = "accurate",
+        *,
+        population: int | None = None,
+        generations: int | None = None,
+        fitness: str | dict[str, Any] | None = None,
+        ensembling: str | dict[str, Any] | None = None,
+        metric: str = "accuracy",
+        validation: float = 0.0,
+        settings: dict[str, Any] | None = None,
+        start: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.preset = preset
+        self.population = population
+        self.generations = generations
+        self.fitness = fitness
+        self.ensembling = ensembling
+        self.metric = metric
+        self.validation = validation
+        self.settings = settings
+        self.start = start
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _recipe(self) -> Recipe:
+        population = max(2, len(self.start)) if self.population is None and self.start else self.population
+        sizes = {"population": population, "generations": self.generations}
+        settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
+        recipe = single_recipe(self.preset, self.fitness, self.ensembling, self.metric, settings)
+        if self.start is not None and recipe.settings.genome != "neat":
+            raise UserError("start: these are NEAT networks, and the preset evolves layers. Set preset='classic'.")
+        if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
+            raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
+        return recipe
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows of one of `groups` stay on one side wherever rows are held out."""
+        recipe, seed = self._recipe(), seed_of(self.random_state)
+        frame = as_frame(checked_rows(self, X, reset=True))
+        self.classes_, labels = encoded_labels(self, frame, y)
+        kept = frame.select_dtypes("number") if self.start is not None or not isinstance(X, pd.DataFrame) else []
+        schema, values = Schema.infer(frame, Reading(types=dict.fromkeys(kept, "number")), "X")
+        if left_out := [f"{column.name} ({column.reason})" for column in schema.columns if column.reason]:
+            warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=2)
+        if not schema.used:
+            raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
+
+        numbers, names = np.arange(len(frame)), tuple(map(str, self.classes_))
+        rows = Rows(
+            np.empty((len(frame), 0)),
+            labels,
+            names,
+            numbers,
+            None if groups is None else pd.factorize(np.asarray(groups))[0],
+        )
+        learning, held = hold_out(rows, self.validation, stream(seed, "validation"))
+        preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
+        rows = replace(rows, features=preprocessing.transform(values))
+        start = self.start and self.start.members(len(self.classes_))
+        threads = (os.cpu_count() or 1) if (self.n_jobs or 1) < 0 else self.n_jobs or 1
+        with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
+            trained = train(recipe, rows.take(learning), rows.take(held), self.metric, seed, threads, progress, start)
+        self.members_, self.weights_ = trained.members, trained.combiner.weights
+        self.history_ = pd.DataFrame(trained.history).astype({"generation": int})
+        self._model = Model(
+            trained.members, trained.combiner, preprocessing, self.classes_, str(getattr(y, "name", None) or "class")
+        )
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        check_is_fitted(self, "members_")
+        rows = checked_rows(self, X, reset=False)
+        return self._model.predict_proba(
+            rows if hasattr(self, "feature_names_in_") else pd.DataFrame(rows).set_axis(range(rows.shape[1]), axis=1)
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        chances = self.predict_proba(X)
+        return self.classes_[chances.argmax(axis=1)]
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, for `evoensemble.load` and `evoensemble predict`."""
+        check_is_fitted(self, "members_")
+        self._model.save(path)

@@ -1,0 +1,58 @@
+"""What both estimators make of `X`, `y` and `random_state`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, validate_data
+
+from evoensemble.support.errors import UserError
+
+
+def seed_of(random_state: Any) -> int:
+    """None gives fresh randomness, and leaves NumPy's global generator alone."""
+    if isinstance(random_state, int | np.integer) and random_state >= 0:
+        return int(random_state)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    raise UserError(
+        f"random_state: {random_state!r} is not valid. It should be None, a generator, or a whole number from 0."
+    )
+
+
+def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
+    """A data frame as it is, with its types; anything else as an array."""
+    rows = X
+    if not isinstance(X, pd.DataFrame):
+        mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
+        rows = check_array(
+            np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False, estimator=estimator
+        )
+    elif not X.size:
+        raise UserError(f"X has the shape {X.shape}. At least one row and one column are needed.")
+    validate_data(
+        estimator,
+        rows if isinstance(rows, np.ndarray) and not hasattr(X, "columns") else X,
+        reset=reset,
+        skip_check_array=True,
+    )
+    return rows
+
+
+def encoded_labels(estimator: Any, rows: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each row's position among them."""
+    if y is None:
+        raise UserError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    check_consistent_length(rows, y)
+    if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
+        raise UserError("y holds NaN or an infinity. Leave out the rows that have no label.")
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise UserError("y has only one class. At least two are needed.")
+    return classes, labels

@@ -1,0 +1,1 @@
+"""Finished ensembles, as users keep them. Internal, but for what `load` returns."""

@@ -1,0 +1,58 @@
+"""One model from prepared rows, by the same steps that a trial of the workflow takes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from rich.console import Console
+from rich.progress import Progress as Bar
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.combining import narrow
+from evoensemble.ensembling.pool import selection_rows
+from evoensemble.ensembling.voting import Combiner
+from evoensemble.evolution.classification import ClassificationTask
+from evoensemble.evolution.protocol import Progress
+from evoensemble.settings.recipes import Recipe
+from evoensemble.support.errors import UserError
+from evoensemble.support.members import Members
+from evoensemble.support.plugins import Plugin, find
+
+
+class Trained(NamedTuple):
+    members: Members
+    combiner: Combiner
+    history: dict[str, list[float]]
+
+
+def train(
+    recipe: Recipe,
+    rows: Rows,
+    validation: Rows,
+    metric: str,
+    seed: int,
+    threads: int = 1,
+    progress: Progress | None = None,
+    start: Members | None = None,
+) -> Trained:
+    (method,) = recipe.methods
+    (algorithm,) = recipe.algorithms_for(method)
+    task = ClassificationTask(rows, recipe.settings, seed, threads)
+    more: dict[str, Any] = {} if start is None else {"start": start}
+    evolved = find(recipe.engine(method))(
+        task, recipe.settings, Plugin(method.path, method.options), seed, None, progress, **more
+    )
+    ensemble = algorithm.choose(
+        algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
+    )
+    if ensemble.combiner is None:
+        raise UserError(f"ensembling: {algorithm.label} averages many teams, and gives none to keep. Choose another.")
+    chosen, combiner = narrow(evolved.members, ensemble.combiner)
+    return Trained(algorithm.refitted(chosen, rows.join(validation), seed, threads), combiner, evolved.history)
+
+
+@contextmanager
+def progress_bar(description: str, shown: bool = True) -> Iterator[Progress]:
+    with Bar(console=Console(stderr=True), disable=not shown) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
