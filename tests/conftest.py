@@ -16,12 +16,3 @@ settings.load_profile("seeded")
 def samples():
     """Small files in each released format. They are never rewritten: every later release must open them."""
     return Path(__file__).parent / "samples"
-
-
-@pytest.fixture(scope="session")
-def data_dir():
-    """Local copies of the data sets that are otherwise downloaded."""
-    folder = Path(os.environ.get("EVOENSEMBLE_DATA_DIR", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("no local copies of the papers' data sets; set EVOENSEMBLE_DATA_DIR")
-    return folder

@@ -36,7 +36,7 @@ def predict_table(
 def _predictions(model: Model, table: Path, reading: Reading, probabilities: bool, keep: list[str]) -> Iterator[str]:
     """CSV, a chunk of rows at a time."""
     names = [column.name for column in model.preprocessing.schema.columns]
-    file = TableFile(table, reading, [*names, model.target], limited=False)
+    file = TableFile(table, reading, [*names, model.target], every_row=True)
     for number, chunk in enumerate(file.chunks()):
         cells = chunk if file.has_header else _by_position(chunk, names, model.target, table)
         chances = model.probabilities(cells, reading, str(table))

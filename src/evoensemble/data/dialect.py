@@ -14,14 +14,18 @@ Row = tuple[int, list[str]]
 """A line number, from 1, and cells."""
 
 
+def is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
 def split(lines: Iterable[str], delimiter: str, quote: str = '"', first: int = 1) -> Iterator[Row]:
-    """The rows that are not blank."""
+    """The rows, but for blank lines."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     line = first
     for cells in reader:
-        if any(map(str.strip, cells)):
+        if len(cells) > 1 or is_filled(cells):
             yield line, cells
         line = first + reader.line_num
 

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -29,11 +29,14 @@ ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGN
 
 
 class TableFile:
-    """`known_names` are columns that the caller expects. With `limited` off, a file of any length can be streamed."""
+    """`known_names` are columns that the caller expects.
 
-    def __init__(self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), limited: bool = True) -> None:
+    With `every_row`, as for predicting, there is no limit on length, and a row of empty cells counts as a row.
+    """
+
+    def __init__(self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), every_row: bool = False) -> None:
         self.path, self.name, self.reading = Path(path), str(path), reading
-        self.known_names, self.limited = list(known_names), limited
+        self.known_names, self.every_row = list(known_names), every_row
         self.has_header = True
         self.facts: dict[str, str] = {}
         """How the file was understood. It is filled in as the file is read."""
@@ -57,7 +60,7 @@ class TableFile:
             raise UserError(f"{self.name} is empty: it has no rows of data. Check the path.")
 
     def _check(self, what: str, count: int) -> None:
-        if self.limited or what == "columns":
+        if not self.every_row or what == "columns":
             limits.check(what, count, self.name)
 
     def _chunks(self) -> Iterator[pd.DataFrame]:
@@ -169,7 +172,7 @@ class TableFile:
         for name in tables:
             self.facts |= {"format": "workbook", "sheet": name}
             for number, cells in enumerate(sheets[name].to_python(skip_empty_area=False), start=1):
-                if number > (self.reading.skip_rows or 0) and any(str(cell).strip() for cell in cells):
+                if number > (self.reading.skip_rows or 0):
                     yield number, [_unambiguous(cell) for cell in cells]
 
     def _parquet(self) -> Iterator[pd.DataFrame]:
@@ -192,8 +195,9 @@ class TableFile:
             raise UserError(f"{self.name} is a damaged Parquet file ({error}). Save it again.") from None
 
     def _frames(self, rows: Iterator[Row]) -> Iterator[pd.DataFrame]:
-        sample = list(islice(rows, SAMPLE_LINES))
-        if not sample:
+        rows = dropwhile(lambda row: not dialect.is_filled(row[1]), rows)
+        start = list(islice(rows, SAMPLE_LINES))
+        if not (sample := [row for row in start if dialect.is_filled(row[1])]):
             return iter(())
         self._check("columns", max(len(cells) for _, cells in sample))
         if self.reading.skip_rows is None and (titles := dialect.count_titles(sample)):
@@ -201,10 +205,11 @@ class TableFile:
         header = self.reading.header
         header = self.has_header = dialect.has_header(sample, self.known_names, self.name) if header is None else header
         self.facts["header"] = f"line {sample[0][0]}" if header else "none: columns are named 1, 2, 3 and so on"
+        body = [row for row in start if row[0] >= sample[0][0] + header]
         names = sample.pop(0)[1] if header else [""] * len(sample[0][1])
         while header and not names[-1].strip() and all(len(cells) < len(names) for _, cells in sample):
             names.pop()
-        return self._body(chain(sample, rows), names, padded=True)
+        return self._body(chain(body, rows), names, padded=True)
 
     def _names(self, cells: list[str]) -> list[str]:
         self._check("columns", len(cells))
@@ -215,6 +220,7 @@ class TableFile:
 
     def _body(self, rows: Iterator[Row], header: list[str], padded: bool) -> Iterator[pd.DataFrame]:
         names = self._names(header)
+        rows = (row for row in rows if dialect.is_filled(row[1]) or (self.every_row and len(row[1]) >= len(names)))
         while batch := list(islice(rows, max(1, CELLS_AT_ONCE // max(1, len(names))))):
             for line, cells in batch:
                 if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):

@@ -1,0 +1,59 @@
+"""Small rows, populations and pools that many tests start from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evoensemble.agents.members import Predictions
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.catalogue import ALGORITHMS
+from evoensemble.ensembling.choosing import choose
+from evoensemble.ensembling.selection import TableSelection
+from evoensemble.evolution.catalogue import ENGINES, HEURISTICS, TEAM_METHODS
+from evoensemble.evolution.classification import ClassificationTask
+from evoensemble.evolution.nursery import Nursery
+from evoensemble.evolution.settings import EvolutionSettings
+from evoensemble.support.plugins import Plugin, find
+
+LAYERS = {"genome": "layers", "population": 4, "generations": 3, "max_epochs": 2, "team_size": 2, "survival_fraction": 0.5}
+
+
+def make_rows(count=150, features=4, classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(count, features)).astype(np.float32)
+    labels = (values @ np.random.default_rng(99).normal(size=(features, classes)) + rng.normal(0, 0.5, (count, classes))).argmax(axis=1)
+    return Rows(values, labels, tuple(map(str, range(classes))), np.arange(count))
+
+
+def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progress=None, **given):
+    settings = EvolutionSettings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
+    task = ClassificationTask(make_rows() if rows is None else rows, settings, seed, threads)
+    engine = find(ENGINES["teams" if method in TEAM_METHODS else settings.genome])
+    return engine(task, settings, Plugin((HEURISTICS | TEAM_METHODS).get(method, method)), seed, checkpoint, progress)
+
+
+def mutated(count=8, rounds=30, seed=0, rows=None, **given):
+    """Networks that have been crossed and mutated many times, with no selection."""
+    settings = replace(EvolutionSettings(add_node_rate=0.6, add_connection_rate=0.9), **given)
+    nursery, rng = Nursery(ClassificationTask(rows or make_rows(), settings, seed), settings), np.random.default_rng(seed)
+    members = nursery.first(count, rng)
+    for _ in range(rounds):
+        members = nursery.children(members, rng.integers(count, size=(count, 2)), rng)
+    return members
+
+
+def view(members, rows, metric="accuracy", **more):
+    return TableSelection(members, members.outputs(rows.features, rows.numbers), rows.labels, metric, **more)
+
+
+def agents_of(decisions, classes):
+    """A pool from `decisions` (agents, rows)."""
+    return Predictions.of({str(n): np.eye(classes)[own] for n, own in enumerate(decisions)}, np.arange(len(decisions[0])))
+
+
+def run(selection, algorithm, size=None, **options):
+    return choose(selection, Plugin(ALGORITHMS.get(algorithm, algorithm), options), size)
+
+
+def outputs(evolved):
+    return evolved.members.outputs(make_rows().features)

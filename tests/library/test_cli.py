@@ -1,0 +1,75 @@
+import csv
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evoensemble.cli.main import main
+from evoensemble.data import files
+
+QUICK = ["--preset", "classic", "--set", "generations=20", "--set", "population=20"]
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"id": range(80), "size": RNG.normal(size=80).round(2), "colour": RNG.choice(["red", "[bold]"], 80)})
+TABLE["label"] = np.where(TABLE["size"] > 0, "=1+1", "007")
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("table.csv", index=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["evoensemble", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_fit_then_predict_on_a_differently_saved_table(command, monkeypatch):
+    status, said = command("fit", "table.csv", "--target", "LABEL", "--output", "m.npz", *QUICK)
+    assert status == 0 and "random forest" in said and "all 80 rows" in said
+    new = TABLE.drop(columns=["label"]).assign(colour="green", extra=1).iloc[:, ::-1].rename(columns=str.upper)
+    new.to_csv("new.csv", index=False, sep=";", decimal=",")
+    monkeypatch.setattr(files, "CELLS_AT_ONCE", 28)
+    rows = list(csv.DictReader(io.StringIO(command("predict", "m.npz", "new.csv", "--keep", "id", "--probabilities")[1])))
+    assert [row["ID"] for row in rows] == list(map(str, range(80)))
+    assert np.mean([row["prediction"] == label.replace("=", "'=") for row, label in zip(rows, TABLE["label"], strict=True)]) > 0.85
+    assert all((float(row["probability_007"]) > 0.5) == (row["prediction"] == "007") for row in rows)
+
+    new.drop(columns="SIZE").to_csv("new.csv", index=False)
+    assert "new.csv has no column 'size'" in command("predict", "m.npz", "new.csv")[0]
+
+
+def test_a_row_of_empty_cells_still_gets_its_prediction(command, tmp_path):
+    command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--no-score", *QUICK)
+    (tmp_path / "new.csv").write_text("size,colour\n1,red\n,\n\n-1,red\n")
+    assert len(command("predict", "m.npz", "new.csv")[1].splitlines()) == 1 + 3
+
+
+def test_a_table_without_a_header_with_or_without_its_target(command):
+    TABLE.iloc[:, [3, 1, 2]].to_csv("bare.data", index=False, header=False)
+    TABLE.iloc[:, [1, 2]].to_csv("new.data", index=False, header=False)
+    assert command("fit", "bare.data", "--target", "1", "--output", "m.npz", "--no-score", *QUICK)[0] == 0
+    status, said = command("predict", "m.npz", "bare.data")
+    assert (status, len(said.splitlines())) == (0, 81) and command("predict", "m.npz", "new.data")[1] == said
+
+
+def test_no_command_overwrites_a_file_unasked(command, tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+    assert "--force" in command("fit", "table.csv", "--target", "label", "--output", "config.yaml")[0]
+    assert "--force" in command("predict", "m.npz", "table.csv", "--output", "config.yaml")[0]
+    assert "inputs" in command("fit", "table.csv", "--target", "label", "--output", "./table.csv", "--force")[0]
+    assert "--force" in command("init", ".")[0]
+    assert (tmp_path / "config.yaml").read_text() == "mine" and not (tmp_path / "Snakefile").exists()
+
+
+def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
+    pd.concat([TABLE, TABLE]).drop(columns="id").to_csv("twice.csv", index=False, sep=";")
+    status, said = command("inspect", "twice.csv", "--target", "label")
+    assert status == 0 and all(own in said for own in ["160 rows", "semicolon", "[bold]", "test rows have a duplicate", "2 classes"])
+    assert "Cannot read absent.csv" in command("inspect", "absent.csv")[0]
+    assert command("inspect")[0] == 2

@@ -1,0 +1,136 @@
+import random
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+import neat
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import log_softmax
+
+from benchmarks.stock import as_stock, configuration
+from evoensemble import EvolvedEnsembleClassifier, from_neat
+from evoensemble.networks import activations
+from evoensemble.networks.backward import add_gradient
+from evoensemble.networks.forward import LANES, new_values
+from evoensemble.networks.genes import BIAS, sorted_genes
+from evoensemble.networks.members import NeatMembers
+from evoensemble.settings.recipes import single_recipe
+from evoensemble.support.errors import UserError
+from tests.helpers import make_rows, mutated
+
+XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+
+
+def stock_outputs(genomes, config, rows):
+    networks = [neat.nn.FeedForwardNetwork.create(genome, config) for genome in genomes]
+    return np.array([[network.activate(row) for row in rows.tolist()] for network in networks]).transpose(0, 2, 1)
+
+
+@pytest.mark.parametrize("hidden", ["tanh", "sigmoid", "relu", "gauss", "elu"])
+@pytest.mark.parametrize("output", ["identity", "sigmoid"])
+def test_forward_pass_equals_neat_pythons(hidden, output):
+    members, rows = mutated(rounds=60, hidden_activation=hidden, output_activation=output), make_rows(LANES + 7).features
+    assert members.sizes()["mean_hidden_nodes"] > 20
+    expected = stock_outputs([as_stock(members, n) for n in range(len(members))], configuration(4, 3), rows)
+    np.testing.assert_allclose(members.outputs(rows), expected, rtol=1e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize("name", activations.NAMES)
+def test_each_activation_is_neat_pythons(name):
+    function, points = neat.activations.ActivationFunctionSet().get(name), [-20.0, -2.2, -0.3, 0.0, 0.4, 1.7, 20.0]
+    ours = [activations.exact(activations.NAMES.index(name), point) for point in points]
+    np.testing.assert_allclose(ours, list(map(function, points)), rtol=1e-9, atol=1e-12)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40), st.booleans(), st.floats(0, 1))
+def test_genomes_stay_acyclic_and_well_formed(seed, rounds, use_bias, reenable_rate):
+    members = mutated(5, rounds, seed, use_bias=use_bias, reenable_rate=reenable_rate)
+    members.check()
+    for genes in map(members.genome, range(len(members))):
+        links = list(zip(genes["source"].tolist(), genes["target"].tolist(), strict=True))
+        assert len(set(links)) == len(links) and (genes == sorted_genes(genes)).all()
+        assert (genes["target"] > 4).all() and np.isfinite(genes["weight"]).all()
+        assert (genes["enabled"][genes["source"] == BIAS] == use_bias).all()
+        TopologicalSorter({end: [source for source, target in links if target == end] for _, end in links}).prepare()
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_distance_is_symmetric_zero_to_itself_and_as_defined(seed, normalise):
+    members = replace(mutated(4, 6, seed), coefficients=(1.5, 0.7, 0.5), normalise=normalise)
+    distances = members.distances()
+    assert (distances == distances.T).all() and not distances.diagonal().any()
+    one, other = ({(max(s, t), min(s, t), s > t): w for s, t, w, *_ in members.genome(n).tolist()} for n in (0, 1))
+    unmatched, newest_shared = one.keys() ^ other.keys(), min(max(one), max(other))
+    counts = sum(1.5 if key > newest_shared else 0.7 for key in unmatched) / (max(len(one), len(other)) if normalise else 1)
+    assert distances[0, 1] == pytest.approx(counts + 0.5 * np.mean([abs(one[k] - other[k]) for k in one.keys() & other]), rel=1e-5)
+
+
+@pytest.mark.parametrize("hidden", ["tanh", "sigmoid", "softplus"])
+def test_backward_pass_equals_finite_differences(hidden):
+    members, rows = mutated(1, 12, hidden_activation=hidden), make_rows(LANES)
+    wiring, work = members.wiring, new_values(members.wiring, 3)
+    work[0, 0], work[0, 1:5] = 1, rows.features.T
+    gradient = np.zeros(len(wiring.weights), np.float32)
+    add_gradient(wiring, 0, rows.labels, np.full(LANES, 1 / LANES, np.float32), work, gradient)
+
+    def loss(link, step):
+        genes = members.genes.copy()
+        genes["weight"][wiring.genes[link]] += step
+        logits = NeatMembers(genes, members.starts, members.shape).outputs(rows.features)[0].astype(float)
+        return -log_softmax(logits, axis=0)[rows.labels, np.arange(LANES)].mean()
+
+    expected = [(loss(link, 1e-3) - loss(link, -1e-3)) / 2e-3 for link in range(len(gradient))]
+    np.testing.assert_allclose(gradient, expected, atol=1e-3)
+    assert np.abs(gradient).max() > 0.05
+
+
+@pytest.mark.parametrize(("field", "value"), [("source", 999), ("target", 2), ("source", -1), ("activation", 99)])
+def test_genes_that_would_index_out_of_bounds_are_refused(field, value):
+    content = mutated(2, 5).content()
+    content["genes"][field][3] = value
+    with pytest.raises((ValueError, IndexError)):
+        NeatMembers.from_content(content)
+
+
+def evolve_xor(config, generations):
+    def evaluate(genomes, config):
+        for _, genome in genomes:
+            genome.fitness = 4 - ((stock_outputs([genome], config, XOR)[0, 0] - [0, 1, 1, 0]) ** 2).sum()
+
+    state = random.getstate()
+    population = neat.Population(config, seed=1)
+    population.run(evaluate, generations)
+    random.setstate(state)
+    return population.population
+
+
+def test_a_stock_xor_population_gives_the_same_outputs_and_can_be_used():
+    config = configuration()
+    genomes = evolve_xor(config, 25)
+    pool = from_neat(genomes, config)
+    expected = stock_outputs(genomes.values(), config, XOR)
+    np.testing.assert_allclose(pool.outputs(XOR), expected, atol=1e-4)
+
+    X, y = np.tile(XOR, (5, 1)), np.tile([0, 1, 1, 0], 5)
+    assert pool.ensemble(X, y, "best").score(X, y) == ((expected[:, 0] > 0.5) == y[:4]).mean(axis=1).max()
+    assert EvolvedEnsembleClassifier("classic", generations=30, start=pool, random_state=0).fit(X, y).score(X, y) == 1
+
+
+def test_stock_responses_means_and_mixed_activations_convert():
+    varied = {"response_init_stdev": 0.5, "aggregation_options": ["sum", "mean"], "aggregation_mutate_rate": 0.3}
+    config = configuration(activation_options=["tanh", "relu", "sin", "hat"], activation_mutate_rate=0.3, node_add_prob=0.7, **varied)
+    genomes = evolve_xor(config, 8)
+    np.testing.assert_allclose(from_neat(genomes, config).outputs(XOR), stock_outputs(genomes.values(), config, XOR), atol=2e-3)
+    next(iter(genomes.values())).nodes[0].aggregation = "max"
+    with pytest.raises(UserError, match="aggregates by 'max'"):
+        from_neat(genomes, config)
+
+
+def test_a_stock_configuration_is_mapped_and_the_rest_is_named(samples):
+    with pytest.warns(UserWarning, match="conn_delete_prob = 0.5") as caught:
+        settings = single_recipe("classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}).settings
+    assert (settings.population, settings.add_connection_rate, settings.hidden_activation) == (150, 0.5, "sigmoid")
+    assert (settings.stagnation, settings.elitism, settings.mutated_weight_fraction) == (20, 3, pytest.approx(0.9))
+    assert "pop_size" not in str(caught[0].message) and "fitness_threshold" in str(caught[0].message)
