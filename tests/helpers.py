@@ -15,13 +15,22 @@ from evoensemble.evolution.nursery import Nursery
 from evoensemble.evolution.settings import EvolutionSettings
 from evoensemble.support.plugins import Plugin, find
 
-LAYERS = {"genome": "layers", "population": 4, "generations": 3, "max_epochs": 2, "team_size": 2, "survival_fraction": 0.5}
+LAYERS = {
+    "genome": "layers",
+    "population": 4,
+    "generations": 3,
+    "max_epochs": 2,
+    "team_size": 2,
+    "survival_fraction": 0.5,
+}
 
 
 def make_rows(count=150, features=4, classes=3, seed=0):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(count, features)).astype(np.float32)
-    labels = (values @ np.random.default_rng(99).normal(size=(features, classes)) + rng.normal(0, 0.5, (count, classes))).argmax(axis=1)
+    labels = (
+        values @ np.random.default_rng(99).normal(size=(features, classes)) + rng.normal(0, 0.5, (count, classes))
+    ).argmax(axis=1)
     return Rows(values, labels, tuple(map(str, range(classes))), np.arange(count))
 
 
@@ -35,7 +44,10 @@ def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progr
 def mutated(count=8, rounds=30, seed=0, rows=None, **given):
     """Networks that have been crossed and mutated many times, with no selection."""
     settings = replace(EvolutionSettings(add_node_rate=0.6, add_connection_rate=0.9), **given)
-    nursery, rng = Nursery(ClassificationTask(rows or make_rows(), settings, seed), settings), np.random.default_rng(seed)
+    nursery, rng = (
+        Nursery(ClassificationTask(rows or make_rows(), settings, seed), settings),
+        np.random.default_rng(seed),
+    )
     members = nursery.first(count, rng)
     for _ in range(rounds):
         members = nursery.children(members, rng.integers(count, size=(count, 2)), rng)
@@ -48,7 +60,9 @@ def view(members, rows, metric="accuracy", **more):
 
 def agents_of(decisions, classes):
     """A pool from `decisions` (agents, rows)."""
-    return Predictions.of({str(n): np.eye(classes)[own] for n, own in enumerate(decisions)}, np.arange(len(decisions[0])))
+    return Predictions.of(
+        {str(n): np.eye(classes)[own] for n, own in enumerate(decisions)}, np.arange(len(decisions[0]))
+    )
 
 
 def run(selection, algorithm, size=None, **options):

@@ -18,7 +18,9 @@ from tests.helpers import make_rows
 TRAIN, NEW, RNG = make_rows(500), make_rows(300, seed=1), np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("name", ["heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner", "baselines"])
+@pytest.mark.parametrize(
+    "name", ["heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner", "baselines"]
+)
 def test_every_agent_beats_chance_whatever_the_threads(name):
     if name == "baselines":
         agents = {label: Agent(find(path)()) for label, path in BASELINES.items() if label != "majority"}
@@ -32,7 +34,9 @@ def test_every_agent_beats_chance_whatever_the_threads(name):
 
 
 def test_partitions_are_disjoint_and_cover_the_rows():
-    assert sorted(np.concatenate([agent.rows for agent in sets.partitioned_trees(103, RNG, 7).values()])) == list(range(103))
+    assert sorted(np.concatenate([agent.rows for agent in sets.partitioned_trees(103, RNG, 7).values()])) == list(
+        range(103)
+    )
 
 
 def test_an_agent_that_never_saw_a_class_or_has_no_probabilities_lines_up():
@@ -55,17 +59,25 @@ def test_rules_and_model_trees_find_what_is_planted():
         return np.where((rows[:, 0] > 5) & (rows[:, 1] < 3), 2, (rows[:, 2] > 6).astype(int))
 
     assert RuleList(0).fit(X, rule(X)).score(fresh, rule(fresh)) > 0.99
-    assert ModelTree(NaiveBayes(), 0).fit(X, rule(X)).score(fresh, rule(fresh)) > 0.99 > NaiveBayes().fit(X, rule(X)).score(fresh, rule(fresh))
+    assert (
+        ModelTree(NaiveBayes(), 0).fit(X, rule(X)).score(fresh, rule(fresh))
+        > 0.99
+        > NaiveBayes().fit(X, rule(X)).score(fresh, rule(fresh))
+    )
 
 
 def test_naive_bayes_is_scikit_learns_on_columns_of_one_kind():
     for X, peer in [(TRAIN.features, GaussianNB(var_smoothing=1e-3)), (np.sign(TRAIN.features), BernoulliNB())]:
-        np.testing.assert_allclose(NaiveBayes().fit(X, TRAIN.labels).predict_proba(X), peer.fit(X, TRAIN.labels).predict_proba(X), atol=1e-4)
+        np.testing.assert_allclose(
+            NaiveBayes().fit(X, TRAIN.labels).predict_proba(X), peer.fit(X, TRAIN.labels).predict_proba(X), atol=1e-4
+        )
 
 
 def imported(tmp_path, text):
     (tmp_path / "p.csv").write_text(text)
-    return read_predictions(str(tmp_path / "p.csv"), Rows(np.zeros((2, 1)), np.zeros(2, int), ("NA", "b"), np.array([4, 1])), np.array([0]))
+    return read_predictions(
+        str(tmp_path / "p.csv"), Rows(np.zeros((2, 1)), np.zeros(2, int), ("NA", "b"), np.array([4, 1])), np.array([0])
+    )
 
 
 def test_predictions_are_matched_by_row_number(tmp_path):

@@ -11,7 +11,9 @@ from evoensemble.data import files
 
 QUICK = ["--preset", "classic", "--set", "generations=20", "--set", "population=20"]
 RNG = np.random.default_rng(0)
-TABLE = pd.DataFrame({"id": range(80), "size": RNG.normal(size=80).round(2), "colour": RNG.choice(["red", "[bold]"], 80)})
+TABLE = pd.DataFrame(
+    {"id": range(80), "size": RNG.normal(size=80).round(2), "colour": RNG.choice(["red", "[bold]"], 80)}
+)
 TABLE["label"] = np.where(TABLE["size"] > 0, "=1+1", "007")
 
 
@@ -35,9 +37,16 @@ def test_fit_then_predict_on_a_differently_saved_table(command, monkeypatch):
     new = TABLE.drop(columns=["label"]).assign(colour="green", extra=1).iloc[:, ::-1].rename(columns=str.upper)
     new.to_csv("new.csv", index=False, sep=";", decimal=",")
     monkeypatch.setattr(files, "CELLS_AT_ONCE", 28)
-    rows = list(csv.DictReader(io.StringIO(command("predict", "m.npz", "new.csv", "--keep", "id", "--probabilities")[1])))
+    rows = list(
+        csv.DictReader(io.StringIO(command("predict", "m.npz", "new.csv", "--keep", "id", "--probabilities")[1]))
+    )
     assert [row["ID"] for row in rows] == list(map(str, range(80)))
-    assert np.mean([row["prediction"] == label.replace("=", "'=") for row, label in zip(rows, TABLE["label"], strict=True)]) > 0.85
+    assert (
+        np.mean(
+            [row["prediction"] == label.replace("=", "'=") for row, label in zip(rows, TABLE["label"], strict=True)]
+        )
+        > 0.85
+    )
     assert all((float(row["probability_007"]) > 0.5) == (row["prediction"] == "007") for row in rows)
 
     new.drop(columns="SIZE").to_csv("new.csv", index=False)
@@ -70,6 +79,8 @@ def test_no_command_overwrites_a_file_unasked(command, tmp_path):
 def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
     pd.concat([TABLE, TABLE]).drop(columns="id").to_csv("twice.csv", index=False, sep=";")
     status, said = command("inspect", "twice.csv", "--target", "label")
-    assert status == 0 and all(own in said for own in ["160 rows", "semicolon", "[bold]", "test rows have a duplicate", "2 classes"])
+    assert status == 0 and all(
+        own in said for own in ["160 rows", "semicolon", "[bold]", "test rows have a duplicate", "2 classes"]
+    )
     assert "Cannot read absent.csv" in command("inspect", "absent.csv")[0]
     assert command("inspect")[0] == 2

@@ -56,7 +56,10 @@ ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in ("Acrobot-v1", 
 
 
 def train(gym, heuristic="control", shaping="plain", source=None, **given):
-    arena, own = Arena.survey(GymSource(gym=gym, **source or {}), 0), EvolutionSettings(**{"population": 30, "generations": 5} | given)
+    arena, own = (
+        Arena.survey(GymSource(gym=gym, **source or {}), 0),
+        EvolutionSettings(**{"population": 30, "generations": 5} | given),
+    )
     return arena, evolve(ControlTask(arena, own, Plugin(SHAPINGS[shaping]), 0), own, Plugin(HEURISTICS[heuristic]), 0)
 
 
@@ -66,16 +69,26 @@ def within(*limits):
 
 @pytest.mark.filterwarnings("ignore:.*calling 'step")
 @settings(max_examples=400)
-@given(st.one_of(st.tuples(st.just("Acrobot-v1"), within(math.pi, math.pi, 4 * math.pi, 9 * math.pi), st.integers(0, 2)), st.tuples(st.just("CartPole-v1"), within(2.5, 3, 0.25, 3), st.integers(0, 1))))
+@given(
+    st.one_of(
+        st.tuples(st.just("Acrobot-v1"), within(math.pi, math.pi, 4 * math.pi, 9 * math.pi), st.integers(0, 2)),
+        st.tuples(st.just("CartPole-v1"), within(2.5, 3, 0.25, 3), st.integers(0, 1)),
+    )
+)
 def test_a_compiled_step_is_gymnasiums(case):
     name, start, action = case
     env, state = ENVIRONMENTS[name], np.array(start)
     env.reset(seed=0)
     env.state, observation = state.copy(), np.zeros(env.observation_space.shape, np.float32)
     expected, reward, ended, *_ = env.step(action)
-    assert (physics.acrobot_step if name == "Acrobot-v1" else physics.cartpole_step)(state, action, observation) == (reward, ended)
+    assert (physics.acrobot_step if name == "Acrobot-v1" else physics.cartpole_step)(state, action, observation) == (
+        reward,
+        ended,
+    )
     np.testing.assert_allclose(observation, expected, atol=1e-5)
-    np.testing.assert_allclose(np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7)  # −π and π are one angle
+    np.testing.assert_allclose(
+        np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7
+    )  # −π and π are one angle
 
 
 @pytest.mark.parametrize("name", ENVIRONMENTS)
@@ -95,7 +108,9 @@ def test_a_teams_action_is_the_argmax_of_its_summed_outputs_or_their_scaled_mean
         observations = np.random.default_rng(0).normal(arena.centre, arena.spread, (20, len(arena.centre)))
         mean = evolved.members.outputs((observations - arena.centre) / arena.spread).mean(axis=0).T
         actions = Lineup.of_weights(evolved.members, np.ones(4)).act(arena, np.zeros(20, int), observations)
-        np.testing.assert_allclose(actions, mean.argmax(axis=1) if arena.bounds is None else 2 * mean.clip(-1, 1), atol=1e-4)
+        np.testing.assert_allclose(
+            actions, mean.argmax(axis=1) if arena.bounds is None else 2 * mean.clip(-1, 1), atol=1e-4
+        )
 
 
 def test_training_selection_and_test_episodes_are_disjoint():
@@ -106,36 +121,62 @@ def test_training_selection_and_test_episodes_are_disjoint():
     (arena, evolved), training = seeds_of(lambda: train("Corridor-v0", "warmup", generations=6))
     ensemble, selection = seeds_of(lambda: run(EpisodeSelection(evolved.members, arena, 0), "greedy2"))
     (score, _), test = seeds_of(lambda: EpisodeTest(evolved.members, arena, 0).result(ensemble.combiner))
-    assert [len(training), len(selection), len(test), len(training | selection | test)] == [5 + 18, 10, 20, 53]
+    assert [len(training), len(selection), len(test), len(training | selection | test)] == [5 + 18, 10, 50, 83]
     assert score == 1
 
 
 @pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"stacking"}))
 def test_each_algorithm_keeps_near_its_budget(algorithm, monkeypatch):
-    arena, evolved = train("Corridor-v0", generations=1, source={"team_budget": 40, "selection_episodes": 2, "test_episodes": 2, "kwargs": {"length": 2}})
+    arena, evolved = train(
+        "Corridor-v0",
+        generations=1,
+        source={"team_budget": 40, "selection_episodes": 2, "test_episodes": 2, "kwargs": {"length": 2}},
+    )
     selection = EpisodeSelection(evolved.members, arena, 0)
-    found = assess(run(selection, algorithm, **{"shortlist": 5} if algorithm == "brute_force" else {}), selection, EpisodeTest(evolved.members, arena, 0))
+    found = assess(
+        run(selection, algorithm, **{"shortlist": 5} if algorithm == "brute_force" else {}),
+        selection,
+        EpisodeTest(evolved.members, arena, 0),
+    )
     assert len(selection._known) <= 30 + 1.2 * 40 and 0 <= found["test_score"] <= 1
 
 
 def test_the_defaults_solve_acrobot_in_gymnasium_itself(monkeypatch):
-    arena, evolved = train("Acrobot-v1", shaping="height", population=100, generations=30)
+    arena, evolved = train(
+        "Acrobot-v1", shaping="height", source={"test_episodes": 100}, population=100, generations=30
+    )
     ensemble = run(EpisodeSelection(evolved.members, arena, 0), "greedy2")
     monkeypatch.delattr(episodes, "roll_out")
     assert EpisodeTest(evolved.members, arena, 0).result(ensemble.combiner)[0] > -100
     history = evolved.history
-    assert history["best_height"][-1] > 1 and history["fewest_steps"][-1] == pytest.approx(1 - history["best_reward"][-1])
+    assert history["best_height"][-1] > 1 and history["fewest_steps"][-1] == pytest.approx(
+        1 - history["best_reward"][-1]
+    )
 
 
 def test_a_continuous_task_is_learnt_beyond_random_play():
-    arena, evolved = train("MountainCarContinuous-v0", generations=2, population=12, episodes=1, episode_steps=300, source={"selection_episodes": 1, "test_episodes": 2})
+    arena, evolved = train(
+        "MountainCarContinuous-v0",
+        generations=2,
+        population=12,
+        episodes=1,
+        episode_steps=300,
+        source={"selection_episodes": 1, "test_episodes": 2},
+    )
     best = run(EpisodeSelection(evolved.members, arena, 0), "best")
-    assert EpisodeTest(evolved.members, arena, 0).result(best.combiner)[0] > 50 > 0 > sum(reward for _, reward in random_play(arena.env, 0))
+    assert (
+        EpisodeTest(evolved.members, arena, 0).result(best.combiner)[0]
+        > 50
+        > 0
+        > sum(reward for _, reward in random_play(arena.env, 0))
+    )
 
 
 def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypatch):
     arena, evolved = train("Corridor-v0")
-    Policy(*narrow(evolved.members, run(EpisodeSelection(evolved.members, arena, 0), "greedy2").combiner), arena).save(tmp_path / "p.npz")
+    Policy(*narrow(evolved.members, run(EpisodeSelection(evolved.members, arena, 0), "greedy2").combiner), arena).save(
+        tmp_path / "p.npz"
+    )
     monkeypatch.delattr(gymnasium, "make")
     policy, env = load(tmp_path / "p.npz"), Corridor()
     for seed in range(4):

@@ -36,14 +36,25 @@ def noisy_agents(rows, accuracies, seed=0):
 
 @cache
 def pool(kind):
-    return {"neat": lambda: mutated(7, 6), "mean": lambda: mutated(7, 6, vote="mean"), "layers": lambda: evolve(**LAYERS).members, "agents": lambda: noisy_agents(ROWS, [0.5, 0.6, 0.7, 0.5, 0.8, 0.6, 0.4])}[kind]()
+    return {
+        "neat": lambda: mutated(7, 6),
+        "mean": lambda: mutated(7, 6, vote="mean"),
+        "layers": lambda: evolve(**LAYERS).members,
+        "agents": lambda: noisy_agents(ROWS, [0.5, 0.6, 0.7, 0.5, 0.8, 0.6, 0.4]),
+    }[kind]()
 
 
 def plain_vote(members, weights, rows):
     """(rows, classes), by a loop."""
     outputs = members.outputs(rows.features, rows.numbers).astype(float)
-    votes = np.array([sum(weight * own[:, row] for weight, own in zip(weights, outputs, strict=True)) for row in range(len(rows))])
-    return votes / sum(weights) if members.vote == "share" else softmax(votes / (sum(weights) if members.vote == "mean" else 1), axis=1)
+    votes = np.array(
+        [sum(weight * own[:, row] for weight, own in zip(weights, outputs, strict=True)) for row in range(len(rows))]
+    )
+    return (
+        votes / sum(weights)
+        if members.vote == "share"
+        else softmax(votes / (sum(weights) if members.vote == "mean" else 1), axis=1)
+    )
 
 
 @pytest.mark.parametrize("metric", SKLEARN)
@@ -54,8 +65,12 @@ def test_votes_equal_a_plain_loop_and_metrics_scikit_learns(metric, classes, kin
     members = noisy_agents(rows, [0.6] * 5) if kind == "share" else mutated(5, 5, rows=rows, vote=kind)
     teams = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 1, 0], [0.25, 0.5, 0, 1, 0.125]])
     expected = [plain_vote(members, team, rows) for team in teams]
-    np.testing.assert_allclose(view(members, rows, metric).scores(teams), [SKLEARN[metric](rows.labels, own) for own in expected], atol=2e-5)
-    np.testing.assert_allclose(Combiner(teams[2]).probabilities(members.outputs(rows.features, rows.numbers), kind), expected[2], atol=1e-5)
+    np.testing.assert_allclose(
+        view(members, rows, metric).scores(teams), [SKLEARN[metric](rows.labels, own) for own in expected], atol=2e-5
+    )
+    np.testing.assert_allclose(
+        Combiner(teams[2]).probabilities(members.outputs(rows.features, rows.numbers), kind), expected[2], atol=1e-5
+    )
 
 
 def naive_key(members, team):
@@ -71,7 +86,9 @@ def test_searches_equal_their_naive_versions(kind):
         caruana.append(min(everyone, key=lambda n: naive_key(members, [*caruana, n])))
     alone = sorted(everyone, key=lambda n: naive_key(members, [n]))
     for name, options, order in [("greedy1", {}, greedy), ("greedy2", {}, alone), ("caruana", {"rounds": 7}, caruana)]:
-        np.testing.assert_array_equal(run(view(members, ROWS), name, **options).curve.teams, np.eye(7)[order].cumsum(axis=0))
+        np.testing.assert_array_equal(
+            run(view(members, ROWS), name, **options).curve.teams, np.eye(7)[order].cumsum(axis=0)
+        )
     best = [-min(naive_key(members, list(team)) for team in combinations(everyone, size))[0] for size in range(1, 8)]
     np.testing.assert_allclose(run(view(members, ROWS), "brute_force").selection_scores, best)
     means = [-np.mean([naive_key(members, list(team))[0] for team in combinations(everyone, size)]) for size in (1, 2)]
@@ -81,7 +98,9 @@ def test_searches_equal_their_naive_versions(kind):
 @given(st.integers(0, 1000), st.sampled_from(["genes", "predictions"]))
 def test_dbrr_at_an_infinite_threshold_is_greedy2(seed, distance):
     selection = view(mutated(9, 4, seed), ROWS)
-    np.testing.assert_array_equal(run(selection, "dbrr", threshold=np.inf, distance=distance).curve.teams, run(selection, "greedy2").curve.teams)
+    np.testing.assert_array_equal(
+        run(selection, "dbrr", threshold=np.inf, distance=distance).curve.teams, run(selection, "greedy2").curve.teams
+    )
 
 
 def test_dbrr_takes_species_in_turn():
@@ -89,7 +108,13 @@ def test_dbrr_takes_species_in_turn():
     errors = [[0], [0, 1], [0, 1, 2], range(10, 16), range(10, 17)]
     members = agents_of([np.isin(range(20), wrong).astype(int) for wrong in errors], 2)
     selection = TableSelection(members, members.probabilities, labels, "accuracy")
-    assert np.diff(run(selection, "dbrr", threshold=0.2).curve.teams, axis=0, prepend=0).argmax(axis=1).tolist() == [0, 3, 1, 4, 2]
+    assert np.diff(run(selection, "dbrr", threshold=0.2).curve.teams, axis=0, prepend=0).argmax(axis=1).tolist() == [
+        0,
+        3,
+        1,
+        4,
+        2,
+    ]
 
 
 def test_random_teams_are_distinct_and_sizes_can_be_fixed():
@@ -103,10 +128,17 @@ def test_random_teams_are_distinct_and_sizes_can_be_fixed():
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", ["neat", "mean", "layers", "agents"])
-@pytest.mark.parametrize(("metric", "ballots"), [("accuracy", "auto"), ("log_loss", "probabilities"), ("roc_auc", "auto"), ("f1_macro", "hard")])
+@pytest.mark.parametrize(
+    ("metric", "ballots"),
+    [("accuracy", "auto"), ("log_loss", "probabilities"), ("roc_auc", "auto"), ("f1_macro", "hard")],
+)
 def test_every_algorithm_runs_on_every_pool(algorithm, kind, metric, ballots):
     selection = view(pool(kind), ROWS, metric, ballots=ballots)
-    ensemble = run(selection, algorithm, **{"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}.get(algorithm, {}))
+    ensemble = run(
+        selection,
+        algorithm,
+        **{"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}.get(algorithm, {}),
+    )
     found = assess(ensemble, selection, TableTest(pool(kind), ROWS, metric, ballots))
     assert found["test_score"] == pytest.approx(found["selection_score"], abs=1e-4)  # the same rows, by two routes
     assert found.get("test_score_best_size", found["test_score"]) == pytest.approx(found["test_score"], abs=1e-4)
@@ -122,7 +154,18 @@ def planted(good, seed=0):
     return view(agents_of(decisions, 3), rows)
 
 
-@pytest.mark.parametrize("options", [{}, {"seeded": False}, {"crossover": "one_point"}, {"crossover": "two_point"}, {"crossover": "blend"}, {"mutation": "reset"}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"seeded": False},
+        {"crossover": "one_point"},
+        {"crossover": "two_point"},
+        {"crossover": "blend"},
+        {"mutation": "reset"},
+    ],
+    ids=str,
+)
 def test_even_finds_a_planted_optimum_that_the_uniform_vote_misses(options):
     selection = planted([0, 3, 6])
     assert selection.scores(np.vstack([np.eye(8), np.ones(8)])).max() < 0.7
@@ -131,7 +174,9 @@ def test_even_finds_a_planted_optimum_that_the_uniform_vote_misses(options):
 
 @given(st.integers(0, 1000), st.sampled_from(sorted(SKLEARN)), st.sampled_from([0.0, 0.6]))
 def test_even_is_never_below_the_best_agent_or_the_uniform_vote(seed, metric, threshold):
-    selection = view(noisy_agents(ROWS, np.random.default_rng(seed).uniform(0.3, 0.9, 6), seed), ROWS, metric, seed=seed)
+    selection = view(
+        noisy_agents(ROWS, np.random.default_rng(seed).uniform(0.3, 0.9, 6), seed), ROWS, metric, seed=seed
+    )
     found = run(selection, "even", generations=2, population=4, threshold=threshold, repeats=2)
     weights = found.combiner.weights
     assert selection.score_of(found.combiner) >= selection.scores(np.vstack([np.eye(6), np.ones(6)])).max() - 1e-6
@@ -140,8 +185,12 @@ def test_even_is_never_below_the_best_agent_or_the_uniform_vote(seed, metric, th
 
 
 def test_diversity_on_a_worked_example():
-    decisions = np.array([[0, 0, 0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 0, 1, 1, 1]])  # 4 both right, 2 and 1 alone, 3 neither
-    assert diversity(decisions, np.zeros(10, int)) == pytest.approx({"disagreement": 0.3, "q_statistic": (12 - 2) / (12 + 2), "double_fault": 0.3})
+    decisions = np.array(
+        [[0, 0, 0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 0, 1, 1, 1]]
+    )  # 4 both right, 2 and 1 alone, 3 neither
+    assert diversity(decisions, np.zeros(10, int)) == pytest.approx(
+        {"disagreement": 0.3, "q_statistic": (12 - 2) / (12 + 2), "double_fault": 0.3}
+    )
 
 
 def test_stacking_copes_with_a_class_that_the_selection_rows_lack():
@@ -156,7 +205,15 @@ def answer(selection, *, choice):
 
 @pytest.mark.parametrize(
     "choice",
-    [None, Choice(), Choice(weights=np.ones(3)), Choice(weights=np.full(7, np.nan)), Choice(weights=np.zeros(7)), Choice(order=np.array([7])), Choice(teams=np.full((1, 7), 0.5))],
+    [
+        None,
+        Choice(),
+        Choice(weights=np.ones(3)),
+        Choice(weights=np.full(7, np.nan)),
+        Choice(weights=np.zeros(7)),
+        Choice(order=np.array([7])),
+        Choice(teams=np.full((1, 7), 0.5)),
+    ],
 )
 def test_a_faulty_algorithm_is_named(choice):
     with pytest.raises(UserError, match="test_ensembling:answer"):

@@ -28,12 +28,16 @@ def classic(**given):
 
 
 def accurate(**given):
-    return EvolvedEnsembleClassifier(**{"population": 3, "generations": 2, "random_state": 0, "settings": {"max_epochs": 5}} | given)
+    return EvolvedEnsembleClassifier(
+        **{"population": 3, "generations": 2, "random_state": 0, "settings": {"max_epochs": 5}} | given
+    )
 
 
 def even(**given):
     members = [("tree", DecisionTreeClassifier(max_depth=3)), ("linear", LogisticRegression())]
-    return EvenClassifier(**{"estimators": members, "cv": 2, "generations": 5, "population": 8, "random_state": 0} | given)
+    return EvenClassifier(
+        **{"estimators": members, "cv": 2, "generations": 5, "population": 8, "random_state": 0} | given
+    )
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -43,7 +47,13 @@ def test_scikit_learns_own_checks(estimator, check):
 
 
 def mixed(count):
-    frame = pd.DataFrame({"size": RNG.normal(size=count), "colour": RNG.choice(["red", "blue", None], count), "day": pd.Timestamp("2020") + pd.to_timedelta(RNG.integers(99, size=count), "D")})
+    frame = pd.DataFrame(
+        {
+            "size": RNG.normal(size=count),
+            "colour": RNG.choice(["red", "blue", None], count),
+            "day": pd.Timestamp("2020") + pd.to_timedelta(RNG.integers(99, size=count), "D"),
+        }
+    )
     labels = np.where((frame["colour"] == "red") | (frame["size"] > 1), "=1+1", "<b>")
     return frame.assign(size=frame["size"].mask(RNG.random(count) < 0.05)), labels
 
@@ -55,7 +65,11 @@ def test_frames_with_text_and_gaps_give_a_model_that_predicts_alike_in_a_fresh_p
     model = make().fit(X, y)
     make(random_state=None, generations=1).fit(X, y)
     assert (random.getstate(), np.random.get_state()[1].tobytes()) == state  # noqa: NPY002
-    assert model.score(new, truth) > 0.85 and len(model.members_) == len(model.weights_) and len(model.history_) == model.generations
+    assert (
+        model.score(new, truth) > 0.85
+        and len(model.members_) == len(model.weights_)
+        and len(model.history_) == model.generations
+    )
     np.testing.assert_array_equal(model.predict(new), model.classes_[model.predict_proba(new).argmax(axis=1)])
 
     model.save(tmp_path / "model.npz")
@@ -68,17 +82,32 @@ def test_frames_with_text_and_gaps_give_a_model_that_predicts_alike_in_a_fresh_p
 def test_they_work_in_pipelines_and_searches(tmp_path):
     assert cross_val_score(make_pipeline(StandardScaler(), classic()), *IRIS, cv=2).mean() > 0.8
     assert GridSearchCV(classic(), {"generations": [1, 40]}, cv=2).fit(*IRIS).best_params_ == {"generations": 40}
-    search = GridSearchCV(even(estimators=[("tree", DecisionTreeClassifier())]), {"tree__max_depth": [1, 3]}, cv=2).fit(*IRIS)
+    search = GridSearchCV(even(estimators=[("tree", DecisionTreeClassifier())]), {"tree__max_depth": [1, 3]}, cv=2).fit(
+        *IRIS
+    )
     assert search.best_params_ == {"tree__max_depth": 3}
     classic(ensembling="stacking", validation=0.3).fit(*IRIS).save(tmp_path / "m.npz")
     assert (load(tmp_path / "m.npz").predict(IRIS[0]) == IRIS[1]).mean() > 0.8
 
 
-@pytest.mark.parametrize("make", [classic, accurate, lambda **given: even(estimators=[("plain", LogisticRegression(C=0.01)), ("fair", LogisticRegression(class_weight="balanced"))], **given)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        classic,
+        accurate,
+        lambda **given: even(
+            estimators=[("plain", LogisticRegression(C=0.01)), ("fair", LogisticRegression(class_weight="balanced"))],
+            **given,
+        ),
+    ],
+)
 def test_balanced_accuracy_finds_a_rare_class(make):
     y = (np.arange(3000) % 20 == 0).astype(int)
     X = RNG.normal(size=(3000, 3)) + 0.8 * y[:, None]
-    recall = {metric: recall_score(y[1000:], make(metric=metric).fit(X[:1000], y[:1000]).predict(X[1000:])) for metric in ("accuracy", "balanced_accuracy")}
+    recall = {
+        metric: recall_score(y[1000:], make(metric=metric).fit(X[:1000], y[:1000]).predict(X[1000:]))
+        for metric in ("accuracy", "balanced_accuracy")
+    }
     assert recall["balanced_accuracy"] > 0.55 > 0.35 > recall["accuracy"]
 
 
@@ -92,10 +121,16 @@ def test_even_weighs_on_rows_that_its_members_did_not_learn_from():
 def test_a_warm_start_follows_a_drifting_domain():
     """Each fitted member reads one column, and the truth moves from the first seven columns to later ones."""
     X = RNG.normal(size=(500, 16))
-    members = [(f"m{n}", make_pipeline(FunctionTransformer(lambda rows, n=n: rows[:, [n]]), GaussianNB()).fit(X, X[:, n] > 0)) for n in range(16)]
+    members = [
+        (f"m{n}", make_pipeline(FunctionTransformer(lambda rows, n=n: rows[:, [n]]), GaussianNB()).fit(X, X[:, n] > 0))
+        for n in range(16)
+    ]
     scores = {}
     for warm in (True, False):
-        model, rng = EvenClassifier(members, cv="prefit", generations=12, population=24, warm_start=warm), np.random.default_rng(1)
+        model, rng = (
+            EvenClassifier(members, cv="prefit", generations=12, population=24, warm_start=warm),
+            np.random.default_rng(1),
+        )
         for step in np.repeat(range(6), 3):
             X = rng.normal(size=(600, 16))
             y = np.sign(X[:, step : step + 7]).sum(axis=1) > 0

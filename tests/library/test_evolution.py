@@ -31,8 +31,14 @@ def fitness(heuristic, members, generation=1, **given):
 
 def value(members, team, metric, weights=None):
     """Of one team, in plain NumPy."""
-    votes = members.outputs(ROWS.features)[list(team)].astype(float).sum(axis=0) / (len(team) if members.vote == "mean" else 1)
-    each = log_softmax(votes, axis=0)[ROWS.labels, np.arange(len(ROWS))] if metric == "loss" else votes.argmax(axis=0) == ROWS.labels
+    votes = members.outputs(ROWS.features)[list(team)].astype(float).sum(axis=0) / (
+        len(team) if members.vote == "mean" else 1
+    )
+    each = (
+        log_softmax(votes, axis=0)[ROWS.labels, np.arange(len(ROWS))]
+        if metric == "loss"
+        else votes.argmax(axis=0) == ROWS.labels
+    )
     return np.average(each, weights=weights)
 
 
@@ -44,7 +50,10 @@ def test_heuristics_equal_full_enumeration(vote, metric, size):
     teams = {team: value(members, team, metric) for team in combinations(range(7), size)}
     own = scale([value(members, [n], metric) for n in range(7)])
     together = scale([np.mean([own for team, own in teams.items() if n in team]) for n in range(7)])
-    gain = [np.mean([own - value(members, set(team) - {n}, metric) for team, own in teams.items() if n in team]) for n in range(7)]
+    gain = [
+        np.mean([own - value(members, set(team) - {n}, metric) for team, own in teams.items() if n in team])
+        for n in range(7)
+    ]
     given = {"own_metric": metric, "ensemble_metric": metric, "team_size": size, "generations": 5}
     for name, generation, expected in [
         ("control", 1, own),
@@ -59,8 +68,13 @@ def test_boosted_balanced_and_complement_follow_their_definitions():
     members = mutated(6, 5)
     own = np.array([value(members, [n], "loss") for n in range(6)])
     wrong = members.outputs(ROWS.features)[np.argsort(-own)[:3]].sum(axis=0).argmax(axis=0) != ROWS.labels
-    for name, given, weights in [("boosted", {}, 1 + wrong), ("control", {"class_weight": "balanced"}, 1 / np.bincount(ROWS.labels)[ROWS.labels])]:
-        np.testing.assert_allclose(fitness(name, members, **given), np.exp([value(members, [n], "loss", weights) for n in range(6)]), atol=1e-5)
+    for name, given, weights in [
+        ("boosted", {}, 1 + wrong),
+        ("control", {"class_weight": "balanced"}, 1 / np.bincount(ROWS.labels)[ROWS.labels]),
+    ]:
+        np.testing.assert_allclose(
+            fitness(name, members, **given), np.exp([value(members, [n], "loss", weights) for n in range(6)]), atol=1e-5
+        )
     first, second = np.argsort(-fitness("complement", members))[:2]
     assert first == own.argmax()
     assert second == max(set(range(6)) - {first}, key=lambda n: value(members, [first, n], "loss"))
@@ -74,7 +88,14 @@ def test_each_genome_is_credited_equally_in_teams_without_repeats(population, si
     assert all(len(set(team)) == len(team) for team in teams.tolist())
 
 
-@pytest.mark.parametrize("given", [{"speciation_threshold": 0.0}, {"speciation_threshold": 0.0, "species_budget": 99, "stagnation": 1}, {"speciation": "behaviour", "disagreement_threshold": 0.01}])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"speciation_threshold": 0.0},
+        {"speciation_threshold": 0.0, "species_budget": 99, "stagnation": 1},
+        {"speciation": "behaviour", "disagreement_threshold": 0.01},
+    ],
+)
 @pytest.mark.parametrize("population", [2, 7, 30])
 def test_the_population_is_exact_and_the_champion_survives(population, given):
     evolved = evolve("control", population=population, generations=12, snapshots=12, elitism=0, **given)
@@ -93,9 +114,16 @@ def test_structural_settings_have_their_effects():
     def last(column, **given):
         return evolve(generations=15, **given).history[column][-1]
 
-    assert last("mean_hidden_nodes", add_node_rate=0.0) == 0 < last("mean_hidden_nodes", add_node_rate=0.2) < last("mean_hidden_nodes", add_node_rate=1.0)
+    assert (
+        last("mean_hidden_nodes", add_node_rate=0.0)
+        == 0
+        < last("mean_hidden_nodes", add_node_rate=0.2)
+        < last("mean_hidden_nodes", add_node_rate=1.0)
+    )
     fixed = {"add_node_rate": 1.0, "elitism": 0, "reenable_rate": 0.0}
-    assert last("mean_connections", add_connection_rate=0.0, **fixed) + 3 < last("mean_connections", add_connection_rate=1.0, **fixed)
+    assert last("mean_connections", add_connection_rate=0.0, **fixed) + 3 < last(
+        "mean_connections", add_connection_rate=1.0, **fixed
+    )
     assert last("species", speciation_threshold=1e9) == 1 < last("species", speciation_threshold=0.1)
     disabled = [(~mutated(reenable_rate=rate).genes["enabled"]).sum() for rate in (0.0, 1.0)]
     assert disabled[0] > 10 * disabled[1]
@@ -111,12 +139,25 @@ def test_weight_and_selection_settings_have_their_effects():
     assert 0 < changed_weights(evolve(perturbation_rate=1.0, **every, **still)).max() < 1e-3
     assert changed_weights(evolve(perturbation_rate=0.0, **every, **still)).max() > 0.05
     for fraction, distinct in [(0.05, range(1, 2)), (1.0, range(15, 21))]:
-        assert len(np.unique(outputs(evolve(weight_mutation_rate=0.0, survival_fraction=fraction, **still)), axis=0)) in distinct
+        assert (
+            len(np.unique(outputs(evolve(weight_mutation_rate=0.0, survival_fraction=fraction, **still)), axis=0))
+            in distinct
+        )
 
 
 @pytest.mark.parametrize(
     "given",
-    [{"team_size": 0.5}, {"teams_per_genome": 1}, {"teams_per_genome": 0.01}, {"own_metric": "accuracy"}, {"ensemble_metric": "accuracy"}, {"vote": "mean"}, {"warmup_generations": 3}, {"warmup_last_weight": 0.1}, {"rows_per_generation": 50}],
+    [
+        {"team_size": 0.5},
+        {"teams_per_genome": 1},
+        {"teams_per_genome": 0.01},
+        {"own_metric": "accuracy"},
+        {"ensemble_metric": "accuracy"},
+        {"vote": "mean"},
+        {"warmup_generations": 3},
+        {"warmup_last_weight": 0.1},
+        {"rows_per_generation": 50},
+    ],
     ids=str,
 )
 def test_fitness_settings_reach_the_run(given):
@@ -126,7 +167,10 @@ def test_fitness_settings_reach_the_run(given):
 @pytest.mark.parametrize("method", [*HEURISTICS, *TEAM_METHODS])
 def test_each_method_learns(method):
     evolved, rows = evolve(method, generations=40, population=30, vote="mean"), make_rows()
-    accuracy = {n: (members.outputs(rows.features).sum(axis=0).argmax(axis=0) == rows.labels).mean() for n, members in evolved.snapshots.items()}
+    accuracy = {
+        n: (members.outputs(rows.features).sum(axis=0).argmax(axis=0) == rows.labels).mean()
+        for n, members in evolved.snapshots.items()
+    }
     assert accuracy[40] > max(0.7, accuracy[1] + 0.1)
 
 
@@ -154,7 +198,12 @@ def test_recording_threads_and_blocks_change_nothing(monkeypatch):
     assert evolve(rows=rows, seed=1).history != plain.history
 
 
-KINDS = [("warmup", {"warmup_generations": 4, "archive": 2, "snapshots": 2, "stagnation": 2}), ("control", {"speciation": "behaviour", "gradient_steps": 1}), ("oet2", {}), ("complement", LAYERS | {"archive": 3})]
+KINDS = [
+    ("warmup", {"warmup_generations": 4, "archive": 2, "snapshots": 2, "stagnation": 2}),
+    ("control", {"speciation": "behaviour", "gradient_steps": 1}),
+    ("oet2", {}),
+    ("complement", LAYERS | {"archive": 3}),
+]
 
 
 def assert_same(one, other):
@@ -176,26 +225,42 @@ def test_a_resumed_or_lengthened_run_equals_an_unbroken_one(tmp_path, method, gi
         evolve(method, checkpoint=Checkpoint(tmp_path / "a", "x", 0), progress=crash, **given)
     evolve(method, checkpoint=Checkpoint(tmp_path / "b", "x"), **given | {"generations": stop})
     for name in "ab":
-        assert_same(evolve(method, checkpoint=Checkpoint(tmp_path / name, "x"), progress=lambda done, _: seen.append(done), **given), unbroken)
+        assert_same(
+            evolve(
+                method, checkpoint=Checkpoint(tmp_path / name, "x"), progress=lambda done, _: seen.append(done), **given
+            ),
+            unbroken,
+        )
     assert seen == 2 * list(range(stop + 1, 10))
 
 
-@pytest.mark.parametrize(("fingerprint", "generations", "damage", "said"), [("y", 4, 0, "other settings"), ("x", 8, 0, "does not lead"), ("x", 2, 0, "does not lead"), ("x", 4, 1, "damaged")])
+@pytest.mark.parametrize(
+    ("fingerprint", "generations", "damage", "said"),
+    [("y", 4, 0, "other settings"), ("x", 8, 0, "does not lead"), ("x", 2, 0, "does not lead"), ("x", 4, 1, "damaged")],
+)
 def test_a_checkpoint_that_does_not_fit_is_passed_over(tmp_path, caplog, fingerprint, generations, damage, said):
     path = tmp_path / "checkpoint.npz"
     evolve("warmup", checkpoint=Checkpoint(path, "x"), generations=4)
     path.write_bytes(path.read_bytes()[: 900 if damage else None])
     with caplog.at_level(logging.INFO):
-        assert_same(evolve("warmup", checkpoint=Checkpoint(path, fingerprint), generations=generations), evolve("warmup", generations=generations))
+        assert_same(
+            evolve("warmup", checkpoint=Checkpoint(path, fingerprint), generations=generations),
+            evolve("warmup", generations=generations),
+        )
     assert said in caplog.text
 
 
 @pytest.mark.parametrize(
     ("body", "said"),
-    [("1 / 0", "raised ZeroDivisionError in"), ("[1.0]", "shape"), ("None", "NoneType"), ("g.own_fitness() * float('nan')", "NaN")],
+    [
+        ("1 / 0", "raised ZeroDivisionError in"),
+        ("[1.0]", "shape"),
+        ("None", "NoneType"),
+        ("g.own_fitness() * float('nan')", "NaN"),
+    ],
 )
 def test_a_faulty_heuristic_is_named(tmp_path, monkeypatch, body, said):
-    name = f"faulty_{len(body)}"
+    name = f"faulty_{said[:5]}"
     (tmp_path / f"{name}.py").write_text(f"def mine(g):\n    return {body}\n")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(UserError, match=f"{name}:mine .*{said}"):

@@ -31,7 +31,10 @@ def stock_outputs(genomes, config, rows):
 @pytest.mark.parametrize("hidden", ["tanh", "sigmoid", "relu", "gauss", "elu"])
 @pytest.mark.parametrize("output", ["identity", "sigmoid"])
 def test_forward_pass_equals_neat_pythons(hidden, output):
-    members, rows = mutated(rounds=60, hidden_activation=hidden, output_activation=output), make_rows(LANES + 7).features
+    members, rows = (
+        mutated(rounds=60, hidden_activation=hidden, output_activation=output),
+        make_rows(LANES + 7).features,
+    )
     assert members.sizes()["mean_hidden_nodes"] > 20
     expected = stock_outputs([as_stock(members, n) for n in range(len(members))], configuration(4, 3), rows)
     np.testing.assert_allclose(members.outputs(rows), expected, rtol=1e-3, atol=2e-4)
@@ -63,8 +66,12 @@ def test_distance_is_symmetric_zero_to_itself_and_as_defined(seed, normalise):
     assert (distances == distances.T).all() and not distances.diagonal().any()
     one, other = ({(max(s, t), min(s, t), s > t): w for s, t, w, *_ in members.genome(n).tolist()} for n in (0, 1))
     unmatched, newest_shared = one.keys() ^ other.keys(), min(max(one), max(other))
-    counts = sum(1.5 if key > newest_shared else 0.7 for key in unmatched) / (max(len(one), len(other)) if normalise else 1)
-    assert distances[0, 1] == pytest.approx(counts + 0.5 * np.mean([abs(one[k] - other[k]) for k in one.keys() & other]), rel=1e-5)
+    counts = sum(1.5 if key > newest_shared else 0.7 for key in unmatched) / (
+        max(len(one), len(other)) if normalise else 1
+    )
+    assert distances[0, 1] == pytest.approx(
+        counts + 0.5 * np.mean([abs(one[k] - other[k]) for k in one.keys() & other]), rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("hidden", ["tanh", "sigmoid", "softplus"])
@@ -120,9 +127,13 @@ def test_a_stock_xor_population_gives_the_same_outputs_and_can_be_used():
 
 def test_stock_responses_means_and_mixed_activations_convert():
     varied = {"response_init_stdev": 0.5, "aggregation_options": ["sum", "mean"], "aggregation_mutate_rate": 0.3}
-    config = configuration(activation_options=["tanh", "relu", "sin", "hat"], activation_mutate_rate=0.3, node_add_prob=0.7, **varied)
+    config = configuration(
+        activation_options=["tanh", "relu", "sin", "hat"], activation_mutate_rate=0.3, node_add_prob=0.7, **varied
+    )
     genomes = evolve_xor(config, 8)
-    np.testing.assert_allclose(from_neat(genomes, config).outputs(XOR), stock_outputs(genomes.values(), config, XOR), atol=2e-3)
+    np.testing.assert_allclose(
+        from_neat(genomes, config).outputs(XOR), stock_outputs(genomes.values(), config, XOR), atol=2e-3
+    )
     next(iter(genomes.values())).nodes[0].aggregation = "max"
     with pytest.raises(UserError, match="aggregates by 'max'"):
         from_neat(genomes, config)
@@ -130,7 +141,9 @@ def test_stock_responses_means_and_mixed_activations_convert():
 
 def test_a_stock_configuration_is_mapped_and_the_rest_is_named(samples):
     with pytest.warns(UserWarning, match="conn_delete_prob = 0.5") as caught:
-        settings = single_recipe("classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}).settings
+        settings = single_recipe(
+            "classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}
+        ).settings
     assert (settings.population, settings.add_connection_rate, settings.hidden_activation) == (150, 0.5, "sigmoid")
     assert (settings.stagnation, settings.elitism, settings.mutated_weight_fraction) == (20, 3, pytest.approx(0.9))
     assert "pop_size" not in str(caught[0].message) and "fitness_threshold" in str(caught[0].message)

@@ -60,8 +60,12 @@ SAVED = {
     "Windows-1252": lambda: text().encode("cp1252"),
     "all quoted": lambda: text(quoting=csv.QUOTE_ALL),
     "thousands": lambda: TABLE.assign(income=TABLE["income"].map("{:,.2f}".format)).to_csv(index=False),
-    "German thousands": lambda: TABLE.assign(income=[f"{n:,.2f}".translate({44: 46, 46: 44}) for n in TABLE["income"]]).to_csv(index=False, sep=";", decimal=","),
-    "currency": lambda: TABLE.assign(income=[f"{n:,.2f} €".replace(",", "\u00a0") for n in TABLE["income"]]).to_csv(index=False),
+    "German thousands": lambda: TABLE.assign(
+        income=[f"{n:,.2f}".translate({44: 46, 46: 44}) for n in TABLE["income"]]
+    ).to_csv(index=False, sep=";", decimal=","),
+    "currency": lambda: TABLE.assign(income=[f"{n:,.2f} €".replace(",", "\u00a0") for n in TABLE["income"]]).to_csv(
+        index=False
+    ),
     "blank rows": lambda: "\n" + text().replace("\n", "\n,,,,,\n\n", 3),
     "title": lambda: "Patients, 2020\nexported today,,,,,\n\n" + text(),
     "sep line": lambda: "sep=;\n" + text(sep=";"),
@@ -84,14 +88,22 @@ def test_each_way_of_saving_gives_the_clean_result(tmp_path, way, monkeypatch):
     monkeypatch.setattr(files, "CELLS_AT_ONCE", 60)
     dataset = read(tmp_path, SAVED[way]())
     days = (TABLE["seen"] - pd.Timestamp("1970-01-01")).dt.days
-    expected = TABLE.drop(columns="label").assign(town=TABLE["town"].str.lower(), smoker=TABLE["smoker"] * 1.0, seen=days * 1.0)
+    expected = TABLE.drop(columns="label").assign(
+        town=TABLE["town"].str.lower(), smoker=TABLE["smoker"] * 1.0, seen=days * 1.0
+    )
     pd.testing.assert_frame_equal(dataset.values.rename(columns=str.lower).reset_index(drop=True), expected)
     assert np.array(dataset.classes)[dataset.labels].tolist() == TABLE["label"].tolist()
 
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.tuples(st.floats(-1e9, 1e9), st.integers(-99, 99), st.sampled_from(["a b", 'q"t', "x,y", "é;|", "two\nlines"])), min_size=6, max_size=15),
+    st.lists(
+        st.tuples(
+            st.floats(-1e9, 1e9), st.integers(-99, 99), st.sampled_from(["a b", 'q"t', "x,y", "é;|", "two\nlines"])
+        ),
+        min_size=6,
+        max_size=15,
+    ),
     st.sampled_from(",;\t|"),
     st.sampled_from(".,"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
@@ -116,7 +128,13 @@ def test_useless_columns_and_rows_are_left_out_and_named(tmp_path):
     extra["label"] = ["007", "None", "=1+1", "?", *["007", "None"] * 10]
     dataset = read(tmp_path, extra.to_csv(index=False))
     notes = " ".join(dataset.notes)
-    for said in ["'patient_id' is left out (an identifier)", "'note' is left out (free text)", "'site' is left out (constant)", "1 of 24 rows have no label", "'=1+1' (1)"]:
+    for said in [
+        "'patient_id' is left out (an identifier)",
+        "'note' is left out (free text)",
+        "'site' is left out (constant)",
+        "1 of 24 rows have no label",
+        "'=1+1' (1)",
+    ]:
         assert said in notes
     assert dataset.classes == ("007", "=1+1", "None") and 3 not in dataset.numbers
     assert "patient_id" in read(tmp_path, extra.to_csv(index=False), types={"Patient_ID": "number"}).values
@@ -147,7 +165,11 @@ def column(*cells, delimiter=";"):
         (column("01/02/2020", "03/04/2020", "03/04/2020"), "is ambiguous.*`date_format`", {"date_format": "%d/%m/%Y"}),
         (column(*range(20), "12 kg"), "line 22, column 'x': '12 kg' is not a number", {"missing": ["12 kg"]}),
         ("a;b,label\nx;y,p\nz;w,q\nz;w,q\n", "is ambiguous.*`delimiter`", {"delimiter": ","}),
-        ("x,label\n" + "".join(f"{n % 5},{n / 7}\n" for n in range(30)), "is continuous", {"types": {"label": "category"}}),
+        (
+            "x,label\n" + "".join(f"{n % 5},{n / 7}\n" for n in range(30)),
+            "is continuous",
+            {"types": {"label": "category"}},
+        ),
     ],
     ids=lambda value: repr(value)[:30],
 )

@@ -11,10 +11,33 @@ def plan(**study):
 def test_one_message_lists_every_mistake_with_the_nearest_name():
     config = {"populaton": 5, "generations": "many", "add_node_rate": 2, "vote": "summ", "use_bias": True}
     with pytest.raises(UserError) as caught:
-        Plan({"data_dri": 1, "studies": {"a/b": {"data": "haert", "fitness": ["warmpu"], "configs": {"../x": config}, "ensembling": [{"name": "dbrr", "treshold": 1}]}}})
+        Plan(
+            {
+                "data_dri": 1,
+                "studies": {
+                    "a/b": {
+                        "data": "haert",
+                        "fitness": ["warmpu"],
+                        "configs": {"../x": config},
+                        "ensembling": [{"name": "dbrr", "treshold": 1}],
+                    }
+                },
+            }
+        )
     message = str(caught.value)
     assert "10 mistakes" in message
-    for said in ["'data_dir'", "'heart'", "'warmup'", "'population'", "'many' is not valid", "less than or equal to 1", "'sum'", "'threshold'", "'a/b' is not safe", "'../x' is not safe"]:
+    for said in [
+        "'data_dir'",
+        "'heart'",
+        "'warmup'",
+        "'population'",
+        "'many' is not valid",
+        "less than or equal to 1",
+        "'sum'",
+        "'threshold'",
+        "'a/b' is not safe",
+        "'../x' is not safe",
+    ]:
         assert said in message
 
 
@@ -25,7 +48,7 @@ def config(**settings):
 @pytest.mark.parametrize(
     ("study", "said"),
     [
-        (config(population=True), "true is not a number"),
+        (config(generations=True), "true is not a number"),
         (config(team_size=1), "write 1.0"),
         (config(team_size=200), "more than the population"),
         (config(perturbation_scale=float("inf")), "not a finite number"),
@@ -46,7 +69,18 @@ def config(**settings):
         ({"sweep": {"random": 2, "ranges": {"add_node_rate": {"low": 0, "high": 2}}}}, "ranges.add_node_rate.high"),
         ({"sweep": {"grid": True, "ranges": {"add_node_rate": {"low": 0, "high": 1}}}}, "a grid needs"),
         ({"show": {"reference": "contrl"}}, "Did you mean 'control'"),
-        ({"claims": [{"text": "t", "first": {"method": "x", "algorithm": "y"}, "second": {"method": "control", "algorithm": "dbrr"}}]}, "no 'default/x/y'"),
+        (
+            {
+                "claims": [
+                    {
+                        "text": "t",
+                        "first": {"method": "x", "algorithm": "y"},
+                        "second": {"method": "control", "algorithm": "dbrr"},
+                    }
+                ]
+            },
+            "no 'default/x/y'",
+        ),
     ],
     ids=lambda value: str(value)[:50],
 )
@@ -55,7 +89,23 @@ def test_a_mistake_is_named(study, said):
         plan(**study)
 
 
-@pytest.mark.parametrize("key", ["data", "seeds", "split", "metric", "fitness", "agents", "configs", "ensembling", "baselines", "sweep", "show", "claims"])
+@pytest.mark.parametrize(
+    "key",
+    [
+        "data",
+        "seeds",
+        "split",
+        "metric",
+        "fitness",
+        "agents",
+        "configs",
+        "ensembling",
+        "baselines",
+        "sweep",
+        "show",
+        "claims",
+    ],
+)
 @pytest.mark.parametrize("junk", [-1, "x", [[]], [{"name": 3}], {"x": [None]}, [None], 2.5], ids=str)
 def test_junk_anywhere_gets_a_message_and_never_a_traceback(key, junk):
     with pytest.raises(UserError, match=key):
@@ -63,7 +113,12 @@ def test_junk_anywhere_gets_a_message_and_never_a_traceback(key, junk):
 
 
 def test_numbers_as_text_and_defaults_written_out_change_nothing():
-    written = plan(seeds="10", split={"validation": 0, "test": "2e-1"}, ensembling=["random", "greedy1", {"name": "dbrr", "distance": "auto"}, "greedy2"], **config(population="100", speciation_threshold=3))
+    written = plan(
+        seeds="10",
+        split={"validation": 0, "test": "2e-1"},
+        ensembling=["random", "greedy1", {"name": "dbrr", "distance": "auto"}, "greedy2"],
+        **config(population="100", speciation_threshold=3),
+    )
     assert written.files == plan().files
 
 
@@ -82,6 +137,12 @@ def test_thousands_of_short_trials_make_tens_of_submissions_within_the_limit():
 
 def test_raising_a_sweeps_trials_keeps_the_settings_of_the_finished_ones():
     def files(**counts):
-        return {file for file in plan(sweep={"ranges": {"add_node_rate": {"low": 0, "high": 1}}, "round_size": 2} | counts).files["s"] if "search" in file and "winner" not in file}
+        return {
+            file
+            for file in plan(
+                sweep={"ranges": {"add_node_rate": {"low": 0, "high": 1}}, "round_size": 2} | counts
+            ).files["s"]
+            if "search" in file and "winner" not in file
+        }
 
     assert files(random=3) < files(random=6) and files(random=2, bayesian=3) < files(random=2, bayesian=5)

@@ -17,12 +17,22 @@ from evoensemble.data.splits import prepare
 from evoensemble.support.errors import UserError
 
 RNG = np.random.default_rng(0)
-FRAME = pd.DataFrame({"x": RNG.normal(5, 3, 120), "kind": RNG.choice(list("abc"), 120), "who": RNG.integers(20, size=120), "when": RNG.integers(40, size=120), "y": list("pq") * 59 + ["p", "rare"]})
+FRAME = pd.DataFrame(
+    {
+        "x": RNG.normal(5, 3, 120),
+        "kind": RNG.choice(list("abc"), 120),
+        "who": RNG.integers(20, size=120),
+        "when": RNG.integers(40, size=120),
+        "y": list("pq") * 59 + ["p", "rare"],
+    }
+)
 FRAME.loc[::9, "x"] = np.nan
 
 
 def parts(seed=0, set_aside=None, test_frame=None, **split):
-    prepared = prepare(from_frame(FRAME, "y", Reading(), "t", Split(**split), test_frame), Split(**split), seed, set_aside)
+    prepared = prepare(
+        from_frame(FRAME, "y", Reading(), "t", Split(**split), test_frame), Split(**split), seed, set_aside
+    )
     return prepared.train, prepared.validation, prepared.test
 
 
@@ -44,9 +54,13 @@ def test_preprocessing_equals_scikit_learns_fitted_on_the_training_rows():
 @pytest.mark.parametrize("folds", [None, 4])
 @pytest.mark.parametrize("seed", range(4))
 def test_groups_and_times_hold_for_validation_rows_too(seed, folds):
-    train, validation, test = (set(FRAME["who"][rows.numbers]) for rows in parts(seed, group="WHO", validation=0.1, folds=folds))
+    train, validation, test = (
+        set(FRAME["who"][rows.numbers]) for rows in parts(seed, group="WHO", validation=0.1, folds=folds)
+    )
     assert validation and not train & validation and not (train | validation) & test
-    train, validation, test = (FRAME["when"][rows.numbers] for rows in parts(seed, time="when", validation=0.05, folds=folds))
+    train, validation, test = (
+        FRAME["when"][rows.numbers] for rows in parts(seed, time="when", validation=0.05, folds=folds)
+    )
     assert train.max() < validation.min() and validation.max() < test.min()
 
 
@@ -76,12 +90,16 @@ def test_built_in_sets_need_no_network(name):
         assert np.bincount(dataset.labels).tolist() == [160, 54, 35, 35, 13]
     if name.startswith("waveform"):
         assert len(dataset.values.drop_duplicates()) == (5000 if "repeated" in name else 50_000)
-        np.testing.assert_allclose(dataset.values[dataset.labels == 1].mean().iloc[[0, 6, 8, 14]], [0, 4, 4, 1], atol=0.15)
+        np.testing.assert_allclose(
+            dataset.values[dataset.labels == 1].mean().iloc[[0, 6, 8, 14]], [0, 4, 4, 1], atol=0.15
+        )
 
 
 def test_a_download_is_checked_and_its_failure_says_where_to_put_the_file(tmp_path, monkeypatch):
     """OpenML is a stand-in here."""
-    whole = SimpleNamespace(data=pd.DataFrame(RNG.normal(size=(5404, 5))).add_prefix("V"), target=pd.Series(["1", "2"] * 2702))
+    whole = SimpleNamespace(
+        data=pd.DataFrame(RNG.normal(size=(5404, 5))).add_prefix("V"), target=pd.Series(["1", "2"] * 2702)
+    )
     answers = [whole, SimpleNamespace(data=whole.data[:9], target=whole.target[:9])]
     monkeypatch.setattr(datasets, "fetch_openml", lambda **_: answers.pop(0))
     builtin.download("phoneme", tmp_path / "phoneme.csv.gz")

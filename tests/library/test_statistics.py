@@ -40,7 +40,9 @@ def test_worked_examples():
     values = np.array([0.02, 0.04, 0.01, 0.03, 0.05])
     assert estimate(values, 0.0)[1:3] == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
     assert estimate(values, 0.25).high == pytest.approx(0.03 + 2.7764 * (0.45 * 0.00025) ** 0.5, abs=1e-5)
-    assert pooled([(values, 0.0), (-values[:4], 0.0)]).p == pytest.approx(stats.ttest_ind(values, values[:4], equal_var=False).pvalue)
+    assert pooled([(values, 0.0), (-values[:4], 0.0)]).p == pytest.approx(
+        stats.ttest_ind(values, values[:4], equal_var=False).pvalue
+    )
     assert np.isnan(estimate(values[:1], 0.25).p) and estimate(np.ones(3), 0.25).p == 0.25
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
     scores = np.random.default_rng(0).integers(5, size=(14, 4)).astype(float)
@@ -50,11 +52,15 @@ def test_worked_examples():
 
 def test_importance_finds_a_planted_setting_and_marks_noise():
     rng = np.random.default_rng(0)
-    settings = pd.DataFrame(rng.random((80, 4)), columns=["line", "hump", "idle", "spare"]).assign(word=rng.choice(["a", "b"], 80))
+    settings = pd.DataFrame(rng.random((80, 4)), columns=["line", "hump", "idle", "spare"]).assign(
+        word=rng.choice(["a", "b"], 80)
+    )
 
     def found(scores):
         own = importance(settings, np.asarray(scores) + rng.normal(0, 0.15, 80)).set_index("setting")
-        return set(own.index[own["importance"] > own["importance_noise"]]), set(own.index[own["correlation"] < -own["correlation_noise"]])
+        return set(own.index[own["importance"] > own["importance_noise"]]), set(
+            own.index[own["correlation"] < -own["correlation_noise"]]
+        )
 
     assert found(-settings["line"]) == ({"line"}, {"line"})
     assert found(-4 * (settings["hump"] - settings["hump"].mean()) ** 2)[0] == {"hump"}

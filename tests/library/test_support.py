@@ -65,12 +65,28 @@ def test_the_kernel_cache_survives_a_crowd_damage_edits_and_a_missing_disk(tmp_p
     for name in ("__init__.py", "support/__init__.py", "support/compiled.py", "support/files.py"):
         (package / name).write_text((code.SOURCE / "evoensemble" / name).read_text())
     header = "from evoensemble.support.compiled import kernel\n"
-    (package / "outer.py").write_text(header + "from evoensemble.inner import inner\n@kernel\ndef outer():\n    return inner()\n")
+    (package / "outer.py").write_text(
+        header + "from evoensemble.inner import inner\n@kernel\ndef outer():\n    return inner()\n"
+    )
 
     def results(value, cache="cache", crowd=({},)):
         (package / "inner.py").write_text(header + f"@kernel\ndef inner():\n    return {value}\n")
-        command = [sys.executable, "-B", "-c", "from evoensemble.outer import outer; print(outer(), sum(outer.stats.cache_hits.values()))"]
-        jobs = [subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": cache} | own, stdout=subprocess.PIPE, text=True) for own in crowd]
+        command = [
+            sys.executable,
+            "-B",
+            "-c",
+            "from evoensemble.outer import outer; print(outer(), sum(outer.stats.cache_hits.values()))",
+        ]
+        jobs = [
+            subprocess.Popen(
+                command,
+                cwd=tmp_path,
+                env=os.environ | {"NUMBA_CACHE_DIR": cache} | own,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            for own in crowd
+        ]
         return [job.communicate()[0].split() for job in jobs]
 
     assert [value for value, _ in results(1, crowd=[{}, {}, {"NUMBA_CPU_NAME": "generic"}])] == ["1"] * 3

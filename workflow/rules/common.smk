@@ -1,12 +1,12 @@
 """The run's schedule, how rules look their jobs up in it, and what happens before and after the run."""
 
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from evoensemble.planning.schedule import VARIABLE, Schedule
+from evoensemble.stages import warm
 from evoensemble.support.errors import UserError
 from evoensemble.support.layout import BASELINE, FINDINGS, RESULTS, SEARCH, SPARE, TIDY, SplitFiles, TrialFiles, proposal
 
@@ -33,8 +33,8 @@ STUDY = RESULTS / "{study}"
 SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
 TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
 ENVIRONMENT = "../envs/evoensemble.yaml"
-PYTHON = shlex.quote(sys.executable)
-STAGE = PYTHON + " -m evoensemble.stages {rule} {threads} {resources.runtime} "
+PYTHON, LAUNCHER = sys.executable, warm.__file__  # as variables: a command's own text is a reason to rerun
+STAGE = "{PYTHON:q} -I -S {LAUNCHER:q} {rule} {threads} {resources.runtime} "
 RUN = STAGE + "{input} -- {output} >{log} 2>&1"
 RUN_FROM_SETTINGS = STAGE + "{input[0]} -- {output} >{log} 2>&1"  # thousands of inputs would not fit a command
 

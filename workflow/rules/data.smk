@@ -8,7 +8,7 @@ rule download:
     conda:
         ENVIRONMENT
     shell:
-        PYTHON + " -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1"
+        "{PYTHON:q} -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1"
 
 
 rule prepare:

@@ -29,22 +29,22 @@ studies:
       - {text: the refit helps, first: *accurate, second: {<<: *accurate, algorithm: no_refit}}
 
   benchmark_extremes:  # a very small table, and a very wide one
-    data: [heart, mnist-5k]
+    data: [heart, {name: mnist-5k, split: {test: 750}}]
     seeds: 10
     preset: accurate
     baselines: [random_forest, logistic_regression]
     show: {reference: logistic_regression, decimals: 4}
 
-  ablation:  # the recipe at a quarter of its work, with one idea taken out at a time
+  ablation:  # the recipe at a sixth of its work, with one idea taken out at a time
     data: *sets
     seeds: 10
     preset: accurate
     configs:
-      all: &quarter {generation_work: 18, refit_work: 45}
-      own_fitness: {<<: *quarter, fitness: [control]}
-      no_inheritance: {<<: *quarter, inheritance_rate: 0}
-      no_archive: {<<: *quarter, archive: 0}
-      no_encodings: {<<: *quarter, encodings: [plain]}
+      all: &sixth {generation_work: 12, refit_work: 30}
+      own_fitness: {<<: *sixth, fitness: [control]}
+      no_inheritance: {<<: *sixth, inheritance_rate: 0}
+      no_archive: {<<: *sixth, archive: 0}
+      no_encodings: {<<: *sixth, encodings: [plain]}
     baselines: []
     show: {reference: complement, decimals: 4}
     claims:

@@ -109,7 +109,7 @@ class Collector:
             self._blocks["curves"].append(
                 own | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
             )
-        if "predictions" in found:
+        if found.get("predictions") is not None:
             classes = np.array(found["classes"], object)
             (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
             self._blocks["confusion"].append(

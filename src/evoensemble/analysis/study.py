@@ -15,6 +15,7 @@ from evoensemble.settings.presentation import Presentation
 from evoensemble.support.layout import BASELINE
 
 METRIC_NAMES = {"f1_macro": "macro F1", "matthews_corrcoef": "Matthews correlation", "roc_auc": "ROC AUC"}
+BOUNDS = {"reward": (-np.inf, np.inf), "log_loss": (0, np.inf), "matthews_corrcoef": (-1, 1)}
 
 
 class Way(NamedTuple):
@@ -110,7 +111,9 @@ class StudyResults:
         return rows["test"] / (rows["train"] + rows["validation"]) if rows else None
 
     def mean(self, data: str, way: Way) -> Estimate:
-        return estimate(self.trials(data, way)["test_score"].to_numpy(), self.overlap(data))
+        found = estimate(self.trials(data, way)["test_score"].to_numpy(), self.overlap(data))
+        low, high = np.clip([found.low, found.high], *BOUNDS.get(self.experiments[data]["metric"], (0, 1)))
+        return found._replace(low=low, high=high)
 
     def differences(self, data: str, first: Way, second: Way) -> np.ndarray:
         """`first` minus `second`, on each seed that both have."""

@@ -17,7 +17,7 @@ class GymSource:
     """Keyword arguments for `gymnasium.make`."""
     selection_episodes: Annotated[int, Ge(1)] = 10
     """The episodes on which members, weights and size are chosen."""
-    test_episodes: Annotated[int, Ge(1)] = 20
+    test_episodes: Annotated[int, Ge(1)] = 50
     """The episodes that give the test score."""
     team_budget: Annotated[int, Ge(10)] | None = None
     """About how many teams an algorithm may try. By default 500 with compiled physics, and 100 without."""

@@ -34,7 +34,9 @@ class TableFile:
     With `every_row`, as for predicting, there is no limit on length, and a row of empty cells counts as a row.
     """
 
-    def __init__(self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), every_row: bool = False) -> None:
+    def __init__(
+        self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), every_row: bool = False
+    ) -> None:
         self.path, self.name, self.reading = Path(path), str(path), reading
         self.known_names, self.every_row = list(known_names), every_row
         self.has_header = True

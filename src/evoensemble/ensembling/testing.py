@@ -52,12 +52,13 @@ def assess(ensemble: Ensemble, selection: Selection, test: Test) -> dict[str, An
         found["test_score"] = sign * score
     if curve is not None and ensemble.selection_scores is not None:
         found["selection_score"] = sign * ensemble.selection_scores[curve.sizes == ensemble.size][0]
+        scores = np.array([sign * found["test_score"]])
         if len(curve.sizes) > 1:
             scores = curve.average(test.curve(curve.teams))
-            luckiest = curve.sizes[scores.argmax()]
-            best = found["test_score"] if luckiest == ensemble.size else sign * test.mean_score(curve.of_size(luckiest))
-            found["test_score_best_size"] = sign * max(sign * best, sign * found["test_score"])
-            found["curve"] = np.array([curve.sizes, sign * ensemble.selection_scores, sign * scores])
+            luckiest, chosen = curve.sizes[scores.argmax()], sign * found["test_score"]
+            best = chosen if luckiest == ensemble.size else test.mean_score(curve.of_size(luckiest))
+            found["test_score_best_size"] = sign * max(best, chosen)
+        found["curve"] = np.array([curve.sizes, sign * ensemble.selection_scores, sign * scores])
     elif combiner is not None:
         found["selection_score"] = sign * selection.score_of(combiner)
     return found

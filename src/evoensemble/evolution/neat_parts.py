@@ -5,6 +5,7 @@ Genomes are positions in one `NeatMembers`, so that a generation is bred and com
 
 import math
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -60,15 +61,15 @@ class BudgetedSpecies:
             existing = [distances_from(position) for position in range(len(members), len(everyone))]
 
         budget = min(settings.species_budget, len(members) // 2)
-        places = speciate(len(members), distances_from, threshold, budget, existing)
+        places = speciate(len(members), distances_from, threshold, budget, existing).tolist()
         keys = [*self.species, *range(max(self.species, default=0) + 1, max(self.species, default=0) + 1 + budget)]
         self.species = {
             keys[place]: self.species.get(keys[place]) or Species(keys[place], generation)
-            for place in np.unique(places)
+            for place in sorted(set(places))
         }
         for species in self.species.values():
             species.members = {}
-        for genome, place in zip(population.values(), places.tolist(), strict=True):
+        for genome, place in zip(population.values(), places, strict=True):
             self.species[keys[place]].members[genome.key] = genome
 
 
@@ -85,26 +86,29 @@ class ExactReproduction:
         settings, rng = self.nursery.settings, stream(self.seed, "breed", generation)
         alive = [own for _, own, stagnant in self.stagnation.update(species, generation) if not stagnant][::-1]
         species.species = {own.key: own for own in alive}
-        ranked = [sorted(own.members.values(), key=lambda genome: -genome.fitness) for own in alive]
+        ranked = [sorted(own.members.values(), key=attrgetter("fitness"), reverse=True) for own in alive]
         for own, genomes in zip(alive, ranked, strict=True):
             own.representative = genomes[0]
             own.fitness_history = [max(own.fitness_history)]  # all that stagnation reads
+        keys, fitness = np.array([(genome.key, genome.fitness) for genomes in ranked for genome in genomes]).T
+        sizes = np.array([len(genomes) for genomes in ranked])
+        firsts = sizes.cumsum() - sizes
 
         # Sharing: a species' claim is its mean fitness above the worst genome's.
-        worst = min(genomes[-1].fitness for genomes in ranked)
-        claims = np.array([sum(genome.fitness - worst for genome in genomes) / len(genomes) for genomes in ranked])
-        parents = []
-        for place, (genomes, quota) in enumerate(zip(ranked, _apportion(claims, count), strict=True)):
-            keys = np.array([genome.key for genome in genomes])
-            elite = min(max(settings.elitism, place == 0), len(keys), quota - 1)
-            breeders = math.ceil(settings.survival_fraction * len(keys))
-            parents += [[key, UNCHANGED] for key in keys[:elite]]
-            parents += keys[np.sort((rng.random((quota - elite, 2)) * breeders).astype(int))].tolist()
-        return genomes_of(self.nursery.children(ranked[0][0].cohort, np.array(parents), rng))
+        quotas = _apportion(np.add.reduceat(fitness - fitness.min(), firsts) / sizes, count)
+        elites = np.minimum(np.maximum(settings.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
+        home = np.repeat(np.arange(len(alive)), quotas)
+        ranks = np.tile(np.arange(count) - (quotas.cumsum() - quotas)[home], (2, 1)).T
+        is_new = ranks[:, 0] >= elites[home]
+        breeders = np.ceil(settings.survival_fraction * sizes)[home[is_new], None]
+        ranks[is_new] = np.sort((rng.random((len(breeders), 2)) * breeders).astype(int))
+        parents = keys[firsts[home, None] + ranks].astype(np.int64, order="C")
+        parents[~is_new, 1] = UNCHANGED
+        return genomes_of(self.nursery.children(ranked[0][0].cohort, parents, rng))
 
 
-def _apportion(claims: np.ndarray, seats: int) -> list[int]:
+def _apportion(claims: np.ndarray, seats: int) -> np.ndarray:
     """Two seats each, and the rest in proportion to `claims`."""
     running = (claims if claims.any() else np.ones(len(claims))).cumsum()
     shared = np.rint(running / running[-1] * (seats - 2 * len(claims))).astype(int)
-    return (2 + np.diff(shared, prepend=0)).tolist()
+    return 2 + np.diff(shared, prepend=0)

@@ -29,17 +29,18 @@ def sorted_genes(genes: np.ndarray) -> np.ndarray:
 @kernel(_nrt=False)
 def distance(one: np.ndarray, other: np.ndarray, coefficients: tuple[float, float, float], normalise: bool) -> float:
     """c1 E/N + c2 D/N + c3 W, where W is the mean absolute difference of the matching genes' weights."""
-    i = j = matching = 0
-    difference = 0.0
+    matching, difference = 0, 0.0
+    for k in range(min(len(one), len(other))):  # genomes start alike, and this loop is far quicker than the merge
+        if one[k].source != other[k].source or one[k].target != other[k].target:
+            break
+        difference += abs(one[k].weight - other[k].weight)
+        matching += 1
+    i = j = matching
     while i < len(one) and j < len(other):
-        a, b = one[i], other[j]
-        if a.source == b.source and a.target == b.target:
-            difference += abs(a.weight - b.weight)
-            matching, i, j = matching + 1, i + 1, j + 1
-        elif age(a.source, a.target) < age(b.source, b.target):
-            i += 1
-        else:
-            j += 1
+        a, b = one[np.uint64(i)], other[np.uint64(j)]
+        age_a, age_b = age(a.source, a.target), age(b.source, b.target)
+        difference += abs(a.weight - b.weight) * (age_a == age_b)
+        matching, i, j = matching + (age_a == age_b), i + (age_a <= age_b), j + (age_b <= age_a)
     excess, disjoint = len(one) - i + len(other) - j, i + j - 2 * matching
     size = max(len(one), len(other)) if normalise else 1
     return (coefficients[0] * excess + coefficients[1] * disjoint) / size + coefficients[2] * difference / matching
@@ -54,3 +55,17 @@ def distances(
     for genome in range(len(out)):
         out[genome] = distance(one, genes[starts[genome] : starts[genome + 1]], coefficients, normalise)
     return out
+
+
+@kernel
+def gather(genes: np.ndarray, starts: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The genes and starts of the genomes at `positions`."""
+    taken_starts = np.zeros(len(positions) + 1, np.int64)
+    for place, position in enumerate(positions):
+        taken_starts[place + 1] = taken_starts[place] + starts[position + 1] - starts[position]
+    taken = np.empty(taken_starts[-1], GENE)
+    for place, position in enumerate(positions):
+        source, target = genes[starts[position] : starts[position + 1]], taken[taken_starts[place] :]
+        for i in range(len(source)):
+            target[i] = source[i]
+    return taken, taken_starts

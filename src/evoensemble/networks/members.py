@@ -9,7 +9,7 @@ import numpy as np
 
 from evoensemble.networks import activations
 from evoensemble.networks.forward import LANES, forward, new_values
-from evoensemble.networks.genes import BIAS, GENE, distances
+from evoensemble.networks.genes import BIAS, GENE, distances, gather
 from evoensemble.networks.wiring import Wiring, wire
 from evoensemble.support.members import Vote
 from evoensemble.support.threads import share
@@ -61,10 +61,8 @@ class NeatMembers:
         return {"mean_hidden_nodes": nodes - wiring.outputs, "mean_connections": connections}
 
     def take(self, positions: np.ndarray) -> Self:
-        lengths = np.diff(self.starts)[positions]
-        starts = np.concatenate([[0], lengths.cumsum()])
-        places = np.arange(starts[-1]) + np.repeat(self.starts[:-1][positions] - starts[:-1], lengths)
-        return replace(self, genes=self.genes.take(places), starts=starts)
+        genes, starts = gather(self.genes, self.starts, np.arange(len(self))[positions])
+        return replace(self, genes=genes, starts=starts)
 
     def join(self, other: Self) -> Self:
         genes = np.concatenate([self.genes.view(np.uint8), other.genes.view(np.uint8)]).view(GENE)

@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.algorithms.greedy2 import greedy2
 from evoensemble.ensembling.combining import Algorithm, narrow
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.metrics import direction
 from evoensemble.ensembling.pool import Pool, selection_rows
+from evoensemble.ensembling.selection import Choice, Selection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.stages.job import Job
 from evoensemble.support.formats import MODEL
 from evoensemble.support.members import Members, pack
 from evoensemble.support.plugins import find
 
-SNAPSHOT_ALGORITHM = Algorithm("greedy2", f"{greedy2.__module__}:{greedy2.__name__}")
+SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")
+
+
+def by_own_score(selection: Selection) -> Choice:
+    """Greedy 2, spelled out so that an edit to that algorithm reruns nothing else."""
+    return Choice(order=selection.ranking)
 
 
 def task(job: Job, settings: Any, description: dict[str, Any]) -> Any:

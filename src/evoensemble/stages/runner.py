@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evoensemble.planning.schedule import VARIABLE
 from evoensemble.stages.job import Job
-from evoensemble.support.code import code_digest, locate
+from evoensemble.support.code import code_digest
 from evoensemble.support.errors import UserError
 from evoensemble.support.files import atomic, checksum, digest, read_json
 from evoensemble.support.layout import SPARE
@@ -73,7 +73,7 @@ def _copy(sources: list[Path], targets: list[Path]) -> None:
 def _check_code(job: Job, since: float) -> None:
     """A result must not be recorded under the digest of code that was edited before the job loaded it."""
     packages = {module.partition(".")[0] for module in job.settings["modules"]}
-    loaded = [name for name in list(sys.modules) if name.partition(".")[0] in packages]
-    is_edited = any(file.stat().st_mtime >= since for file in map(locate, loaded) if file)
+    loaded = [sys.modules[name] for name in list(sys.modules) if name.startswith(tuple(packages))]
+    is_edited = any(Path(file).stat().st_mtime >= since for own in loaded if (file := getattr(own, "__file__", None)))
     if is_edited and code_digest(job.settings["modules"]) != job.settings["code"]:
         raise UserError("The code changed after this run began. Run again.")

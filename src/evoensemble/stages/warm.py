@@ -2,11 +2,12 @@
 
 The process lives as long as one local run, and listens on a socket in a folder that only its user can open. Jobs that
 are long, retried or on a cluster start afresh, and so does any job that cannot reach it.
+
+Rules run this file as a script with `-S`, and it imports next to nothing: even Python's own start-up counts here.
 """
 
-import json
+import _socket
 import os
-import socket
 import sys
 
 VARIABLE = "EVOENSEMBLE_WARM"
@@ -23,19 +24,26 @@ ONE_THREAD = (
 
 def ask_warm_process(arguments: list[str]) -> int | None:
     """The job's exit status, or None if it has not been run."""
-    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
     if not os.environ.get(VARIABLE) or int(arguments[2]) > SHORT_MINUTES:
         return None
-    with socket.socket(socket.AF_UNIX) as link:
-        try:
-            link.connect(os.environ[VARIABLE])
-            socket.send_fds(link, [b"!"], [sys.stdout.fileno(), sys.stderr.fileno()])
-            link.sendall(json.dumps(arguments).encode() + b"\n")
-            if not link.recv(1):
-                return None
-        except OSError:
+    link = _socket.socket(_socket.AF_UNIX)
+    output_and_error = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in (1, 2))
+    try:
+        link.connect(os.environ[VARIABLE])
+        link.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, output_and_error)])
+        link.sendall("\t".join(arguments).encode() + b"\n")
+        if not link.recv(1):
             return None
-        if status := link.recv(1):
-            return status[0]
-    print("The job was killed, perhaps for lack of memory.", file=sys.stderr)
+    except OSError:
+        return None
+    if status := link.recv(1):
+        return status[0]
+    print("The job was killed, perhaps for lack of memory.", file=sys.stderr, flush=True)
     return 1
+
+
+if __name__ == "__main__":
+    if (exit_status := ask_warm_process(sys.argv[1:])) is not None:
+        os._exit(exit_status)
+    command = [sys.executable, "-m", "evoensemble.stages", *sys.argv[1:]]
+    os.execve(sys.executable, command, os.environ | dict.fromkeys(ONE_THREAD, "1"))

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import json
 import os
 import select
 import shutil
@@ -18,7 +17,11 @@ from pathlib import Path
 
 from evoensemble.stages.warm import ONE_THREAD, VARIABLE
 
-PRELOADED = ("runner", "evolve", "ensemble", "survey", "rows", "prepare_table", "learners", "episodes")
+PRELOADED = (
+    *(f"stages.{name}" for name in ("runner", "prepare", "prepare_table", "evolve", "ensemble", "survey", "baseline")),
+    *("stages.rows", "stages.learners", "stages.episodes", "agents.baselines", "control.task"),
+    *("evolution.neat_search", "evolution.team_search", "layers.search"),
+)
 
 
 def start() -> None:
@@ -43,10 +46,11 @@ def start() -> None:
 
 
 def _load() -> None:
+    from evoensemble.support.compiled import load_cached_kernels
+
     for name in PRELOADED:
-        importlib.import_module(f"evoensemble.stages.{name}")
-    importlib.import_module("evoensemble.evolution.neat_search")
-    importlib.import_module("evoensemble.support.fastmath").exp(1.0)  # the first kernel sets LLVM up
+        importlib.import_module(f"evoensemble.{name}")
+    load_cached_kernels()
     gc.freeze()
 
 
@@ -56,7 +60,7 @@ def _run_job(link: socket.socket) -> int:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for descriptor, standard in zip(socket.recv_fds(link, 1, 2)[1], (1, 2), strict=True):
         os.dup2(descriptor, standard)
-    arguments = json.loads(link.makefile().readline())
+    arguments = link.makefile().readline().rstrip("\n").split("\t")
     link.sendall(b"!")
 
     def end_with_the_client() -> None:

@@ -28,6 +28,7 @@ PACKAGE = Path(__file__).parents[1]
 IMPORT = re.compile(r"^from evoensemble\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Enough to vectorise sums, while infinities and NaNs keep their meaning.
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+_KERNELS: list[Any] = []
 
 
 def cache_folder() -> Path:
@@ -49,26 +50,40 @@ def _source_digest(file: Path) -> str:
     return digest.hexdigest()
 
 
+def _short_digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
+
+
+def _read(path: Path, context: Any) -> Any:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    checksum, payload = stored[:32], stored[32:]
+    if hashlib.sha256(payload).digest() != checksum:
+        return None
+    runtime.rtsys.initialize(context)  # all that loading needs; Numba's own cache imports the whole compiler
+    return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+
+
 class _KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._source = _source_digest(Path(function.__code__.co_filename))  # now, before the file can be edited
 
+    def _stem(self, context: Any) -> str:
+        origin = (self._source, context.codegen().magic_tuple(), numba.__version__, np.__version__)
+        return f"{self._name}-{_short_digest((origin, sys.version_info, numba.config.BOUNDSCHECK))}"
+
     def _path(self, signature: Any, context: Any) -> Path:
-        origin = (self._source, signature, context.codegen().magic_tuple(), numba.__version__, np.__version__)
-        key = hashlib.sha256(repr((origin, sys.version_info, numba.config.BOUNDSCHECK)).encode()).hexdigest()
-        return cache_folder() / f"{self._name}-{key[:32]}.kernel"
+        return cache_folder() / f"{self._stem(context)}-{_short_digest(signature)}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            stored = self._path(signature, context).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = stored[:32], stored[32:]
-        if hashlib.sha256(payload).digest() != checksum:
-            return None
-        runtime.rtsys.initialize(context)  # all that loading needs; Numba's own cache imports the whole compiler
-        return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+        return _read(self._path(signature, context), context)
+
+    def stored(self, context: Any) -> list[Any]:
+        """For every signature that has been compiled."""
+        return list(filter(None, (_read(path, context) for path in cache_folder().glob(f"{self._stem(context)}-*"))))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds an address that is only valid in this process
@@ -89,4 +104,14 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     compiled = numba.njit(**{"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"} | options)(function)
     if not numba.config.DISABLE_JIT:
         compiled._cache = _KernelCache(function)
+        _KERNELS.append(compiled)
     return cast(Function, compiled)
+
+
+def load_cached_kernels() -> None:
+    """Load those of the modules that are imported, ahead of their first use, and compile none."""
+    for compiled in _KERNELS:
+        if not compiled.overloads and not compiled.__name__.startswith("_"):
+            for result in compiled._cache.stored(compiled.targetctx):
+                compiled.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+                compiled.add_overload(result)

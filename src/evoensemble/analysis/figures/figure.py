@@ -20,6 +20,8 @@ from evoensemble.support.spreadsheet import write_csv
 
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
 """Okabe and Ito's colours, and four of Paul Tol's, which stay distinct under colour blindness."""
+OTHER_COLOURS = ("#000000", "#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#999999")
+"""Tol's bright ones, for what is not a method."""
 USUAL_METHODS = ("control", "ensemble", "warmup", "island", "team", "oet1", "oet2", "heterogeneous")
 GREY, DASHES, WIDTH, DPI = "#666666", ("-", "--", ":", "-."), 10.0, 100
 STYLE: dict[Any, Any] = {
@@ -112,7 +114,10 @@ def look(study: StudyResults, way: Way) -> dict[str, Any]:
 def in_turn(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """Looks for things that are not methods."""
     return {
-        name: {"color": PALETTE[place % len(PALETTE)], "linestyle": DASHES[place // len(PALETTE) % len(DASHES)]}
+        name: {
+            "color": OTHER_COLOURS[place % len(OTHER_COLOURS)],
+            "linestyle": DASHES[place // len(OTHER_COLOURS) % len(DASHES)],
+        }
         for place, name in enumerate(names)
     }
 

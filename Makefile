@@ -1,0 +1,36 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+READY := .venv/ready
+WORKFLOW := Snakefile workflow/rules
+
+.PHONY: run install test lint bench
+
+run: $(READY)  ## the default studies, their tables and the report
+	$(BIN)/snakemake --cores $(CORES) --quiet rules reason
+	$(BIN)/snakemake --report report.html --quiet all
+	@cat results/_findings/findings.md
+	@echo "The report is $(CURDIR)/report.html"
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m evoensemble.stages.precompile
+	touch $@
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check $(WORKFLOW)
+	$(BIN)/snakemake --lint
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+bench: $(READY)  ## or one topic: make bench TOPICS=generation
+	$(BIN)/python -m benchmarks $(TOPICS)

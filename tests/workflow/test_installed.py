@@ -1,0 +1,75 @@
+"""The wheel, outside the checkout: the tutorial's commands, and the example plug-ins through to LaTeX."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pandas as pd
+import pytest
+
+from tests.workflow.lab import ROOT
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    """Runs commands in an environment that holds the wheel, and borrows this one's other packages."""
+    home = tmp_path_factory.mktemp("installed")
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", home, ROOT], check=True, capture_output=True
+    )
+    venv.create(home / "env", symlinks=True)
+    python = home / "env/bin/python"
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        *home.glob("*.whl"),
+    ]
+    subprocess.run(install, check=True)
+    (next(home.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    environment = os.environ | {"PATH": f"{python.parent}:{os.environ['PATH']}", "PYTHONPATH": ""}
+
+    def run(script, folder):
+        script = 'snakemake() { python -m snakemake "$@"; }\n' + script
+        done = subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-4000:]
+        return done.stdout
+
+    assert str(home) in run("python -c 'import evoensemble; print(evoensemble.__file__)'", home)
+    return run
+
+
+def commands(page):
+    return "".join(re.findall(r"```bash\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+
+
+def test_the_tutorial_goes_from_a_spreadsheet_to_predictions_and_a_study(shell, tmp_path):
+    shell(commands("tutorial.md"), tmp_path)
+    predictions, truth = pd.read_csv(tmp_path / "predictions.csv"), pd.read_excel(tmp_path / "wines.xlsx")
+    assert (predictions["prediction"] == truth["grower"]).mean() > 0.9
+    assert len(pd.read_csv(tmp_path / "lab/results/wines/summary.csv")) > 3
+
+
+def test_the_example_plug_ins_reach_a_latex_table(shell, tmp_path):
+    shell(commands("extending.md"), tmp_path)
+    tables = tmp_path / "bench/results/ideas/tables"
+    overview = (tables / "overview.tex").read_text()
+    assert all(
+        own in overview
+        for own in ("ours / greedy2", "support vectors", r"breast\_cancer (balanced accuracy)", "Friedman")
+    )
+    assert "backward" in (tables / "algorithms-wine.tex").read_text()
+    assert (tables.parent / "figures/critical_difference.pdf").exists()
+    histories = pd.read_csv(tmp_path / "bench/results/shaping/histories.csv")
+    assert (histories["best_fitness"] < histories["best_reward"]).tolist() == (
+        histories["config"] == "upright"
+    ).tolist()
