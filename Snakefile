@@ -1,4 +1,4 @@
-"""Evolve ensembles, combine them, and compare the methods. The studies are in config.yaml."""
+# Evolve ensembles, combine them, and compare the methods. The studies are in config.yaml.
 
 from snakemake.utils import min_version
 
@@ -20,13 +20,17 @@ include: "workflow/rules/ensembles.smk"
 include: "workflow/rules/analysis.smk"
 
 
+# Every study's tables and figures, and the findings.
 rule all:
-    """Every study's tables and figures, and the findings."""
     default_target: True
     input:
         rules.findings.output,
         expand([*rules.aggregate.output, *rules.tables.output, *rules.figures.output], study=SCHEDULE.studies),
-        [SCHEDULE.unit(rule, study)["settings"] for rule in ("aggregate", "tables", "figures") for study in SCHEDULE.studies],
+        [
+            SCHEDULE.unit(rule, study)["settings"]
+            for rule in ("aggregate", "tables", "figures")
+            for study in SCHEDULE.studies
+        ],
         SCHEDULE.unit("findings")["settings"],
 
 

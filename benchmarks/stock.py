@@ -1,9 +1,11 @@
 """Stock neat-python, set up to do what our engine does. It is the benchmarks' peer and the tests' oracle."""
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import neat
+import numpy as np
 from neat.genes import DefaultConnectionGene, DefaultNodeGene
 
 from evoensemble.networks.activations import NAMES
@@ -43,3 +45,24 @@ def as_stock(
             )
             link.weight, link.enabled = weight, enabled
     return genome
+
+
+def population_like(members: NeatMembers) -> neat.Population:
+    """The same genomes under our default rates, with a threshold that gives about as many species as our budget."""
+    rates = {"conn_add_prob": 0.3, "node_add_prob": 0.2, "conn_delete_prob": 0.0, "node_delete_prob": 0.0}
+    weights = {"weight_mutate_rate": 0.16, "weight_replace_rate": 0.01, "weight_mutate_power": 0.15}
+    config = configuration(*members.shape, activation_default="tanh", activation_options=["tanh"], **rates | weights)
+    config.pop_size, config.no_fitness_termination = len(members), True
+    population, innovations = neat.Population(config, seed=0), {}
+    genomes = {key + 1: as_stock(members, key, innovations) for key in range(len(members))}
+    for key, genome in genomes.items():
+        genome.key = key
+    population.population, population.reproduction.innovation_tracker.global_counter = genomes, len(innovations)
+    config.genome_config.node_indexer = count(int(members.genes["target"].max()))
+    for threshold in np.geomspace(8, 0.05, 30):
+        config.species_set_config.compatibility_threshold = threshold
+        population.species = neat.DefaultSpeciesSet(config.species_set_config, population.reporters)
+        population.species.speciate(config, genomes, 0)
+        if len(population.species.species) >= 6:
+            break
+    return population

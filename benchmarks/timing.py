@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Ratio:
-    """`peer / ours`, with both measured in this run. A module's `measure()` yields these."""
+    """`peer / ours`, with both measured in this run. A module's `measure()` yields these, and remarks."""
 
     work: str
     beside: str
@@ -15,6 +15,13 @@ class Ratio:
     peer: float
     target: float | None = None
     unit: str = "s"
+
+    def __str__(self) -> str:
+        ratio = self.peer / self.ours
+        verdict = (
+            "" if self.target is None else f" (target {self.target:g}×: {'met' if ratio >= self.target else 'MISSED'})"
+        )
+        return f"{self.work}, beside {self.beside}: {self.ours:.3g} against {self.peer:.3g} {self.unit}, {ratio:.3g}×{verdict}"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:

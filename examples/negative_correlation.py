@@ -1,4 +1,4 @@
-"""A fitness heuristic. In a study: `fitness: [{name: "examples.negative_correlation:negative_correlation", pull: 0.3}]`."""
+"""A fitness heuristic. In a study: `fitness: ["examples.negative_correlation:negative_correlation"]`."""
 
 import numpy as np
 

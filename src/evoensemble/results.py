@@ -74,7 +74,8 @@ class Results:
         for column, value in {"study": study, "data": data, "method": method, "config": config, "seed": seed}.items():
             if value is not None and not (rows[column] == value).any():
                 raise UserError(
-                    f"There is no trial with {column} {value!r}. {suggest(str(value), rows[column].astype(str).unique())}"
+                    f"There is no trial with {column} {value!r}. "
+                    f"{suggest(str(value), rows[column].astype(str).unique())}"
                 )
             rows = rows if value is None else rows[rows[column] == value]
         if rows["data"].nunique() > 1:

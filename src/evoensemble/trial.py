@@ -29,7 +29,8 @@ class Trial:
         path = self._files.outcome(algorithm)
         if path.parent.is_dir() and not path.exists():
             raise UserError(
-                f"This trial has no {algorithm!r}. {suggest(algorithm, (own.stem for own in path.parent.glob('*.npz')))}"
+                f"This trial has no {algorithm!r}. "
+                f"{suggest(algorithm, (own.stem for own in path.parent.glob('*.npz')))}"
             )
         return OUTCOME.load(path)
 
@@ -65,7 +66,8 @@ class Trial:
         outcome = self._outcome(algorithm)
         if "combiner" not in outcome or self._pool.members.kind == "predictions":
             raise UserError(
-                f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use EvenClassifier."
+                f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use "
+                "EvenClassifier."
             )
         members, combiner = narrow(self._pool.members, Combiner(**outcome["combiner"]))
         return assemble(

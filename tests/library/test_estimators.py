@@ -74,7 +74,10 @@ def test_frames_with_text_and_gaps_give_a_model_that_predicts_alike_in_a_fresh_p
 
     model.save(tmp_path / "model.npz")
     new.iloc[:, ::-1].assign(extra=1).to_parquet(tmp_path / "new.parquet")
-    script = "import evoensemble, numpy, pandas; numpy.save('out', evoensemble.load('model.npz').predict_proba(pandas.read_parquet('new.parquet')))"
+    script = (
+        "import evoensemble, numpy, pandas; numpy.save('out', "
+        "evoensemble.load('model.npz').predict_proba(pandas.read_parquet('new.parquet')))"
+    )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), model.predict_proba(new))
 

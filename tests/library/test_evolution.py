@@ -68,12 +68,12 @@ def test_boosted_balanced_and_complement_follow_their_definitions():
     members = mutated(6, 5)
     own = np.array([value(members, [n], "loss") for n in range(6)])
     wrong = members.outputs(ROWS.features)[np.argsort(-own)[:3]].sum(axis=0).argmax(axis=0) != ROWS.labels
-    for name, given, weights in [
+    for name, more, weights in [
         ("boosted", {}, 1 + wrong),
         ("control", {"class_weight": "balanced"}, 1 / np.bincount(ROWS.labels)[ROWS.labels]),
     ]:
         np.testing.assert_allclose(
-            fitness(name, members, **given), np.exp([value(members, [n], "loss", weights) for n in range(6)]), atol=1e-5
+            fitness(name, members, **more), np.exp([value(members, [n], "loss", weights) for n in range(6)]), atol=1e-5
         )
     first, second = np.argsort(-fitness("complement", members))[:2]
     assert first == own.argmax()

@@ -15,7 +15,7 @@ from tests.helpers import LAYERS, evolve, make_rows, outputs
     ("encoding", "activation"), [("plain", "relu"), ("pieces", "relu"), ("periodic", "smooth"), ("sine", "smooth")]
 )
 def test_backpropagation_equals_finite_differences(encoding, activation):
-    """A difference across ReLU's kink is no derivative, so the steep sine layer is checked with the smooth activation."""
+    """A difference across ReLU's kink is no derivative, so the steep sine layer gets the smooth activation."""
     rows, rng = make_rows(40), np.random.default_rng(0)
     network = Network.new(
         Genome(width=6, encoding=encoding, activation=activation, dropout=0.0), Columns.of(rows.features), 3, rng

@@ -132,7 +132,9 @@ def ask(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_killed_snakemake(slurm, unbroken, tmp_path):
+def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_killed_snakemake(
+    slurm, unbroken, tmp_path, request
+):
     lab = new_lab(tmp_path, "hold", "break")
     command = [
         TARGET,
@@ -145,6 +147,7 @@ def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_killed_sn
     ]
     trials = tmp_path / "results/s/trials/heart/default"
     process = lab.start(*command)
+    request.addfinalizer(process.kill)
     wait_for(
         lambda: (
             4 in seen(lab)

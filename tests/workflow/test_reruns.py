@@ -58,7 +58,8 @@ def finished(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("finished"), CONFIG, own_source=True)
     datasets.load_iris(as_frame=True).frame.to_csv(lab.folder / "t.csv", index=False)
     (lab.folder / "mine.py").write_text(
-        "from evoensemble import Choice\n\n\ndef pick(selection, *, count=2):\n    return Choice(order=selection.ranking[:count])\n"
+        "from evoensemble import Choice\n\n\ndef pick(selection, *, count=2):\n    return "
+        "Choice(order=selection.ranking[:count])\n"
     )
     lab.run()
     return lab

@@ -1,3 +1,8 @@
+localrules:
+    findings,
+    partial_tables,
+
+
 rule aggregate:
     """Gather one study's trials into tidy CSV files."""
     input:
@@ -75,7 +80,6 @@ rule figures:
 
 rule findings:
     """The page that the report opens on."""
-    localrule: True
     input:
         SCHEDULE.unit("findings")["settings"],
         expand(rules.tables.output, study=SCHEDULE.studies),
@@ -93,7 +97,6 @@ rule findings:
 
 rule partial_tables:
     """Tables from whichever of one study's trials have finished."""
-    localrule: True
     input:
         tables=TABLES.settings,
         expected=AGGREGATE.settings,

@@ -1,4 +1,4 @@
-"""The run's schedule, how rules look their jobs up in it, and what happens before and after the run."""
+# The run's schedule, how rules look their jobs up in it, and what happens before and after the run.
 
 import os
 import shutil
@@ -8,7 +8,17 @@ from pathlib import Path
 from evoensemble.planning.schedule import VARIABLE, Schedule
 from evoensemble.stages import warm
 from evoensemble.support.errors import UserError
-from evoensemble.support.layout import BASELINE, FINDINGS, RESULTS, SEARCH, SPARE, TIDY, SplitFiles, TrialFiles, proposal
+from evoensemble.support.layout import (
+    BASELINE,
+    FINDINGS,
+    RESULTS,
+    SEARCH,
+    SPARE,
+    TIDY,
+    SplitFiles,
+    TrialFiles,
+    proposal,
+)
 
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()
@@ -49,12 +59,17 @@ wildcard_constraints:
 
 
 class Jobs:
-    """A rule's view of the schedule. `names` are the wildcards that select a unit."""
+    """A rule's view of the schedule. `names` are the wildcards that select a unit.
+
+    Two of Snakemake's own settings are changed here, because they do not exist yet while the Snakefile is read.
+    """
 
     def __init__(self, kind, *names):
         self.unit = lambda wildcards: SCHEDULE.unit(kind, *(getattr(wildcards, name) for name in names))
 
     def settings(self, wildcards):
+        if workflow.remote_exec:
+            workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
         return self.unit(wildcards)["settings"]
 
     def inputs(self, wildcards):
@@ -70,11 +85,8 @@ class Jobs:
         return SCHEDULE.megabytes(self.unit(wildcards), attempt)
 
     def group(self, wildcards):
-        """Snakemake makes the settings that are changed here only after it has read the Snakefile."""
         if batch := SCHEDULE.group(self.unit(wildcards)):
             workflow.group_settings.group_components.setdefault(batch, SCHEDULE.trials_per_submission(batch))
-        if workflow.remote_exec:
-            workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
         return batch
 
 
@@ -130,9 +142,12 @@ onsuccess:
         print((RESULTS / FINDINGS / "findings.md").read_text(encoding="utf-8"))
 
 
+localrules:
+    settings,
+
+
 rule settings:
     """Put a unit's settings in place, and remove those that they replace."""
-    localrule: True
     output:
         RESULTS / "{folder}/settings/{unit}/{digest}.json",
     log:
@@ -143,5 +158,5 @@ rule settings:
     conda:
         ENVIRONMENT
     shell:
-        "(rm -f $(dirname {output})/*.json && cp \"$EVOENSEMBLE_RUN\"/{wildcards.digest}.json {output}.new"
+        '(rm -f $(dirname {output})/*.json && cp "$EVOENSEMBLE_RUN"/{wildcards.digest}.json {output}.new'
         " && mv {output}.new {output}) 2>{log}"

@@ -1,6 +1,9 @@
+localrules:
+    download,
+
+
 rule download:
     """A data set that is neither bundled nor in data_dir."""
-    localrule: True
     output:
         RESULTS / "_downloads/{name}.csv.gz",
     log:

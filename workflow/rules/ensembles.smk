@@ -1,3 +1,7 @@
+localrules:
+    export,
+
+
 rule ensemble:
     """Combine one pool with one algorithm, and score the result."""
     input:
@@ -66,7 +70,6 @@ rule baseline:
 
 rule export:
     """Save one trial's chosen networks as a model."""
-    localrule: True
     input:
         EXPORT.settings,
         rules.ensemble.output,

@@ -1,3 +1,7 @@
+localrules:
+    propose,
+
+
 rule evolve:
     """Evolve one population. Its checkpoint is not an output, so it outlives a failed job."""
     input:
@@ -11,11 +15,11 @@ rule evolve:
         TRIAL.folder / "logs/evolve.log",
     benchmark:
         TRIAL.folder / "logs/evolve.benchmark.tsv"
+    retries: SCHEDULE.retries()
     group:
         EVOLVE.group
     conda:
         ENVIRONMENT
-    retries: SCHEDULE.retries()
     threads: EVOLVE.threads
     resources:
         runtime=EVOLVE.minutes,
@@ -49,7 +53,6 @@ rule fit:
 
 rule propose:
     """Choose the settings of one round of a sweep, or its winner."""
-    localrule: True
     input:
         PROPOSE.settings,
         PROPOSE.inputs,

@@ -10,13 +10,16 @@ STYLE = """
 .evo li {margin: .1em 0; padding: 0}
 .evo .caption {color: #4b5563; font-size: .92em}
 .evo .partial {background: #fef3c7; padding: .4em .8em; font-weight: 600}
-.evo table {border-collapse: collapse; margin: .5em 0; width: auto; font-size: .95em; font-variant-numeric: tabular-nums}
-.evo th, .evo td {padding: .2em .7em !important; border-bottom: 1px solid #e5e7eb; text-align: left; vertical-align: top}
+.evo table {border-collapse: collapse; margin: .5em 0; width: auto; font-size: .95em}
+.evo th, .evo td {padding: .2em .7em !important; border-bottom: 1px solid #e5e7eb; text-align: left}
 .evo th {border-bottom: 2px solid #6b7280; font-weight: 600; vertical-align: bottom}
-.evo .number {text-align: right}
+.evo .number {text-align: right; font-variant-numeric: tabular-nums}
 .evo td.number {white-space: nowrap}
 """
-PAGE = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Table</title><style>{STYLE}</style><body class="evo" style="margin: 1.5em">{{}}</body></html>\n'
+PAGE = (
+    f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Table</title><style>{STYLE}</style>'
+    '<body class="evo" style="margin: 1.5em">{}</body></html>\n'
+)
 
 # Snakemake gives its front text a narrow column, centred beside the graph of rules. Tables need the whole width.
 FRONT_STYLE = """

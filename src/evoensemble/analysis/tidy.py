@@ -50,7 +50,8 @@ def read_description(folder: Path) -> dict[str, Any]:
         ) from None
     if description["version"] > RESULTS_VERSION:
         raise UserError(
-            f"{folder} has results format {description['version']}, which is newer than this release. Upgrade evoensemble."
+            f"{folder} has results format {description['version']}, which is newer than this release. Upgrade "
+            "evoensemble."
         )
     return description
 
@@ -59,9 +60,7 @@ def read_tidy(folder: Path, name: str) -> pd.DataFrame:
     """Names stay text, even `NA` and `007`."""
     path = folder / f"{name}.csv"
     try:
-        frame = pd.read_csv(
-            path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""])
     except (OSError, ValueError):
         raise UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.") from None
     for column in {"name", "true", "predicted"} & set(frame):

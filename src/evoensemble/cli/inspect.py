@@ -31,12 +31,13 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
         shared, tested = shared_duplicates(dataset, split)
         if shared:
             lines.append(
-                f"Warning: in a usual split, {shared} of the {tested} test rows have a duplicate among the training rows."
+                f"Warning: in a usual split, {shared} of the {tested} test rows have a duplicate among the training "
+                "rows."
             )
     if values.shape[1] and (duplicates := values.duplicated().sum()):
         lines.append(
-            f"Warning: {duplicates} rows are duplicates of an earlier one. Those that fall on both sides of a split flatter "
-            "the score: remove them, or name a group column."
+            f"Warning: {duplicates} rows are duplicates of an earlier one. Those that fall on both sides of a split "
+            "flatter the score: remove them, or name a group column."
         )
 
     console, table = (

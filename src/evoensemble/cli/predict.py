@@ -57,5 +57,6 @@ def _by_position(cells: pd.DataFrame, names: list[str], target: str, table: Path
     if cells.shape[1] == len(names) + 1 and all(name.isdigit() for name in names):
         return cells if target.isdigit() else cells.iloc[:, :-1]
     raise UserError(
-        f"{table} has no header and {cells.shape[1]} columns. Add a header, or give just the model's {len(names)}: {', '.join(names[:20])}."
+        f"{table} has no header and {cells.shape[1]} columns. Add a header, or give just the model's {len(names)}: "
+        f"{', '.join(names[:20])}."
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Steps(NamedTuple):
-    """The steps of many episodes, end to end. A shaping function returns (steps,) values, which are summed by episode."""
+    """The steps of many episodes, end to end. A shaping function returns (steps,) values, summed by episode."""
 
     observations: np.ndarray
     """(steps, observation size) after each step, flattened and not standardised."""

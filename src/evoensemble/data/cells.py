@@ -21,16 +21,20 @@ BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0
 SPACES, SIGNS = " \u00a0\u202f\u2009'’", "$€£¥%"
 NUMERIC = rf"(?i)[-+−(]?[{SIGNS}]?\s?[-−]?(?:[.,]?\d[\d.,{SPACES}]*(?:e[-+]?\d+)?|inf(?:inity)?)\s?[{SIGNS}]?\)?"
 WRITTEN_WITH = {
-    mark: rf"(?i)[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2}})*(?:[{other}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
+    mark: rf"(?i)[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2}})*(?:[{other}]\d{{3}})+)"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
     for mark, other in (".,", ",.")
 }
-DATE = r"(?i)(?:\d{4}([-/.])\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t]\d.*)?"
+DATE = (
+    r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|"
+    r"\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t]\d.*)?"
+)
 LARGEST = 1e100
 
 
 def spell(value: Any) -> str:
     """A value as a person would write it: 3, not 3.0."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     return value.isoformat() if isinstance(value, datetime.date) else str(value)
 

@@ -20,7 +20,7 @@ class Labelled(Protocol):
 
 
 def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted positions of the rows that stay, and of the `amount` (a fraction below 1, or a count) that are held out."""
+    """Sorted positions of the rows that stay, and of the `amount` (a fraction, or a count) that are held out."""
     total, state = len(rows.labels), int(rng.integers(2**32))
     count = math.ceil(round(amount * total, 6)) if amount < 1 else int(amount)
     if not count:

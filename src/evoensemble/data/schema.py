@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.data.cells import Cells, Column, usual_mark
-from evoensemble.data.sources import Reading
+from evoensemble.data.sources import Kind, Reading
 from evoensemble.support.errors import UserError, suggest
 
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|unnamed: 0)$)|[a-z]I[dD]$")
@@ -69,7 +69,7 @@ class Schema:
         return pd.DataFrame(values, index=frame.index)
 
 
-def _unless_identifier(cells: Cells) -> str | None:
+def _unless_identifier(cells: Cells) -> Kind | None:
     is_varied = IDENTIFIER.search(cells.name) and cells.series.nunique() > min(MOST_CATEGORIES, len(cells.series) / 2)
     return "ignore" if is_varied else None
 

@@ -55,7 +55,7 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
         if size is not None:
             raise algorithm.fault("gives one ensemble and no order, so `size` cannot apply to it")
         combiner = Combiner(np.asarray(choice.weights, np.float64), selection.ballots, choice.stack)
-        return Ensemble(np.count_nonzero(combiner.weights), combiner, details=choice.details)
+        return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details)
 
     wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size
     if choice.order is not None:

@@ -27,7 +27,7 @@ class Pool:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         content = POOL.load(path)
-        return cls(**content | {"members": unpack(content["members"])})
+        return cls(unpack(content.pop("members")), **content)
 
 
 def selection_rows(train: Rows, validation: Rows | None, held_out: np.ndarray | None) -> Rows:

@@ -120,7 +120,8 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
             self.members_ = self._named()
             if unfitted := [name for name, member in self.members_.items() if not hasattr(member, "classes_")]:
                 raise UserError(
-                    f"cv='prefit', but {unfitted[0]} is not fitted. Fit it; wrap it in FrozenEstimator to survive cloning."
+                    f"cv='prefit', but {unfitted[0]} is not fitted. Fit it; wrap it in FrozenEstimator to survive "
+                    "cloning."
                 )
             self.classes_ = np.unique(
                 np.concatenate([self.classes_, *(member.classes_ for member in self.members_.values())])

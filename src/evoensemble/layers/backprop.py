@@ -73,6 +73,6 @@ def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.r
     for step, salt in enumerate(rng.integers(1 << 30, size=steps).tolist()):
         backprop.measure(order[step * batch : (step + 1) * batch], shares[step], salt)
         rate = genome.rate * min(1, (step + 1) / WARMUP_STEPS) * (1 - step / steps)
-        for arrays, sparsity in parts:
-            kernels.adam_step(*arrays, step + 1, rate, genome.decay, sparsity)
+        for (weights, gradient, means, squares), sparsity in parts:
+            kernels.adam_step(weights, gradient, means, squares, step + 1, rate, genome.decay, sparsity)
     return network.with_parameters(backprop.parameters)

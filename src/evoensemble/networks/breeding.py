@@ -1,12 +1,13 @@
 """Crossover and mutation, for a whole generation in one call."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoensemble.networks.genes import BIAS, GENE, age
 from evoensemble.support.compiled import kernel
 
+int64: Any = np.int64  # to Numba, `int` would leave a 32-bit number as it is
 MOST_NEW_GENES = 4
 """A new node brings three, and a new connection one."""
 ATTEMPTS = 20
@@ -84,7 +85,7 @@ def _reaches(child: np.ndarray, start: int, goal: int) -> bool:
             return True
         for gene in child:
             if gene.source == node and gene.target not in reached:
-                reached.append(np.int64(gene.target))
+                reached.append(int64(gene.target))
     return False
 
 
@@ -93,7 +94,7 @@ def _add_connection(
     child: np.ndarray, size: int, inputs: int, outputs: int, rates: Rates, rng: np.random.Generator
 ) -> int:
     genes = child[:size]
-    nodes = [np.int64(gene.target) for gene in genes if gene.source == BIAS]
+    nodes = [int64(gene.target) for gene in genes if gene.source == BIAS]
     for _ in range(ATTEMPTS if len(nodes) > outputs or size < (inputs + 1) * outputs else 0):
         source, target = 1 + int(rng.random() * (inputs + len(nodes) - outputs)), nodes[int(rng.random() * len(nodes))]
         if source > inputs:
@@ -114,7 +115,7 @@ def _add_node(
     for _ in range(ATTEMPTS):
         gene = child[int(rng.random() * size)]
         if gene.enabled and gene.source != BIAS:
-            source, target, weight, gene.enabled = np.int64(gene.source), np.int64(gene.target), gene.weight, False
+            source, target, weight, gene.enabled = int64(gene.source), int64(gene.target), gene.weight, False
             birth = 0
             while splits[birth] not in (0, age(source, target)):
                 birth += 1

@@ -60,7 +60,7 @@ def _sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, 
 @kernel(inline="always")
 def sum_node(wiring: Wiring, node: int, values: np.ndarray) -> None:
     first, last = wiring.link_starts[node], wiring.link_starts[node + 1]
-    _sum_links(values, wiring.slots[node], wiring.sources, wiring.weights, first, last)  # type: ignore[call-arg]
+    _sum_links(values, wiring.slots[node], wiring.sources, wiring.weights, first, last)
 
 
 @kernel(_nrt=False)

@@ -5,6 +5,8 @@ output and hidden node has one gene from node 0, which holds its bias and its ac
 its two ends, and is as new as the newer of them, so no table of innovations is needed.
 """
 
+from typing import Any
+
 import numpy as np
 
 from evoensemble.support.compiled import kernel
@@ -16,7 +18,7 @@ BIAS = 0
 
 
 @kernel(inline="always")
-def age(source: int, target: int) -> int:
+def age(source: int, target: int) -> Any:
     """The key that genes are sorted by."""
     return (np.int64(max(source, target)) << 32) | (np.int64(min(source, target)) << 1) | (source > target)
 

@@ -45,7 +45,8 @@ class Plan(Units):
         self.add(["findings"], self.define(FINDINGS, "findings", {"studies": list(studies)}), Cost(2, 500))
 
     def _study(self, name: str, study: Study) -> None:
-        pools, searched, sweeps, threads = [], [], {}, study.settings.threads
+        pools, sweeps, threads = [], {}, study.settings.threads
+        searched: list[dict[str, Any]] = []
         search_seeds: list[int] = []
         for experiment in study.experiments:
             trials, sweep = Trials(self, name, experiment, study.seeds, threads), experiment.sweep

@@ -50,7 +50,7 @@ class Schedule:
         return unit["batch"] if unit.get("batch") and self.trials_per_submission(unit["batch"]) else None
 
     def retries(self) -> int | None:
-        """Enough for the longest trial to finish in submissions of the cluster's limit. None leaves it to the profile."""
+        """Enough for the longest trial to finish within the cluster's limit. None leaves it to the profile."""
         longest = RESERVE * max(unit["seconds"] for unit in self.units.values()) / 60
         return (
             SPARE_RETRIES + int(2 * longest / self.max_minutes)

@@ -135,7 +135,7 @@ class Trials:
         ]
         settings = {"entry": entry, "files": {path: checksum(path) for path in files}}
         if stage == "baseline":
-            settings["metric"] = self.experiment.metric  # type: ignore[assignment]
+            settings["metric"] = self.experiment.metric
         modules += [CONTROL] if self.gym else ["evoensemble.stages.learners"]
         return self.units.define(self.study, f"{stage}/{self.data}/{entry.label}", settings, modules)
 

@@ -22,7 +22,7 @@ class Units:
         """Each study's settings files."""
 
     def define(self, study: str, name: str, settings: dict[str, Any], modules: Iterable[str] = ()) -> str:
-        """The settings file of the unit `name`, which starts with its stage's. `modules` is further code that it runs."""
+        """The settings file of the unit `name`, which starts with its stage's. `modules` is further code."""
         modules = sorted({f"evoensemble.stages.{name.partition('/')[0]}", *modules})
         plain = json.loads(json.dumps(settings, default=_plain))
         content = plain | {"modules": modules, "code": code_digest(modules)}

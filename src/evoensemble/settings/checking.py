@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -74,7 +74,7 @@ class Checker:
             self.add(where, str(error))
 
     def value(self, raw: Any, annotation: Any, where: str) -> Any:
-        """`raw` as that type, or INVALID. Text such as "1e-3" counts as a number, since YAML and `--config` give that."""
+        """`raw` as that type, or INVALID. Text such as "1e-3" counts as a number: YAML and `--config` give that."""
         kinds = _kinds(annotation)
         if dataclasses.is_dataclass(annotation):
             return self.build(annotation, raw, where) or INVALID  # type: ignore[arg-type]
@@ -116,9 +116,9 @@ class Checker:
                 found[key] = value
         return found
 
-    def build(self, cls: type[T], raw: Any, where: str, others: tuple[str, ...] = ()) -> T | None:
+    def build(self, cls: Callable[..., T], raw: Any, where: str, others: tuple[str, ...] = ()) -> T | None:
         """A dataclass, or None if it lacks what it needs. `others` are keys that the caller reads."""
-        found, lacking = self.values(raw, hints_of(cls) | dict.fromkeys(others, Any), where), False
+        found, lacking = self.values(raw, hints_of(cast(Any, cls)) | dict.fromkeys(others, Any), where), False
         for field in dataclasses.fields(cls):  # type: ignore[arg-type]
             if field.name in found and field.default == found[field.name]:
                 del found[field.name]  # 0 for 0.0 must not look like a change

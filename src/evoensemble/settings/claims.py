@@ -1,7 +1,7 @@
 """Claims that a study states before it runs, and the rule by which each is judged."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Gt
@@ -38,7 +38,7 @@ class Claim:
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(**content | {side: Side(**content[side]) for side in ("first", "second")})
+        return replace(cls(**content), first=Side(**content["first"]), second=Side(**content["second"]))
 
     def problems(self) -> list[str]:
         problems = []

@@ -96,7 +96,8 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
             if own.path == ALGORITHMS["brute_force"] and min(members, own.options.get("shortlist") or members) > limit:
                 check.add(
                     place,
-                    f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: {min(limit, 12)}`.",
+                    f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: "
+                    f"{min(limit, 12)}`.",
                 )
             if own.options.get("distance") == "genes" and not has_genes:
                 check.add(

@@ -1,6 +1,6 @@
 """How a study's results are shown. These settings rerun only its tables and figures."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Ge, Le
@@ -48,7 +48,7 @@ class Presentation:
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(**content | {"published": [Published(**entry) for entry in content.get("published", [])]})
+        return replace(cls(**content), published=[Published(**entry) for entry in content["published"]])
 
     def problems(self) -> list[str]:
         pairs = [

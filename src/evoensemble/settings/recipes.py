@@ -74,7 +74,7 @@ def read_recipe(
     given = check.values(raw, dict.fromkeys(hints_of(EvolutionSettings) | hints_of(ConfigExtras), Any), where)
     own = check.build(ConfigExtras, {key: given.pop(key) for key in hints_of(ConfigExtras) if key in given}, where)
     assert own is not None
-    preset, stock = PRESETS[own.preset or inherited.preset or "classic"], {}
+    preset, stock = PRESETS[own.preset or inherited.preset or "classic"], dict[str, Any]()
     if own.neat_config:
         with check.catching(at(where, "neat_config")):
             stock, note = read_neat_config(own.neat_config)
@@ -122,8 +122,8 @@ def single_recipe(preset: str, fitness: Any, ensembling: Any, metric: str, setti
     given = check.values({"preset": preset}, {"preset": PresetName}, "")
     check.value(metric, Metric, "metric")
     defaults = PRESETS[given.get("preset", "classic")]
-    lists = {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
-    recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given, **lists), "", metric)
+    given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
+    recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric)
     if len(recipe.algorithms) > 1:
         check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
     check.finish()

@@ -72,9 +72,8 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
             + suggest(sweep.algorithm, [own.label for own in recipe.algorithms]),
         )
     known = {name: hint for name, hint in hints_of(EvolutionSettings).items() if name not in FIXED}
-    owners = [("fitness", own) for own in recipe.methods if not is_team_method(own)] + [("ensembling", ranking)] * bool(
-        ranking
-    )
+    owners: list[tuple[str, Any]] = [("fitness", own) for own in recipe.methods if not is_team_method(own)]
+    owners += [("ensembling", ranking)] if ranking else []
     for prefix, owner in owners:
         known |= {f"{prefix}.{name}": hints_of(find(owner.path)).get(name, Any) for name in owner.options}
     known |= {f"ensembling.{name}": hint for name, hint in hints_of(Sizing).items()}

@@ -16,5 +16,6 @@ def run(job: Job) -> None:
         make_tables(folder, job.settings, folder / "tables")
     print((target / "tables" / "findings" / "findings.md").read_text(encoding="utf-8"))
     print(
-        f"The tables are in {target}/tables, and {target}/missing.txt lists the {len(collector.missing)} missing results."
+        f"The tables are in {target}/tables, and {target}/missing.txt lists the {len(collector.missing)} missing "
+        "results."
     )

@@ -114,7 +114,10 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
                     size=8,
                     color="white" if share > 0.5 else "black",
                 )
-    caption = "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. A dark diagonal is good."
+    caption = (
+        "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. A "
+        "dark diagonal is good."
+    )
     yield Figure(
         study.file_name("confusion", data), drawing, pd.concat(drawn), f"Confusion on {study.display(data)}", caption
     )
@@ -186,7 +189,11 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
         left.set(xlabel="weight")
         right.scatter(agents["selection_score"], agents["mean"], color=colour)
         right.set(xlabel=f"validation {study.metric(data)} alone", ylabel="mean weight", ylim=(0, None))
-        caption = "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight against that score. A weak agent can weigh much if it errs where others do not, or if its weight hardly matters."
+        caption = (
+            "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight "
+            "against that score. A weak agent can weigh much if it errs where others do not, or if its weight hardly "
+            "matters."
+        )
         title = f"Weights of {study.label(way, study.headlines(data), True)} on {study.display(data)}"
         yield Figure(study.file_name("weights", data, way.method), drawing, agents, title, caption)
 
@@ -223,5 +230,8 @@ def critical_difference(study: StudyResults) -> Iterator[Figure]:
     for side, spine in axes.spines.items():
         spine.set_visible(side == "top")
     rows = pd.DataFrame(ways).assign(mean_rank=ranking.mean_ranks, critical_difference=reach)
-    caption = "Further left is better. Methods that a thick line joins cannot be told apart by Nemenyi's test, which needs many data sets to find anything."
+    caption = (
+        "Further left is better. Methods that a thick line joins cannot be told apart by Nemenyi's test, which needs "
+        "many data sets to find anything."
+    )
     yield Figure("critical_difference", drawing, rows, f"Ranks over {len(study.data)} data sets", caption)

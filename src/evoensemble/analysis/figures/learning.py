@@ -40,7 +40,10 @@ def _over_generations(
 def learning(study: StudyResults, data: str) -> Iterator[Figure]:
     """The report's Figure 6."""
     metric = study.metric(data)
-    caption = "The Greedy 2 ensemble of the population at each saved generation. A widening gap between the panels is overfitting. No generation is chosen from this."
+    caption = (
+        "The Greedy 2 ensemble of the population at each saved generation. A widening gap between the panels is "
+        "overfitting. No generation is chosen from this."
+    )
     names = {"selection_score": f"{metric} on the selection rows", "test_score": f"test {metric}"}
     return _over_generations(study, data, "snapshots", names, "learning", "Score against generation", caption)
 
@@ -59,7 +62,8 @@ def training(study: StudyResults, data: str) -> Iterator[Figure]:
     elif not study.is_control(data):
         names, caption = (
             {"best_fitness": "best fitness", "mean_fitness": "mean fitness"},
-            "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's scale moves as its blend does.",
+            "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's scale moves as its blend "
+            "does.",
         )
     return _over_generations(study, data, "histories", names, "training", "Training", caption)
 

@@ -47,7 +47,10 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
             )
         else:
             drawn.append(_draw_layers(axes, model.members.networks[member]).assign(member=member))
-    how = f"Inputs are on the left and outputs on the right. Blue links are positive and red ones negative, and thicker is stronger. At most the {MOST_LINKS} strongest are drawn."
+    how = (
+        "Inputs are on the left and outputs on the right. Blue links are positive and red ones negative, and thicker "
+        f"is stronger. At most the {MOST_LINKS} strongest are drawn."
+    )
     caption = f"{len(shown)} of the {len(model.members)} members chosen for seed {seed}. " + (
         how if model.members.kind == "neat" else "Each bar is a layer, as tall as it is wide, with the genes below."
     )
@@ -71,7 +74,7 @@ def _draw_neat(
     for node in TopologicalSorter(feeding).static_order():
         depth.setdefault(node, 1 + max((depth[source] for source in feeding.get(node, [])), default=0))
     depth |= dict.fromkeys(outputs, 1 + max(own for node, own in depth.items() if node not in outputs))
-    place = {}
+    place: dict[int, tuple[int, float]] = {}
     for column in set(depth.values()):
         nodes = sorted(node for node, own in depth.items() if own == column)
         place |= {node: (column, -(row + 0.5) / len(nodes)) for row, node in enumerate(nodes)}
@@ -84,15 +87,16 @@ def _draw_neat(
         )
     )
     axes.scatter(
-        *np.transpose(list(place.values())),
+        [x for x, _ in place.values()],
+        [y for _, y in place.values()],
         s=22 if shape[0] < 60 else 4,
         color="white",
         edgecolor="black",
         linewidth=0.7,
         zorder=3,
     )
-    for nodes, names, side in ((inputs, input_names, "right"), (outputs, output_names, "left")):
-        for node, name in zip(nodes, names if len(names) <= MOST_NAMES else [], strict=False):
+    for ends, names, side in ((inputs, input_names, "right"), (outputs, output_names, "left")):
+        for node, name in zip(ends, names if len(names) <= MOST_NAMES else [], strict=False):
             axes.text(*place[node], f"  {str(name)[:14]}  ", ha=side, va="center", size=7)
     return links
 
@@ -124,7 +128,10 @@ def animation(study: StudyResults, data: str, folder: Path) -> None:
         return
     (way, seed, policy), name = example, study.file_name("animation", data)
     if (reward := find("evoensemble.control.animation:animate")(policy, seed, folder / f"{name}.gif")) is not None:
-        caption = f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of {reward:.0f}."
+        caption = (
+            f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of "
+            f"{reward:.0f}."
+        )
         write_caption(
             folder, name, f"{study.label(way, study.headlines(data), True)} playing {study.display(data)}", caption
         )

@@ -55,8 +55,10 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
                 axes.tick_params(labelleft=column == "importance", labelbottom=True)
         legend(drawing)
         caption = (
-            f"From {rows['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share of what a forest explains. Correlation gives "
-            "the direction, with words counted in alphabetical order. Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time in twenty."
+            f"From {rows['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share "
+            "of what a forest explains. Correlation gives the direction, with words counted in alphabetical order. "
+            "Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time "
+            "in twenty."
         )
         title = f"What matters for {study.display(str(algorithm))} on {study.display(data)}"
         yield Figure(study.file_name("importance", data, str(algorithm)), drawing, pd.concat(found), title, caption)
@@ -90,7 +92,11 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
         axes.set(title=name.removeprefix(PREFIX), xlabel="generation")
         axes.legend(fontsize=7, loc="lower right")
     drawing.supylabel(f"{study.metric(data)} on the ranking rows", size=9)
-    caption = "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is interpolated."
+    caption = (
+        "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into "
+        "thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is "
+        "interpolated."
+    )
     yield Figure(
         study.file_name("choices", data),
         drawing,

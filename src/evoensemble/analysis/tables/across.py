@@ -32,13 +32,20 @@ def overview(study: StudyResults) -> Table:
         }
         rows.append(row)
     caption = (
-        f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. Rank 1 is the best. A win or a loss is a "
-        f"data set with a detectable difference from {study.label(reference, ways, True)}, under Holm's correction; a tie is one without."
+        f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. "
+        "Rank 1 is the best. A win or a loss is a data set with a detectable difference from "
+        f"{study.label(reference, ways, True)}, under Holm's correction; a tie is one without."
     )
     if ranking.p < ALPHA:
-        found = f"The ranks differ (Friedman's p {p_text(ranking.p)}). Mean ranks more than {ranking.critical_difference:.2f} apart differ by Nemenyi's test."
+        found = (
+            f"The ranks differ (Friedman's p {p_text(ranking.p)}). Mean ranks more than "
+            f"{ranking.critical_difference:.2f} apart differ by Nemenyi's test."
+        )
     else:
-        found = f"No detectable difference in rank over these {len(study.data)} data sets (Friedman's p {p_text(ranking.p)})."
+        found = (
+            f"No detectable difference in rank over these {len(study.data)} data sets (Friedman's p "
+            f"{p_text(ranking.p)})."
+        )
     return Table("overview", "All data sets", rows, caption, [found])
 
 
@@ -67,8 +74,9 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
             }
             rows.append({"Claim": claim.text * (place == 0), "Data": name} | figures | judged)
     caption = (
-        "The advantage is that of what the claim is about, paired by seed. A claim of being better holds if the interval is above 0, and does "
-        "not if it is at or below the margin (or 0). A claim of no difference holds only if the interval lies within the margin. "
-        "Claims and margins are stated in the study's settings, and each is judged alone."
+        "The advantage is that of what the claim is about, paired by seed. A claim of being better holds if the "
+        "interval is above 0, and does not if it is at or below the margin (or 0). A claim of no difference holds "
+        "only if the interval lies within the margin. Claims and margins are stated in the study's settings, and "
+        "each is judged alone."
     )
     return Table("claims", "Claims", rows, caption)

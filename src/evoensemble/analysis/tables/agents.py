@@ -41,7 +41,10 @@ def votes(study: StudyResults, data: str) -> Table:
                 {"Agents": study.display(pool.method), "Prediction": name}
                 | {column: study.number(data, value) for column, value in figures.items()}
             )
-    caption = "Means over seeds. No one can choose an agent on the test rows, so that row only shows what hindsight gives. The table of algorithms has the paired tests."
+    caption = (
+        "Means over seeds. No one can choose an agent on the test rows, so that row only shows what hindsight gives. "
+        "The table of algorithms has the paired tests."
+    )
     return Table(study.file_name("agents", data), f"Agents and their votes on {study.display(data)}", rows, caption)
 
 
@@ -73,8 +76,9 @@ def weights(study: StudyResults, data: str, way: Way) -> Table:
             }
         )
     caption = (
-        f"Each agent's {study.metric(data)} alone, and its weight under {study.display(way.algorithm)} over all seeds and repeats. "
-        "A wide range means that many weightings vote equally well, so a single weight says little. A stand-in is not the algorithm that it is named after."
+        f"Each agent's {study.metric(data)} alone, and its weight under {study.display(way.algorithm)} over all seeds "
+        "and repeats. A wide range means that many weightings vote equally well, so a single weight says little. A "
+        "stand-in is not the algorithm that it is named after."
     )
     return Table(
         study.file_name("weights", data, way.method),
@@ -94,7 +98,8 @@ def diversity(study: StudyResults, data: str) -> Table:
             | {name: f"{own[key].mean():.3f}" for name, key in measures.items()}
         )
     caption = (
-        "Means over pairs of members and over seeds, on the selection rows. Disagreement is how often exactly one of two is right, and double "
-        "fault how often both are wrong. Q is 1 for members that err on the same rows, and 0 for independent ones. These describe; they test nothing."
+        "Means over pairs of members and over seeds, on the selection rows. Disagreement is how often exactly one of "
+        "two is right, and double fault how often both are wrong. Q is 1 for members that err on the same rows, and "
+        "0 for independent ones. These describe; they test nothing."
     )
     return Table(study.file_name("diversity", data), f"Diversity on {study.display(data)}", rows, caption)

@@ -68,7 +68,10 @@ def costs(study: StudyResults) -> Table:
         | {"Median CPU seconds": f"{own['cpu_seconds'].median():.2f}", "Peak MB": f"{own['max_mb'].max():.0f}"}
         for stage, own in jobs.groupby("stage", sort=False)
     ]
-    caption = "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory includes the libraries."
+    caption = (
+        "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory "
+        "includes the libraries."
+    )
     return Table(
         "costs", "What it cost to run", rows, caption, [f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."]
     )
@@ -82,7 +85,10 @@ def model_costs(study: StudyResults, data: str) -> Table:
         rows.append(
             names_of(study, way, ways) | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
         )
-    caption = "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a baseline's pickle."
+    caption = (
+        "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a "
+        "baseline's pickle."
+    )
     return Table(study.file_name("models", data), f"The cost of one model on {study.display(data)}", rows, caption)
 
 
@@ -109,7 +115,8 @@ def sweep(study: StudyResults, data: str) -> Table:
                 }
             )
     caption = (
-        "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is partly lucky, so these "
-        "scores are optimistic: the table of scores shows the winner and the default on test rows that the sweep never met."
+        "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is "
+        "partly lucky, so these scores are optimistic: the table of scores shows the winner and the default on test "
+        "rows that the sweep never met."
     )
     return Table(study.file_name("sweep", data), f"The sweep on {study.display(data)}", rows, caption)

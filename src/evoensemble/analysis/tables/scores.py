@@ -75,7 +75,8 @@ def scores(study: StudyResults, data: str) -> Table:
         rows.append(names_of(study, way, ways) | figures)
     held = "episodes" if study.is_control(data) else "rows"
     caption = (
-        f"The test score is the mean over seeds, on {held} that chose nothing; {'higher' if study.sign(data) > 0 else 'lower'} is better. "
+        f"The test score is the mean over seeds, on {held} that chose nothing; "
+        f"{'higher' if study.sign(data) > 0 else 'lower'} is better. "
         + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "
         * any(row["Best size on test (optimistic)"] for row in rows)
         + how_intervals(study, data)
@@ -112,9 +113,9 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         for own in comparisons
     ]
     caption = (
-        f"Differences in test {study.metric(data)}, paired by seed. {how_intervals(study, data)} Each interval stands alone, "
-        "while p-values and verdicts allow for all the tests in this table. No detectable difference does not mean none: "
-        "the interval shows how large it could be."
+        f"Differences in test {study.metric(data)}, paired by seed. {how_intervals(study, data)} Each interval stands "
+        "alone, while p-values and verdicts allow for all the tests in this table. No detectable difference does not "
+        "mean none: the interval shows how large it could be."
     )
     return Table(
         study.file_name(name, data),

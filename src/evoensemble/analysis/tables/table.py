@@ -113,7 +113,8 @@ class Table:
         ]
         table = "<table>" + "\n".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
         warning = self.warning and f'<p class="partial">{escape(self.warning)}</p>'
-        return f'<h3>{escape(self.title)}</h3>{warning}{table}<p class="caption">{escape(self.caption)}</p>{html_list(self.conclusions)}'
+        caption = f'<p class="caption">{escape(self.caption)}</p>'
+        return f"<h3>{escape(self.title)}</h3>{warning}{table}{caption}{html_list(self.conclusions)}"
 
     def save(self, folder: Path) -> None:
         caption = f"<p><b>{escape(self.title)}.</b> {escape(self.caption)}</p>"

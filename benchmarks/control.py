@@ -1,0 +1,60 @@
+"""An Acrobot generation, for each step of the environment."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import neat
+import numpy as np
+
+from benchmarks.stock import population_like
+from benchmarks.subjects import grown_search, members_of
+from benchmarks.timing import Ratio, seconds
+from evoensemble.control.arena import Arena
+from evoensemble.control.shaping import Steps, height
+from evoensemble.control.source import GymSource
+from evoensemble.control.task import ControlTask
+from evoensemble.evolution.settings import EvolutionSettings
+from evoensemble.support.plugins import Plugin
+
+GENERATIONS = 10
+counted: list[int] = []
+
+
+def counting(steps: Steps) -> np.ndarray:
+    counted.append(len(steps.rewards))
+    return height(steps)
+
+
+def measure() -> Iterator[Ratio]:
+    arena, env, settings = (
+        Arena.survey(GymSource(gym="Acrobot-v1"), 0),
+        gymnasium.make("Acrobot-v1"),
+        EvolutionSettings(),
+    )
+    search = grown_search(ControlTask(arena, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
+    population, ours = population_like(members_of(search)), []
+    for generation in range(GENERATIONS + 1, GENERATIONS + 6):
+        counted.clear()
+        start = time.process_time()
+        search.advance(generation)
+        ours.append((time.process_time() - start) / sum(counted))
+
+    def evaluate(genomes: list[Any], config: neat.Config) -> None:
+        for _, genome in genomes:
+            network, genome.fitness = neat.nn.FeedForwardNetwork.create(genome, config), 0.0
+            for episode in range(settings.episodes):
+                (seen, _), ended, cut = env.reset(seed=episode), False, False
+                while not (ended or cut):
+                    outputs = network.activate(((seen - arena.centre) / arena.spread).tolist())
+                    seen, _, ended, cut, _ = env.step(outputs.index(max(outputs)))
+                    cos_a, sin_a, cos_b, sin_b, *_ = seen.tolist()
+                    genome.fitness += sin_a * sin_b - cos_a * (1 + cos_b) - 1
+                    counted.append(1)
+
+    counted.clear()
+    stock = seconds(lambda: population.run(evaluate, 1), 1) / len(counted)
+    yield Ratio(
+        "An Acrobot generation", "neat-python stepping Gymnasium", 1e6 * min(ours), 1e6 * stock, 150, "µs a step"
+    )

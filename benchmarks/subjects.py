@@ -1,0 +1,60 @@
+"""The rows and populations that are timed."""
+
+import os
+from functools import cache
+
+import numpy as np
+from sklearn.datasets import make_classification
+
+from evoensemble.data.builtin import load_builtin
+from evoensemble.data.catalogue import local_copy
+from evoensemble.data.rows import Rows
+from evoensemble.data.sources import Split
+from evoensemble.data.splits import prepare
+from evoensemble.evolution.catalogue import HEURISTICS
+from evoensemble.evolution.classification import ClassificationTask
+from evoensemble.evolution.fitness import Fitness
+from evoensemble.evolution.neat_search import NeatSearch
+from evoensemble.evolution.nursery import Nursery
+from evoensemble.evolution.protocol import Task
+from evoensemble.evolution.settings import EvolutionSettings
+from evoensemble.networks.members import NeatMembers
+from evoensemble.support.plugins import Plugin
+
+GROWN = 50
+"""Populations are timed after this many generations, when they have hidden nodes and species."""
+SATIMAGE = local_copy("satimage", os.environ.get("DATA_DIR"))
+LARGE = "satimage" if SATIMAGE else "a stand-in of satimage's shape"
+
+
+def synthetic(rows: int, features: int, classes: int) -> Rows:
+    values, labels = make_classification(rows, features, n_informative=10, n_classes=classes, random_state=0)
+    return Rows(
+        (values / values.std(axis=0)).astype(np.float32), labels, tuple(map(str, range(classes))), np.arange(rows)
+    )
+
+
+@cache
+def training_rows(name: str) -> Rows:
+    if name == "Heart":
+        return prepare(load_builtin("heart"), Split(), 0).train
+    return (
+        prepare(load_builtin("satimage", SATIMAGE), Split(test=0.25), 0).train if SATIMAGE else synthetic(4826, 36, 6)
+    )
+
+
+def grown_search(task: Task, heuristic: str, generations: int = GROWN) -> NeatSearch:
+    settings = EvolutionSettings()
+    search = NeatSearch(Nursery(task, settings), Fitness(Plugin(HEURISTICS[heuristic]), settings, 0), 0)
+    for generation in range(1, generations + 1):
+        search.advance(generation)
+    return search
+
+
+def members_of(search: NeatSearch) -> NeatMembers:
+    return search.population.population[0].cohort
+
+
+@cache
+def grown(name: str) -> NeatSearch:
+    return grown_search(ClassificationTask(training_rows(name), EvolutionSettings(), 0), "warmup")
