@@ -56,7 +56,8 @@ def cost(work: Callable[..., None], **given: Any) -> tuple[float, float]:
 
 
 def growth(what: str, small: tuple[float, float], large: tuple[float, float]) -> str:
-    return f"{what}: {small[0]:.2f} to {large[0]:.2f} s ({large[0] / small[0]:.1f}×), and {small[1]:.0f} to {large[1]:.0f} MB"
+    time_taken = f"{small[0]:.2f} to {large[0]:.2f} s ({large[0] / small[0]:.1f}×)"
+    return f"{what}: {time_taken}, and {small[1]:.0f} to {large[1]:.0f} MB"
 
 
 def measure() -> Iterator[str]:
@@ -67,7 +68,7 @@ def measure() -> Iterator[str]:
     yield growth("The same for generations, with networks that do not grow", *fixed)
     for sample in (None, 5000):
         spent, peak = cost(evolution, rows=10**6, generations=3, rows_per_generation=sample)
-        yield f"A million rows × 20, rows_per_generation {sample}: {spent / 3:.2f} s a generation, {peak:.0f} MB (target 2000)"
+        yield f"A million rows × 20, rows_per_generation {sample}: {spent / 3:.2f} s a generation, {peak:.0f} MB"
 
     rows = synthetic(200_000, 20, 3)
     frame = pd.DataFrame(rows.features.round(4)).add_prefix("x").assign(label=rows.labels)

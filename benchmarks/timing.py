@@ -21,7 +21,8 @@ class Ratio:
         verdict = (
             "" if self.target is None else f" (target {self.target:g}×: {'met' if ratio >= self.target else 'MISSED'})"
         )
-        return f"{self.work}, beside {self.beside}: {self.ours:.3g} against {self.peer:.3g} {self.unit}, {ratio:.3g}×{verdict}"
+        times = f"{self.ours:.3g} against {self.peer:.3g} {self.unit}"
+        return f"{self.work}, beside {self.beside}: {times}, {ratio:.3g}×{verdict}"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:

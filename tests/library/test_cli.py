@@ -84,3 +84,10 @@ def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
     )
     assert "Cannot read absent.csv" in command("inspect", "absent.csv")[0]
     assert command("inspect")[0] == 2
+
+
+def test_a_doubtful_number_is_read_by_the_new_file_and_never_guessed(command, tmp_path):
+    command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--no-score", *QUICK)
+    (tmp_path / "new.csv").write_text("size;colour\n1,234;red\n")
+    assert "is ambiguous" in command("predict", "m.npz", "new.csv")[0]
+    assert command("predict", "m.npz", "new.csv", "--decimal", ",")[0] == 0

@@ -66,6 +66,7 @@ SAVED = {
     "currency": lambda: TABLE.assign(income=[f"{n:,.2f} €".replace(",", "\u00a0") for n in TABLE["income"]]).to_csv(
         index=False
     ),
+    "accents typed in two ways": lambda: text().replace("í", "i\u0301", 2).replace("Le Havre", "Le\u00a0Havre", 1),
     "blank rows": lambda: "\n" + text().replace("\n", "\n,,,,,\n\n", 3),
     "title": lambda: "Patients, 2020\nexported today,,,,,\n\n" + text(),
     "sep line": lambda: "sep=;\n" + text(sep=";"),
@@ -118,6 +119,10 @@ def test_generated_tables_round_trip(tmp_path_factory, rows, delimiter, decimal,
     assert dataset.values.to_numpy().tolist() == frame.iloc[:, :3].to_numpy().tolist()
 
 
+def test_accountants_negative_numbers(tmp_path):
+    assert read(tmp_path, column("(1.5)", "2.5-", "−3", "4")).values["x"].tolist() == [-1.5, -2.5, -3, 4]
+
+
 def test_without_a_header_columns_are_numbered(tmp_path):
     dataset = read(tmp_path, "".join(f"{n}.5  {n % 3}   ?  {'ab'[n % 2]}\n" for n in range(8)), target=4)
     assert (len(dataset), list(dataset.values), dataset.classes) == (8, ["1", "2"], ("a", "b"))
@@ -151,6 +156,7 @@ def column(*cells, delimiter=";"):
         ("x,label\n", "is empty", None),
         ("x,label\n1,a\n2\n3,b\n", "ragged: line 3", None),
         ("x,label\n1,a\n2,b,9\n3,b\n", "ragged: line 3", None),
+        ('x,label\n1,a\n2,b\n3,"a\n4,b\n5,a\n', "unclosed quote", None),
         ("x,label\n1,a\n2,a\n", "a single class", None),
         ("x,x,label\n1,2,a\n", "two columns named 'x'", None),
         ("x,lable\n1,a\n2,b\n", "Did you mean 'lable'", None),

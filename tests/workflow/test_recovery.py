@@ -132,9 +132,7 @@ def ask(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_killed_snakemake(
-    slurm, unbroken, tmp_path, request
-):
+def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_kill(slurm, unbroken, tmp_path, request):
     lab = new_lab(tmp_path, "hold", "break")
     command = [
         TARGET,

@@ -235,7 +235,7 @@ def test_the_report_opens_offline_on_the_findings(lab):
             page.reload()
             for text in ("table", kind):
                 page.locator("nav").get_by_text(text, exact=True).first.click()
-            page.locator("nav tr", has_text=item).locator("a").last.click()
+            page.locator("nav tr", has_text=item).locator("a").first.click()
             if kind == "Figures":
                 page.wait_for_function("[...document.images].some(image => image.naturalWidth > 500)")
             else:

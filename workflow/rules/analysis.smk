@@ -6,8 +6,8 @@ localrules:
 rule aggregate:
     """Gather one study's trials into tidy CSV files."""
     input:
-        AGGREGATE.settings,
-        study_results,
+        settings=AGGREGATE.settings,
+        results=study_results,
     output:
         STUDY / "study.json",
         [STUDY / f"{name}.csv" for name in TIDY],
@@ -21,7 +21,7 @@ rule aggregate:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
     shell:
-        RUN_FROM_SETTINGS
+        stage("aggregate", "{input.settings}")
 
 
 rule tables:
@@ -48,7 +48,7 @@ rule tables:
         runtime=TABLES.minutes,
         mem_mb=TABLES.megabytes,
     shell:
-        RUN
+        stage("tables")
 
 
 rule figures:
@@ -75,7 +75,7 @@ rule figures:
         runtime=FIGURES.minutes,
         mem_mb=FIGURES.megabytes,
     shell:
-        RUN
+        stage("figures")
 
 
 rule findings:
@@ -92,7 +92,7 @@ rule findings:
     resources:
         runtime=1,
     shell:
-        RUN
+        stage("findings")
 
 
 rule partial_tables:
@@ -109,4 +109,4 @@ rule partial_tables:
     resources:
         runtime=1,
     shell:
-        STAGE + "{input} -- {output} 2>{log}"
+        stage("partial_tables", logged="2>{log}")

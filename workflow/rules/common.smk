@@ -1,4 +1,4 @@
-# The run's schedule, how rules look their jobs up in it, and what happens before and after the run.
+# The run's schedule, and how rules look their jobs up in it.
 
 import os
 import shutil
@@ -43,10 +43,14 @@ STUDY = RESULTS / "{study}"
 SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
 TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
 ENVIRONMENT = "../envs/evoensemble.yaml"
-PYTHON, LAUNCHER = sys.executable, warm.__file__  # as variables: a command's own text is a reason to rerun
-STAGE = "{PYTHON:q} -I -S {LAUNCHER:q} {rule} {threads} {resources.runtime} "
-RUN = STAGE + "{input} -- {output} >{log} 2>&1"
-RUN_FROM_SETTINGS = STAGE + "{input[0]} -- {output} >{log} 2>&1"  # thousands of inputs would not fit a command
+# A command's text is a reason to rerun, so this installation's paths reach it through the environment.
+os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__)
+
+
+def stage(name, inputs="{input}", logged=">{log} 2>&1"):
+    """The command of a rule. One that has thousands of inputs passes only its settings."""
+    launch = '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER"'
+    return f"{launch} {name} {{threads}} {{resources.runtime}} {inputs} -- {{output}} {logged}"
 
 
 wildcard_constraints:
@@ -125,38 +129,3 @@ def all_models(wildcards):
         files += [SCHEDULE.unit("aggregate", study)["settings"], *expand(rules.aggregate.output, study=study)]
         files += SCHEDULE.unit("export", study)["models"]
     return files
-
-
-onstart:
-    from evoensemble.stages import warm_server
-
-    PLAN.freeze(Path(workflow.basedir))
-    if workflow.local_exec:
-        warm_server.start()
-
-
-onsuccess:
-    for folder in (SPARE, os.environ[VARIABLE]):
-        shutil.rmtree(folder, ignore_errors=True)
-    if any(job.name == "findings" for job in workflow.dag.finished_jobs):
-        print((RESULTS / FINDINGS / "findings.md").read_text(encoding="utf-8"))
-
-
-localrules:
-    settings,
-
-
-rule settings:
-    """Put a unit's settings in place, and remove those that they replace."""
-    output:
-        RESULTS / "{folder}/settings/{unit}/{digest}.json",
-    log:
-        RESULTS / "{folder}/settings/{unit}/{digest}.log",
-    wildcard_constraints:
-        folder=f"[^/]+|{NAME}/{SEARCH}",
-        digest="[0-9a-f]{24}",
-    conda:
-        ENVIRONMENT
-    shell:
-        '(rm -f $(dirname {output})/*.json && cp "$EVOENSEMBLE_RUN"/{wildcards.digest}.json {output}.new'
-        " && mv {output}.new {output}) 2>{log}"

@@ -11,7 +11,7 @@ rule download:
     conda:
         ENVIRONMENT
     shell:
-        "{PYTHON:q} -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1"
+        '"$EVOENSEMBLE_PYTHON" -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1'
 
 
 rule prepare:
@@ -34,4 +34,4 @@ rule prepare:
         runtime=PREPARE.minutes,
         mem_mb=PREPARE.megabytes,
     shell:
-        RUN
+        stage("prepare")

@@ -21,7 +21,7 @@ rule ensemble:
         runtime=POOL.minutes,
         mem_mb=POOL.megabytes,
     shell:
-        RUN
+        stage("ensemble")
 
 
 rule survey:
@@ -43,7 +43,7 @@ rule survey:
         runtime=POOL.minutes,
         mem_mb=POOL.megabytes,
     shell:
-        RUN
+        stage("survey")
 
 
 rule baseline:
@@ -65,7 +65,7 @@ rule baseline:
         runtime=BASELINES.minutes,
         mem_mb=BASELINES.megabytes,
     shell:
-        RUN
+        stage("baseline")
 
 
 rule export:
@@ -85,4 +85,4 @@ rule export:
         runtime=EXPORT.minutes,
         mem_mb=EXPORT.megabytes,
     shell:
-        RUN
+        stage("export")

@@ -25,7 +25,7 @@ rule evolve:
         runtime=EVOLVE.minutes,
         mem_mb=EVOLVE.megabytes,
     shell:
-        RUN
+        stage("evolve")
 
 
 rule fit:
@@ -48,14 +48,14 @@ rule fit:
         runtime=FIT.minutes,
         mem_mb=FIT.megabytes,
     shell:
-        RUN
+        stage("fit")
 
 
 rule propose:
     """Choose the settings of one round of a sweep, or its winner."""
     input:
-        PROPOSE.settings,
-        PROPOSE.inputs,
+        settings=PROPOSE.settings,
+        earlier=PROPOSE.inputs,
     output:
         proposal(STUDY, "{data}", "{method}", "{round}"),
     log:
@@ -68,4 +68,4 @@ rule propose:
         runtime=PROPOSE.minutes,
         mem_mb=PROPOSE.megabytes,
     shell:
-        RUN_FROM_SETTINGS
+        stage("propose", "{input.settings}")

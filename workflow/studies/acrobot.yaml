@@ -2,10 +2,10 @@
 run: [acrobot_full, acrobot_shaping]
 studies:
   acrobot_full:
-    data: {gym: Acrobot-v1, selection_episodes: 8, test_episodes: 10, team_budget: 120}
+    data: {gym: Acrobot-v1, selection_episodes: 6, test_episodes: 10, team_budget: 80}
     seeds: 70
     configs:
-      default: {population: 40, generations: 25, episodes: 2, team_size: 5, teams_per_genome: 5}
+      default: {population: 40, generations: 20, episodes: 2, team_size: 5, teams_per_genome: 5}
     ensembling: [random, greedy1, greedy2, dbrr]
     claims:  # five steps of about 85 are the margin
       - text: ACER does not help

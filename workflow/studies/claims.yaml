@@ -8,7 +8,7 @@ studies:
       - {name: phoneme, split: {test: 811}}
       - {name: pendigits, split: {test: 1649}}
       - heart
-    seeds: 10
+    seeds: 5
     fitness: [warmup]
     ensembling: [greedy2]
     configs:

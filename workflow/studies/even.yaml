@@ -91,7 +91,7 @@ studies:
     fitness: []
     agents: [random_trees, partitioned_oner, partitioned_trees]
     ensembling: [best, uniform, even]
-    baselines: [dvote]
+    baselines: []
     claims:
       - {text: EVEN beats the uniform vote of random trees, first: {method: random_trees, algorithm: even}, second: {method: random_trees, algorithm: uniform}, data: [waveform]}
       - {text: EVEN beats the best agent of random trees, first: {method: random_trees, algorithm: even}, second: {method: random_trees, algorithm: best}, data: [waveform]}

@@ -8,7 +8,7 @@ studies:
     configs:
       default:
         population: 96
-        generations: 250
+        generations: 200
         episodes: 1
         episode_steps: 800
         stall_steps: 60

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import ExtraTreesRegressor
 
 from evoensemble.analysis.statistics import ALPHA
 from evoensemble.support.seeds import stream
@@ -16,6 +15,8 @@ def importance(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
     The marks for noise are the largest value of *any* setting under shuffled scores, at the 95% level. So a sweep in
     which nothing matters has a 5% chance of any setting passing its mark.
     """
+    from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and only a sweep needs it
+
     inputs = np.column_stack([_numeric(settings[name]) for name in settings])
     rng = stream(0, "importance")
 

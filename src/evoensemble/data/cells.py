@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -19,7 +20,7 @@ WEAKLY_MISSING = frozenset(
 """These are missing among numbers, dates and booleans, but may well name a category or a class."""
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 SPACES, SIGNS = " \u00a0\u202f\u2009'’", "$€£¥%"
-NUMERIC = rf"(?i)[-+−(]?[{SIGNS}]?\s?[-−]?(?:[.,]?\d[\d.,{SPACES}]*(?:e[-+]?\d+)?|inf(?:inity)?)\s?[{SIGNS}]?\)?"
+NUMERIC = rf"(?i)[-+−(]?[{SIGNS}]?\s?[-−]?(?:[.,]?\d[\d.,{SPACES}]*(?:e[-+]?\d+)?|inf(?:inity)?)\s?[{SIGNS}]?[-)]?"
 WRITTEN_WITH = {
     mark: rf"(?i)[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2}})*(?:[{other}]\d{{3}})+)"
     rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
@@ -57,6 +58,7 @@ class Cells:
         self.typed: Kind | None = {"b": "boolean", "M": "date"}.get(series.dtype.kind)  # type: ignore[assignment]
         if series.dtype.kind in "iuf":
             self.typed = "number"
+        self._marks: pd.DataFrame | None = None
         self._text: tuple[np.ndarray, pd.Series] | None = None
 
     def distinct(self, weakly: bool = False) -> tuple[np.ndarray, pd.Series]:
@@ -69,10 +71,9 @@ class Cells:
             texts = pd.Series(
                 values if isinstance(values.dtype, pd.StringDtype) else [spell(own) for own in values], dtype="str"
             )
-            self._text = (
-                codes,
-                texts.str.strip().str.normalize("NFC") if not texts.str.isascii().all() else texts.str.strip(),
-            )
+            if not texts.str.isascii().all():  # an accent can be typed in two ways
+                texts = texts.map(lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "))
+            self._text = codes, texts.str.strip()
         codes, texts = self._text
         if self.reading.missing is not None:
             return codes, texts[~texts.isin(["", *self.reading.missing])]
@@ -111,17 +112,19 @@ class Cells:
 
     def _bare(self) -> pd.Series:
         texts = self.distinct(weakly=True)[1]
-        if not texts.str.contains(f"[{SPACES}{SIGNS}(−]").any():
+        if not texts.str.contains(f"[{SPACES}{SIGNS}(−]|-$").any():
             return texts
         texts = texts.str.replace(rf"\s*[{SIGNS}]\s*", "", regex=True).str.replace("−", "-")
         for _ in range(2):
             texts = texts.str.replace(rf"(\d)[{SPACES}](\d{{3}})", r"\1\2", regex=True)
-        return texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        return texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
 
     def decimal_marks(self) -> pd.DataFrame:
         """For each distinct text, whether it is a number if the decimal mark is `.`, and if it is `,`."""
-        texts = self._bare()
-        return pd.DataFrame({mark: texts.str.fullmatch(pattern) for mark, pattern in WRITTEN_WITH.items()})
+        if self._marks is None:
+            texts = self._bare()
+            self._marks = pd.DataFrame({mark: texts.str.fullmatch(pattern) for mark, pattern in WRITTEN_WITH.items()})
+        return self._marks
 
     def evidence(self) -> set[str]:
         """The decimal marks that some cell can only be read with."""
@@ -163,7 +166,7 @@ class Cells:
         if mark is None and (doubtful := texts.str.contains("[.,]")).any():
             self.refuse(texts[doubtful], "is ambiguous: its mark may be for decimals or for thousands. Set `decimal`.")
         plain = texts.str.replace("." if mark == "," else ",", "").str.replace(",", ".")
-        values = plain.where(texts.str.fullmatch(WRITTEN_WITH[mark or "."])).astype("float64")
+        values = plain.where(self.decimal_marks()[mark or "."]).astype("float64")
         return self._checked(values, f"is not a number with the decimal mark {mark or '.'!r}"), replace(
             column, spelling=mark
         )
@@ -194,11 +197,13 @@ def _days(dates: pd.Series) -> pd.Series:
     return (naive - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
 
 
-def usual_mark(columns: Iterable[Cells], delimiter: str | None) -> str | None:
-    """The decimal mark for numbers such as 1.234, by the file's other numbers or else by its delimiter."""
+def usual_mark(columns: Iterable[Cells], delimiter: str | None, trained_on_commas: bool = False) -> str | None:
+    """The decimal mark for numbers such as 1.234, by the file's other numbers, a model's own table, or the delimiter."""
     columns = list(columns)
     seen = set().union(*(cells.evidence() for cells in columns))
     if len(seen) == 1:
         return seen.pop()
+    if trained_on_commas:
+        return ","
     commas = any(cells.distinct()[1].str.contains(",").any() for cells in columns if not cells.typed)
     return None if commas or delimiter == "semicolon" else "."

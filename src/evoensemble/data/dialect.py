@@ -25,9 +25,16 @@ def split(lines: Iterable[str], delimiter: str, quote: str = '"', first: int = 1
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     line = first
     for cells in reader:
+        if first + reader.line_num > line + 2 and any(_holds_rows(cell, delimiter, len(cells)) for cell in cells):
+            raise csv.Error(f"a cell on line {line} holds whole rows")
         if len(cells) > 1 or is_filled(cells):
             yield line, cells
         line = first + reader.line_num
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    inner = cell.split("\n")[1:-1]
+    return width > 1 and bool(inner) and all(line.count(delimiter) == width - 1 for line in inner)
 
 
 def find_delimiter(lines: Sequence[str], name: str) -> str:

@@ -65,7 +65,11 @@ class Schema:
             own.name: own.name if own.name in names else find_column(own.name, frame.columns, source)
             for own in self.used
         }
-        values = {own.name: Cells(frame[found[own.name]], reading, source).parse(own)[0] for own in self.used}
+        cells = {name: Cells(frame[own], reading, source) for name, own in found.items()}
+        numeric = [own for own in self.used if own.kind == "number"]
+        mark = usual_mark((cells[own.name] for own in numeric), None, {own.spelling for own in numeric} == {","})
+        columns = [replace(own, spelling=mark) if own.kind == "number" else own for own in self.used]
+        values = {own.name: cells[own.name].parse(own)[0] for own in columns}
         return pd.DataFrame(values, index=frame.index)
 
 

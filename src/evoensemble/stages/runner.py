@@ -55,7 +55,7 @@ def main(arguments: list[str]) -> int:
 
 def _spares(job: Job) -> list[Path]:
     """Where a cluster job keeps second links to its outputs, since Snakemake deletes all those of a failed group."""
-    if "SLURM_JOB_ID" not in os.environ or "seed-" not in str(job.outputs[0]):
+    if "SLURM_JOB_ID" not in os.environ or job.stage not in ("evolve", "fit", "ensemble", "survey", "baseline"):
         return []
     origin = [job.digest, *map(checksum, job.inputs)]
     return [SPARE / digest([*origin, str(output)]) for output in job.outputs]

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
@@ -11,7 +12,8 @@ from typing import Any
 import matplotlib.figure
 import pandas as pd
 from matplotlib.axes import Axes
-from PIL import Image
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
 
 from evoensemble.analysis.study import StudyResults, Way
 from evoensemble.support.files import write_text
@@ -49,15 +51,22 @@ class Figure:
     def save(self, folder: Path, vector: str) -> None:
         self.drawing.suptitle(self.title)
         self.drawing.savefig(picture := io.BytesIO(), format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
-        Image.open(picture).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
-            folder / f"{self.name}.png"
-        )  # a third of the size
+        _captioned(Image.open(picture), self.caption).save(folder / f"{self.name}.png")
         self.drawing.set_layout_engine("none")
         self.drawing.savefig(
             folder / f"{self.name}.{vector}", metadata={"CreationDate" if vector == "pdf" else "Date": None}
         )
         write_csv(folder / f"{self.name}.csv", self.data)
         write_caption(folder, self.name, self.title, self.caption)
+
+
+def _captioned(picture: Image.Image, caption: str) -> Image.Image:
+    """The report shows a picture alone, so the PNG carries its caption. The vector file, for a paper, does not."""
+    font, lines = ImageFont.truetype(findfont("DejaVu Sans"), 12), textwrap.wrap(caption, picture.width // 7)
+    page = Image.new("RGB", (picture.width, picture.height + 17 * len(lines) + 16), "white")
+    page.paste(picture)
+    ImageDraw.Draw(page).multiline_text((12, picture.height + 6), "\n".join(lines), "#444444", font, spacing=5)
+    return page.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)  # a third of the size
 
 
 def write_caption(folder: Path, name: str, title: str, caption: str) -> None:

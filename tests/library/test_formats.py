@@ -1,0 +1,63 @@
+"""What each release stored opens, whole, in this one. The samples are never rewritten."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from docs.make_settings import PAGE, page
+from evoensemble import load, load_results
+from evoensemble.evolution.checkpoints import Checkpoint
+from evoensemble.support.errors import UserError
+from evoensemble.support.formats import HISTORY
+from evoensemble.support.members import unpack
+from tests.helpers import evolve
+
+
+@pytest.fixture
+def expected(samples):
+    return json.loads((samples / "v1" / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["neat", "layers"])
+def test_version_1_classifiers(samples, expected, name):
+    model = load(samples / "v1" / f"{name}.npz")
+    np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected[name], atol=1e-4)
+    assert model.classes_.tolist() == ["no", "yes"]
+
+
+def test_version_1_policy(samples, expected):
+    policy = load(samples / "v1" / "policy.npz")
+    np.testing.assert_allclose(
+        [policy(np.array(own)) for own in expected["observations"]], expected["policy"], atol=1e-4
+    )
+
+
+def test_version_1_checkpoint(samples, expected):
+    checkpoint = Checkpoint(samples / "v1" / "checkpoint.npz", "sample")
+    evolved = evolve("control", population=4, generations=2, checkpoint=checkpoint, seed=1)  # not the sample's seed
+    assert evolved.history["best_fitness"] == expected["best_fitness"] and len(evolved.members) == 4
+
+
+def test_version_1_results(samples, tmp_path):
+    results = load_results(samples / "v1" / "results")
+    assert len(results.trials) == 2 and len(results.histories) == 2 and len(results.curves) and len(results.weights)
+    for row in results.trials.itertuples():
+        trial = results.trial(row.study, row.method, row.seed)
+        by_row = trial.predictions(row.algorithm)
+        assert (by_row["label"] == by_row["prediction"]).mean() == pytest.approx(row.test_score)
+        np.testing.assert_allclose(trial.pool("validation").T.groupby("member").sum(), 1)
+    assert results.trial("sample", "control", 0).model("greedy2").predict(np.ones((1, 4))).shape == (1,)
+    (path,) = (samples / "v1").rglob("history.npz")
+    assert [len(unpack(members)) for _, members in HISTORY.load(path)["snapshots"]] == [4, 4]
+
+    newer = shutil.copytree(samples / "v1" / "results" / "sample", tmp_path / "newer")
+    (newer / "study.json").write_text('{"version": 2}')
+    with pytest.raises(UserError, match="Upgrade evoensemble"):
+        load_results(newer)
+
+
+def test_the_settings_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == page(), "run: python docs/make_settings.py"

@@ -1,0 +1,36 @@
+# A run freezes its settings when it starts, and jobs read nothing else.
+
+
+onstart:
+    from evoensemble.stages import warm_server
+
+    PLAN.freeze(Path(workflow.basedir))
+    if workflow.local_exec:
+        warm_server.start()
+
+
+onsuccess:
+    for folder in (SPARE, os.environ[VARIABLE]):
+        shutil.rmtree(folder, ignore_errors=True)
+    if any(job.name == "findings" for job in workflow.dag.finished_jobs):
+        print((RESULTS / FINDINGS / "findings.md").read_text(encoding="utf-8"))
+
+
+localrules:
+    settings,
+
+
+rule settings:
+    """Put a unit's settings in place, and remove those that they replace."""
+    output:
+        RESULTS / "{folder}/settings/{unit}/{digest}.json",
+    log:
+        RESULTS / "{folder}/settings/{unit}/{digest}.log",
+    wildcard_constraints:
+        folder=f"[^/]+|{NAME}/{SEARCH}",
+        digest="[0-9a-f]{24}",
+    conda:
+        ENVIRONMENT
+    shell:
+        "exec 2>{log}; rm -f $(dirname {output})/*.json; "
+        'cp "$EVOENSEMBLE_RUN/{wildcards.digest}.json" {output}.new; mv {output}.new {output}'
