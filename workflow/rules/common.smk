@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 from evoensemble.planning.schedule import VARIABLE, Schedule
@@ -62,18 +63,26 @@ wildcard_constraints:
     seed=r"\d+",
 
 
-class Jobs:
-    """A rule's view of the schedule. `names` are the wildcards that select a unit.
+@cache
+def adjust_snakemake():
+    """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
+    if workflow.remote_exec:
+        workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
+    if workflow.scheduling_settings and workflow.local_exec and workflow.resource_settings.cores:
+        # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
+        workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
+    for batch in SCHEDULE.batches if workflow.group_settings else ():
+        workflow.group_settings.group_components.setdefault(batch, max(1, SCHEDULE.trials_per_submission(batch)))
 
-    Two of Snakemake's own settings are changed here, because they do not exist yet while the Snakefile is read.
-    """
+
+class Jobs:
+    """A rule's view of the schedule. `names` are the wildcards that select a unit."""
 
     def __init__(self, kind, *names):
         self.unit = lambda wildcards: SCHEDULE.unit(kind, *(getattr(wildcards, name) for name in names))
 
     def settings(self, wildcards):
-        if workflow.remote_exec:
-            workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
+        adjust_snakemake()
         return self.unit(wildcards)["settings"]
 
     def inputs(self, wildcards):
@@ -89,9 +98,7 @@ class Jobs:
         return SCHEDULE.megabytes(self.unit(wildcards), attempt)
 
     def group(self, wildcards):
-        if batch := SCHEDULE.group(self.unit(wildcards)):
-            workflow.group_settings.group_components.setdefault(batch, SCHEDULE.trials_per_submission(batch))
-        return batch
+        return SCHEDULE.group(self.unit(wildcards))
 
 
 PREPARE = Jobs("prepare", "study", "data")

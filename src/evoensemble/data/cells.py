@@ -198,7 +198,7 @@ def _days(dates: pd.Series) -> pd.Series:
 
 
 def usual_mark(columns: Iterable[Cells], delimiter: str | None, trained_on_commas: bool = False) -> str | None:
-    """The decimal mark for numbers such as 1.234, by the file's other numbers, a model's own table, or the delimiter."""
+    """The decimal mark for numbers such as 1.234, by the other numbers, a model's own table, or the delimiter."""
     columns = list(columns)
     seen = set().union(*(cells.evidence() for cells in columns))
     if len(seen) == 1:
