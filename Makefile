@@ -7,7 +7,7 @@ WORKFLOW := Snakefile workflow/rules
 .PHONY: run install test lint bench
 
 run: $(READY)  ## the default studies, their tables and the report
-	$(BIN)/snakemake --cores $(CORES) --quiet rules reason
+	$(BIN)/snakemake --cores $(CORES) --quiet rules reason >/dev/null
 	$(BIN)/snakemake --report report.html --quiet all
 	@cat results/_findings/findings.md
 	@echo "The report is $(CURDIR)/report.html"

@@ -82,6 +82,11 @@ def test_frames_with_text_and_gaps_give_a_model_that_predicts_alike_in_a_fresh_p
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), model.predict_proba(new))
 
 
+def test_even_encodes_text_and_gaps_for_members_that_cannot():
+    (X, y), (new, truth) = mixed(300), mixed(100)
+    assert even().fit(X, y).score(new, truth) > 0.9
+
+
 def test_they_work_in_pipelines_and_searches(tmp_path):
     assert cross_val_score(make_pipeline(StandardScaler(), classic()), *IRIS, cv=2).mean() > 0.8
     assert GridSearchCV(classic(), {"generations": [1, 40]}, cv=2).fit(*IRIS).best_params_ == {"generations": 40}

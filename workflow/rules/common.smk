@@ -21,6 +21,10 @@ from evoensemble.support.layout import (
     proposal,
 )
 
+# A command's text is a reason to rerun, so this installation's paths reach it through the environment.
+os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__)
+os.environ.update(EVOENSEMBLE_WORKFLOW=str(Path(workflow.basedir).absolute()))
+
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()
 else:
@@ -44,8 +48,6 @@ STUDY = RESULTS / "{study}"
 SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
 TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
 ENVIRONMENT = "../envs/evoensemble.yaml"
-# A command's text is a reason to rerun, so this installation's paths reach it through the environment.
-os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__)
 
 
 def stage(name, inputs="{input}", logged=">{log} 2>&1"):

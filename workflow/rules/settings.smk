@@ -4,7 +4,7 @@
 onstart:
     from evoensemble.stages import warm_server
 
-    PLAN.freeze(Path(workflow.basedir))
+    PLAN.freeze(Path(os.environ["EVOENSEMBLE_WORKFLOW"]))
     if workflow.local_exec:
         warm_server.start()
 

@@ -74,8 +74,12 @@ class Schema:
 
 
 def _unless_identifier(cells: Cells) -> Kind | None:
-    is_varied = IDENTIFIER.search(cells.name) and cells.series.nunique() > min(MOST_CATEGORIES, len(cells.series) / 2)
-    return "ignore" if is_varied else None
+    """By its name, if its values are varied and none is a fraction, as those of a refractive `index` are."""
+    if not IDENTIFIER.search(cells.name):
+        return None
+    texts = cells.distinct()[1]
+    is_varied = len(texts) > min(MOST_CATEGORIES, len(cells.series) / 2)
+    return "ignore" if is_varied and not texts.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any() else None
 
 
 def _uselessness(values: pd.Series, column: Column) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +16,7 @@ from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.metrics import Metric, direction
 from evoensemble.ensembling.selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.estimators.encoding import able_to_read
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
 from evoensemble.models.training import progress_bar
 from evoensemble.settings.checking import Checker
@@ -25,7 +26,7 @@ from evoensemble.support.errors import UserError
 class EvenClassifier(ClassifierMixin, BaseEstimator):
     """A vote of any classifiers, with weights evolved on predictions for rows that they did not learn from.
 
-    `X` reaches the classifiers as it is given, so each needs its own pipeline for text or gaps.
+    Where `X` has text, dates or gaps, each classifier gets them encoded, unless it is a pipeline or already fitted.
 
     Parameters
     ----------
@@ -95,10 +96,7 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inner = [
-            get_tags(member).input_tags for member in self._named().values() if hasattr(member, "__sklearn_tags__")
-        ]
-        tags.input_tags.allow_nan = all(own.allow_nan for own in inner)
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _options(self) -> dict[str, Any]:
@@ -151,7 +149,8 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(splitter, int):
             kind = StratifiedKFold if np.unique(y, return_counts=True)[1].max() >= splitter else KFold
             splitter = kind(min(splitter, len(y)), shuffle=True, random_state=seed)
-        folds, named = list(check_cv(splitter, y, classifier=True).split(rows, y, groups)), self._named()
+        folds = list(check_cv(splitter, y, classifier=True).split(rows, y, groups))
+        named = {name: able_to_read(rows, member) for name, member in self._named().items()}
         parts = [*(learning for learning, _ in folds), np.arange(len(y))]
         jobs = (
             delayed(seeded(member, seed, name).fit)(_safe_indexing(rows, part), y[part])

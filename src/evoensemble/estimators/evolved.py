@@ -1,7 +1,6 @@
 """Evolved networks as a scikit-learn classifier."""
 
 import os
-import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,10 +14,9 @@ from threadpoolctl import threadpool_limits
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
-from evoensemble.data.schema import Schema
-from evoensemble.data.sources import Reading
+from evoensemble.estimators.encoding import parsed
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
-from evoensemble.models.classifier import Model, as_frame
+from evoensemble.models.classifier import Model
 from evoensemble.models.training import progress_bar, train
 from evoensemble.settings.recipes import Recipe, single_recipe
 from evoensemble.support.errors import UserError
@@ -102,18 +100,12 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows of one of `groups` stay on one side wherever rows are held out."""
         recipe, seed = self._recipe(), seed_of(self.random_state)
-        frame = as_frame(checked_rows(self, X, reset=True))
-        self.classes_, labels = encoded_labels(self, frame, y)
-        kept = frame.select_dtypes("number") if self.start is not None or not isinstance(X, pd.DataFrame) else []
-        schema, values = Schema.infer(frame, Reading(types=dict.fromkeys(kept, "number")), "X")
-        if left_out := [f"{column.name} ({column.reason})" for column in schema.columns if column.reason]:
-            warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=2)
-        if not schema.used:
-            raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
-
-        numbers, names = np.arange(len(frame)), tuple(map(str, self.classes_))
+        given = checked_rows(self, X, reset=True)
+        self.classes_, labels = encoded_labels(self, given, y)
+        schema, values = parsed(given, keep_numbers=self.start is not None)
+        numbers, names = np.arange(len(values)), tuple(map(str, self.classes_))
         rows = Rows(
-            np.empty((len(frame), 0)),
+            np.empty((len(values), 0)),
             labels,
             names,
             numbers,

@@ -26,7 +26,7 @@ PRELOADED = (
 
 def start() -> None:
     """Start it for this process's jobs. It ends when this process does, by whatever means."""
-    if os.environ.get(VARIABLE) == "":
+    if os.environ.get(VARIABLE) == "" or sys.platform != "linux":  # elsewhere, libraries may not survive a fork
         return
     address = Path(tempfile.mkdtemp(prefix="evoensemble-"), "socket")
     atexit.register(shutil.rmtree, address.parent, ignore_errors=True)

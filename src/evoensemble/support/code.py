@@ -8,6 +8,8 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from evoensemble.support.plugins import local_folders
+
 OURS = "evoensemble"
 SOURCE = Path(__file__).parents[2]
 
@@ -25,7 +27,7 @@ def locate(module: str) -> Path | None:
     elif loaded := getattr(sys.modules.get(top), "__file__", None):  # also finds an editable install
         folders = [Path(loaded).parents[Path(loaded).stem == "__init__"]]
     else:
-        spec = PathFinder.find_spec(top, [*sys.path, str(Path.cwd())]) if top else None
+        spec = PathFinder.find_spec(top, [*sys.path, *local_folders()]) if top else None
         places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
         folders = [Path(place).parent for place in places]
     bases = [folder.joinpath(top, *inner) for folder in folders]
@@ -36,12 +38,9 @@ def locate(module: str) -> Path | None:
 
 def is_local(module: str) -> bool:
     """Whether it is a file in the workflow folder, and not installed."""
-    top = Path(module.partition(".")[0])
-    return (
-        (top.with_suffix(".py").is_file() or top.is_dir())
-        and (file := locate(module)) is not None
-        and "site-packages" not in file.parts
-    )
+    tops = [Path(folder, module.partition(".")[0]) for folder in local_folders()]
+    file = locate(module) if any(top.with_suffix(".py").is_file() or top.is_dir() for top in tops) else None
+    return file is not None and "site-packages" not in file.parts
 
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:

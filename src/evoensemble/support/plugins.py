@@ -1,6 +1,7 @@
 """The one door for heuristics, ensembling algorithms and shaping functions, ours and users' alike."""
 
 import importlib
+import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -12,10 +13,14 @@ from typing import Any
 from evoensemble.support.errors import UserError
 
 
+def local_folders() -> list[str]:
+    """The working directory and the workflow's folder, which differ under `--directory`."""
+    return [str(Path.cwd()), *filter(None, [os.environ.get("EVOENSEMBLE_WORKFLOW")])]
+
+
 def allow_local_imports() -> None:
-    """Let a file in the working directory count as a module."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
+    """Let a file in one of those count as a module."""
+    sys.path += [folder for folder in local_folders() if folder not in sys.path]
 
 
 def find(path: str) -> Any:
