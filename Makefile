@@ -2,6 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/ready
+PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
 WORKFLOW := Snakefile workflow/rules
 
 .PHONY: run install test lint bench
@@ -16,7 +17,9 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@# uv takes a third of pip's time, but does not read pip's choice of index.
+	(! $(BIN)/pip config list | grep -q '[.]index-url' && $(BIN)/pip install --quiet uv \
+	    && $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode $(PACKAGES)) || $(BIN)/pip install $(PACKAGES)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m evoensemble.stages.precompile
 	touch $@

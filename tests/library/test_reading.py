@@ -162,7 +162,7 @@ def column(*cells, delimiter=";"):
         ("x,lable\n1,a\n2,b\n", "Did you mean 'lable'", None),
         ("x,label\n1,a\nx,label\n2,b\n", "repeats its header on line 3", None),
         (b"\x00\x01\x02", "is not text", None),
-        (gzip.compress(text().encode())[:-30], "that the file is whole", None),
+        (gzip.compress(text().encode(), mtime=0)[:-30], "that the file is whole", None),
         (b"PK\x03\x04 broken", "is damaged", None),
         (b"PAR1 broken", "damaged Parquet", None),
         (column(1, "-inf", 3), "line 3, column 'x': the value is infinite", None),

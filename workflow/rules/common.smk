@@ -21,9 +21,9 @@ from evoensemble.support.layout import (
     proposal,
 )
 
+ROOT = Path(workflow.basedir).absolute()
 # A command's text is a reason to rerun, so this installation's paths reach it through the environment.
-os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__)
-os.environ.update(EVOENSEMBLE_WORKFLOW=str(Path(workflow.basedir).absolute()))
+os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__, EVOENSEMBLE_WORKFLOW=str(ROOT))
 
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()

@@ -4,7 +4,7 @@
 onstart:
     from evoensemble.stages import warm_server
 
-    PLAN.freeze(Path(os.environ["EVOENSEMBLE_WORKFLOW"]))
+    PLAN.freeze(ROOT)
     if workflow.local_exec:
         warm_server.start()
 

@@ -62,7 +62,7 @@ class Teams:
             votes, self.vote, self.weight if isinstance(self.weight, int | float) else self.weight[team]
         )
 
-    def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         members = np.ascontiguousarray(self.members, np.int64)
         return self.outputs, members, NO_BASE if self.base is None else self.base, labels.astype(np.float32)
 
