@@ -100,7 +100,9 @@ class Jobs:
         return SCHEDULE.megabytes(self.unit(wildcards), attempt)
 
     def group(self, wildcards):
-        return SCHEDULE.group(self.unit(wildcards))
+        """Only for a cluster: a local dry run would show groups that its real run ignores."""
+        for_cluster = SCHEDULE.max_minutes or workflow.non_local_exec or workflow.remote_exec
+        return SCHEDULE.group(self.unit(wildcards)) if for_cluster else None
 
 
 PREPARE = Jobs("prepare", "study", "data")

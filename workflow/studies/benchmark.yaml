@@ -37,7 +37,7 @@ studies:
 
   ablation:  # the recipe at a sixth of its work, with one idea taken out at a time
     data: *sets
-    seeds: 5
+    seeds: 10
     preset: accurate
     configs:
       all: &sixth {generation_work: 12, refit_work: 30}
@@ -57,7 +57,7 @@ studies:
 
   neat_ideas:  # the report's future work on NEAT genomes, added one idea at a time
     data: *sets
-    seeds: 5
+    seeds: 10
     fitness: [control]
     configs:
       plain:

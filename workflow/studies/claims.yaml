@@ -8,7 +8,7 @@ studies:
       - {name: phoneme, split: {test: 811}}
       - {name: pendigits, split: {test: 1649}}
       - heart
-    seeds: 5
+    seeds: 10
     fitness: [warmup]
     ensembling: [greedy2]
     configs:

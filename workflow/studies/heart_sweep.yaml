@@ -8,7 +8,7 @@ studies:
     sweep:
       random: 50
       bayesian: 20
-      seeds: 1
+      seeds: 2
       ranges:
         add_connection_rate: {low: 0.0, high: 0.9}
         add_node_rate: {low: 0.0, high: 0.5}
