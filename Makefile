@@ -33,7 +33,7 @@ lint: $(READY)
 	$(BIN)/snakemake --lint
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 bench: $(READY)  ## or one topic: make bench TOPICS=generation
 	$(BIN)/python -m benchmarks $(TOPICS)

@@ -54,7 +54,10 @@ def commands(page):
 
 def test_the_tutorial_goes_from_a_spreadsheet_to_predictions_and_a_study(shell, tmp_path):
     shell(commands("tutorial.md"), tmp_path)
-    predictions, truth = pd.read_csv(tmp_path / "predictions.csv"), pd.read_excel(tmp_path / "wines.xlsx")
+    predictions, truth = (
+        pd.read_csv(tmp_path / "predictions.csv"),
+        pd.read_excel(tmp_path / "wines.xlsx", engine="calamine"),
+    )
     assert (predictions["prediction"] == truth["grower"]).mean() > 0.9
     assert len(pd.read_csv(tmp_path / "lab/results/wines/summary.csv")) > 3
 

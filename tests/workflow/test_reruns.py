@@ -164,6 +164,7 @@ def test_what_is_removed_leaves_the_tables(lab, finished):
         }
     )
     assert lab.planned() == tables("a") | tables("b")
+    lab.environment["EVOENSEMBLE_WARM"] = ""  # which also tries jobs that start afresh
     lab.run("results/a/trials.csv", "results/b/trials.csv")
     pd.testing.assert_frame_equal(
         lab.table("a"), finished.table("a").query("algorithm != 'pick'").reset_index(drop=True)

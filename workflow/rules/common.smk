@@ -68,13 +68,15 @@ wildcard_constraints:
 @cache
 def adjust_snakemake():
     """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
+    if workflow.execution_settings is None:  # a report, or a listing
+        return
     if workflow.remote_exec:
         workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
-    if workflow.scheduling_settings and workflow.local_exec and workflow.resource_settings.cores:
+    if workflow.local_exec and workflow.resource_settings.cores:
         # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
         workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
-    for batch in SCHEDULE.batches if workflow.group_settings else ():
-        workflow.group_settings.group_components.setdefault(batch, max(1, SCHEDULE.trials_per_submission(batch)))
+    sizes = {batch: max(1, SCHEDULE.trials_per_submission(batch)) for batch in SCHEDULE.batches}
+    workflow.group_settings.group_components = sizes | dict(workflow.group_settings.group_components)
 
 
 class Jobs:

@@ -95,7 +95,7 @@ class Plan(Units):
             data=[own.label for own in study.experiments],
         )
 
-        show, cost = study.settings.show, Cost(30 + 20 * len(resolved) + len(results) / 50, 1000 + len(results) / 10)
+        show, cost = study.settings.show, Cost(5 + 10 * len(resolved) + len(results) / 100, 1000 + len(results) / 10)
         shown = {"show": show, "aggregate": digest_of(file)}
         self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}), cost)
         plays = any(isinstance(own.source, GymSource) for own in study.experiments)

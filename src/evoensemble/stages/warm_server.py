@@ -19,7 +19,15 @@ from evoensemble.stages.warm import ONE_THREAD, VARIABLE
 
 PRELOADED = (
     *(f"stages.{name}" for name in ("runner", "prepare", "prepare_table", "evolve", "ensemble", "survey", "baseline")),
-    *("stages.rows", "stages.learners", "stages.episodes", "agents.baselines", "control.task"),
+    *(
+        "stages.rows",
+        "stages.learners",
+        "stages.episodes",
+        "stages.tables",
+        "stages.figures",
+        "agents.baselines",
+        "control.task",
+    ),
     *("evolution.neat_search", "evolution.team_search", "layers.search"),
 )
 
