@@ -21,7 +21,7 @@ def importance(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
     rng = stream(0, "importance")
 
     def shares(target: np.ndarray) -> np.ndarray:
-        forest = ExtraTreesRegressor(TREES, min_samples_leaf=3, max_depth=4, random_state=0)
+        forest = ExtraTreesRegressor(TREES, min_samples_leaf=max(1, len(target) // 25), max_depth=4, random_state=0)
         return forest.fit(inputs, target).feature_importances_
 
     def correlations(target: np.ndarray) -> np.ndarray:
