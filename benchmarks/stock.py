@@ -33,6 +33,7 @@ def as_stock(
         key = (-source if source <= inputs else source - inputs - 1, target - inputs - 1)
         if source == BIAS:
             node = genome.nodes[key[1]] = DefaultNodeGene(key[1])
+            node.time_constant = 1.0
             node.bias, node.response, node.activation, node.aggregation = (
                 weight * enabled,
                 1.0,
