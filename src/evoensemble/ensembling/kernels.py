@@ -38,16 +38,23 @@ def _add_votes(outputs: np.ndarray, team: np.ndarray, base: np.ndarray, start: i
 
 
 @kernel(inline="always")
-def _decide(scratch: np.ndarray, classes: int, rows: int) -> None:
-    """Leave the top vote in the row after the votes, and its class in the next. Ties go to the first class."""
-    top, decision, first = scratch[classes], scratch[classes + 1], scratch[0]
+def _decide(
+    outputs: np.ndarray, team: np.ndarray, base: np.ndarray, start: int, rows: int, scratch: np.ndarray
+) -> None:
+    """Leave the top vote in row `classes` of `scratch`, and its class in the next. Ties go to the first class."""
+    classes, alone = outputs.shape[1], len(team) == 1
+    if not alone:  # a lone member's votes are read where they are, which saves a copy
+        _add_votes(outputs, team, base, start, rows, scratch)
+    top, decision, zeros = scratch[classes], scratch[classes + 1], scratch[classes + 2]
     for i in range(rows):
-        top[i], decision[i] = first[i], F(0)
-    for c in range(1, classes):
-        votes, number = scratch[c], F(c)
+        top[i], decision[i], zeros[i] = F(-np.inf), F(0), F(0)
+    for c in range(classes):
+        votes = outputs[team[0], c, start:] if alone else scratch[c]
+        earlier, number = base[c, start:] if alone and len(base) else zeros, F(c)
         for i in range(rows):
-            decision[i] = max(decision[i], number * F(votes[i] > top[i]))
-            top[i] = max(top[i], votes[i])
+            vote, best = earlier[i] + votes[i], top[i]
+            decision[i] = max(decision[i], number * F(vote > best))
+            top[i] = max(best, vote)
 
 
 @kernel(_nrt=False)
@@ -70,8 +77,7 @@ def sum_hits(
         rows = min(BLOCK, len(labels) - start)
         truth, weight, decision = labels[start:], weights[start:], scratch[classes + 1]
         for t in range(len(teams)):
-            _add_votes(outputs, teams[t], base, start, rows, scratch)
-            _decide(scratch, classes, rows)
+            _decide(outputs, teams[t], base, start, rows, scratch)
             total = 0.0
             for i in range(rows):
                 total += weight[i] * (decision[i] == truth[i])
@@ -142,8 +148,7 @@ def count_decisions(
     for start in range(0, len(labels), BLOCK):
         rows = min(BLOCK, len(labels) - start)
         for t in range(len(teams)):
-            _add_votes(outputs, teams[t], base, start, rows, scratch)
-            _decide(scratch, classes, rows)
+            _decide(outputs, teams[t], base, start, rows, scratch)
             for i in range(rows):
                 out[t, int(decision[i] == labels[start + i]), int(decision[i])] += counts[start + i]
 

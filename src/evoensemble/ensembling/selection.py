@@ -14,7 +14,7 @@ from evoensemble.support.errors import UserError
 from evoensemble.support.members import Members
 from evoensemble.support.seeds import stream
 
-VOTES_AT_ONCE = 1 << 21
+VOTES_AT_ONCE, VECTORISED_ROWS = 1 << 21, 64
 
 
 @dataclass(frozen=True)
@@ -143,6 +143,8 @@ class TableSelection(Selection):
         if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
             patterns = np.vstack([self.decisions(), labels])
             _, rows, counts = np.unique(patterns, axis=1, return_index=True, return_counts=True)
+            padding = -len(rows) % VECTORISED_ROWS  # rows that count for nothing, so that no loop has a slow tail
+            rows, counts = np.pad(rows, (0, padding), "edge"), np.pad(counts, (0, padding))
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
 
     def decisions(self) -> np.ndarray:
@@ -180,16 +182,31 @@ class RunningSum(GrowingTeam):
     def __init__(self, selection: TableSelection) -> None:
         super().__init__(selection)
         self._votes = np.zeros(selection.distinct.shape[1:], np.float32)
+        self._rows, self._scorer = _contested(selection.distinct, selection.scorer)
+        self._contested = selection.distinct.take(self._rows, axis=2)
 
     def add(self, member: int) -> None:
         super().add(member)
         self._votes += self._selection.distinct[member]
 
     def best_addition(self, candidates: np.ndarray, by_loss: bool = False) -> int:
-        view = self._selection
+        view, weight = self._selection, len(self.order) + 1
 
-        def joined(members: np.ndarray) -> Teams:
-            return Teams(view.distinct, members[:, None], view.vote, len(self.order) + 1, self._votes)
+        def losses(tied: np.ndarray) -> np.ndarray:
+            return view.scorer.losses(Teams(view.distinct, candidates[tied, None], view.vote, weight, self._votes))
 
-        scores = np.zeros(len(candidates)) if by_loss else view.scorer.scores(joined(candidates))
-        return int(candidates[first_best(scores, lambda tied: view.scorer.losses(joined(candidates[tied])))])
+        teams = Teams(self._contested, candidates[:, None], view.vote, weight, self._votes.take(self._rows, axis=1))
+        return int(candidates[first_best(np.zeros(len(candidates)) if by_loss else self._scorer.scores(teams), losses)])
+
+
+def _contested(outputs: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, Scorer]:
+    """Rows that give the same scores as all of them. Where every member decides alike, so does every team."""
+    classes, rows = outputs.shape[1:]
+    if scorer.metric in ("log_loss", "roc_auc"):
+        return np.arange(rows), scorer
+    decision = outputs[0].argmax(axis=0)
+    beaten = outputs < outputs[:, decision, np.arange(rows)][:, None]
+    unanimous = beaten.all(axis=0).sum(axis=0) == classes - 1
+    kinds = np.where(unanimous, decision * classes + scorer.labels, classes**2 + np.arange(rows))
+    _, kept, kind = np.unique(kinds, return_index=True, return_inverse=True)
+    return kept, Scorer(scorer.labels[kept], scorer.metric, np.bincount(kind, scorer.counts))

@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.support.compiled import kernel
 
 Chance = Annotated[float, Ge(0), Le(1)]
 GRAIN = 1024
@@ -109,15 +110,35 @@ def _evolve(
     genes, scores = genes[order], scores[order]
     progress = np.empty((generations, 2))
     for generation in range(generations):
-        mothers, fathers, from_mother, from_father, offsets = next(draws)
-        children = _rounded(genes[mothers] * from_mother + genes[fathers] * from_father + offsets)
+        children = _children(genes, next(draws))
         genes, scores = np.concatenate([children, genes]), np.concatenate([score(children), scores])
         order = (-scores).argsort(kind="stable")[:size]  # a child displaces its equal, so plateaus are crossed
-        genes, scores = genes[order], scores[order]
+        genes, scores = genes.take(order, axis=0), scores[order]
         progress[generation] = scores[0], scores.sum() / size
     return genes, progress
 
 
+@kernel
 def _rounded(genes: np.ndarray) -> np.ndarray:
-    steps = np.minimum(np.maximum(np.rint(genes * GRAIN), 0), GRAIN)
-    return (steps + ~steps.any(axis=1, keepdims=True)) / GRAIN  # with no weight at all, everyone votes
+    """In place, and within [0, 1]."""
+    for own in genes:
+        total = 0.0
+        for i in range(len(own)):
+            own[i] = min(max(np.rint(own[i] * GRAIN), 0), GRAIN) / GRAIN
+            total += own[i]
+        if not total:  # with no weight at all, everyone votes
+            own[:] = 1 / GRAIN
+    return genes
+
+
+@kernel
+def _children(genes: np.ndarray, draws: tuple[np.ndarray, ...]) -> np.ndarray:
+    mothers, fathers, from_mother, from_father, offsets = draws
+    children = np.empty_like(offsets)
+    for child in range(len(children)):
+        mother, father = genes[mothers[child]], genes[fathers[child]]
+        for i in range(len(mother)):
+            children[child, i] = (
+                mother[i] * from_mother[child, i] + father[i] * from_father[child, i] + offsets[child, i]
+            )
+    return _rounded(children)
