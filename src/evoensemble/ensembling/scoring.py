@@ -85,11 +85,11 @@ class Scorer:
         self.counts = np.ones(len(labels)) if counts is None else counts.astype(np.float64)
 
     @cached_property
-    def _weights(self) -> np.ndarray:
+    def weights(self) -> np.ndarray:
         return row_weights(self.labels, self.metric in BALANCED, self.counts)
 
     def losses(self, teams: Teams) -> np.ndarray:
-        return teams.losses(self.labels, self._weights)
+        return teams.losses(self.labels, self.weights)
 
     def scores(self, teams: Teams) -> np.ndarray:
         if self.metric == "log_loss":
@@ -97,7 +97,7 @@ class Scorer:
         if self.metric == "roc_auc":
             scores = np.array([self._area(teams.probabilities(team)) for team in range(len(teams.members))])
         elif self.metric in ("accuracy", "balanced_accuracy"):
-            scores = teams.accuracies(self.labels, self._weights)
+            scores = teams.accuracies(self.labels, self.weights)
         else:
             scores = self._from_decisions(teams.decisions(self.labels, self.counts))
         return scores.round(12)  # equal scores must tie, in whatever order their rows were added

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from evoensemble.ensembling.duels import Duels
 from evoensemble.ensembling.scoring import Scorer, Teams
 from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
 from evoensemble.support.errors import UserError
 from evoensemble.support.members import Members
 from evoensemble.support.seeds import stream
 
-VOTES_AT_ONCE, VECTORISED_ROWS = 1 << 21, 64
+VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class TableSelection(Selection):
 
     outputs: np.ndarray
     labels: np.ndarray
+    _duels: Duels | None = None
 
     def __init__(
         self,
@@ -143,14 +145,18 @@ class TableSelection(Selection):
         if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
             patterns = np.vstack([self.decisions(), labels])
             _, rows, counts = np.unique(patterns, axis=1, return_index=True, return_counts=True)
-            padding = -len(rows) % VECTORISED_ROWS  # rows that count for nothing, so that no loop has a slow tail
-            rows, counts = np.pad(rows, (0, padding), "edge"), np.pad(counts, (0, padding))
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
+            if metric in ("accuracy", "balanced_accuracy"):
+                self._duels = Duels(self.distinct, labels[rows], self.scorer.weights)
 
     def decisions(self) -> np.ndarray:
         return self.outputs.argmax(axis=1)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
+        if self._duels:
+            weights = np.atleast_2d(np.asarray(weights, np.float32))
+            parts = (weights[start : start + TEAMS_AT_ONCE] for start in range(0, len(weights), TEAMS_AT_ONCE))
+            return np.concatenate([self._duels.accuracies(part) for part in parts])
         return np.concatenate([self.scorer.scores(teams) for teams in self._batches(weights)])
 
     def losses(self, weights: np.ndarray) -> np.ndarray:

@@ -26,7 +26,11 @@ def precompile() -> None:
         recipe = single_recipe(preset, None, None, metric, tiny | more)
         train(recipe, rows, rows, metric, 0)
     train(
-        single_recipe("classic", None, {"name": "even", "generations": 1}, "accuracy", tiny), rows, rows, "accuracy", 0
+        single_recipe("classic", None, {"name": "even", "generations": 1, "votes": "hard"}, "accuracy", tiny),
+        rows,
+        rows,
+        "accuracy",
+        0,
     )
     networks = Nursery(ClassificationTask(rows, recipe.settings, 0), recipe.settings).first(1, rng)
     arena = Arena.survey(GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1), 0)

@@ -26,6 +26,7 @@ PRELOADED = (
         "stages.tables",
         "stages.figures",
         "agents.baselines",
+        "ensembling.algorithms.even",
         "control.task",
     ),
     *("evolution.neat_search", "evolution.team_search", "layers.search"),
