@@ -16,6 +16,7 @@ from evoensemble.evolution.classification import ClassificationTask
 from evoensemble.evolution.neat_search import evolve
 from evoensemble.evolution.settings import EvolutionSettings
 from evoensemble.support.plugins import Plugin
+from evoensemble.support.threads import share
 
 
 def row_by_row(network: Any, features: np.ndarray) -> np.ndarray:
@@ -78,3 +79,15 @@ def measure() -> Iterator[Ratio]:
     two, one = run(2), run(1)
     assert histories[0] == histories[-1]
     yield Ratio(f"An evolution on {LARGE} with two threads", "one thread, with an identical result", two, one, 1.6)
+
+    # What two threads can give on this machine at all, where two cores may be one core's two halves.
+    square = np.ones((400, 400), np.float32)
+
+    def products(threads: int) -> float:
+        def multiply(first: int, last: int) -> None:
+            for _ in range(first, last):
+                square @ square
+
+        return seconds(lambda: share(multiply, 200, threads), 3, time.perf_counter)
+
+    yield Ratio("Independent matrix products on two threads", "one thread", products(2), products(1))

@@ -22,7 +22,7 @@ class Ratio:
             "" if self.target is None else f" (target {self.target:g}×: {'met' if ratio >= self.target else 'MISSED'})"
         )
         times = f"{self.ours:.3g} against {self.peer:.3g} {self.unit}"
-        return f"{self.work}, beside {self.beside}: {times}, {ratio:.3g}×{verdict}"
+        return f"{self.work}, beside {self.beside}: {times}, {float(f'{ratio:.3g}'):g}×{verdict}"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:

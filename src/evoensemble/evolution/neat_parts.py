@@ -16,6 +16,7 @@ from evoensemble.networks.breeding import UNCHANGED
 from evoensemble.networks.members import NeatMembers
 from evoensemble.support.seeds import stream
 from evoensemble.support.species import speciate
+from evoensemble.support.threads import share
 
 
 @dataclass(slots=True)
@@ -40,7 +41,13 @@ class BudgetedSpecies:
         settings, members, old = self.settings, population[0].cohort, list(self.species.values())
         if settings.speciation == "genes":
             threshold = settings.speciation_threshold
-            existing = [members.distances_from(own.representative.cohort.genome(own.representative.key)) for own in old]
+            existing = list(np.empty((len(old), len(members))))
+
+            def measure(first: int, last: int) -> None:
+                for row, own in zip(existing[first:last], old[first:last], strict=True):
+                    row[:] = members.distances_from(own.representative.cohort.genome(own.representative.key))
+
+            share(measure, len(old), getattr(self.task, "threads", 1))
 
             def distances_from(position: int) -> np.ndarray:
                 return members.distances_from(members.genome(position))

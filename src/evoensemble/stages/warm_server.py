@@ -17,18 +17,10 @@ from pathlib import Path
 
 from evoensemble.stages.warm import ONE_THREAD, VARIABLE
 
+STAGES = ("runner", "prepare", "prepare_table", "evolve", "ensemble", "survey", "baseline", "tables", "figures")
 PRELOADED = (
-    *(f"stages.{name}" for name in ("runner", "prepare", "prepare_table", "evolve", "ensemble", "survey", "baseline")),
-    *(
-        "stages.rows",
-        "stages.learners",
-        "stages.episodes",
-        "stages.tables",
-        "stages.figures",
-        "agents.baselines",
-        "ensembling.algorithms.even",
-        "control.task",
-    ),
+    *(f"stages.{name}" for name in (*STAGES, "rows", "learners", "episodes")),
+    *("agents.baselines", "ensembling.algorithms.even", "control.task"),
     *("evolution.neat_search", "evolution.team_search", "layers.search"),
 )
 
