@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from evoensemble.layers.backprop import Backprop
+from evoensemble.layers.backprop import Backprop, measure
 from evoensemble.layers.genome import Genome
 from evoensemble.layers.members import LayerMembers
 from evoensemble.layers.network import Columns, Network
@@ -21,8 +21,8 @@ def test_backpropagation_equals_finite_differences(encoding, activation):
         Genome(width=6, encoding=encoding, activation=activation, dropout=0.0), Columns.of(rows.features), 3, rng
     )
     network.parameters[:] += rng.normal(0, 0.05, len(network.parameters))
-    backprop = Backprop(network, rows, 40, False, rng)
-    backprop.measure(np.arange(40), np.zeros(40, np.float32), 0)
+    backprop = Backprop.of(network, rows.labels, 40, False, rng)
+    measure(backprop, rows.features, rows.labels, np.arange(40), np.zeros(40, np.float32), 0)
 
     def loss(place, step):
         logits = replace(

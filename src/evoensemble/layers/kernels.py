@@ -130,13 +130,14 @@ def loss_gradient(
     logits: np.ndarray,
     biases: np.ndarray,
     labels: np.ndarray,
+    rows: np.ndarray,
     shares: np.ndarray,
     class_weights: np.ndarray,
     bias_gradient: np.ndarray,
 ) -> None:
     """Replace `logits` (batch, classes) with the gradient of the mean weighted cross-entropy.
 
-    Labels are mixed as `scale_rows` mixed the rows.
+    The labels of `rows` are mixed as `scale_rows` mixed the rows.
     """
     batch, classes = logits.shape
     for c in range(classes):
@@ -149,12 +150,13 @@ def loss_gradient(
         for c in range(classes):
             logits[i, c] = np.exp(max(logits[i, c] - top, F(-20)))  # the floor keeps denormals out of BLAS
             total += logits[i, c]
-        own = class_weights[labels[i]] * (F(1) - shares[i]) / F(batch)
-        other = class_weights[labels[i - 1]] * shares[i] / F(batch)
+        label, other_label = labels[rows[i]], labels[rows[i - 1]]
+        own = class_weights[label] * (F(1) - shares[i]) / F(batch)
+        other = class_weights[other_label] * shares[i] / F(batch)
         for c in range(classes):
             logits[i, c] *= (own + other) / total
-        logits[i, labels[i]] -= own
-        logits[i, labels[i - 1]] -= other
+        logits[i, label] -= own
+        logits[i, other_label] -= other
         for c in range(classes):
             bias_gradient[c] += logits[i, c]
 
