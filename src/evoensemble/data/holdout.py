@@ -44,6 +44,19 @@ def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[n
     return np.setdiff1d(np.arange(total), held), np.sort(held)
 
 
+def cut_into_folds(rows: Labelled, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Sorted positions of up to `count` folds, which share out each class evenly, or else keep each group whole."""
+    if rows.groups is None:
+        order = rng.permutation(len(rows.labels))
+        places = np.argsort(order[np.argsort(rows.labels[order], kind="stable")])
+    else:
+        names, groups = np.unique(rows.groups, return_inverse=True)
+        places = rng.permutation(len(names))[groups]
+    if not places.any():
+        raise UserError("The rows are all of one group, so none can be held out. Check `group`, or bring more rows.")
+    return [np.flatnonzero(places % count == fold) for fold in np.unique(places % count)]
+
+
 def _stratified(labels: np.ndarray, count: int, state: int) -> np.ndarray:
     """A class of one row stays behind, to be learnt from."""
     common = np.flatnonzero(np.bincount(labels)[labels] > 1)

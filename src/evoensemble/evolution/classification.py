@@ -65,7 +65,7 @@ class TableJudge:
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        return self.members.outputs(self.rows.features, threads=self.threads)
+        return self.members.outputs(self.rows.features, self.rows.numbers, self.threads)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Ranges of rows, each with the members' outputs on it."""
@@ -75,7 +75,7 @@ class TableJudge:
             return
         for start in range(0, len(self.rows), step):
             block = slice(start, start + step)
-            yield block, self.members.outputs(self.rows.features[block], threads=self.threads)
+            yield block, self.members.outputs(self.rows.features[block], self.rows.numbers[block], self.threads)
 
     def own(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Other row `weights` than the task's may be given."""
@@ -99,7 +99,7 @@ class TableJudge:
 
     def behaviour(self) -> np.ndarray:
         step = -(-len(self.rows) // BEHAVIOUR_ROWS)
-        return self.members.outputs(self.rows.features[::step]).argmax(axis=1)
+        return self.members.outputs(self.rows.features[::step], self.rows.numbers[::step]).argmax(axis=1)
 
     def record(self) -> dict[str, float]:
         return {}

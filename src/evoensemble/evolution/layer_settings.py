@@ -20,13 +20,18 @@ class LayerSettings:
     """
     refit_work: Annotated[float, Ge(0)] = 180.0
     """The further training that the chosen networks share, on training and validation rows together. 0 is no refit."""
-    max_epochs: Annotated[int, Ge(1)] = 15
+    max_epochs: Annotated[int, Ge(1)] = 45
     """The most passes over the rows for a network in one generation. It shrinks the work on small tables.
 
-    A refit takes from half as many, up to 500 rows, to four times as many, from 4,000 rows.
+    A refit takes from a third as many, up to 1,000 rows, to four thirds as many, from 4,000 rows.
     """
     fitness_rows: Annotated[float, Gt(0), Lt(1)] = 0.2
     """The fraction of the training rows that is kept from the gradient, to give fitness."""
+    cross_validate_rows: Annotated[int, Ge(0)] = 2000
+    """Up to this many training rows, each genome is trained once for each fold, so that every row gives fitness.
+
+    A fold is `fitness_rows` of them, within 2 to 10 folds. Rows that are split by `time` are never cross-validated.
+    """
     inheritance_rate: Annotated[float, Ge(0), Le(1)] = 0.25
     """The chance that a child keeps a parent's shape and weights. The others cross shapes too, and start afresh."""
     encodings: Annotated[list[EncodingName], MinLen(1)] = field(default_factory=lambda: list(get_args(EncodingName)))

@@ -36,6 +36,8 @@ SHAPE: dict[str, Sequence[Any]] = {
     "scaling": ("standard", "range"),
 }
 """Genes that a network's weights are tied to, with their values in order. `encoding` is one too."""
+NARROW: dict[str, Sequence[Any]] = {"width": (32, 48, 64, 96)}
+"""In place of those, where a table is small enough to cross-validate."""
 TRAINING: dict[str, Sequence[Any]] = {
     "rate": (4e-3, 8e-3, 16e-3),
     "decay": (0.003, 0.03, 0.1),
@@ -48,9 +50,8 @@ TRAINING: dict[str, Sequence[Any]] = {
 MUTATION_RATE = 0.2
 
 
-def random_genomes(count: int, encodings: Sequence[str], rng: np.random.Generator) -> list[Genome]:
+def random_genomes(count: int, genes: dict[str, Sequence[Any]], rng: np.random.Generator) -> list[Genome]:
     """Each listed value occurs about equally often, which a small population needs to try them all."""
-    genes = {**SHAPE, **TRAINING, "encoding": encodings}
     picks = {name: rng.permutation(np.resize(rng.permutation(len(values)), count)) for name, values in genes.items()}
     return [Genome(**{name: genes[name][picks[name][place]] for name in genes}) for place in range(count)]
 

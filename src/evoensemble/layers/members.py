@@ -57,7 +57,7 @@ class LayerMembers:
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
         """No rows are left to warn of overfitting, so a small table gets few epochs."""
         work, max_epochs, _ = self.schooling
-        return self.trained(rows, work, max_epochs * min(4, max(0.5, len(rows) / 1000)), rng, threads) if work else self
+        return self.trained(rows, work, max_epochs * min(4, max(1, len(rows) / 1000)) / 3, rng, threads) if work else self
 
     def distances(self) -> None:
         return None

@@ -1,73 +1,83 @@
 """Evolution of layered networks: the gradient trains them, and rows that it never sees give their fitness."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from evoensemble.data.holdout import hold_out
-from evoensemble.data.rows import Rows
+from evoensemble.data.holdout import cut_into_folds, hold_out
 from evoensemble.evolution.checkpoints import Checkpoint
 from evoensemble.evolution.classification import ClassificationTask
 from evoensemble.evolution.fitness import Fitness
 from evoensemble.evolution.protocol import Evaluated, Evolved, Progress
 from evoensemble.evolution.run import run
 from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.layers.genome import SHAPE, TRAINING, Genome, breed, random_genomes
+from evoensemble.layers.folded import FoldedMembers
+from evoensemble.layers.genome import NARROW, SHAPE, TRAINING, Genome, breed, random_genomes
 from evoensemble.layers.members import LayerMembers, Schooling
 from evoensemble.layers.network import Columns, Network
 from evoensemble.support.plugins import Plugin
 from evoensemble.support.seeds import stream
 
+MOST_FOLDS = 10
+Plan = tuple[Genome, int | None]
+"""A member of the next generation: its genome, and the place of the member whose weights it starts from, if any."""
+
 
 class LayerSearch:
-    def __init__(self, rows: Rows, task: ClassificationTask, fitness: Fitness) -> None:
-        self.rows, self.task, self.fitness, self.settings = rows, task, fitness, task.settings
-        self.columns = Columns.of(rows.features)
-        balanced = self.settings.class_weight == "balanced"
-        self.schooling = Schooling(self.settings.refit_work, self.settings.max_epochs, balanced)
-        self.members, self.scores = LayerMembers((), self.settings.vote, self.schooling), np.zeros(0)
+    """Each genome has a network for each of the `held` sets of positions, which learns from all the other rows."""
+
+    def __init__(self, task: ClassificationTask, held: list[np.ndarray], fitness: Fitness) -> None:
+        rows, settings = task.rows, task.settings
+        self.task, self.fitness, self.settings = replace(task, rows=rows.take(np.concatenate(held))), fitness, settings
+        self.learning = [rows.take(np.setdiff1d(np.arange(len(rows)), own)) for own in held]
+        self.columns = [Columns.of(own.features) for own in self.learning]
+        self.unseen = tuple(rows.numbers[own] for own in held)
+        self.genes = {**SHAPE, **(NARROW if len(held) > 1 else {}), **TRAINING, "encoding": settings.encodings}
+        schooling = Schooling(settings.refit_work, settings.max_epochs, settings.class_weight == "balanced")
+        self.folds, self.scores = [LayerMembers((), settings.vote, schooling)] * len(held), np.zeros(0)
 
     def advance(self, generation: int) -> Evaluated:
         settings, rng = self.settings, stream(self.task.seed, "breed", generation)
-        networks: Sequence[Network] = self.members.networks
-        if generation == 1:
-            genomes = random_genomes(settings.population, settings.encodings, rng)
-            networks = [self._new(Genome() if settings.layer_search == "plain" else genome, rng) for genome in genomes]
-        elif settings.layer_search == "evolve":
-            networks = self._next_generation(rng)
-        untrained = replace(self.members, networks=tuple(networks))
-        self.members = untrained.trained(
-            self.rows, settings.generation_work, settings.max_epochs, rng, self.task.threads
-        )
-        self.scores = self.fitness(self.task.judge(self.members, generation), generation)
-        parameters = float(np.mean([len(network.parameters) for network in networks]))
-        return Evaluated(self.members, self.scores, {"mean_connections": parameters})
+        plans, work = self._plans(generation, rng), settings.generation_work / len(self.folds)
+        for place, (rows, columns) in enumerate(zip(self.learning, self.columns, strict=True)):
+            networks = tuple(
+                Network.new(genome, columns, len(rows.classes), rng)
+                if parent is None
+                else replace(self.folds[place].networks[parent], genome=genome)
+                for genome, parent in plans
+            )
+            untrained = replace(self.folds[place], networks=networks)
+            self.folds[place] = untrained.trained(rows, work, settings.max_epochs, rng, self.task.threads)
+        members = self.folds[0] if len(self.folds) == 1 else FoldedMembers(tuple(self.folds), self.unseen)
+        self.scores = self.fitness(self.task.judge(members, generation), generation)
+        parameters = float(np.mean([len(network.parameters) for network in members.networks]))
+        return Evaluated(members, self.scores, {"mean_connections": parameters})
 
-    def _new(self, genome: Genome, rng: np.random.Generator) -> Network:
-        return Network.new(genome, self.columns, len(self.rows.classes), rng)
-
-    def _next_generation(self, rng: np.random.Generator) -> list[Network]:
+    def _plans(self, generation: int, rng: np.random.Generator) -> list[Plan]:
         """The fittest train on, and their children take the other places."""
-        settings = self.settings
+        settings, genomes = self.settings, [network.genome for network in self.folds[0].networks]
+        if generation == 1:
+            drawn = random_genomes(settings.population, self.genes, rng)
+            return [(Genome() if settings.layer_search == "plain" else genome, None) for genome in drawn]
+        if settings.layer_search != "evolve":
+            return [(genome, place) for place, genome in enumerate(genomes)]
         fittest = np.argsort(-self.scores, kind="stable")[: math.ceil(settings.survival_fraction * settings.population)]
-        networks = [self.members.networks[place] for place in fittest]
-        for first, second in rng.integers(len(fittest), size=(settings.population - len(fittest), 2)):
-            parent, mate = networks[first], networks[second].genome
-            if rng.random() < settings.inheritance_rate:
-                networks.append(replace(parent, genome=breed(parent.genome, mate, TRAINING, rng)))
-            else:
-                genes = {**SHAPE, **TRAINING, "encoding": settings.encodings}
-                networks.append(self._new(breed(parent.genome, mate, genes, rng), rng))
-        return networks
+        plans: list[Plan] = [(genomes[place], place) for place in fittest]
+        for parent, mate in rng.choice(fittest, (settings.population - len(fittest), 2)):
+            inherits = rng.random() < settings.inheritance_rate
+            child = breed(genomes[parent], genomes[mate], TRAINING if inherits else self.genes, rng)
+            plans.append((child, parent if inherits else None))
+        return plans
 
     def state(self) -> dict[str, Any]:
-        return {"members": self.members.content(), "scores": self.scores}
+        first, *others = (fold.content() for fold in self.folds)
+        return {"members": first, "other_folds": others, "scores": self.scores}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.members, self.scores = LayerMembers.from_content(state["members"]), state["scores"]
+        self.folds = [LayerMembers.from_content(own) for own in (state["members"], *state.get("other_folds", ()))]
+        self.scores = state["scores"]
 
 
 def evolve_layers(
@@ -78,7 +88,10 @@ def evolve_layers(
     checkpoint: Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> Evolved:
-    learning, held_out = hold_out(task.rows, settings.fitness_rows, stream(seed, "fitness rows"))
-    fitness = Fitness(heuristic, settings, seed)
-    search = LayerSearch(task.rows.take(learning), replace(task, rows=task.rows.take(held_out)), fitness)
-    return replace(run(search, settings, fitness, checkpoint, progress), held_out=held_out)
+    rows, rng, fitness = task.rows, stream(seed, "fitness rows"), Fitness(heuristic, settings, seed)
+    if len(rows) <= settings.cross_validate_rows and rows.times is None:  # a fold in time would learn from its future
+        held = cut_into_folds(rows, min(max(2, round(1 / settings.fitness_rows)), MOST_FOLDS), rng)
+    else:
+        held = [hold_out(rows, settings.fitness_rows, rng)[1]]
+    evolved = run(LayerSearch(task, held, fitness), settings, fitness, checkpoint, progress)
+    return replace(evolved, held_out=np.sort(np.concatenate(held)))

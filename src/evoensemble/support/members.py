@@ -16,7 +16,7 @@ class Members(Protocol):
 
     @property
     def kind(self) -> str:
-        """Names the class in stored files: `neat`, `layers` or `predictions`."""
+        """Names the class in stored files: one of `KINDS`."""
 
     @property
     def vote(self) -> Vote: ...
@@ -26,7 +26,8 @@ class Members(Protocol):
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, classes, rows) float32.
 
-        Networks read `features` (rows, features); stored predictions look the row `numbers` up.
+        Networks read `features` (rows, features); stored predictions look the row `numbers` up, and so do
+        cross-validated networks, to tell which of them never saw a row.
         """
 
     def distances(self) -> np.ndarray | None:
@@ -46,6 +47,7 @@ class Members(Protocol):
 KINDS = {
     "neat": "evoensemble.networks.members:NeatMembers",
     "layers": "evoensemble.layers.members:LayerMembers",
+    "folded": "evoensemble.layers.folded:FoldedMembers",
     "predictions": "evoensemble.agents.members:Predictions",
 }
 

@@ -1,0 +1,72 @@
+"""Cross-validated members, for tables that are too small to spare rows for fitness."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.layers.members import LayerMembers
+from evoensemble.layers.network import Network
+from evoensemble.support.members import Vote
+
+
+@dataclass(frozen=True)
+class FoldedMembers:
+    """Each member is one genome, trained once without each fold of the training rows."""
+
+    folds: tuple[LayerMembers, ...]
+    unseen: tuple[np.ndarray, ...]
+    """For each fold, the numbers of the rows that its networks did not learn from."""
+    kind = "folded"
+
+    def __len__(self) -> int:
+        return len(self.folds[0])
+
+    @property
+    def vote(self) -> Vote:
+        return self.folds[0].vote
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.folds[0].shape
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        """One for each member."""
+        return self.folds[0].networks
+
+    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """A training row is answered by the network that never saw it, and any other row by the mean of them all."""
+        homes = np.full(len(features), -1)
+        for place, unseen in enumerate(self.unseen if numbers is not None else ()):
+            homes[np.isin(np.asarray(numbers), unseen)] = place
+        new = homes < 0
+        out = np.zeros((len(self), self.shape[1], len(features)), np.float32)
+        for place, fold in enumerate(self.folds):
+            out[..., homes == place] = fold.outputs(features[homes == place])
+            out[..., new] += fold.outputs(features[new]) / np.float32(len(self.folds))
+        return out
+
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> LayerMembers | Self:
+        """One network of each member trains on."""
+        return self.folds[0].refitted(rows, rng, threads) if self.folds[0].schooling.refit_work else self
+
+    def distances(self) -> None:
+        return None
+
+    def take(self, positions: np.ndarray) -> Self:
+        return replace(self, folds=tuple(fold.take(positions) for fold in self.folds))
+
+    def join(self, other: Self) -> Self:
+        return replace(self, folds=tuple(mine.join(more) for mine, more in zip(self.folds, other.folds, strict=True)))
+
+    def content(self) -> dict[str, Any]:
+        return {"folds": [fold.content() for fold in self.folds], "unseen": list(self.unseen)}
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        folds = tuple(map(LayerMembers.from_content, content["folds"]))
+        if len({(len(fold), fold.shape) for fold in folds}) != 1 or len(content["unseen"]) != len(folds):
+            raise ValueError("the folds do not fit together")
+        return cls(folds, tuple(content["unseen"]))
