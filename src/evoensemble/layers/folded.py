@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from evoensemble.data.rows import Rows
 from evoensemble.layers.members import LayerMembers
@@ -37,20 +38,22 @@ class FoldedMembers:
         return self.folds[0].networks
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """A training row is answered by the network that never saw it, and any other row by the mean of them all."""
+        """Logits of the networks' mean probabilities. A training row gets those of the network that never saw it."""
         homes = np.full(len(features), -1)
-        for place, unseen in enumerate(self.unseen if numbers is not None else ()):
-            homes[np.isin(np.asarray(numbers), unseen)] = place
-        new = homes < 0
-        out = np.zeros((len(self), self.shape[1], len(features)), np.float32)
+        for place, unseen in enumerate(self.unseen):
+            homes[np.isin(() if numbers is None else numbers, unseen).nonzero()] = place
+        out = np.full((len(self), self.shape[1], len(features)), -np.inf, np.float32)
         for place, fold in enumerate(self.folds):
-            out[..., homes == place] = fold.outputs(features[homes == place])
-            out[..., new] += fold.outputs(features[new]) / np.float32(len(self.folds))
+            asked = (homes == place) | (homes < 0)
+            out[..., asked] = np.logaddexp(out[..., asked], log_softmax(fold.outputs(features[asked]), axis=1))
         return out
 
-    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> LayerMembers | Self:
-        """One network of each member trains on."""
-        return self.folds[0].refitted(rows, rng, threads) if self.folds[0].schooling.refit_work else self
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
+        """The folds share the work, and no row is unseen afterwards."""
+        if not self.folds[0].schooling.refit_work:
+            return self
+        folds = tuple(fold.refitted(rows, rng, threads, 1 / len(self.folds)) for fold in self.folds)
+        return replace(self, folds=folds, unseen=())
 
     def distances(self) -> None:
         return None
@@ -67,6 +70,6 @@ class FoldedMembers:
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
         folds = tuple(map(LayerMembers.from_content, content["folds"]))
-        if len({(len(fold), fold.shape) for fold in folds}) != 1 or len(content["unseen"]) != len(folds):
+        if len({(len(fold), fold.shape) for fold in folds}) != 1 or len(content["unseen"]) > len(folds):
             raise ValueError("the folds do not fit together")
         return cls(folds, tuple(content["unseen"]))

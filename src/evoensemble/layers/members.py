@@ -54,10 +54,11 @@ class LayerMembers:
         share(train_some, len(self), threads)
         return replace(self, networks=tuple(networks))
 
-    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1, share_of_work: float = 1) -> Self:
         """No rows are left to warn of overfitting, so a small table gets few epochs."""
         work, max_epochs, _ = self.schooling
-        return self.trained(rows, work, max_epochs * min(4, max(1, len(rows) / 1000)) / 3, rng, threads) if work else self
+        epochs = max_epochs * min(4, max(1, len(rows) / 1000)) / 3
+        return self.trained(rows, work * share_of_work, epochs, rng, threads) if work else self
 
     def distances(self) -> None:
         return None
