@@ -8,7 +8,7 @@ from evoensemble.agents.members import Predictions
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.choosing import choose
-from evoensemble.ensembling.selection import TableSelection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.evolution.catalogue import ENGINES, HEURISTICS, TEAM_METHODS
 from evoensemble.evolution.classification import ClassificationTask
 from evoensemble.evolution.nursery import Nursery
@@ -22,7 +22,9 @@ LAYERS = {
     "max_epochs": 2,
     "team_size": 2,
     "survival_fraction": 0.5,
+    "cross_validate_rows": 0,
 }
+FOLDED = LAYERS | {"cross_validate_rows": 1000}
 
 
 def make_rows(count=150, features=4, classes=3, seed=0):

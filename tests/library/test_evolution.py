@@ -18,7 +18,7 @@ from evoensemble.evolution.teams import sample_teams
 from evoensemble.networks.genes import BIAS
 from evoensemble.support.errors import UserError
 from evoensemble.support.plugins import Plugin
-from tests.helpers import LAYERS, evolve, make_rows, mutated, outputs
+from tests.helpers import FOLDED, LAYERS, evolve, make_rows, mutated, outputs
 
 ROWS = make_rows(300)
 
@@ -203,6 +203,7 @@ KINDS = [
     ("control", {"speciation": "behaviour", "gradient_steps": 1}),
     ("oet2", {}),
     ("complement", LAYERS | {"archive": 3}),
+    ("complement", FOLDED | {"archive": 3}),
 ]
 
 

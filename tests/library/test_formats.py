@@ -9,6 +9,7 @@ import pytest
 
 from docs.make_settings import PAGE, page
 from evoensemble import load, load_results
+from evoensemble.data.rows import Rows
 from evoensemble.evolution.checkpoints import Checkpoint
 from evoensemble.support.errors import UserError
 from evoensemble.support.formats import HISTORY
@@ -57,6 +58,29 @@ def test_version_1_results(samples, tmp_path):
     (newer / "study.json").write_text('{"version": 2}')
     with pytest.raises(UserError, match="Upgrade evoensemble"):
         load_results(newer)
+
+
+def test_version_2_classifier(samples):
+    expected, model = json.loads((samples / "v2" / "expected.json").read_text()), load(samples / "v2" / "folded.npz")
+    np.testing.assert_allclose(model.predict_proba(expected["rows"]), expected["folded"], atol=1e-4)
+
+
+def test_version_2_checkpoint(samples):
+    state = Checkpoint(samples / "v2" / "checkpoint.npz", "sample").load(1)
+    assert len(state["search"]["other_folds"]) == 1 and len(unpack(state["chronicle"]["kept"]["latest"][0][1])) == 2
+
+
+def test_version_2_trial(samples):
+    results = load_results(samples / "v2" / "results")
+    (row,), trial = results.trials.itertuples(), results.trial("sample", "complement", 8)
+    by_row, training = trial.predictions("best"), Rows.load(next((samples / "v2").rglob("train.npz")))
+    assert (by_row["label"] == by_row["prediction"]).mean() == pytest.approx(row.test_score)
+    out_of_fold = trial.pool("train")[results.weights["member"].item()].to_numpy().argmax(axis=1)
+    assert (out_of_fold == training.labels).mean() == pytest.approx(row.selection_score)
+    assert trial.model("best").predict([[5.0, 3.4, 1.5, 0.2]]).tolist() == ["setosa"]
+    assert [len(unpack(own)) for _, own in HISTORY.load(next((samples / "v2").rglob("history.npz")))["snapshots"]] == [
+        2
+    ]
 
 
 def test_the_settings_reference_is_current():

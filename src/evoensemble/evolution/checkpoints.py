@@ -9,7 +9,7 @@ from typing import Any
 from evoensemble.support.errors import UserError
 from evoensemble.support.storage import Format
 
-FORMAT = Format("checkpoint", 1)
+FORMAT = Format("checkpoint", 2)
 log = logging.getLogger(__name__)
 
 

@@ -2,9 +2,10 @@
 
 from evoensemble.support.storage import Format
 
-MODEL = Format("model", 1)
-POOL = Format("pool", 1)
-HISTORY = Format("history", 1)
-OUTCOME = Format("outcome", 1)
+# Version 2 of these four, and of the checkpoint, adds cross-validated members. Version 1 is read as it is.
+MODEL = Format("model", 2)
+POOL = Format("pool", 2)
+HISTORY = Format("history", 2)
+OUTCOME = Format("outcome", 2)
 RESULTS_VERSION = 1
 """Of `study.json`, and of the CSV files beside it."""
