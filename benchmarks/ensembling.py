@@ -11,7 +11,7 @@ from evoensemble.agents.members import Predictions
 from evoensemble.agents.sets import heterogeneous
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.algorithms.greedy1 import greedy1
-from evoensemble.ensembling.selection import TableSelection
+from evoensemble.ensembling.table_selection import TableSelection
 
 VALIDATION_ROWS = 805
 

@@ -11,7 +11,7 @@ from sklearn import metrics
 from evoensemble import Choice
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.diversity import diversity
-from evoensemble.ensembling.selection import TableSelection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.support.errors import UserError

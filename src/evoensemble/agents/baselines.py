@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
+
+from evoensemble.agents.fitting import Learner
 
 majority = DummyClassifier
 random_forest = ensemble.RandomForestClassifier
@@ -29,7 +30,7 @@ def boosting(**parameters: Any) -> ensemble.AdaBoostClassifier:
     return ensemble.AdaBoostClassifier(**{"estimator": tree, "n_estimators": 25} | parameters)
 
 
-class DVote(ClassifierMixin, BaseEstimator):
+class DVote(Learner):
     """In the style of DVote (Chawla et al., 2004): within each partition, trees learn from small bites of the rows.
 
     A bite holds about equally many rows that the partition's trees so far get wrong and right, out of bag.
@@ -56,9 +57,6 @@ class DVote(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return np.mean([np.eye(len(self.classes_))[tree.predict(X)] for tree in self.trees_], axis=0)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 dvote = DVote

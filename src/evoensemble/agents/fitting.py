@@ -6,12 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 
 from evoensemble.data.rows import Rows
 from evoensemble.support.errors import UserError
 from evoensemble.support.seeds import stream
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    """A classifier of our own, which predicts its most probable class."""
+
+    classes_: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 class Agent(NamedTuple):

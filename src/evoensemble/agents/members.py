@@ -33,9 +33,6 @@ class Predictions:
             raise UserError("Agents' predictions are kept only for the validation and test rows. Ask for one of those.")
         return self.probabilities.take(self.numbers.searchsorted(numbers), axis=2)
 
-    def distances(self) -> None:
-        return None
-
     def take(self, positions: np.ndarray) -> Self:
         return replace(
             self, names=tuple(self.names[own] for own in positions), probabilities=self.probabilities[positions]

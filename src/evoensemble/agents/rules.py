@@ -3,21 +3,15 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+
+from evoensemble.agents.fitting import Learner
 
 Condition = tuple[int, int, bool]
 """A column, a bin, and whether the value must lie above it."""
 BINS, FEWEST_COVERED, FAILURES_ALLOWED = 32, 2, 2
 
 
-class _Learner(ClassifierMixin, BaseEstimator):
-    classes_: np.ndarray
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-
-class OneR(_Learner):
+class OneR(Learner):
     """Holte's 1R (1993): the one column whose intervals best predict the class."""
 
     def __init__(self, smallest_bucket: int = 6) -> None:
@@ -50,7 +44,7 @@ class OneR(_Learner):
         return counts / counts.sum(axis=1, keepdims=True)
 
 
-class RuleList(_Learner):
+class RuleList(Learner):
     """A stand-in for RIPPER: its IREP* stage (Cohen, 1995), without the description-length test or optimisation.
 
     From the rarest class up, rules are grown by FOIL's gain on two thirds of the rows and pruned on the rest.

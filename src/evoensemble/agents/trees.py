@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from evoensemble.agents.fitting import aligned_probabilities
+from evoensemble.agents.fitting import Learner, aligned_probabilities
 
 LEAF_COUNTS, SMALLEST_LEAF = (1, 4, 16, 48), 30
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator):
+class NaiveBayes(Learner):
     """Bernoulli for columns of two values and Gaussian for the rest, as Weka treats nominal and numeric ones."""
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
@@ -31,11 +31,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         ]
         return softmax(self.prior_ + sum(evidence), axis=1)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-
-class ModelTree(ClassifierMixin, BaseEstimator):
+class ModelTree(Learner):
     """An entropy tree with a model in each leaf. The number of leaves is chosen on a quarter of the training rows."""
 
     def __init__(self, leaf: Any, random_state: int | None = None) -> None:
@@ -70,6 +67,3 @@ class ModelTree(ClassifierMixin, BaseEstimator):
             if (inside := places == place).any():
                 chances[inside] = aligned_probabilities(model, X[inside], classes)
         return chances
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -21,6 +21,7 @@ class ControlTask:
     settings: EpisodeSettings
     shaping: Plugin
     seed: int
+    threads = 1
 
     @property
     def inputs(self) -> int:

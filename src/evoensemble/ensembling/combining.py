@@ -7,7 +7,8 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble, choose
-from evoensemble.ensembling.selection import Selection, TableSelection
+from evoensemble.ensembling.selection import Selection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.support.members import Members
 from evoensemble.support.plugins import Plugin

@@ -1,5 +1,6 @@
 """Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
 
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +9,8 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble
 from evoensemble.ensembling.metrics import direction
 from evoensemble.ensembling.scoring import Scorer, Teams
-from evoensemble.ensembling.selection import Selection, TableSelection
+from evoensemble.ensembling.selection import Selection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.support.members import Members
 
@@ -25,9 +27,12 @@ class Test(Protocol):
 
 class TableTest:
     def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
-        self.vote, self.outputs = members.vote, members.outputs(rows.features, rows.numbers)
-        self.scorer = Scorer(rows.labels, metric)
-        self._view = TableSelection(members, self.outputs, rows.labels, metric, ballots=ballots)
+        self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric)
+        self.outputs = members.outputs(rows.features, rows.numbers)
+
+    @cached_property
+    def _view(self) -> TableSelection:
+        return TableSelection(self.members, self.outputs, self.scorer.labels, self.scorer.metric, ballots=self.ballots)
 
     def curve(self, teams: np.ndarray) -> np.ndarray:
         return self._view.scores(teams)
@@ -36,7 +41,7 @@ class TableTest:
         return float(self.curve(teams).mean())
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
-        votes, vote, weight = combiner.votes(self.outputs, self.vote)
+        votes, vote, weight = combiner.votes(self.outputs, self.members.vote)
         return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0]), votes.argmax(axis=0)
 
 

@@ -14,7 +14,7 @@ from evoensemble.agents.fitting import aligned_probabilities, seeded
 from evoensemble.agents.members import Predictions
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.metrics import Metric, direction
-from evoensemble.ensembling.selection import TableSelection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.encoding import able_to_read
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of

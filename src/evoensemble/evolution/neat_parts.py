@@ -47,7 +47,7 @@ class BudgetedSpecies:
                 for row, own in zip(existing[first:last], old[first:last], strict=True):
                     row[:] = members.distances_from(own.representative.cohort.genome(own.representative.key))
 
-            share(measure, len(old), getattr(self.task, "threads", 1))
+            share(measure, len(old), self.task.threads)
 
             def distances_from(position: int) -> np.ndarray:
                 return members.distances_from(members.genome(position))

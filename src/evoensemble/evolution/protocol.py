@@ -42,6 +42,9 @@ class Task(Protocol):
     @property
     def outputs(self) -> int: ...
 
+    @property
+    def threads(self) -> int: ...
+
     def judge(self, members: Members, generation: int) -> Judge:
         """Depends on nothing but its arguments and the task, so that a resumed run equals an unbroken one."""
 

@@ -55,9 +55,6 @@ class FoldedMembers:
         folds = tuple(fold.refitted(rows, rng, threads, 1 / len(self.folds)) for fold in self.folds)
         return replace(self, folds=folds, unseen=())
 
-    def distances(self) -> None:
-        return None
-
     def take(self, positions: np.ndarray) -> Self:
         return replace(self, folds=tuple(fold.take(positions) for fold in self.folds))
 

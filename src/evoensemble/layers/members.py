@@ -60,9 +60,6 @@ class LayerMembers:
         epochs = max_epochs * min(4, max(1, len(rows) / 1000)) / 3
         return self.trained(rows, work * share_of_work, epochs, rng, threads) if work else self
 
-    def distances(self) -> None:
-        return None
-
     def take(self, positions: np.ndarray) -> Self:
         return replace(self, networks=tuple(self.networks[position] for position in positions))
 

@@ -133,12 +133,9 @@ def _results(folder: Path, pools: list[dict[str, Any]], seeds: list[int]) -> lis
 
 def _models(folder: Path, study: Study) -> list[str]:
     return [
-        str(TrialFiles(folder, experiment.label, config, method.label, seed).model(algorithm.label))
+        str(TrialFiles(folder, experiment.label, config, method, seed).model(algorithm.label))
         for experiment in study.experiments
-        for name, recipe in experiment.recipes.items()
-        for config in [name, *["winner"] * bool(experiment.sweep)]
-        for method in recipe.methods
-        for algorithm in recipe.algorithms_for(method)
+        for config, method, algorithm in experiment.evolved_rows()
         if algorithm.path != ALGORITHMS["random"]
         for seed in study.seeds
     ]

@@ -20,13 +20,8 @@ def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str,
     top = check.build(Configuration, raw, "")
     if top is not None:
         defined = {str(name): own for name, own in top.studies.items()}
-        chosen = (
-            list(defined)
-            if top.run is None
-            else top.run.split(",")
-            if isinstance(top.run, str)
-            else list(map(str, top.run))
-        )
+        asked = top.run.split(",") if isinstance(top.run, str) else top.run
+        chosen = list(map(str, defined if asked is None else asked))
         check.distinct(chosen, "run")
         if not chosen:
             check.add("run", "name at least one study.")
@@ -49,13 +44,7 @@ def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str,
 
 def rows_of(experiment: Experiment) -> list[tuple[str, str, str]]:
     """The config, method and algorithm of each row of the main table."""
-    evolved = [
-        (name, method.label, algorithm.label)
-        for config, recipe in experiment.recipes.items()
-        for name in [config, *["winner"] * bool(experiment.sweep)]
-        for method in recipe.methods
-        for algorithm in recipe.algorithms_for(method)
-    ]
+    evolved = [(config, method, algorithm.label) for config, method, algorithm in experiment.evolved_rows()]
     agents = [
         ("default", own.label, algorithm.label)
         for own in experiment.agents

@@ -90,6 +90,16 @@ class Experiment:
     baselines: list[Named]
     sweep: Sweep | None
 
+    def evolved_rows(self) -> list[tuple[str, str, Algorithm]]:
+        """The config, method and algorithm of each evolved row of the main table."""
+        return [
+            (name, method.label, algorithm)
+            for config, recipe in self.recipes.items()
+            for name in ([config, "winner"] if self.sweep else [config])
+            for method in recipe.methods
+            for algorithm in recipe.algorithms_for(method)
+        ]
+
 
 @dataclass(frozen=True)
 class Study:

@@ -2,16 +2,15 @@
 
 import logging
 import os
-import shutil
 import sys
 from pathlib import Path
 
 from evoensemble.planning.schedule import VARIABLE
 from evoensemble.stages.job import Job
+from evoensemble.stages.spares import link_or_copy, spare_paths
 from evoensemble.support.code import code_digest
 from evoensemble.support.errors import UserError
-from evoensemble.support.files import atomic, checksum, digest, read_json
-from evoensemble.support.layout import SPARE
+from evoensemble.support.files import read_json
 from evoensemble.support.plugins import find
 
 log = logging.getLogger(__name__)
@@ -29,16 +28,16 @@ def main(arguments: list[str]) -> int:
         stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen)
     )
     try:
-        spares = _spares(job)
+        spares = spare_paths(job)
         if spares and all(spare.exists() for spare in spares):
             log.info("This job had finished when another of its group failed. Its results are restored.")
-            _copy(spares, outputs)
+            link_or_copy(spares, outputs)
             return 0
         for module in job.settings["modules"]:
             find(f"{module}:__name__")
         _check_code(job, since=frozen.stat().st_mtime)
         find(f"evoensemble.stages.{stage}:run")(job)
-        _copy(outputs, spares)
+        link_or_copy(outputs, spares)
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
     except MemoryError:
@@ -51,23 +50,6 @@ def main(arguments: list[str]) -> int:
     else:
         return 0
     return 1
-
-
-def _spares(job: Job) -> list[Path]:
-    """Where a cluster job keeps second links to its outputs, since Snakemake deletes all those of a failed group."""
-    if "SLURM_JOB_ID" not in os.environ or job.stage not in ("evolve", "fit", "ensemble", "survey", "baseline"):
-        return []
-    origin = [job.digest, *map(checksum, job.inputs)]
-    return [SPARE / digest([*origin, str(output)]) for output in job.outputs]
-
-
-def _copy(sources: list[Path], targets: list[Path]) -> None:
-    for source, target in zip(sources, targets, strict=False):
-        with atomic(target) as partial:
-            try:
-                os.link(source, partial)
-            except OSError:
-                shutil.copyfile(source, partial)
 
 
 def _check_code(job: Job, since: float) -> None:

@@ -30,9 +30,6 @@ class Members(Protocol):
         cross-validated networks, to tell which of them never saw a row.
         """
 
-    def distances(self) -> np.ndarray | None:
-        """(members, members) distances between genomes, or None where there are none."""
-
     def take(self, positions: np.ndarray) -> Self: ...
 
     def join(self, other: Self) -> Self: ...

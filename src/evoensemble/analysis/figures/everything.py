@@ -6,12 +6,12 @@ from pathlib import Path
 
 import matplotlib.style
 
-from evoensemble.analysis.figures import ensembles, learning, networks, sweeps
+from evoensemble.analysis.figures import learning, networks, ranks, scores, sweeps, weights
 from evoensemble.analysis.figures.figure import ALWAYS, STYLE
 from evoensemble.analysis.study import StudyResults
 
 FOR_EACH_DATA_SET = (
-    *(ensembles.scores, ensembles.sizes, ensembles.confusion, ensembles.even, ensembles.weights),
+    *(scores.scores, scores.sizes, scores.confusion, weights.even, weights.weights),
     *(learning.learning, learning.training, learning.species, networks.networks, sweeps.importances, sweeps.choices),
 )
 
@@ -20,7 +20,7 @@ def write_figures(study: StudyResults, folder: Path) -> None:
     with matplotlib.style.context([study.show.style or STYLE, ALWAYS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
         each = (make(study, data) for data in study.data for make in FOR_EACH_DATA_SET)
-        for figure in chain(ensembles.critical_difference(study), chain.from_iterable(each)):
+        for figure in chain(ranks.critical_difference(study), chain.from_iterable(each)):
             figure.save(folder, study.show.vector)
     for data in study.data:
         networks.animation(study, data, folder)

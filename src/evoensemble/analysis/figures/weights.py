@@ -1,0 +1,65 @@
+"""Figures of voting weights, and of their evolution."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
+from evoensemble.analysis.study import StudyResults
+
+
+def even(study: StudyResults, data: str) -> Iterator[Figure]:
+    ways = [way for way in study.ways(data) if len(study.rows("progress", data=data, **way._asdict()))]
+    if not ways:
+        return
+    drawing, all_axes = panels(2, sharey=True)
+    drawn, looks = [], in_turn(ways)
+    for axes, column in zip(all_axes, ("best_score", "mean_score"), strict=True):
+        axes.set(title=f"{column.partition('_')[0]} individual", xlabel="generation", xscale="log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
+        for way in ways:
+            style = look(study, way) if len({own[:2] for own in ways}) == len(ways) else looks[way]
+            rows = study.rows("progress", data=data, **way._asdict())
+            drawn.append(band(axes, rows, "generation", column, study.label(way, ways, True), style, spread=False))
+    all_axes[0].set_ylabel(f"selection {study.metric(data)}")
+    legend(drawing)
+    caption = (
+        "The genetic algorithm's fitness, as a mean over seeds. Once the best is flat, more generations add nothing."
+    )
+    yield Figure(
+        study.file_name("even_progress", data),
+        drawing,
+        pd.concat(drawn),
+        f"EVEN's progress on {study.display(data)}",
+        caption,
+    )
+
+
+def weights(study: StudyResults, data: str) -> Iterator[Figure]:
+    for way in study.headlines(data):
+        given = study.rows("weights", data=data, **way._asdict())
+        if not study.is_agents(data, way) or given.empty:
+            continue
+        alone = study.rows("members", data=data, method=way.method).groupby("name")["selection_score"].mean()
+        agents = (
+            given.assign(weight=given["mean_weight"].fillna(given["weight"]))
+            .groupby("name")["weight"]
+            .agg(["mean", "min", "max"])
+            .join(alone)
+        )
+        agents = agents.sort_values("selection_score").reset_index()
+        drawing, (left, right) = panels(2, height=max(3.0, 0.16 * len(agents)))
+        colour = look(study, way)["color"]
+        left.barh(agents["name"], agents["mean"], color=colour)
+        left.hlines(range(len(agents)), agents["min"], agents["max"], color="black", linewidth=1)
+        left.set(xlabel="weight")
+        right.scatter(agents["selection_score"], agents["mean"], color=colour)
+        right.set(xlabel=f"validation {study.metric(data)} alone", ylabel="mean weight", ylim=(0, None))
+        caption = (
+            "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight "
+            "against that score. A weak agent can weigh much if it errs where others do not, or if its weight hardly "
+            "matters."
+        )
+        title = f"Weights of {study.label(way, study.headlines(data), True)} on {study.display(data)}"
+        yield Figure(study.file_name("weights", data, way.method), drawing, agents, title, caption)
