@@ -35,16 +35,16 @@ studies:
     baselines: [random_forest, logistic_regression]
     show: {reference: logistic_regression, decimals: 4}
 
-  ablation:  # the recipe at a sixth of its work, with one idea taken out at a time
+  ablation:  # the recipe at a seventh of its work, with one idea taken out at a time
     data: *sets
     seeds: 10
     preset: accurate
     configs:
-      all: &sixth {generation_work: 12, refit_work: 30}
-      own_fitness: {<<: *sixth, fitness: [control]}
-      no_inheritance: {<<: *sixth, inheritance_rate: 0}
-      no_archive: {<<: *sixth, archive: 0}
-      no_encodings: {<<: *sixth, encodings: [plain]}
+      all: &seventh {generation_work: 20, refit_work: 50}
+      own_fitness: {<<: *seventh, fitness: [control]}
+      no_inheritance: {<<: *seventh, inheritance_rate: 0}
+      no_archive: {<<: *seventh, archive: 0}
+      no_encodings: {<<: *seventh, encodings: [plain]}
     baselines: []
     show: {reference: complement, decimals: 4}
     claims:

@@ -23,6 +23,8 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
     frame = TableFile(path, AS_WRITTEN, ["row"]).read().rename(columns=unquote)
     row = find_column("row", frame.columns, path)
     numbers = _numbers(frame[row], path)
+    if (spelt := frame[row].astype("str").str.contains(r"[1-9][.,]\d{3}$")).any() and (numbers % 1).any():
+        raise UserError(f"{path}, line {frame.index[spelt][0]}: the row is no plain number. Remove its separators.")
     faults = {
         "has no prediction for": np.setdiff1d(wanted.numbers, numbers),
         "has more than one prediction for": numbers[numbers.duplicated()].to_numpy(),

@@ -13,12 +13,12 @@ class LayerSettings:
     layer_search: Literal["evolve", "random", "plain"] = "evolve"
     """`evolve` selects and breeds. The others are controls of equal cost that only train: `random` keeps its first,
     random genomes, and `plain` is a bag of identical two-layer networks."""
-    generation_work: Annotated[float, Gt(0)] = 70.0
+    generation_work: Annotated[float, Gt(0)] = 140.0
     """The training that one generation's networks share, in billions of multiply-adds.
 
-    Above 200 inputs it grows in proportion, up to threefold, and so does `refit_work`.
+    Above 200 inputs it grows in proportion, up to 1.7 times, and so does `refit_work`.
     """
-    refit_work: Annotated[float, Ge(0)] = 180.0
+    refit_work: Annotated[float, Ge(0)] = 360.0
     """The further training that the chosen networks share, on training and validation rows together. 0 is no refit."""
     max_epochs: Annotated[int, Ge(1)] = 45
     """The most passes over the rows for a network in one generation. It shrinks the work on small tables.

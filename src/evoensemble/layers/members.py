@@ -11,7 +11,7 @@ from evoensemble.layers.network import Network
 from evoensemble.support.members import Vote
 from evoensemble.support.threads import share
 
-USUAL_INPUTS, MOST_EXTRA_WORK = 200, 3
+USUAL_INPUTS, MOST_EXTRA_WORK = 200, 1.7
 """A wider table gets more work in proportion, up to that many times as much."""
 
 

@@ -60,7 +60,10 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
         raise UserError(f"{path} has no pop_size, so it is not a neat-python configuration file. Check the path.")
     given = {key: value for key, value in given.items() if value.lower().removesuffix(".0") not in ALWAYS.get(key, ())}
     if "feed_forward" in given:
-        raise UserError(f"{path} asks for recurrent networks, which are not supported. Set feed_forward = True.")
+        raise UserError(
+            f"{path} has feed_forward = {given['feed_forward']}, and recurrent networks are not supported. "
+            "Set feed_forward = True, without quotes."
+        )
 
     settings: dict[str, Any] = {"normalise_distance": True}  # as neat-python's distance is
     for key, names in RENAMED.items():
