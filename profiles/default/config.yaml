@@ -2,4 +2,3 @@
 rerun-incomplete: true  # after a kill, carry on without being asked
 show-failed-logs: true
 scheduler: greedy  # the default solver takes longer than most of our jobs
-max-jobs-per-timespan: 1000/1s

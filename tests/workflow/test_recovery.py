@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -47,6 +48,23 @@ def unbroken(tmp_path_factory):
     lab = new_lab(tmp_path_factory.mktemp("unbroken"))
     lab.run(TARGET)
     return lab
+
+
+def test_the_scheduler_sleeps_while_a_job_runs(tmp_path):
+    """If it wakes by itself, it does so ever more often, and a long study loses a core to it."""
+    lab = new_lab(tmp_path, "hold")
+    lab.configure({"studies": {"s": STUDY | {"fitness": ["flaky:steady"], "seeds": 2}}})  # so that one job waits
+    process = lab.start(TARGET, "--cores", "1", "--verbose")
+    wait_for(lambda: 4 in seen(lab))
+
+    def wakings():
+        time.sleep(1.5)
+        return (tmp_path / "snakemake.out").read_text().count("Resources before job selection")
+
+    counts = wakings(), wakings()
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert counts[0] == counts[1] > 0
 
 
 def test_a_kill_and_a_failed_trial_lose_nothing(unbroken, tmp_path):

@@ -75,6 +75,10 @@ def adjust_snakemake():
     if workflow.local_exec and workflow.resource_settings.cores:
         # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
         workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):  # Snakemake's default, and not the user's wish
+        # Under any limit, each finished job leaves a timer that wakes the scheduler for ever, until it fills a core.
+        workflow.scheduling_settings.max_jobs_per_timespan = None
     sizes = {batch: max(1, SCHEDULE.trials_per_submission(batch)) for batch in SCHEDULE.batches}
     workflow.group_settings.group_components = sizes | dict(workflow.group_settings.group_components)
 
