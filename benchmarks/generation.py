@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -58,6 +59,12 @@ def peer(name: str, forward: Callable[[Any, np.ndarray], np.ndarray], repeats: i
     return seconds(lambda: population.run(evaluate, 1), repeats)
 
 
+def on_two_and_one(work: Callable[[int], None]) -> tuple[float, float]:
+    """Median wall times. The two take turns, since a shared machine's speed drifts."""
+    times = [[seconds(partial(work, threads), 1, time.perf_counter) for threads in (2, 1)] for _ in range(5)]
+    return tuple(np.median(times, axis=0))
+
+
 def measure() -> Iterator[Ratio]:
     for name, target in (("Heart", 100), (LARGE, 400)):
         search, numbers = grown(name), count(GROWN + 1)
@@ -66,28 +73,18 @@ def measure() -> Iterator[Ratio]:
         yield Ratio(f"A generation on {name}", "stock neat-python", ours, stock, target)
         yield Ratio(f"A generation on {name}", "neat-python with a NumPy forward pass", ours, vectorised, 10)
 
-    settings, histories = EvolutionSettings(), []
+    settings, histories, square = EvolutionSettings(), [], np.ones((400, 400), np.float32)
 
-    def run(threads: int) -> float:
+    def run(threads: int) -> None:
         task = ClassificationTask(training_rows(LARGE), settings, 0, threads)
-        return seconds(
-            lambda: histories.append(evolve(task, settings, Plugin(HEURISTICS["warmup"]), 0).history),
-            2,
-            time.perf_counter,
-        )
+        histories.append(evolve(task, settings, Plugin(HEURISTICS["warmup"]), 0).history)
 
-    two, one = run(2), run(1)
-    assert histories[0] == histories[-1]
-    yield Ratio(f"An evolution on {LARGE} with two threads", "one thread, with an identical result", two, one, 1.6)
+    def multiply(first: int, last: int) -> None:
+        for _ in range(first, last):
+            square @ square
 
+    yield Ratio(f"An evolution on {LARGE} with two threads", "one thread", *on_two_and_one(run), 1.6)
+    assert all(history == histories[0] for history in histories)
     # What two threads can give on this machine at all, where two cores may be one core's two halves.
-    square = np.ones((400, 400), np.float32)
-
-    def products(threads: int) -> float:
-        def multiply(first: int, last: int) -> None:
-            for _ in range(first, last):
-                square @ square
-
-        return seconds(lambda: share(multiply, 200, threads), 3, time.perf_counter)
-
-    yield Ratio("Independent matrix products on two threads", "one thread", products(2), products(1))
+    products = on_two_and_one(lambda threads: share(multiply, 400, threads))
+    yield Ratio("Independent matrix products on two threads", "one thread", *products)

@@ -14,7 +14,7 @@ from evoensemble import EvolvedEnsembleClassifier, from_neat
 from evoensemble.networks import activations
 from evoensemble.networks.backward import add_gradient
 from evoensemble.networks.forward import LANES, new_values
-from evoensemble.networks.genes import BIAS, sorted_genes
+from evoensemble.networks.genes import BIAS, GENE, sorted_genes
 from evoensemble.networks.members import NeatMembers
 from evoensemble.settings.recipes import single_recipe
 from evoensemble.support.errors import UserError
@@ -99,6 +99,15 @@ def test_genes_that_would_index_out_of_bounds_are_refused(field, value):
     content["genes"][field][3] = value
     with pytest.raises((ValueError, IndexError)):
         NeatMembers.from_content(content)
+
+
+def test_a_stored_cycle_is_refused():
+    genes = np.array([(0, 2, 0, 1, 0), (0, 3, 0, 1, 0), (2, 3, 1, 1, 0), (3, 2, 1, 1, 0)], GENE)
+    content = NeatMembers(genes, np.array([0, 4]), (1, 1)).content()
+    with pytest.raises(ValueError, match="cycle"):
+        NeatMembers.from_content(content)
+    content["genes"]["enabled"][2] = False
+    assert len(NeatMembers.from_content(content)) == 1
 
 
 def evolve_xor(config, generations):

@@ -7,11 +7,15 @@ import zipfile
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evoensemble import load
 from evoensemble.support import code, files
 from evoensemble.support.errors import UserError
+from evoensemble.support.formats import MODEL
 from evoensemble.support.storage import Format
+from evoensemble.support.threads import share
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -30,7 +34,7 @@ def test_a_damaged_foreign_or_newer_model_gets_a_message(tmp_path, samples):
     path, whole = tmp_path / "model.npz", (samples / "v1" / "neat.npz").read_bytes()
     content = Format("model", 1).load(samples / "v1" / "neat.npz")
     makers = {
-        "Upgrade evoensemble": lambda: Format("model", 2).save(path, content),
+        "Upgrade evoensemble": lambda: Format("model", MODEL.version + 1).save(path, content),
         "is a pool file": lambda: Format("pool", 1).save(path, content),
         "do not fit together": lambda: Format("model", 1).save(path, content | {"classes": ["one"]}),
         "is damaged": lambda: path.write_bytes(whole[: len(whole) // 2]),
@@ -96,3 +100,10 @@ def test_the_kernel_cache_survives_a_crowd_damage_edits_and_a_missing_disk(tmp_p
     for file in (tmp_path / "cache").rglob("*.kernel"):
         file.write_bytes(file.read_bytes()[:-9])
     assert results(2) == results(2, cache="evoensemble/inner.py/unwritable") == [["2", "0"]]
+
+
+@given(st.integers(0, 200), st.integers(1, 5))
+def test_threads_do_each_piece_once(pieces, threads):
+    done = []
+    share(lambda first, last: done.extend(range(first, last)), pieces, threads)
+    assert sorted(done) == list(range(pieces))

@@ -4,6 +4,7 @@ Genomes are positions in one `NeatMembers`, so that a generation is bred and com
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -16,7 +17,9 @@ from evoensemble.networks.breeding import UNCHANGED
 from evoensemble.networks.members import NeatMembers
 from evoensemble.support.seeds import stream
 from evoensemble.support.species import speciate
-from evoensemble.support.threads import share
+
+Distances = tuple[list[np.ndarray], Callable[[int], np.ndarray]]
+"""The members' distances from the old species' representatives, and a way to get those from any one member."""
 
 
 @dataclass(slots=True)
@@ -39,33 +42,13 @@ class BudgetedSpecies:
 
     def speciate(self, config: Any, population: dict[int, Genome], generation: int) -> None:
         settings, members, old = self.settings, population[0].cohort, list(self.species.values())
+        leaders = [own.representative for own in old]
+        elders = leaders[0].cohort.take(np.array([leader.key for leader in leaders])) if old else None
         if settings.speciation == "genes":
-            threshold = settings.speciation_threshold
-            existing = list(np.empty((len(old), len(members))))
-
-            def measure(first: int, last: int) -> None:
-                for row, own in zip(existing[first:last], old[first:last], strict=True):
-                    row[:] = members.distances_from(own.representative.cohort.genome(own.representative.key))
-
-            share(measure, len(old), self.task.threads)
-
-            def distances_from(position: int) -> np.ndarray:
-                return members.distances_from(members.genome(position))
+            threshold, (existing, distances_from) = settings.speciation_threshold, self._by_genes(members, elders)
         else:
-            everyone = members
-            if old:
-                everyone = members.join(
-                    old[0].representative.cohort.take(np.array([own.representative.key for own in old]))
-                )
-            decisions, threshold = (
-                self.task.judge(everyone, generation + 1).behaviour(),
-                settings.disagreement_threshold,
-            )
-
-            def distances_from(position: int) -> np.ndarray:
-                return (decisions[: len(members)] != decisions[position]).mean(axis=1)
-
-            existing = [distances_from(position) for position in range(len(members), len(everyone))]
+            threshold = settings.disagreement_threshold
+            existing, distances_from = self._by_behaviour(members, elders, generation)
 
         budget = min(settings.species_budget, len(members) // 2)
         places = speciate(len(members), distances_from, threshold, budget, existing).tolist()
@@ -78,6 +61,19 @@ class BudgetedSpecies:
             species.members = {}
         for genome, place in zip(population.values(), places, strict=True):
             self.species[keys[place]].members[genome.key] = genome
+
+    def _by_genes(self, members: NeatMembers, elders: NeatMembers | None) -> Distances:
+        existing = [] if elders is None else list(members.distances(elders, self.task.threads))
+        return existing, lambda position: members.distances(members.take(np.array([position])))[0]
+
+    def _by_behaviour(self, members: NeatMembers, elders: NeatMembers | None, generation: int) -> Distances:
+        everyone = members if elders is None else members.join(elders)
+        decisions = self.task.judge(everyone, generation + 1).behaviour()
+
+        def distances_from(position: int) -> np.ndarray:
+            return (decisions[: len(members)] != decisions[position]).mean(axis=1)
+
+        return [distances_from(position) for position in range(len(members), len(everyone))], distances_from
 
 
 class ExactReproduction:

@@ -50,12 +50,19 @@ def distance(one: np.ndarray, other: np.ndarray, coefficients: tuple[float, floa
 
 @kernel
 def distances(
-    one: np.ndarray, genes: np.ndarray, starts: np.ndarray, coefficients: tuple[float, float, float], normalise: bool
+    ones: np.ndarray,
+    one_starts: np.ndarray,
+    genes: np.ndarray,
+    starts: np.ndarray,
+    coefficients: tuple[float, float, float],
+    normalise: bool,
 ) -> np.ndarray:
-    """(genomes,) from the genome `one` to each of a population."""
-    out = np.empty(len(starts) - 1)
-    for genome in range(len(out)):
-        out[genome] = distance(one, genes[starts[genome] : starts[genome + 1]], coefficients, normalise)
+    """(ones, genomes) from each genome of one population to each of another."""
+    out = np.empty((len(one_starts) - 1, len(starts) - 1))
+    for genome in range(out.shape[1]):
+        other = genes[starts[genome] : starts[genome + 1]]
+        for one in range(len(out)):
+            out[one, genome] = distance(ones[one_starts[one] : one_starts[one + 1]], other, coefficients, normalise)
     return out
 
 

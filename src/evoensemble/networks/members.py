@@ -14,7 +14,7 @@ from evoensemble.networks.wiring import Wiring, wire
 from evoensemble.support.members import Vote
 from evoensemble.support.threads import share
 
-BLOCKS_PER_THREAD = 4
+BLOCKS_PER_THREAD, GENES_PER_THREAD = 4, 100_000
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,16 @@ class NeatMembers:
         share(lambda first, last: forward(wiring, features, new_values(wiring)[0], first, last, out), blocks, threads)
         return out
 
-    def distances_from(self, genome: np.ndarray) -> np.ndarray:
-        return distances(genome, self.genes, self.starts, self.coefficients, self.normalise)
+    def distances(self, others: Self | None = None, threads: int = 1) -> np.ndarray:
+        """(others, members) from each of `others`, which are by default these very members."""
+        ones, rule = self if others is None else others, (self.coefficients, self.normalise)
+        out = np.empty((len(ones), len(self)))
 
-    def distances(self) -> np.ndarray:
-        return np.array([self.distances_from(self.genome(position)) for position in range(len(self))])
+        def measure(first: int, last: int) -> None:
+            out[:, first:last] = distances(ones.genes, ones.starts, self.genes, self.starts[first : last + 1], *rule)
+
+        share(measure, len(self), min(threads, len(self.genes) * len(ones) // GENES_PER_THREAD))
+        return out
 
     def sizes(self) -> dict[str, float]:
         """The mean numbers of hidden nodes and of enabled connections."""
@@ -101,3 +106,4 @@ class NeatMembers:
                 raise ValueError("a connection has no node")
         if genes["source"].min() < 0 or genes["activation"].max() >= len(activations.NAMES):
             raise ValueError("a gene is out of range")
+        _ = self.wiring  # which refuses a cycle

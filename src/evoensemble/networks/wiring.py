@@ -36,6 +36,8 @@ def _place(node: int, nodes: np.ndarray, count: int, inputs: int, outputs: int) 
     """The position of `node` among the first `count` of a genome's sorted `nodes`."""
     if node <= inputs + outputs:
         return node - inputs - 1
+    if node == nodes[count - 1]:  # as one end of every gene is
+        return count - 1
     low, high = outputs, count - 1
     while low < high:
         middle = (low + high) // 2
@@ -49,38 +51,43 @@ def wire(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Wi
     node_starts, link_starts = np.zeros(len(starts), np.int64), np.empty(total + 1, np.int64)
     slots, activations = np.empty(total, np.int32), np.empty(total, np.uint8)
     sources, weights, origins = np.empty(total, np.uint32), np.empty(total, np.float32), np.empty(total, np.int32)
-    work = np.empty((8, longest), np.int64)
-    nodes, kinds, depths, cursors = work[0], work[1], work[2], work[3]
-    source_slots, targets, inner = work[4], work[5], work[6]
+    work = np.empty((9, longest), np.int64)
+    nodes, kinds, cursors, unmet, ready = work[0], work[1], work[2], work[3], work[4]
+    source_slots, targets = work[5], work[6]
+    first_out, next_out = work[7], work[8]  # each node's outgoing genes, as a linked list
     node = link = width = link_starts[0] = 0
     for genome in range(len(starts) - 1):
-        own, count, inner_count = genes[starts[genome] : starts[genome + 1]], 0, 0
+        own, count = genes[starts[genome] : starts[genome + 1]], 0
         for g in range(len(own)):  # a node's bias gene comes before every other that touches it
             gene = own[g]
             if gene.source == BIAS:
-                nodes[count], kinds[count], depths[count], cursors[count] = gene.target, gene.activation, 0, 0
+                nodes[count], kinds[count] = gene.target, gene.activation
+                cursors[count], unmet[count], first_out[count] = 0, 0, -1
                 count += 1
             if gene.enabled:
                 targets[g], source_slots[g] = _place(gene.target, nodes, count, inputs, outputs), gene.source
                 cursors[targets[g]] += 1
                 if gene.source > inputs:
-                    source_slots[g] = inputs + 1 + _place(gene.source, nodes, count, inputs, outputs)
-                    inner[inner_count] = g
-                    inner_count += 1
-        deepest, settled = 0, False
-        while not settled and deepest <= count:
-            settled = True
-            for g in inner[:inner_count]:
-                depth = depths[source_slots[g] - inputs - 1] + 1
-                if depth > depths[targets[g]]:
-                    depths[targets[g]], deepest, settled = depth, max(deepest, depth), False
-        for depth in range(deepest + 1):
-            for place in range(count):
-                if depths[place] == depth:
-                    slots[node], activations[node] = inputs + 1 + place, kinds[place]
-                    link, cursors[place] = link + cursors[place], link
-                    node += 1
-                    link_starts[node] = link
+                    source = _place(gene.source, nodes, count, inputs, outputs)
+                    source_slots[g], next_out[g], first_out[source] = inputs + 1 + source, first_out[source], g
+                    unmet[targets[g]] += 1
+        found = 0
+        for place in range(count):
+            if not unmet[place]:
+                ready[found], found = place, found + 1
+        for turn in range(count):  # Kahn's algorithm: a node is ready once all its sources have had their turn
+            if turn == found:
+                raise ValueError("a genome holds a cycle")
+            place = ready[turn]
+            slots[node], activations[node] = inputs + 1 + place, kinds[place]
+            link, cursors[place] = link + cursors[place], link
+            node += 1
+            link_starts[node], g = link, first_out[place]
+            while g >= 0:
+                unmet[targets[g]] -= 1
+                if not unmet[targets[g]]:
+                    ready[found], found = targets[g], found + 1
+                g = next_out[g]
         for g in range(len(own)):
             if own[g].enabled:
                 at = cursors[targets[g]]

@@ -1,6 +1,8 @@
 """Work shared among threads in such a way that the result does not depend on their number."""
 
+import math
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,12 +17,26 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
 
 def share(work: Callable[[int, int], object], pieces: int, threads: int) -> None:
     """Call `work(first, last)` on ranges that cover `pieces`. It must keep each piece's result apart."""
-    parts = min(threads, pieces)
-    if parts <= 1:
+    if min(threads, pieces) <= 1:
         work(0, pieces)
         return
-    own, *others = pairwise(pieces * part // parts for part in range(parts + 1))
-    futures = [_helpers(threads - 1, os.getpid()).submit(work, *bounds) for bounds in others]
-    work(*own)
+    bounds = [0]
+    while bounds[-1] < pieces:  # ever shorter ranges, so that no thread waits long for a slower one
+        bounds.append(bounds[-1] + math.ceil((pieces - bounds[-1]) / (2 * threads)))
+    waiting = deque(pairwise(bounds))
+
+    def take_turns() -> None:
+        while True:
+            try:
+                first, last = waiting.popleft()
+            except IndexError:
+                return
+            work(first, last)
+
+    futures = [_helpers(threads - 1, os.getpid()).submit(take_turns) for _ in range(min(threads, pieces) - 1)]
+    try:
+        take_turns()
+    finally:
+        waiting.clear()  # after an interrupt, the helpers start nothing more
     for future in futures:
         future.result()
