@@ -91,6 +91,8 @@ def test_predictions_are_matched_by_row_number(tmp_path):
         ("row,prediction\n1,b\n", "no prediction for row 4"),
         ("row,prediction\n1,b\n4,b\n4,b\n", "more than one prediction for row 4"),
         ("row,prediction\n1,b\n4,b\n9,b\n", "does not have: row 9"),
+        ('row,prediction\n1,b\n"1,004",b\n', "line 3: the row is no plain number"),
+        ("row;prediction\n1.004;b\n4;b\n", "line 2: the row is no plain number"),
         ("row,prediction\n1,b\n4,c\n", "line 3: 'c' is not a class"),
         ("row,NA,c\n1,1,0\n4,0,1\n", "no column for the class 'b'"),
         ("row,NA,b\n1,1,0\n4,2,3\n", "line 3: these are not probabilities"),

@@ -4,9 +4,9 @@ run: [benchmark, benchmark_extremes, ablation, neat_ideas]
 studies:
   benchmark:
     data: &sets  # the test sizes of EVEN's paper
-      - {name: satimage, split: {test: 804}}
-      - {name: dna, split: {test: 398}}
-      - {name: phoneme, split: {test: 811}}
+      - &satimage {name: satimage, split: {test: 804}}
+      - &dna {name: dna, split: {test: 398}}
+      - &phoneme {name: phoneme, split: {test: 811}}
       - {name: pendigits, split: {test: 1649}}
     seeds: 10
     preset: accurate
@@ -36,7 +36,7 @@ studies:
     show: {reference: logistic_regression, decimals: 4}
 
   ablation:  # the recipe at a seventh of its work, with one idea taken out at a time
-    data: *sets
+    data: [*satimage, *dna, *phoneme]  # pendigits has too few errors to show a difference
     seeds: 10
     preset: accurate
     configs:

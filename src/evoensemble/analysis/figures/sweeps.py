@@ -95,7 +95,7 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
     caption = (
         "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into "
         "thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is "
-        "interpolated."
+        "interpolated, and after its last it stays level."
     )
     yield Figure(
         study.file_name("choices", data),
@@ -107,12 +107,9 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
 
 
 def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
-    """Runs of different lengths save different generations, and their means would jump about."""
+    """A run that has ended keeps its last score. If it dropped out, the means would jump where it did."""
     grid, rows = np.unique(np.linspace(1, snapshots["generation"].max(), 21).round()), []
     for (config, method, _), own in snapshots.groupby(["config", "method", "seed"]):
-        reached = grid[grid <= own["generation"].max()]
-        rows += [
-            (config, method, *point)
-            for point in zip(reached, np.interp(reached, own["generation"], own["ranking_score"]), strict=True)
-        ]
+        scores = np.interp(grid, own["generation"], own["ranking_score"])
+        rows += [(config, method, *point) for point in zip(grid, scores, strict=True)]
     return pd.DataFrame(rows, columns=["config", "method", "generation", "ranking_score"])

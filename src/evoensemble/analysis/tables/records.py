@@ -12,7 +12,7 @@ def _text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}: {_text(own)}" for key, own in value.items() if own not in (None, {}, []))
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return str(float(f"{value:.4g}"))  # with its point: a `team_size` of 1.0 is not one of 1
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
