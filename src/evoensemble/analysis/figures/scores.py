@@ -55,11 +55,15 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
         drawn = []
         for axes, (way, own) in zip(all_axes, pools, strict=True):
             axes.set(title=study.label(way, ways), xlabel="members")
+            earlier: list[list[float]] = []
             for algorithm, line in own.groupby("algorithm", sort=False):
-                found = band(
-                    axes, line, "size", f"{part}_score", study.display(str(algorithm)), looks[algorithm], spread=False
-                )
+                # A curve that skips sizes shows where it was measured, and one that covers another lets it through.
+                values = line[f"{part}_score"].tolist()
+                style = looks[algorithm] | ({"linestyle": "--"} if values in earlier else {})
+                style |= {"marker": "."} if line["size"].nunique() < line["size"].max() else {}
+                found = band(axes, line, "size", f"{part}_score", study.display(str(algorithm)), style, spread=False)
                 drawn.append(found.assign(config=way.config, method=way.method))
+                earlier.append(values)
         all_axes[0].set_ylabel(f"{part} {study.metric(data)}")
         legend(drawing)
         use = (
@@ -73,7 +77,8 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
             drawing,
             pd.concat(drawn),
             title,
-            f"Each algorithm's team at each size, as a mean over seeds. {use}",
+            f"Each algorithm's team at each size, as a mean over seeds. Where sizes were skipped, dots mark those "
+            f"that were measured. {use}",
         )
 
 
