@@ -13,7 +13,7 @@ studies:
       - {path: results/_keel/tae.csv, target: class}
       - {path: results/_keel/wisconsin.csv, target: class}
       - {path: results/_keel/zoo.csv, target: class}
-    seeds: 5
+    seeds: 3
     preset: accurate
     configs:
       accurate: {}
@@ -34,7 +34,7 @@ studies:
       - {path: results/_keel/abalone9-18.csv, target: class}
       - {path: results/_keel/vowel0.csv, target: class}
       - {path: results/_keel/winequality-red-4.csv, target: class}
-    seeds: 5
+    seeds: 3
     metric: balanced_accuracy
     preset: accurate
     baselines: [{name: random_forest, class_weight: balanced}, {name: logistic_regression, class_weight: balanced}]
