@@ -9,6 +9,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from evoensemble import Choice
+from evoensemble.ensembling.additions import Additions
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.table_selection import TableSelection
@@ -218,3 +219,12 @@ def answer(selection, *, choice):
 def test_a_faulty_algorithm_is_named(choice):
     with pytest.raises(UserError, match="test_ensembling:answer"):
         run(view(pool("neat"), ROWS), f"{__name__}:answer", choice=choice)
+
+
+@given(st.integers(0, 10**6), st.integers(0, 30), st.booleans())
+def test_passing_over_settled_rows_changes_no_accuracy(seed, size, with_ties):
+    rng = np.random.default_rng(seed)
+    outputs = (rng.normal(size=(7, 4, 50)) + rng.normal(size=(4, 50))).round(0 if with_ties else 6).astype(np.float32)
+    labels, weights, votes = rng.integers(4, size=50), rng.random(50), outputs[rng.integers(7, size=size)].sum(axis=0)
+    expected = ((votes + outputs).argmax(axis=1) == labels) @ weights
+    np.testing.assert_allclose(Additions(outputs, labels, weights).accuracies(votes), expected)

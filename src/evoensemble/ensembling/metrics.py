@@ -3,6 +3,8 @@
 from typing import Literal
 
 Metric = Literal["accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "log_loss"]
+ACCURACIES = ("accuracy", "balanced_accuracy")
+"""The metrics that are a weighted count of the right rows."""
 BALANCED = frozenset({"balanced_accuracy", "f1_macro", "matthews_corrcoef"})
 """Metrics under which a rare class counts for more than its rows, so that losses are weighted by class."""
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evoensemble.ensembling import kernels
-from evoensemble.ensembling.metrics import BALANCED
+from evoensemble.ensembling.metrics import ACCURACIES, BALANCED
 from evoensemble.ensembling.voting import probabilities
 from evoensemble.support.errors import UserError
 from evoensemble.support.members import Vote
@@ -96,7 +96,7 @@ class Scorer:
             return -self.losses(teams)
         if self.metric == "roc_auc":
             scores = np.array([self._area(teams.probabilities(team)) for team in range(len(teams.members))])
-        elif self.metric in ("accuracy", "balanced_accuracy"):
+        elif self.metric in ACCURACIES:
             scores = teams.accuracies(self.labels, self.weights)
         else:
             scores = self._from_decisions(teams.decisions(self.labels, self.counts))

@@ -1,10 +1,13 @@
 """A pool on labelled rows, as an algorithm sees it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
+from evoensemble.ensembling.additions import Additions
 from evoensemble.ensembling.duels import Duels
+from evoensemble.ensembling.metrics import ACCURACIES
 from evoensemble.ensembling.scoring import Scorer, Teams
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
 from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
@@ -38,7 +41,7 @@ class TableSelection(Selection):
             patterns = np.vstack([self.decisions(), labels])
             _, rows, counts = np.unique(patterns, axis=1, return_index=True, return_counts=True)
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
-            if metric in ("accuracy", "balanced_accuracy"):
+            if metric in ACCURACIES:
                 self._duels = Duels(self.distinct, labels[rows], self.scorer.weights)
 
     def decisions(self) -> np.ndarray:
@@ -80,31 +83,26 @@ class RunningSum(GrowingTeam):
     def __init__(self, selection: TableSelection) -> None:
         super().__init__(selection)
         self._votes = np.zeros(selection.distinct.shape[1:], np.float32)
-        self._rows, self._scorer = _contested(selection.distinct, selection.scorer)
-        self._contested = selection.distinct.take(self._rows, axis=2)
 
     def add(self, member: int) -> None:
         super().add(member)
         self._votes += self._selection.distinct[member]
 
+    @cached_property
+    def _additions(self) -> Additions:
+        view = self._selection
+        return Additions(view.distinct, view.scorer.labels, view.scorer.weights)
+
     def best_addition(self, candidates: np.ndarray, by_loss: bool = False) -> int:
-        view, weight = self._selection, len(self.order) + 1
+        view = self._selection
 
-        def losses(tied: np.ndarray) -> np.ndarray:
-            return view.scorer.losses(Teams(view.distinct, candidates[tied, None], view.vote, weight, self._votes))
+        def teams(added: np.ndarray) -> Teams:
+            return Teams(view.distinct, added[:, None], view.vote, len(self.order) + 1, self._votes)
 
-        teams = Teams(self._contested, candidates[:, None], view.vote, weight, self._votes.take(self._rows, axis=1))
-        return int(candidates[first_best(np.zeros(len(candidates)) if by_loss else self._scorer.scores(teams), losses)])
-
-
-def _contested(outputs: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, Scorer]:
-    """Rows that give the same scores as all of them. Where every member decides alike, so does every team."""
-    classes, rows = outputs.shape[1:]
-    if scorer.metric in ("log_loss", "roc_auc"):
-        return np.arange(rows), scorer
-    decision = outputs[0].argmax(axis=0)
-    beaten = outputs < outputs[:, decision, np.arange(rows)][:, None]
-    unanimous = beaten.all(axis=0).sum(axis=0) == classes - 1
-    kinds = np.where(unanimous, decision * classes + scorer.labels, classes**2 + np.arange(rows))
-    _, kept, kind = np.unique(kinds, return_index=True, return_inverse=True)
-    return kept, Scorer(scorer.labels[kept], scorer.metric, np.bincount(kind, scorer.counts))
+        if by_loss:
+            scores = np.zeros(len(candidates))
+        elif view.metric in ACCURACIES:
+            scores = self._additions.accuracies(self._votes)[candidates]
+        else:
+            scores = view.scorer.scores(teams(candidates))
+        return int(candidates[first_best(scores, lambda tied: view.scorer.losses(teams(candidates[tied])))])

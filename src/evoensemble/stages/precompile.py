@@ -32,6 +32,7 @@ def precompile() -> None:
         "accuracy",
         0,
     )
+    train(single_recipe("classic", None, "greedy1", "accuracy", tiny), rows, rows, "accuracy", 0)
     networks = Nursery(ClassificationTask(rows, recipe.settings, 0), recipe.settings).first(1, rng)
     arena = Arena.survey(GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1), 0)
     EpisodeSelection(networks, arena, 0).scores(np.ones(1))
