@@ -136,7 +136,8 @@ def band(
 ) -> pd.DataFrame:
     """Draw the mean of `y` against `x`, with one standard deviation around it, and return what was drawn."""
     line = rows.groupby(x)[y].agg(mean="mean", sd="std", trials="count").reset_index()
-    axes.plot(line[x], line["mean"], label=label, linewidth=1.5, **style | ({"marker": "o"} if len(line) == 1 else {}))
+    marked: dict[str, Any] = style | {"marker": "o"} if len(line) == 1 else style
+    axes.plot(line[x], line["mean"], label=label, linewidth=1.5, **marked)
     if spread:
         axes.fill_between(
             line[x], line["mean"] - line["sd"], line["mean"] + line["sd"], color=style["color"], alpha=0.12, linewidth=0
