@@ -87,7 +87,8 @@ def test_a_new_row_gets_the_mean_probabilities_of_the_folds_and_so_does_every_ro
     refitted = members.refitted(rows, np.random.default_rng(0))
     for own, numbers in [(members, rows.numbers + len(rows)), (refitted, rows.numbers)]:
         expected = np.mean([softmax(fold.outputs(rows.features), axis=1) for fold in own.folds], axis=0)
-        np.testing.assert_allclose(softmax(own.outputs(rows.features, numbers), axis=1), expected, atol=1e-5)
+        np.testing.assert_allclose(np.exp(own.outputs(rows.features, numbers)), expected, atol=1e-5)
+    np.testing.assert_allclose(np.exp(members.outputs(rows.features, rows.numbers)).sum(axis=1), 1, atol=1e-5)
     assert not np.allclose(refitted.outputs(rows.features), members.outputs(rows.features))
 
 

@@ -38,7 +38,7 @@ class FoldedMembers:
         return self.folds[0].networks
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """Logits of the networks' mean probabilities. A training row gets those of the network that never saw it."""
+        """Logs of the networks' mean probabilities. A training row gets those of the network that never saw it."""
         homes = np.full(len(features), -1)
         for place, unseen in enumerate(self.unseen):
             homes[np.isin(() if numbers is None else numbers, unseen).nonzero()] = place
@@ -46,6 +46,7 @@ class FoldedMembers:
         for place, fold in enumerate(self.folds):
             asked = (homes == place) | (homes < 0)
             out[..., asked] = np.logaddexp(out[..., asked], log_softmax(fold.outputs(features[asked]), axis=1))
+        out[..., homes < 0] -= np.log(len(self.folds))  # a softmax would not mind the offset, but stacking would
         return out
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
