@@ -40,8 +40,9 @@ class FoldedMembers:
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """Logs of the networks' mean probabilities. A training row gets those of the network that never saw it."""
         homes = np.full(len(features), -1)
-        for place, unseen in enumerate(self.unseen):
-            homes[np.isin(() if numbers is None else numbers, unseen).nonzero()] = place
+        if numbers is not None:
+            for place, unseen in enumerate(self.unseen):
+                homes[np.isin(numbers, unseen)] = place
         out = np.full((len(self), self.shape[1], len(features)), -np.inf, np.float32)
         for place, fold in enumerate(self.folds):
             asked = (homes == place) | (homes < 0)

@@ -46,8 +46,8 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
 
 def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
     """The report's Figures 2 and 12."""
-    curves, ways = study.rows("curves", data=data), study.headlines(data)
-    pools = [(way, curves[(curves["config"] == way.config) & (curves["method"] == way.method)]) for way in ways]
+    ways = study.headlines(data)
+    pools = [(way, study.rows("curves", data=data, config=way.config, method=way.method)) for way in ways]
     pools, looks = [(way, own) for way, own in pools if len(own)], in_turn(study.frame("curves")["algorithm"].unique())
     held = "episodes" if study.is_control(data) else "rows"
     for part in ("selection", "test") if pools else ():

@@ -9,7 +9,8 @@ from evoensemble.analysis.study import StudyResults
 
 
 def even(study: StudyResults, data: str) -> Iterator[Figure]:
-    ways = [way for way in study.ways(data) if len(study.rows("progress", data=data, **way._asdict()))]
+    progress = {way: study.rows("progress", data=data, **way._asdict()) for way in study.ways(data)}
+    ways = [way for way, rows in progress.items() if len(rows)]
     if not ways:
         return
     drawing, all_axes = panels(2, sharey=True)
@@ -20,8 +21,8 @@ def even(study: StudyResults, data: str) -> Iterator[Figure]:
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         for way in ways:
             style = look(study, way) if len({own[:2] for own in ways}) == len(ways) else looks[way]
-            rows = study.rows("progress", data=data, **way._asdict())
-            drawn.append(band(axes, rows, "generation", column, study.label(way, ways, True), style, spread=False))
+            label = study.label(way, ways, True)
+            drawn.append(band(axes, progress[way], "generation", column, label, style, spread=False))
     all_axes[0].set_ylabel(f"selection {study.metric(data)}")
     legend(drawing)
     caption = (
