@@ -21,7 +21,7 @@ $(READY): pyproject.toml constraints.txt
 	(! $(BIN)/pip config list | grep -q '[.]index-url' && $(BIN)/pip install --quiet uv \
 	    && $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode $(PACKAGES)) || $(BIN)/pip install $(PACKAGES)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m evoensemble.stages.precompile
+	$(BIN)/python -m evoensemble.pipeline.precompile
 	touch $@
 
 lint: $(READY)

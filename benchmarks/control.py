@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.stock import population_like
 from benchmarks.subjects import grown_search, members_of
 from benchmarks.timing import Ratio, seconds
-from evoensemble.control.arena import Arena
-from evoensemble.control.shaping import Steps, height
-from evoensemble.control.source import GymSource
-from evoensemble.control.task import ControlTask
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.support.plugins import Plugin
+from evoensemble.core.plugins import Plugin
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.control.arena import Arena
+from evoensemble.tasks.control.shaping import Steps, height
+from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.control.task import ControlTask
 
 GENERATIONS = 10
 counted: list[int] = []

@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, grown, members_of, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.agents.fitting import predict_all
-from evoensemble.agents.members import Predictions
-from evoensemble.agents.sets import heterogeneous
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.algorithms.greedy1 import greedy1
 from evoensemble.ensembling.table_selection import TableSelection
+from evoensemble.members.agents.fitting import predict_all
+from evoensemble.members.agents.members import Predictions
+from evoensemble.members.agents.sets import heterogeneous
 
 VALIDATION_ROWS = 805
 

@@ -12,12 +12,12 @@ import numpy as np
 from benchmarks.stock import population_like
 from benchmarks.subjects import GROWN, LARGE, grown, members_of, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.evolution.catalogue import HEURISTICS
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.neat_search import evolve
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.support.plugins import Plugin
-from evoensemble.support.threads import share
+from evoensemble.compute.threads import share
+from evoensemble.core.plugins import Plugin
+from evoensemble.search.catalogue import HEURISTICS
+from evoensemble.search.neat.search import evolve
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.tables.training import ClassificationTask
 
 
 def row_by_row(network: Any, features: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from evoensemble.support.files import write_text
+from evoensemble.storage.files import write_text
 
 
 def as_csv(keel: str) -> str:

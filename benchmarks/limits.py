@@ -14,9 +14,10 @@ from evoensemble.ensembling.scoring import Teams, row_weights
 
 INSPECT = """
 import re, runpy
-runpy.run_module("evoensemble.stages.precompile", run_name="__main__")
-from evoensemble.ensembling.kernels import sum_hits, sum_losses
-from evoensemble.networks.forward import forward
+runpy.run_module("evoensemble.pipeline.precompile", run_name="__main__")
+from evoensemble.ensembling.kernels import sum_hits
+from evoensemble.ensembling.kernels import sum_losses
+from evoensemble.members.neat.forward import forward
 for kernel in (forward, sum_losses, sum_hits):
     code = kernel.inspect_llvm(kernel.signatures[0])
     widths = [int(width) for width in re.findall(r"= f(?:add|mul) [a-z ]*<(\\d+) x float>", code)]

@@ -15,14 +15,14 @@ import pandas as pd
 from benchmarks.subjects import synthetic
 from evoensemble import EvolvedEnsembleClassifier
 from evoensemble.cli.predict import predict_table
+from evoensemble.core.plugins import Plugin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Reading, TableSource
-from evoensemble.evolution.catalogue import HEURISTICS
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.neat_search import evolve
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.support.plugins import Plugin
+from evoensemble.search.catalogue import HEURISTICS
+from evoensemble.search.neat.search import evolve
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.tables.training import ClassificationTask
 
 
 def evolution(rows: int = 1000, **given: Any) -> None:

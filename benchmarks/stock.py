@@ -8,9 +8,9 @@ import neat
 import numpy as np
 from neat.genes import DefaultConnectionGene, DefaultNodeGene
 
-from evoensemble.networks.activations import NAMES
-from evoensemble.networks.genes import BIAS
-from evoensemble.networks.members import NeatMembers
+from evoensemble.members.neat.activations import NAMES
+from evoensemble.members.neat.genes import BIAS
+from evoensemble.members.neat.members import NeatMembers
 
 FILE = Path(__file__).parents[1] / "tests" / "samples" / "xor.cfg"
 

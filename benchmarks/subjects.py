@@ -6,20 +6,20 @@ from functools import cache
 import numpy as np
 from sklearn.datasets import make_classification
 
+from evoensemble.core.plugins import Plugin
+from evoensemble.core.search import Task
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.catalogue import local_copy
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
 from evoensemble.data.splits import prepare
-from evoensemble.evolution.catalogue import HEURISTICS
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.fitness import Fitness
-from evoensemble.evolution.neat_search import NeatSearch
-from evoensemble.evolution.nursery import Nursery
-from evoensemble.evolution.protocol import Task
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.networks.members import NeatMembers
-from evoensemble.support.plugins import Plugin
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.search.catalogue import HEURISTICS
+from evoensemble.search.generation import Fitness
+from evoensemble.search.neat.breeder import Nursery
+from evoensemble.search.neat.search import NeatSearch
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.tables.training import ClassificationTask
 
 GROWN = 50
 """Populations are timed after this many generations, when they have hidden nodes and species."""

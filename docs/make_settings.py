@@ -8,13 +8,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from evoensemble.agents.catalogue import AGENT_SETS, BASELINES
-from evoensemble.control.source import SHAPINGS, GymSource
+from evoensemble.core.checking import hints_of
+from evoensemble.core.plugins import find
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.ensembling.catalogue import ALGORITHMS
-from evoensemble.evolution.catalogue import HEURISTICS, TEAM_METHODS
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.settings.checking import hints_of
+from evoensemble.members.agents.catalogue import AGENT_SETS, BASELINES
+from evoensemble.search.catalogue import HEURISTICS, TEAM_METHODS
+from evoensemble.search.settings import EvolutionSettings
 from evoensemble.settings.claims import Claim, Side
 from evoensemble.settings.entries import Sizing
 from evoensemble.settings.presentation import Presentation, Published
@@ -22,7 +22,7 @@ from evoensemble.settings.presets import PRESETS
 from evoensemble.settings.recipes import ConfigExtras
 from evoensemble.settings.studies import Configuration, StudySettings
 from evoensemble.settings.sweeps import Sweep
-from evoensemble.support.plugins import find
+from evoensemble.tasks.control.source import SHAPINGS, GymSource
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoensemble.agents.members import Predictions
+from evoensemble.core.plugins import Plugin, find
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.choosing import choose
 from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.evolution.catalogue import ENGINES, HEURISTICS, TEAM_METHODS
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.nursery import Nursery
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.support.plugins import Plugin, find
+from evoensemble.members.agents.members import Predictions
+from evoensemble.search.catalogue import ENGINES, HEURISTICS, TEAM_METHODS
+from evoensemble.search.neat.breeder import Nursery
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.tables.training import ClassificationTask
 
 LAYERS = {
     "genome": "layers",

@@ -6,15 +6,17 @@ Only the names below are public. Each is imported on first use, so that a job lo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from evoensemble.core import moved
+
 if TYPE_CHECKING:
-    from evoensemble.control.shaping import Steps
     from evoensemble.ensembling.selection import Choice, Selection
     from evoensemble.estimators.even import EvenClassifier
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
     from evoensemble.estimators.stock import from_neat
-    from evoensemble.evolution.fitness import Generation
     from evoensemble.models.loading import load
     from evoensemble.results import load_results
+    from evoensemble.search.generation import Generation
+    from evoensemble.tasks.control.shaping import Steps
 
 __all__ = [
     "Choice",
@@ -31,13 +33,14 @@ _MODULES = {
     "Choice": "ensembling.selection",
     "EvenClassifier": "estimators.even",
     "EvolvedEnsembleClassifier": "estimators.evolved",
-    "Generation": "evolution.fitness",
+    "Generation": "search.generation",
     "Selection": "ensembling.selection",
-    "Steps": "control.shaping",
+    "Steps": "tasks.control.shaping",
     "from_neat": "estimators.stock",
     "load": "models.loading",
     "load_results": "results",
 }
+moved.answer_to_old_names()
 
 
 def __getattr__(name: str) -> Any:

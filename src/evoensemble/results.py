@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from evoensemble.analysis.tidy import read_description, read_tidy
-from evoensemble.support.errors import UserError, suggest
-from evoensemble.support.files import PathLike
-from evoensemble.support.layout import TrialFiles
-from evoensemble.trial import Trial
+from evoensemble.core.errors import UserError, suggest
+from evoensemble.models.trial import Trial
+from evoensemble.storage.files import PathLike
+from evoensemble.storage.layout import TrialFiles
 
 
 def load_results(path: PathLike = "results") -> "Results":

@@ -4,15 +4,15 @@ from sklearn import datasets
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.svm import LinearSVC
 
-from evoensemble.agents import sets
-from evoensemble.agents.catalogue import BASELINES
-from evoensemble.agents.fitting import Agent, predict_all
-from evoensemble.agents.imported import read_predictions
-from evoensemble.agents.rules import OneR, RuleList
-from evoensemble.agents.trees import ModelTree, NaiveBayes
+from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import find
 from evoensemble.data.rows import Rows
-from evoensemble.support.errors import UserError
-from evoensemble.support.plugins import find
+from evoensemble.members.agents import sets
+from evoensemble.members.agents.catalogue import BASELINES
+from evoensemble.members.agents.fitting import Agent, predict_all
+from evoensemble.members.agents.imported import read_predictions
+from evoensemble.members.agents.rules import OneR, RuleList
+from evoensemble.members.agents.trees import ModelTree, NaiveBayes
 from tests.helpers import make_rows
 
 TRAIN, NEW, RNG = make_rows(500), make_rows(300, seed=1), np.random.default_rng(0)

@@ -8,21 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evoensemble import load
-from evoensemble.control import episodes, physics
-from evoensemble.control.arena import Arena, check_spaces, random_play
-from evoensemble.control.episodes import Lineup, play
-from evoensemble.control.policy import Policy
-from evoensemble.control.selection import EpisodeSelection, EpisodeTest
-from evoensemble.control.source import SHAPINGS, GymSource
-from evoensemble.control.task import ControlTask
+from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import Plugin
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.combining import narrow
 from evoensemble.ensembling.testing import assess
-from evoensemble.evolution.catalogue import HEURISTICS
-from evoensemble.evolution.neat_search import evolve
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.support.errors import UserError
-from evoensemble.support.plugins import Plugin
+from evoensemble.search.catalogue import HEURISTICS
+from evoensemble.search.neat.search import evolve
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.control import episodes, physics
+from evoensemble.tasks.control.arena import Arena, check_spaces, random_play
+from evoensemble.tasks.control.episodes import Lineup, play
+from evoensemble.tasks.control.policy import Policy
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.control.task import ControlTask
 from tests.helpers import run
 
 

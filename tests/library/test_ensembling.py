@@ -9,13 +9,13 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from evoensemble import Choice
+from evoensemble.core.errors import UserError
 from evoensemble.ensembling.additions import Additions
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.support.errors import UserError
 from tests.helpers import LAYERS, agents_of, evolve, make_rows, mutated, run, view
 
 ROWS = make_rows(300)

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoensemble import EvenClassifier, EvolvedEnsembleClassifier, load
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 RNG = np.random.default_rng(0)
 IRIS = datasets.load_iris(return_X_y=True)

@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from evoensemble.evolution import classification
-from evoensemble.evolution.catalogue import HEURISTICS, TEAM_METHODS
-from evoensemble.evolution.checkpoints import Checkpoint
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.fitness import Fitness
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.evolution.teams import sample_teams
-from evoensemble.networks.genes import BIAS
-from evoensemble.support.errors import UserError
-from evoensemble.support.plugins import Plugin
+from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import Plugin
+from evoensemble.members.neat.genes import BIAS
+from evoensemble.search.catalogue import HEURISTICS, TEAM_METHODS
+from evoensemble.search.checkpoints import Checkpoint
+from evoensemble.search.generation import Fitness
+from evoensemble.search.sampling import sample_teams
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.tasks.tables import training as classification
+from evoensemble.tasks.tables.training import ClassificationTask
 from tests.helpers import FOLDED, LAYERS, evolve, make_rows, mutated, outputs
 
 ROWS = make_rows(300)

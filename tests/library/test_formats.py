@@ -9,11 +9,11 @@ import pytest
 
 from docs.make_settings import PAGE, page
 from evoensemble import load, load_results
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import unpack
 from evoensemble.data.rows import Rows
-from evoensemble.evolution.checkpoints import Checkpoint
-from evoensemble.support.errors import UserError
-from evoensemble.support.formats import HISTORY
-from evoensemble.support.members import unpack
+from evoensemble.search.checkpoints import Checkpoint
+from evoensemble.storage.formats import HISTORY
 from tests.helpers import evolve
 
 

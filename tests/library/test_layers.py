@@ -6,11 +6,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
+from evoensemble.core.members import pack, unpack
 from evoensemble.data.holdout import cut_into_folds
-from evoensemble.layers.backprop import Backprop, measure
-from evoensemble.layers.genome import Genome
-from evoensemble.layers.network import Columns, Network
-from evoensemble.support.members import pack, unpack
+from evoensemble.members.layers.backprop import Backprop, measure
+from evoensemble.members.layers.genome import Genome
+from evoensemble.members.layers.network import Columns, Network
 from tests.helpers import FOLDED, LAYERS, evolve, make_rows, outputs
 
 

@@ -11,13 +11,13 @@ from scipy.special import log_softmax
 
 from benchmarks.stock import as_stock, configuration
 from evoensemble import EvolvedEnsembleClassifier, from_neat
-from evoensemble.networks import activations
-from evoensemble.networks.backward import add_gradient
-from evoensemble.networks.forward import LANES, new_values
-from evoensemble.networks.genes import BIAS, GENE, sorted_genes
-from evoensemble.networks.members import NeatMembers
+from evoensemble.core.errors import UserError
+from evoensemble.members.neat import activations
+from evoensemble.members.neat.backward import add_gradient
+from evoensemble.members.neat.forward import LANES, new_values
+from evoensemble.members.neat.genes import BIAS, GENE, sorted_genes
+from evoensemble.members.neat.members import NeatMembers
 from evoensemble.settings.recipes import single_recipe
-from evoensemble.support.errors import UserError
 from tests.helpers import make_rows, mutated
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evoensemble.core.errors import UserError
 from evoensemble.data import files, limits
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import TableSource
-from evoensemble.support.errors import UserError
-from evoensemble.support.spreadsheet import quote, unquote
+from evoensemble.storage.spreadsheet import quote, unquote
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(

@@ -1,7 +1,7 @@
 import pytest
 
-from evoensemble.planning.plan import Plan
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
+from evoensemble.pipeline.plan import Plan
 
 
 def plan(**study):

@@ -9,12 +9,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from evoensemble.core.errors import UserError
 from evoensemble.data import builtin
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.sources import Reading, Split
 from evoensemble.data.splits import prepare
-from evoensemble.support.errors import UserError
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -11,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evoensemble import load
-from evoensemble.support import code, files
-from evoensemble.support.errors import UserError
-from evoensemble.support.formats import MODEL
-from evoensemble.support.storage import Format
-from evoensemble.support.threads import share
+from evoensemble.compute.threads import share
+from evoensemble.core.errors import UserError
+from evoensemble.pipeline import digests as code
+from evoensemble.storage import files
+from evoensemble.storage.container import Format
+from evoensemble.storage.formats import MODEL
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -65,10 +66,11 @@ def test_a_code_digest_follows_imports_and_ignores_comments(tmp_path, monkeypatc
 
 def test_the_kernel_cache_survives_a_crowd_damage_edits_and_a_missing_disk(tmp_path):
     package = tmp_path / "evoensemble"
-    (package / "support").mkdir(parents=True)
-    for name in ("__init__.py", "support/__init__.py", "support/compiled.py", "support/files.py"):
+    for name in ("compute/compiled.py", "storage/files.py"):
+        (package / name).parent.mkdir(parents=True)
+        (package / "__init__.py").touch()
         (package / name).write_text((code.SOURCE / "evoensemble" / name).read_text())
-    header = "from evoensemble.support.compiled import kernel\n"
+    header = "from evoensemble.compute.compiled import kernel\n"
     (package / "outer.py").write_text(
         header + "from evoensemble.inner import inner\n@kernel\ndef outer():\n    return inner()\n"
     )

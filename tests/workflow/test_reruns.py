@@ -93,8 +93,8 @@ def test_touching_comments_reordering_and_defaults_rerun_nothing(lab):
         "config.yaml",
         "mine.py",
         "Snakefile",
-        "src/evoensemble/evolution/run.py",
-        "src/evoensemble/support/files.py",
+        "src/evoensemble/search/run.py",
+        "src/evoensemble/storage/files.py",
     ):
         append(lab, path, "# a comment\n")
     for path in [lab.folder / "t.csv", *lab.folder.glob("src/**/*.py"), *lab.folder.glob("workflow/**/*.smk")]:
@@ -135,8 +135,8 @@ def test_a_new_study_and_a_new_look_rerun_no_trial(lab):
     [
         ("src/evoensemble/ensembling/algorithms/greedy2.py", ensembles(POOLS, ["greedy2"]) | tables("a")),
         ("mine.py", ensembles(POOLS, ["pick"]) | tables("a")),
-        ("src/evoensemble/evolution/neat_parts.py", trials(POOLS[:2]) | tables("a")),
-        ("src/evoensemble/networks/forward.py", trials(POOLS[:2]) | tables("a")),
+        ("src/evoensemble/search/neat/parts.py", trials(POOLS[:2]) | tables("a")),
+        ("src/evoensemble/members/neat/forward.py", trials(POOLS[:2]) | tables("a")),
         ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b"}),
     ],
     ids=["algorithm", "plug-in", "evolution", "kernel", "figure"],

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from sklearn import datasets
 
 from evoensemble import load, load_results
-from evoensemble.planning.plan import Plan
+from evoensemble.pipeline.plan import Plan
 from tests.workflow.lab import ROOT, TINY, Lab, need
 
 HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", "$NA$"]

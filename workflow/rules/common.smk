@@ -6,10 +6,11 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from evoensemble.planning.schedule import VARIABLE, Schedule
-from evoensemble.stages import warm
-from evoensemble.support.errors import UserError
-from evoensemble.support.layout import (
+from evoensemble.pipeline.schedule import VARIABLE
+from evoensemble.pipeline.schedule import Schedule
+from evoensemble.pipeline import warm
+from evoensemble.core.errors import UserError
+from evoensemble.storage.layout import (
     BASELINE,
     FINDINGS,
     RESULTS,
@@ -28,7 +29,7 @@ os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm._
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()
 else:
-    from evoensemble.planning.plan import Plan
+    from evoensemble.pipeline.plan import Plan
 
     try:
         PLAN = Plan(config)

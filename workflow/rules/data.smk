@@ -11,7 +11,7 @@ rule download:
     conda:
         ENVIRONMENT
     shell:
-        '"$EVOENSEMBLE_PYTHON" -m evoensemble.stages.download {wildcards.name} {output} >{log} 2>&1'
+        '"$EVOENSEMBLE_PYTHON" -m evoensemble.pipeline.stages.download {wildcards.name} {output} >{log} 2>&1'
 
 
 rule prepare:

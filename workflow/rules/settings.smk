@@ -2,7 +2,7 @@
 
 
 onstart:
-    from evoensemble.stages import warm_server
+    from evoensemble.pipeline import warm_server
 
     PLAN.freeze(ROOT)
     if workflow.local_exec:

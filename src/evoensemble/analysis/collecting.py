@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.analysis.tidy import COLUMNS
+from evoensemble.core.errors import UserError
 from evoensemble.ensembling.metrics import direction
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import read_json
-from evoensemble.support.formats import OUTCOME
-from evoensemble.support.layout import SEARCH, TrialFiles
+from evoensemble.storage.files import read_json
+from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.layout import SEARCH, TrialFiles
 
 PROGRESS_POINTS = 60
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from evoensemble.support.seeds import stream
+from evoensemble.compute.seeds import stream
 
 ALPHA, RESAMPLES = 0.05, 4000
 FEWEST_FOR_BOOTSTRAP = 5

@@ -12,7 +12,7 @@ from evoensemble.analysis.statistics import Estimate, estimate
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.ensembling.metrics import direction
 from evoensemble.settings.presentation import Presentation
-from evoensemble.support.layout import BASELINE
+from evoensemble.storage.layout import BASELINE
 
 METRIC_NAMES = {"f1_macro": "macro F1", "matthews_corrcoef": "Matthews correlation", "roc_auc": "ROC AUC"}
 BOUNDS = {"reward": (-np.inf, np.inf), "log_loss": (0, np.inf), "matthews_corrcoef": (-1, 1)}

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import read_json
-from evoensemble.support.formats import RESULTS_VERSION
-from evoensemble.support.spreadsheet import unquote
+from evoensemble.core.errors import UserError
+from evoensemble.storage.files import read_json
+from evoensemble.storage.formats import RESULTS_VERSION
+from evoensemble.storage.spreadsheet import unquote
 
 POOL = ["data", "config", "method"]
 ROW = [*POOL, "algorithm"]

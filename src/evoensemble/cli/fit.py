@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evoensemble.agents import baselines
-from evoensemble.agents.fitting import Agent, fit_and_predict
 from evoensemble.data.dataset import Dataset, read_dataset
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Split, TableSource
@@ -16,6 +14,8 @@ from evoensemble.data.splits import as_rows, prepare
 from evoensemble.ensembling.metrics import direction
 from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.ensembling.testing import TableTest
+from evoensemble.members.agents import baselines
+from evoensemble.members.agents.fitting import Agent, fit_and_predict
 from evoensemble.models.classifier import Model
 from evoensemble.models.training import progress_bar, train
 from evoensemble.settings.recipes import Recipe

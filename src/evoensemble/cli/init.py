@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 PARTS = ("Snakefile", "config.yaml", "workflow", "profiles", "examples")
 PACKAGE = Path(__file__).parents[1]

@@ -10,8 +10,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from evoensemble.cli import options as o
+from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Reading, Split, TableSource
-from evoensemble.support.errors import UserError
 
 app = Typer(
     help="Evolve an ensemble of neural networks for your table, and predict with it.",

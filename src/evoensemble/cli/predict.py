@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from evoensemble.core.errors import UserError
 from evoensemble.data.files import TableFile
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
 from evoensemble.models.classifier import Model
 from evoensemble.models.loading import load
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import atomic
-from evoensemble.support.spreadsheet import quote_frame
+from evoensemble.storage.files import atomic
+from evoensemble.storage.spreadsheet import quote_frame
 
 
 def predict_table(

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Kind, Reading
-from evoensemble.support.errors import UserError
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
 WEAKLY_MISSING = frozenset(

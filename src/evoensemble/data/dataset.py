@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from evoensemble.core.errors import UserError
 from evoensemble.data import limits
 from evoensemble.data.cells import Cells, Column
 from evoensemble.data.files import TableFile
 from evoensemble.data.schema import Schema, find_column
 from evoensemble.data.sources import Reading, Split, TableSource
-from evoensemble.support.errors import UserError
 
 RARE = 5
 """A class with fewer rows may be absent from some part of a split."""

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evoensemble.core.errors import UserError
 from evoensemble.data.cells import MISSING, NUMERIC, WEAKLY_MISSING
-from evoensemble.support.errors import UserError
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
 """In order of precedence: a comma often stands inside a cell, and a tab hardly ever."""

@@ -15,12 +15,12 @@ from typing import IO, Any, cast
 
 import pandas as pd
 
+from evoensemble.core.errors import UserError, suggest
 from evoensemble.data import dialect, limits
 from evoensemble.data.cells import spell
 from evoensemble.data.dialect import Row
 from evoensemble.data.sources import Reading
-from evoensemble.support.errors import UserError, suggest
-from evoensemble.support.files import PathLike
+from evoensemble.storage.files import PathLike
 
 SAMPLE_LINES, CELLS_AT_ONCE, BYTES_AT_ONCE = 300, 500_000, 1 << 20
 MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 
 class Labelled(Protocol):

@@ -1,6 +1,6 @@
 """Sizes beyond which a table is refused at once, and not after the machine has run out of memory."""
 
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 LIMITS = {"bytes": 2_000_000_000, "rows": 10_000_000, "columns": 10_000, "classes": 500}
 LONGEST_LINE = 10_000_000

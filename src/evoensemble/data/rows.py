@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.support.files import PathLike
-from evoensemble.support.storage import Format
+from evoensemble.storage.container import Format
+from evoensemble.storage.files import PathLike
 
 FORMAT = Format("rows", 1)
 

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from evoensemble.core.errors import UserError, suggest
 from evoensemble.data.cells import Cells, Column, usual_mark
 from evoensemble.data.sources import Kind, Reading
-from evoensemble.support.errors import UserError, suggest
 
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|unnamed: 0)$)|[a-z]I[dD]$")
 FEWEST_ROWS_TO_JUDGE, MOST_CATEGORIES = 20, 50

@@ -5,8 +5,8 @@ As a team grows, its lead on most rows becomes more than any one member could ov
 
 import numpy as np
 
-from evoensemble.support.compiled import kernel
-from evoensemble.support.fastmath import F, use_wide_vectors
+from evoensemble.compute.compiled import kernel
+from evoensemble.compute.fastmath import F, use_wide_vectors
 
 ROUNDING = 1e-5
 """More than float32 can lose in one addition, relatively."""

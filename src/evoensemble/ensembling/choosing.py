@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from evoensemble.core.plugins import Plugin
 from evoensemble.ensembling.selection import Choice, Selection
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.support.plugins import Plugin
 
 
 @dataclass(frozen=True)

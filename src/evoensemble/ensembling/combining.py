@@ -5,14 +5,14 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from evoensemble.compute.seeds import stream
+from evoensemble.core.members import Members
+from evoensemble.core.plugins import Plugin
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble, choose
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.support.members import Members
-from evoensemble.support.plugins import Plugin
-from evoensemble.support.seeds import stream
 
 
 @runtime_checkable

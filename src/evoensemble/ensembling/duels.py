@@ -5,8 +5,8 @@ A row is right if its label outweighs each rival class. Most rows have only one 
 
 import numpy as np
 
-from evoensemble.support.compiled import kernel
-from evoensemble.support.fastmath import F
+from evoensemble.compute.compiled import kernel
+from evoensemble.compute.fastmath import F
 
 
 class Duels:

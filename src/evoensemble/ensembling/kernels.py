@@ -6,8 +6,8 @@ Throughout, `outputs` is (members, classes, rows), `teams` is (teams, team size)
 
 import numpy as np
 
-from evoensemble.support.compiled import kernel
-from evoensemble.support.fastmath import F, exp, log, use_wide_vectors
+from evoensemble.compute.compiled import kernel
+from evoensemble.compute.fastmath import F, exp, log, use_wide_vectors
 
 BLOCK = 256
 WORST_LOSS = 36.043653

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from evoensemble.core.members import Members, pack, unpack
 from evoensemble.data.rows import Rows
-from evoensemble.support.files import PathLike
-from evoensemble.support.formats import POOL
-from evoensemble.support.members import Members, pack, unpack
+from evoensemble.storage.files import PathLike
+from evoensemble.storage.formats import POOL
 
 
 @dataclass(frozen=True)

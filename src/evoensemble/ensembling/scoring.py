@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from evoensemble.compute.threads import share
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Vote
 from evoensemble.ensembling import kernels
 from evoensemble.ensembling.metrics import ACCURACIES, BALANCED
 from evoensemble.ensembling.voting import probabilities
-from evoensemble.support.errors import UserError
-from evoensemble.support.members import Vote
-from evoensemble.support.threads import share
 
 NO_BASE = np.zeros((0, 0), np.float32)
 BLOCKS_PER_THREAD = 2

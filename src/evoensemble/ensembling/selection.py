@@ -8,10 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from evoensemble.compute.seeds import stream
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Members
 from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.support.errors import UserError
-from evoensemble.support.members import Members
-from evoensemble.support.seeds import stream
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from evoensemble.core.members import Members
 from evoensemble.ensembling.additions import Additions
 from evoensemble.ensembling.duels import Duels
 from evoensemble.ensembling.metrics import ACCURACIES
 from evoensemble.ensembling.scoring import Scorer, Teams
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
 from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
-from evoensemble.support.members import Members
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
 

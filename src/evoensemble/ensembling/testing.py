@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from evoensemble.core.members import Members
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble
 from evoensemble.ensembling.metrics import direction
@@ -12,7 +13,6 @@ from evoensemble.ensembling.scoring import Scorer, Teams
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.support.members import Members
 
 
 class Test(Protocol):

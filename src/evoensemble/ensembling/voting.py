@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from evoensemble.support.members import Vote
+from evoensemble.core.members import Vote
 
 Ballots = Literal["auto", "hard", "probabilities"]
 """What members vote with. `auto` is networks' raw outputs, and agents' labels."""

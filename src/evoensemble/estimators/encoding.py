@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from evoensemble.core.errors import UserError
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading
 from evoensemble.models.classifier import as_frame
-from evoensemble.support.errors import UserError
 
 
 def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]:

@@ -10,17 +10,17 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from evoensemble.agents.fitting import aligned_probabilities, seeded
-from evoensemble.agents.members import Predictions
+from evoensemble.core.checking import Checker
+from evoensemble.core.errors import UserError
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.metrics import Metric, direction
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.encoding import able_to_read
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
+from evoensemble.members.agents.fitting import aligned_probabilities, seeded
+from evoensemble.members.agents.members import Predictions
 from evoensemble.models.training import progress_bar
-from evoensemble.settings.checking import Checker
-from evoensemble.support.errors import UserError
 
 
 class EvenClassifier(ClassifierMixin, BaseEstimator):

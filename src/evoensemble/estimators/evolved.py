@@ -11,6 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from evoensemble.compute.seeds import stream
+from evoensemble.core.errors import UserError
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
@@ -19,9 +21,7 @@ from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
 from evoensemble.models.classifier import Model
 from evoensemble.models.training import progress_bar, train
 from evoensemble.settings.recipes import Recipe, single_recipe
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import PathLike
-from evoensemble.support.seeds import stream
+from evoensemble.storage.files import PathLike
 
 
 class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):

@@ -8,7 +8,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 
 def seed_of(random_state: Any) -> int:

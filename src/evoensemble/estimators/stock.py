@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
-from evoensemble.networks.activations import SIGMOID
-from evoensemble.networks.members import NeatMembers
-from evoensemble.networks.stock import convert, with_constant_output
+from evoensemble.members.neat.activations import SIGMOID
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.members.neat.stock import convert, with_constant_output
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Members, pack
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import PathLike
-from evoensemble.support.formats import MODEL
-from evoensemble.support.members import Members, pack
+from evoensemble.storage.files import PathLike
+from evoensemble.storage.formats import MODEL
 
 OUTPUTS_AT_ONCE = 1 << 23
 

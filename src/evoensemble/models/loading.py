@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Members, unpack
+from evoensemble.core.plugins import find
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.models.classifier import Model
-from evoensemble.support.errors import UserError
-from evoensemble.support.files import PathLike
-from evoensemble.support.formats import MODEL
-from evoensemble.support.members import Members, unpack
-from evoensemble.support.plugins import find
+from evoensemble.storage.files import PathLike
+from evoensemble.storage.formats import MODEL
 
 if TYPE_CHECKING:
-    from evoensemble.control.policy import Policy
+    from evoensemble.tasks.control.policy import Policy
 
 
 def load(path: PathLike) -> "Model | Policy":
@@ -32,9 +32,9 @@ def load(path: PathLike) -> "Model | Policy":
 def assemble(members: Members, combiner: Combiner, description: dict[str, Any]) -> "Model | Policy":
     """`description` is that of the split or the arena which the members come from."""
     if "arena" in description:
-        arena = find("evoensemble.control.arena:Arena").from_content(description["arena"])
+        arena = find("evoensemble.tasks.control.arena:Arena").from_content(description["arena"])
         model, shape = (
-            find("evoensemble.control.policy:Policy")(members, combiner, arena),
+            find("evoensemble.tasks.control.policy:Policy")(members, combiner, arena),
             (len(arena.spread), arena.outputs),
         )
     else:

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from rich.console import Console
 from rich.progress import Progress as Bar
 
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Members
+from evoensemble.core.plugins import Plugin, find
+from evoensemble.core.search import Progress
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import narrow
 from evoensemble.ensembling.pool import selection_rows
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.evolution.classification import ClassificationTask
-from evoensemble.evolution.protocol import Progress
 from evoensemble.settings.recipes import Recipe
-from evoensemble.support.errors import UserError
-from evoensemble.support.members import Members
-from evoensemble.support.plugins import Plugin, find
+from evoensemble.tasks.tables.training import ClassificationTask
 
 
 class Trained(NamedTuple):

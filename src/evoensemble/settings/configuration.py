@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evoensemble.control.source import GymSource
+from evoensemble.core.checking import Checker, at
+from evoensemble.core.errors import suggest
 from evoensemble.ensembling.algorithms.brute_force import largest_pool
 from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.combining import Algorithm
-from evoensemble.settings.checking import Checker, at
 from evoensemble.settings.studies import Configuration, Experiment, Study, read_study
-from evoensemble.support.errors import suggest
-from evoensemble.support.layout import BASELINE
+from evoensemble.storage.layout import BASELINE
+from evoensemble.tasks.control.source import GymSource
 
 
 def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str, Study], list[str]]:

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le
 
-from evoensemble.agents.catalogue import AGENT_SETS, BASELINES, RANDOM_POLICY
+from evoensemble.core.checking import INVALID, Checker, at, hints_of
+from evoensemble.core.errors import UserError, suggest
+from evoensemble.core.plugins import find
 from evoensemble.ensembling import catalogue
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.voting import Ballots
-from evoensemble.settings.checking import INVALID, Checker, at, hints_of
-from evoensemble.support.errors import UserError, suggest
-from evoensemble.support.plugins import find
+from evoensemble.members.agents.catalogue import AGENT_SETS, BASELINES, RANDOM_POLICY
 
 DEFAULT_MEMBERS = 25
 

@@ -4,7 +4,7 @@ import configparser
 from pathlib import Path
 from typing import Any
 
-from evoensemble.support.errors import UserError
+from evoensemble.core.errors import UserError
 
 RENAMED = {
     "pop_size": ["population"],

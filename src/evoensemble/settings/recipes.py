@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evoensemble.control.source import SHAPINGS, GymSource
+from evoensemble.core.checking import Checker, at, hints_of
 from evoensemble.ensembling.catalogue import EVOLVED_TEAM
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.metrics import BALANCED, Metric
-from evoensemble.evolution import catalogue, teams
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.settings.checking import Checker, at, hints_of
+from evoensemble.search import catalogue
+from evoensemble.search import sampling as teams
+from evoensemble.search.settings import EvolutionSettings
 from evoensemble.settings.entries import Named, algorithm_entries, function_entry
 from evoensemble.settings.neat_config import read_neat_config
 from evoensemble.settings.presets import PRESETS, PresetName
+from evoensemble.tasks.control.source import SHAPINGS, GymSource
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,20 +7,20 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Le, MinLen
 
-from evoensemble.agents.catalogue import RANDOM_POLICY
-from evoensemble.control.source import GymSource
+from evoensemble.core.checking import Checker, at
+from evoensemble.core.errors import suggest
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.metrics import Metric
-from evoensemble.settings.checking import Checker, at
+from evoensemble.members.agents.catalogue import RANDOM_POLICY
 from evoensemble.settings.claims import Claim
 from evoensemble.settings.entries import Named, agent_entry, baseline_entry
 from evoensemble.settings.presentation import Presentation
 from evoensemble.settings.presets import PresetName
 from evoensemble.settings.recipes import ConfigExtras, Recipe, read_algorithms, read_recipe
 from evoensemble.settings.sweeps import Sweep, read_ranges
-from evoensemble.support.errors import suggest
+from evoensemble.tasks.control.source import GymSource
 
 SEARCH_SEEDS = 1_000_000
 """A sweep's seeds start here, beyond any that a study may use."""
@@ -131,7 +131,7 @@ def _source(check: Checker, entry: dict[str, Any], where: str) -> tuple[str, str
     if "gym" in entry:
         if not (gym := check.build(GymSource, entry, where, others=("label",))):
             return "gym", GymSource(gym="")
-        from evoensemble.control.arena import check_spaces  # Gymnasium is loaded only for a control task
+        from evoensemble.tasks.control.arena import check_spaces  # Gymnasium is loaded only for a control task
 
         with check.catching(where):
             check_spaces(gym)

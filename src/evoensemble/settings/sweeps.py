@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, MinLen
 
-from evoensemble.evolution.settings import EvolutionSettings
-from evoensemble.settings.checking import INVALID, Checker, at, hints_of
+from evoensemble.core.checking import INVALID, Checker, at, hints_of
+from evoensemble.core.errors import suggest
+from evoensemble.core.plugins import find
+from evoensemble.search.settings import EvolutionSettings
 from evoensemble.settings.entries import Sizing
 from evoensemble.settings.recipes import Recipe, is_team_method
-from evoensemble.support.errors import suggest
-from evoensemble.support.plugins import find
 
 FIXED = ("genome", "shaping", "class_weight", "snapshots")
 """Settings that decide which code runs or what is recorded. Configs compare these."""

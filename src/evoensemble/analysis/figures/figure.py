@@ -16,9 +16,9 @@ from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
 from evoensemble.analysis.study import StudyResults, Way
-from evoensemble.support.files import write_text
-from evoensemble.support.layout import BASELINE
-from evoensemble.support.spreadsheet import write_csv
+from evoensemble.storage.files import write_text
+from evoensemble.storage.layout import BASELINE
+from evoensemble.storage.spreadsheet import write_csv
 
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
 """Okabe and Ito's colours, and four of Paul Tol's, which stay distinct under colour blindness."""

@@ -13,9 +13,9 @@ from matplotlib.collections import LineCollection
 
 from evoensemble.analysis.figures.figure import GREY, Figure, panels, write_caption
 from evoensemble.analysis.study import StudyResults, Way
-from evoensemble.support.layout import BASELINE, TrialFiles
-from evoensemble.support.plugins import find
-from evoensemble.trial import Trial
+from evoensemble.core.plugins import find
+from evoensemble.models.trial import Trial
+from evoensemble.storage.layout import BASELINE, TrialFiles
 
 MOST_NETWORKS, MOST_LINKS, MOST_NAMES = 3, 300, 16
 POSITIVE, NEGATIVE = "#2166AC", "#B2182B"
@@ -127,7 +127,9 @@ def animation(study: StudyResults, data: str, folder: Path) -> None:
     if not study.is_control(data) or not (example := _example(study, data)):
         return
     (way, seed, policy), name = example, study.file_name("animation", data)
-    if (reward := find("evoensemble.control.animation:animate")(policy, seed, folder / f"{name}.gif")) is not None:
+    if (
+        reward := find("evoensemble.tasks.control.animation:animate")(policy, seed, folder / f"{name}.gif")
+    ) is not None:
         caption = (
             f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of "
             f"{reward:.0f}."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
 from evoensemble.analysis.study import StudyResults
-from evoensemble.support.layout import BASELINE
+from evoensemble.storage.layout import BASELINE
 
 MOST_LABELLED_CLASSES = 12
 

@@ -7,7 +7,7 @@ from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import across, agents, records, scores
 from evoensemble.analysis.tables.table import markdown
 from evoensemble.settings.claims import Claim
-from evoensemble.support.files import write_text
+from evoensemble.storage.files import write_text
 
 
 def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm
 from evoensemble.analysis.study import StudyResults, Way
 from evoensemble.analysis.tables.table import Table
-from evoensemble.support.layout import BASELINE
+from evoensemble.storage.layout import BASELINE
 
 VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell")
 

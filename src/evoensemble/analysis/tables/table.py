@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from evoensemble.analysis.pages import PAGE
-from evoensemble.support.files import write_text
-from evoensemble.support.spreadsheet import write_csv
+from evoensemble.storage.files import write_text
+from evoensemble.storage.spreadsheet import write_csv
 
 NUMBER = re.compile(r"[-+\d\[<][-+\d.,e\s\[\]±()/%]*")
 LATEX = {own: f"\\{own}" for own in "&%$#_{}"} | {

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
+from evoensemble.core.errors import UserError
 from evoensemble.ensembling.selection import Choice, Selection
-from evoensemble.support.errors import UserError
 
 LARGEST_POOL = 20
 TEAMS_AT_ONCE = 4096

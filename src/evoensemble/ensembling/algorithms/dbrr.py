@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from annotated_types import Ge
 
+from evoensemble.compute.species import speciate
 from evoensemble.ensembling.selection import Choice, Selection
-from evoensemble.support.species import speciate
 
 GENETIC_THRESHOLD, DISAGREEMENT_THRESHOLD = 3.0, 0.15
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
+from evoensemble.compute.compiled import kernel
 from evoensemble.ensembling.selection import Choice, Selection
-from evoensemble.support.compiled import kernel
 
 Chance = Annotated[float, Ge(0), Le(1)]
 GRAIN = 1024

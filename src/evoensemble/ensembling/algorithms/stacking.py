@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Gt
 
+from evoensemble.core.errors import UserError
 from evoensemble.ensembling.metrics import BALANCED
 from evoensemble.ensembling.selection import Choice, Selection
-from evoensemble.support.errors import UserError
 
 IMPOSSIBLE = -1e4
 """The logit of a class that the selection rows lack."""

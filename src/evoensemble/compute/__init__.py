@@ -1,0 +1,1 @@
+"""The kernel cache, threads, random streams and fast maths. Internal."""

@@ -1,0 +1,1 @@
+"""The seams as protocols and records, the tables of their kinds, errors and plug-ins. Internal."""

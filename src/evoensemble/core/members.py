@@ -1,0 +1,58 @@
+"""What every kind of member offers, so that whatever makes members need not know what combines them."""
+
+from typing import Any, Literal, Protocol, Self
+
+import numpy as np
+
+from evoensemble.core.plugins import find
+
+Vote = Literal["sum", "mean", "share"]
+"""How weighted outputs become probabilities: the softmax of their `sum`, or of their `mean`; or, where the outputs
+are already probabilities or one-hot labels, each class's `share` of the weight."""
+
+
+class Members(Protocol):
+    """Networks or agents, in a fixed order."""
+
+    @property
+    def kind(self) -> str:
+        """Names the class in stored files: one of `KINDS`."""
+
+    @property
+    def vote(self) -> Vote: ...
+
+    def __len__(self) -> int: ...
+
+    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """(members, classes, rows) float32.
+
+        Networks read `features` (rows, features); stored predictions look the row `numbers` up, and so do
+        cross-validated networks, to tell which of them never saw a row.
+        """
+
+    def take(self, positions: np.ndarray) -> Self: ...
+
+    def join(self, other: Self) -> Self: ...
+
+    def content(self) -> dict[str, Any]:
+        """Everything `from_content` needs, as JSON-like values and arrays."""
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self: ...
+
+
+KINDS = {
+    "neat": "evoensemble.members.neat.members:NeatMembers",
+    "layers": "evoensemble.members.layers.members:LayerMembers",
+    "folded": "evoensemble.members.folded:FoldedMembers",
+    "predictions": "evoensemble.members.agents.members:Predictions",
+}
+
+
+def pack(members: Members) -> dict[str, Any]:
+    return {"kind": members.kind} | members.content()
+
+
+def unpack(content: dict[str, Any]) -> Members:
+    """Only the kind that is stored is imported, and a file can name no other class than these."""
+    return find(KINDS[content["kind"]]).from_content(content)

@@ -1,1 +1,0 @@
-"""neat-python plug-ins, fitness heuristics and team evolution. Internal."""

@@ -1,0 +1,1 @@
+"""The families of members: NEAT networks, layered networks and agents. Internal."""

@@ -1,0 +1,69 @@
+"""Training scikit-learn classifiers, and lining their predictions up."""
+
+import warnings
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+
+from evoensemble.compute.seeds import stream
+from evoensemble.core.errors import UserError
+from evoensemble.data.rows import Rows
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    """A classifier of our own, which predicts its most probable class."""
+
+    classes_: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+class Agent(NamedTuple):
+    classifier: Any
+    rows: np.ndarray | slice = slice(None)
+    """The training rows that it may see."""
+
+
+def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.ndarray:
+    """(rows, classes), for sorted `classes`: 0 for any that the model never saw, and one-hot if it has only labels."""
+    if not hasattr(model, "predict_proba"):
+        return (np.asarray(model.predict(features))[:, None] == classes).astype(np.float64)
+    own = np.asarray(model.predict_proba(features))
+    chances = np.zeros((len(own), len(classes)))
+    chances[:, classes.searchsorted(model.classes_)] = own
+    return chances
+
+
+def seeded(classifier: Any, seed: int, name: str) -> Any:
+    """A copy in which every `random_state` that was left open is fixed."""
+    open_states = [
+        key for key, value in classifier.get_params().items() if key.endswith("random_state") and value is None
+    ]
+    return clone(classifier).set_params(**dict.fromkeys(open_states, int(stream(seed, "agent", name).integers(2**31))))
+
+
+def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, seed: int) -> tuple[Any, np.ndarray]:
+    try:
+        model = seeded(agent.classifier, seed, name).fit(train.features[agent.rows], train.labels[agent.rows])
+        chances = aligned_probabilities(model, features, np.arange(len(train.classes)))
+    except Exception as error:
+        raise UserError(
+            f"The classifier {name} failed: {type(error).__name__}: {error}. Check its parameters."
+        ) from error
+    if not np.isfinite(chances).all():
+        raise UserError(f"The classifier {name} predicted NaN. Check its parameters, or leave it out.")
+    return model, chances
+
+
+def predict_all(
+    agents: Mapping[str, Agent], train: Rows, features: np.ndarray, seed: int, threads: int
+) -> dict[str, np.ndarray]:
+    """Each agent learns alone, in parallel with the others, and only its probabilities for `features` are kept."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(threads) as pool:
+        chances = pool.map(lambda name: fit_and_predict(name, agents[name], train, features, seed)[1], agents)
+        return dict(zip(agents, chances, strict=True))

@@ -1,0 +1,50 @@
+"""Agents as members of a pool: only their predictions."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Vote
+
+
+@dataclass(frozen=True)
+class Predictions:
+    names: tuple[str, ...]
+    probabilities: np.ndarray
+    """(agents, classes, rows) float32."""
+    numbers: np.ndarray
+    """(rows,) in rising order."""
+    vote: Vote = "share"
+    kind = "predictions"
+
+    @classmethod
+    def of(cls, agents: dict[str, np.ndarray], numbers: np.ndarray) -> Self:
+        """From each agent's probabilities (rows, classes) for the rows with those `numbers`."""
+        order = numbers.argsort()
+        return cls(tuple(agents), np.array([own[order].T for own in agents.values()], np.float32), numbers[order])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        if numbers is None or not np.isin(numbers, self.numbers).all():
+            raise UserError("Agents' predictions are kept only for the validation and test rows. Ask for one of those.")
+        return self.probabilities.take(self.numbers.searchsorted(numbers), axis=2)
+
+    def take(self, positions: np.ndarray) -> Self:
+        return replace(
+            self, names=tuple(self.names[own] for own in positions), probabilities=self.probabilities[positions]
+        )
+
+    def join(self, other: Self) -> Self:
+        both = np.concatenate([self.probabilities, other.probabilities])
+        return replace(self, names=self.names + other.names, probabilities=both)
+
+    def content(self) -> dict[str, Any]:
+        return {"names": self.names, "probabilities": self.probabilities, "numbers": self.numbers}
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        return cls(tuple(content["names"]), content["probabilities"], content["numbers"])

@@ -1,0 +1,97 @@
+"""The forward pass of a whole population."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from evoensemble.compute.compiled import kernel
+from evoensemble.compute.fastmath import use_wide_vectors
+from evoensemble.members.neat.activations import IDENTITY, activate, exact
+from evoensemble.members.neat.wiring import Wiring
+
+LANES = 96
+"""Rows that go through a network together. Their sums fill 12 of AVX2's 16 registers."""
+VECTOR, ALIGNMENT = 16, 64
+
+
+def new_values(wiring: Wiring, count: int = 1) -> np.ndarray:
+    """(count, slots, LANES) zeros that start on a cache line."""
+    size = count * wiring.width * LANES
+    spare = np.zeros(size + ALIGNMENT // 4, np.float32)
+    skip = -spare.ctypes.data % ALIGNMENT // 4
+    return spare[skip : skip + size].reshape(count, -1, LANES)
+
+
+@intrinsic
+def _sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, first: Any, last: Any) -> Any:
+    """`values[slot] = weights[first:last] @ values[sources[first:last]]`.
+
+    Numba would store the running sums after every link. Spelled as vectors, they stay in registers.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows, origins, factors = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3)
+        )
+        vector, index = ir.VectorType(ir.FloatType(), VECTOR), ir.IntType(64)
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(LANES // VECTOR)]
+
+        def parts(number: Any) -> list[Any]:
+            row = builder.gep(rows, [builder.mul(builder.zext(number, index), index(LANES))])
+            return [builder.gep(builder.bitcast(row, vector.as_pointer()), [index(i)]) for i in range(len(totals))]
+
+        with cgutils.for_range(builder, arguments[5], start=arguments[4]) as loop:
+            weight, origin = (builder.load(builder.gep(array, [loop.index])) for array in (factors, origins))
+            weight = builder.insert_element(vector(None), weight, index(0))
+            weight = builder.shuffle_vector(weight, weight, ir.VectorType(ir.IntType(32), VECTOR)(None))
+            for total, part in zip(totals, parts(origin), strict=True):
+                term = builder.fmul(weight, builder.load(part, align=4), flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        for total, part in zip(totals, parts(arguments[1]), strict=True):
+            builder.store(builder.load(total), part, align=4)
+
+    return types.void(values, types.int32, sources, weights, types.int64, types.int64), generate
+
+
+@kernel(inline="always")
+def sum_node(wiring: Wiring, node: int, values: np.ndarray) -> None:
+    first, last = wiring.link_starts[node], wiring.link_starts[node + 1]
+    _sum_links(values, wiring.slots[node], wiring.sources, wiring.weights, first, last)
+
+
+@kernel(_nrt=False)
+def forward(wiring: Wiring, features: np.ndarray, values: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
+    """Fill blocks `first` to `last` of `out` (genomes, outputs, rows) from `features` (rows, inputs)."""
+    use_wide_vectors()
+    for i in range(LANES):
+        values[0, i] = 1
+    for start in range(first * LANES, last * LANES, LANES):
+        rows = min(LANES, len(features) - start)
+        for i in range(rows):
+            for column in range(wiring.inputs):
+                values[1 + column, i] = features[start + i, column]
+        for genome in range(len(out)):
+            for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
+                sum_node(wiring, node, values)
+                activate(wiring.activations[node], values[wiring.slots[node]], LANES)
+            for output in range(wiring.outputs):
+                source, target = values[wiring.inputs + 1 + output], out[genome, output, start:]
+                for i in range(rows):
+                    target[i] = source[i]
+
+
+@kernel(inline="always")
+def add_outputs(wiring: Wiring, genome: int, weight: float, values: np.ndarray, votes: np.ndarray) -> None:
+    """Add one network's weighted outputs to `votes`, for the one observation that `values` (slots,) starts with."""
+    for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
+        total = np.float32(0)
+        for link in range(np.uint64(wiring.link_starts[node]), np.uint64(wiring.link_starts[node + 1])):
+            total += wiring.weights[link] * values[wiring.sources[link]]
+        activation = wiring.activations[node]
+        values[wiring.slots[node]] = total if activation == IDENTITY else exact(activation, np.float64(total))
+    for output in range(wiring.outputs):
+        votes[output] += weight * values[wiring.inputs + 1 + output]

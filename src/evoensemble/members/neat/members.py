@@ -1,0 +1,109 @@
+"""NEAT networks as members of a pool."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from evoensemble.compute.threads import share
+from evoensemble.core.members import Vote
+from evoensemble.members.neat import activations
+from evoensemble.members.neat.forward import LANES, forward, new_values
+from evoensemble.members.neat.genes import BIAS, GENE, distances, gather
+from evoensemble.members.neat.wiring import Wiring, wire
+
+BLOCKS_PER_THREAD, GENES_PER_THREAD = 4, 100_000
+
+
+@dataclass(frozen=True)
+class NeatMembers:
+    genes: np.ndarray
+    starts: np.ndarray
+    """(members + 1,) where each genome begins."""
+    shape: tuple[int, int]
+    """The numbers of inputs and outputs."""
+    vote: Vote = "sum"
+    coefficients: tuple[float, float, float] = (1.0, 1.0, 0.5)
+    normalise: bool = False
+    kind = "neat"
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def genome(self, position: int) -> np.ndarray:
+        return self.genes[self.starts[position] : self.starts[position + 1]]
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return wire(self.genes, self.starts, *self.shape)
+
+    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        features, wiring = np.ascontiguousarray(features, np.float32), self.wiring
+        if features.shape[1] != wiring.inputs:
+            raise ValueError(f"These networks have {wiring.inputs} inputs, and the rows have {features.shape[1]}.")
+        out, blocks = np.empty((len(self), wiring.outputs, len(features)), np.float32), -(-len(features) // LANES)
+        threads = min(threads, blocks // BLOCKS_PER_THREAD)
+        share(lambda first, last: forward(wiring, features, new_values(wiring)[0], first, last, out), blocks, threads)
+        return out
+
+    def distances(self, others: Self | None = None, threads: int = 1) -> np.ndarray:
+        """(others, members) from each of `others`, which are by default these very members."""
+        ones, rule = self if others is None else others, (self.coefficients, self.normalise)
+        out = np.empty((len(ones), len(self)))
+
+        def measure(first: int, last: int) -> None:
+            out[:, first:last] = distances(ones.genes, ones.starts, self.genes, self.starts[first : last + 1], *rule)
+
+        share(measure, len(self), min(threads, len(self.genes) * len(ones) // GENES_PER_THREAD))
+        return out
+
+    def sizes(self) -> dict[str, float]:
+        """The mean numbers of hidden nodes and of enabled connections."""
+        wiring = self.wiring
+        nodes, connections = len(wiring.slots) / len(self), np.count_nonzero(wiring.sources) / len(self)
+        return {"mean_hidden_nodes": nodes - wiring.outputs, "mean_connections": connections}
+
+    def take(self, positions: np.ndarray) -> Self:
+        genes, starts = gather(self.genes, self.starts, np.arange(len(self))[positions])
+        return replace(self, genes=genes, starts=starts)
+
+    def join(self, other: Self) -> Self:
+        genes = np.concatenate([self.genes.view(np.uint8), other.genes.view(np.uint8)]).view(GENE)
+        return replace(self, genes=genes, starts=np.concatenate([self.starts, self.starts[-1] + other.starts[1:]]))
+
+    def content(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in ("starts", "shape", "vote", "coefficients", "normalise")}
+        return plain | {"genes": {name: self.genes[name].copy() for name in GENE.names or ()}}
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        genes = np.zeros(len(content["genes"]["source"]), GENE)
+        for name in GENE.names or ():
+            genes[name] = content["genes"][name]
+        (inputs, outputs), coefficients = content["shape"], tuple(content["coefficients"])
+        members = cls(genes, content["starts"], (inputs, outputs), content["vote"], coefficients, content["normalise"])
+        members.check()
+        return members
+
+    def check(self) -> None:
+        """Kernels trust their indices, so genes that come from outside are checked first."""
+        (inputs, outputs), genes, lengths = self.shape, self.genes, np.diff(self.starts)
+        if min(inputs, outputs, lengths.min()) < 1 or self.starts[0] != 0 or self.starts[-1] != len(genes):
+            raise ValueError("the genomes' bounds do not fit their genes")
+        newest = np.maximum(genes["source"], genes["target"])
+        for first, last in pairwise(self.starts):
+            is_node = genes["source"][first:last] == BIAS
+            nodes, own = newest[first:last][is_node], genes[first:last]
+            ends = np.concatenate([own["target"], own["source"][own["source"] > inputs]])
+            in_order = (
+                is_node[0] and (np.diff(nodes) > 0).all() and (nodes[is_node.cumsum() - 1] == newest[first:last]).all()
+            )
+            if not in_order or nodes[:outputs].tolist() != list(range(inputs + 1, inputs + 1 + outputs)):
+                raise ValueError("a genome's genes are out of order")
+            if (nodes[nodes.searchsorted(ends)] != ends).any():
+                raise ValueError("a connection has no node")
+        if genes["source"].min() < 0 or genes["activation"].max() >= len(activations.NAMES):
+            raise ValueError("a gene is out of range")
+        _ = self.wiring  # which refuses a cycle

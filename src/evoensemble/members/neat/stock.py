@@ -1,0 +1,63 @@
+"""Stock neat-python genomes, as ours."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from evoensemble.core.errors import UserError
+from evoensemble.members.neat.activations import NAMES
+from evoensemble.members.neat.genes import BIAS, GENE, sorted_genes
+from evoensemble.members.neat.members import NeatMembers
+
+
+def convert(genomes: Mapping[int, Any] | Iterable[Any], config: Any) -> NeatMembers:
+    """`genomes` is a population's dictionary, the pairs that a fitness function gets, or plain genomes."""
+    listed = genomes.values() if isinstance(genomes, Mapping) else genomes
+    converted = [_genes(item[1] if isinstance(item, tuple) else item, config.genome_config) for item in listed]
+    if not converted:
+        raise UserError("from_neat got no genomes. Pass a population's `population` dictionary.")
+    return _members(converted, (config.genome_config.num_inputs, config.genome_config.num_outputs))
+
+
+def with_constant_output(members: NeatMembers, value: float) -> NeatMembers:
+    """The same networks, with a new first output that is always `value`."""
+    (inputs, outputs), genomes = members.shape, []
+    for position in range(len(members)):
+        genes = np.zeros(len(members.genome(position)) + 1, GENE)
+        genes[0], genes[1:] = (BIAS, inputs + 1, value, True, 0), members.genome(position)
+        for end in ("source", "target"):
+            genes[end][1:] += genes[end][1:] > inputs
+        genomes.append(genes)
+    return _members(genomes, (inputs, outputs + 1))
+
+
+def _members(genomes: list[np.ndarray], shape: tuple[int, int]) -> NeatMembers:
+    genes = np.concatenate([genome.view(np.uint8) for genome in genomes]).view(GENE)
+    return NeatMembers(genes, np.cumsum([0, *map(len, genomes)]), shape)
+
+
+def _genes(genome: Any, config: Any) -> np.ndarray:
+    def number(key: int) -> int:
+        return -key if key < 0 else config.num_inputs + 1 + key
+
+    links = [link for link in genome.connections.values() if link.enabled]  # a disabled one may close a cycle
+    feeding = {key: [link for link in links if link.key[1] == key] for key in genome.nodes}
+    try:
+        TopologicalSorter({key: [link.key[0] for link in own] for key, own in feeding.items()}).prepare()
+    except CycleError:
+        raise UserError(f"Genome {genome.key} is recurrent. Only feed-forward networks can be converted.") from None
+    genes = []
+    for key, node in genome.nodes.items():
+        function = config.activation_defs.get(node.activation)
+        if node.activation not in NAMES or function.__module__ != "neat.activations":
+            raise UserError(f"Genome {genome.key} has the activation {node.activation!r}. Use neat-python's own.")
+        if node.aggregation not in ("sum", "mean"):
+            raise UserError(
+                f"Genome {genome.key} aggregates by {node.aggregation!r}. Only sum and mean can be converted."
+            )
+        gain = node.response / (max(1, len(feeding[key])) if node.aggregation == "mean" else 1)
+        genes.append((BIAS, number(key), node.bias, True, NAMES.index(node.activation)))
+        genes += [(number(link.key[0]), number(key), gain * link.weight, True, 0) for link in feeding[key]]
+    return sorted_genes(np.array(genes, GENE))

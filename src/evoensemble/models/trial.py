@@ -1,0 +1,75 @@
+"""One finished trial, opened from its files."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.core.errors import UserError, suggest
+from evoensemble.core.members import unpack
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.combining import narrow
+from evoensemble.ensembling.pool import Pool
+from evoensemble.ensembling.voting import Combiner, probabilities
+from evoensemble.models.loading import assemble
+from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.layout import TrialFiles
+
+
+class Trial:
+    def __init__(self, files: TrialFiles) -> None:
+        self._files = files
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool.load(self._files.agents if self._files.agents.exists() else self._files.pool)
+
+    def _outcome(self, algorithm: str) -> dict[str, Any]:
+        path = self._files.outcome(algorithm)
+        if path.parent.is_dir() and not path.exists():
+            raise UserError(
+                f"This trial has no {algorithm!r}. "
+                f"{suggest(algorithm, (own.stem for own in path.parent.glob('*.npz')))}"
+            )
+        return OUTCOME.load(path)
+
+    def _rows(self, part: str) -> Rows:
+        if part not in ("train", "validation", "test") or not self._files.split.rows(part).exists():
+            raise UserError(
+                f"This trial has no {part!r} rows. A table has train, validation and test; a control task has none."
+            )
+        return Rows.load(self._files.split.rows(part))
+
+    def pool(self, part: str = "test") -> pd.DataFrame:
+        """Each member's probabilities on those rows: columns (member, class), indexed by row number."""
+        rows, members = self._rows(part), self._pool.members
+        chances = probabilities(members.outputs(rows.features, rows.numbers), members.vote)
+        columns = pd.MultiIndex.from_product(
+            [getattr(members, "names", range(len(members))), rows.classes], names=["member", "class"]
+        )
+        return pd.DataFrame(chances.reshape(len(columns), -1).T, pd.Index(rows.numbers, name="row"), columns)
+
+    def predictions(self, algorithm: str) -> pd.DataFrame:
+        """The `label` and the `prediction` of each test row, indexed by row number."""
+        rows, outcome = self._rows("test"), self._outcome(algorithm)
+        if "predictions" not in outcome:
+            raise UserError(f"{algorithm} averages many teams, so it has no predictions. Choose another algorithm.")
+        classes = np.array(rows.classes)
+        return pd.DataFrame(
+            {"label": classes[rows.labels], "prediction": classes[outcome["predictions"]]},
+            pd.Index(rows.numbers, name="row"),
+        )
+
+    def model(self, algorithm: str) -> Any:
+        """The chosen networks, as `load` would return them. They have a `save` method."""
+        outcome = self._outcome(algorithm)
+        if "combiner" not in outcome or self._pool.members.kind == "predictions":
+            raise UserError(
+                f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use "
+                "EvenClassifier."
+            )
+        members, combiner = narrow(self._pool.members, Combiner(**outcome["combiner"]))
+        return assemble(
+            unpack(outcome["refitted"]) if "refitted" in outcome else members, combiner, self._pool.description
+        )

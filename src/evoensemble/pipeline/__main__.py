@@ -1,0 +1,8 @@
+"""`python -m evoensemble.pipeline STAGE THREADS MINUTES SETTINGS [INPUT ...] -- OUTPUT ...`: one job, started afresh."""
+
+import sys
+
+from evoensemble.pipeline.runner import main
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

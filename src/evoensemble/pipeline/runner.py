@@ -1,0 +1,61 @@
+"""Running one job."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import find
+from evoensemble.pipeline.digests import code_digest
+from evoensemble.pipeline.job import Job
+from evoensemble.pipeline.schedule import VARIABLE
+from evoensemble.pipeline.spares import link_or_copy, spare_paths
+from evoensemble.storage.files import read_json
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> int:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", force=True)
+    logging.getLogger("evoensemble").setLevel(logging.INFO)
+    stage, threads, minutes, settings, *paths = arguments
+    inputs, outputs = (
+        [Path(own) for own in part] for part in (paths[: paths.index("--")], paths[paths.index("--") + 1 :])
+    )
+    frozen = Path(os.environ[VARIABLE], "run.json")
+    job = Job(
+        stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen)
+    )
+    try:
+        spares = spare_paths(job)
+        if spares and all(spare.exists() for spare in spares):
+            log.info("This job had finished when another of its group failed. Its results are restored.")
+            link_or_copy(spares, outputs)
+            return 0
+        for module in job.settings["modules"]:
+            find(f"{module}:__name__")
+        _check_code(job, since=frozen.stat().st_mtime)
+        find(f"evoensemble.pipeline.stages.{stage}:run")(job)
+        link_or_copy(outputs, spares)
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    except MemoryError:
+        print(
+            "Error: the job ran out of memory. Give it more, or lower `population` or the number of rows.",
+            file=sys.stderr,
+        )
+    except OSError as error:
+        print(f"Error: {error}. Check that the disk has room and can be written to, and run again.", file=sys.stderr)
+    else:
+        return 0
+    return 1
+
+
+def _check_code(job: Job, since: float) -> None:
+    """A result must not be recorded under the digest of code that was edited before the job loaded it."""
+    packages = {module.partition(".")[0] for module in job.settings["modules"]}
+    loaded = [sys.modules[name] for name in list(sys.modules) if name.startswith(tuple(packages))]
+    is_edited = any(Path(file).stat().st_mtime >= since for own in loaded if (file := getattr(own, "__file__", None)))
+    if is_edited and code_digest(job.settings["modules"]) != job.settings["code"]:
+        raise UserError("The code changed after this run began. Run again.")

@@ -1,0 +1,14 @@
+"""One competitor, on one split."""
+
+from evoensemble.core.plugins import find
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.files import read_json
+from evoensemble.storage.formats import OUTCOME
+
+
+def run(job: Job) -> None:
+    description = read_json(job.split.description)
+    found = find(f"evoensemble.tasks.{'control.combining' if 'arena' in description else 'tables.learners'}:baseline")(
+        job, description
+    )
+    OUTCOME.save(job.outputs[0], found | {"record": job.record(description["record"])})

@@ -1,0 +1,12 @@
+"""`python -m evoensemble.pipeline.stages.download NAME FILE`. It runs where Snakemake does, since nodes may have no network."""
+
+import sys
+
+from evoensemble.core.errors import UserError
+from evoensemble.data.builtin import download
+
+if __name__ == "__main__":
+    try:
+        download(*sys.argv[1:])
+    except UserError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,19 @@
+"""One algorithm on one pool: choose on the selection rows, and then score on the test rows."""
+
+from dataclasses import replace
+
+from evoensemble.core.plugins import find
+from evoensemble.ensembling.combining import Algorithm
+from evoensemble.ensembling.pool import Pool
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.formats import OUTCOME
+
+
+def run(job: Job) -> None:
+    pool, algorithm = Pool.load(job.inputs[0]), Algorithm(**job.settings["algorithm"])
+    swept = dict(pool.record.get("ensembling", {}).get(algorithm.label, {}))
+    sizing = {name: swept.pop(name) for name in ("size", "votes", "refit") if name in swept}
+    found = find(f"{job.settings['kind']}:outcome")(
+        job, pool, replace(algorithm, options=algorithm.options | swept, **sizing)
+    )
+    OUTCOME.save(job.outputs[0], found | {"record": job.record(pool.record)})

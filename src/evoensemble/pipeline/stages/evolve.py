@@ -1,0 +1,66 @@
+"""One run of evolution."""
+
+import logging
+import time
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from evoensemble.core.members import pack
+from evoensemble.core.plugins import Plugin, find
+from evoensemble.ensembling.pool import Pool
+from evoensemble.pipeline.job import Job, chain
+from evoensemble.search.checkpoints import Checkpoint
+from evoensemble.search.settings import EvolutionSettings
+from evoensemble.storage.files import digest, read_json
+from evoensemble.storage.formats import HISTORY
+
+LOG_EVERY_SECONDS = 10
+log = logging.getLogger(__name__)
+
+
+class ProgressLog:
+    def __init__(self) -> None:
+        self.first: tuple[int, float] | None = None
+        self.logged = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        self.first = self.first or (done, now)  # the pace leaves out compiling, and generations from a checkpoint
+        if done == total:
+            log.info("Generation %d of %d: finished.", done, total)
+        elif done > self.first[0] and (done == self.first[0] + 1 or now - self.logged >= LOG_EVERY_SECONDS):
+            left = (now - self.first[1]) / (done - self.first[0]) * (total - done)
+            log.info("Generation %d of %d, about %s left.", done, total, timedelta(seconds=round(left)))
+            self.logged = now
+
+
+def _with_prefix(overrides: dict[str, Any], prefix: str) -> dict[str, Any]:
+    return {key.rpartition(".")[2]: value for key, value in overrides.items() if key.rpartition(".")[0] == prefix}
+
+
+def run(job: Job) -> None:
+    trial, description, swept = job.trial, read_json(job.split.description), {}
+    upstream, overrides = [description.pop("record")], {}
+    for proposal in map(read_json, job.inputs[1:]):  # a sweep's round
+        overrides = proposal["configs"][trial.config]
+        upstream.append(proposal["record"])
+        swept = {"overrides": overrides, "ensembling": {proposal["algorithm"]: _with_prefix(overrides, "ensembling")}}
+    settings = EvolutionSettings(**job.settings["settings"] | _with_prefix(overrides, ""))
+    method = Plugin(
+        job.settings["method"]["path"], job.settings["method"]["options"] | _with_prefix(overrides, "fitness")
+    )
+
+    origin = job.settings | {
+        "settings": asdict(settings) | {"generations": None},
+        "method": [method.path, method.options],
+    }
+    every = min(job.run["checkpoint_seconds"], job.minutes * 60 / 4)
+    checkpoint = Checkpoint(trial.checkpoint, digest([origin, chain(upstream[0]), job.seed]), every)
+    task = find(f"{job.settings['kind']}:task")(job, settings, description)
+    evolved = find(job.settings["engine"])(task, settings, method, job.seed, checkpoint, ProgressLog())
+
+    snapshots = [(generation, pack(members)) for generation, members in evolved.snapshots.items()]
+    HISTORY.save(trial.history, {"history": evolved.history, "snapshots": snapshots})
+    record = job.record(*upstream, earlier_seconds=checkpoint.earlier_seconds, **swept)
+    Pool(evolved.members, description, evolved.held_out, record).save(trial.pool)

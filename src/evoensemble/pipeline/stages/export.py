@@ -1,0 +1,8 @@
+"""One trial's chosen networks as a model file."""
+
+from evoensemble.models.trial import Trial
+from evoensemble.pipeline.job import Job
+
+
+def run(job: Job) -> None:
+    Trial(job.trial).model(job.outputs[0].stem).save(job.outputs[0])

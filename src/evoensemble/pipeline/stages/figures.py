@@ -1,0 +1,12 @@
+"""One study's figures."""
+
+from evoensemble.analysis.figures.everything import write_figures
+from evoensemble.analysis.study import StudyResults
+from evoensemble.pipeline.job import Job
+from evoensemble.settings.presentation import Presentation
+from evoensemble.storage.files import atomic_folder
+
+
+def run(job: Job) -> None:
+    with atomic_folder(job.outputs[0]) as folder:
+        write_figures(StudyResults(job.study, Presentation.from_content(job.settings["show"])), folder)

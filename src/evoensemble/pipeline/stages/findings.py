@@ -1,0 +1,14 @@
+"""The studies' findings on one page, for the terminal and for the front of the report."""
+
+from evoensemble.analysis.pages import FRONT_PAGE
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.files import write_text
+
+
+def run(job: Job) -> None:
+    for output, frame in zip(job.outputs, ("{}", FRONT_PAGE), strict=True):
+        parts = [
+            (tables / "findings" / f"findings{output.suffix.replace('html', 'txt')}").read_text(encoding="utf-8")
+            for tables in job.inputs
+        ]
+        write_text(output, frame.replace("{}", "\n".join(parts)))

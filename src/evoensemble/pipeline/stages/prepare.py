@@ -1,0 +1,10 @@
+"""One data set under one seed: its split and preprocessing, or a control task's scaling."""
+
+from evoensemble.core.plugins import find
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.files import write_json
+
+
+def run(job: Job) -> None:
+    description = find(job.settings["reader"])(job)
+    write_json(job.split.description, description | {"record": job.record(**description.pop("facts"))})

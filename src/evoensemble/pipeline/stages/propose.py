@@ -1,0 +1,78 @@
+"""One round of a sweep: the settings of its configs or, at the end, the winner's."""
+
+import warnings
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna import distributions, samplers
+
+from evoensemble.compute.seeds import stream
+from evoensemble.ensembling.metrics import direction
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.files import write_json
+from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.layout import SEARCH, TrialFiles
+
+
+def run(job: Job) -> None:
+    settings, tried = job.settings, _tried(job)
+    if settings["kind"] == "winner":
+        configs = {"winner": max(tried, key=lambda own: own[1])[0]}
+    else:
+        numbers = range(settings["first"], settings["first"] + settings["count"])
+        if settings["kind"] == "grid":
+            grid = islice(product(*settings["choices"].values()), numbers.start, numbers.stop)
+            proposed = [dict(zip(settings["choices"], values, strict=True)) for values in grid]
+        elif settings["kind"] == "random":
+            proposed = [
+                _ask(samplers.RandomSampler(_seed("random", number)), settings["ranges"], [], 1)[0]
+                for number in numbers
+            ]
+        else:
+            with warnings.catch_warnings(action="ignore"):  # these options are marked as experimental
+                sampler = samplers.TPESampler(
+                    seed=_seed("bayesian", numbers.start), multivariate=True, constant_liar=True
+                )
+            proposed = _ask(sampler, settings["ranges"], tried, len(numbers))
+        configs = {f"{settings['kind']}-{number:03d}": own for number, own in zip(numbers, proposed, strict=False)}
+    write_json(job.outputs[0], {"configs": configs, "algorithm": settings["algorithm"], "record": job.record()})
+
+
+def _seed(kind: str, number: int) -> int:
+    return int(stream(number, kind).integers(2**31))
+
+
+def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
+    """Each earlier config's settings, and its mean score on the search's own held-out rows."""
+    settings, tried = job.settings, []
+    for pool in settings["earlier"]:
+        trials = [
+            TrialFiles(job.study / SEARCH, pool["data"], pool["config"], pool["method"], seed)
+            for seed in settings["seeds"]
+        ]
+        outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
+        score = direction(settings["metric"]) * np.mean([own["test_score"] for own in outcomes])
+        tried.append((outcomes[0]["record"]["overrides"], float(score)))
+    return tried
+
+
+def _ask(
+    sampler: samplers.BaseSampler, ranges: dict[str, Any], tried: list[tuple[dict[str, Any], float]], count: int
+) -> list[dict[str, Any]]:
+    """From a study that is rebuilt in memory, so that no database is shared."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):  # of a step that does not divide its range
+        space = {key: _distribution(span) for key, span in ranges.items()}
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.add_trials([optuna.trial.create_trial(params=own, distributions=space, value=score) for own, score in tried])
+    return [study.ask(space).params for _ in range(count)]
+
+
+def _distribution(span: Any) -> distributions.BaseDistribution:
+    if isinstance(span, list):
+        return distributions.CategoricalDistribution(span)
+    if isinstance(span["low"], int):
+        return distributions.IntDistribution(span["low"], span["high"], log=span["log"], step=span["step"] or 1)
+    return distributions.FloatDistribution(span["low"], span["high"], log=span["log"], step=span["step"])

@@ -1,0 +1,17 @@
+"""What the figures show of one pool: its members alone, their diversity, and its snapshots' scores."""
+
+from evoensemble.core.members import unpack
+from evoensemble.core.plugins import find
+from evoensemble.ensembling.pool import Pool
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.files import write_json
+from evoensemble.storage.formats import HISTORY
+
+
+def run(job: Job) -> None:
+    pool = Pool.load(job.inputs[0])
+    past = HISTORY.load(job.trial.history) if job.inputs[0] == job.trial.pool else {"history": {}, "snapshots": []}
+    snapshots = {generation: unpack(members) for generation, members in past["snapshots"]}
+    found = find(f"{job.settings['kind']}:survey")(job, pool, snapshots)
+    own = {"history": past["history"], "size": len(pool.members), "names": getattr(pool.members, "names", None)}
+    write_json(job.trial.survey, found | own | {"record": job.record(pool.record)})

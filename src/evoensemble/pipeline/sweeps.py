@@ -1,0 +1,73 @@
+"""A sweep's jobs. Its configs are numbered beforehand, and each round's rule fills in their settings."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evoensemble.pipeline.costs import Cost
+from evoensemble.pipeline.trials import Trials
+from evoensemble.pipeline.units import digest_of
+from evoensemble.settings.entries import Named
+from evoensemble.settings.recipes import Recipe, is_team_method
+from evoensemble.settings.sweeps import Sweep, choices, grid_size, ranking_algorithm
+from evoensemble.storage.layout import RESULTS, TrialFiles, proposal
+
+PROPOSAL = Cost(5, 700)
+
+
+def plan_sweep(
+    main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, method: Named
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """What `aggregate` expects of the search's trials, and of the winner's."""
+    units, folder = main.units, RESULTS / main.study
+    algorithm = "evolved_team" if is_team_method(method) else ranking_algorithm(sweep, recipe)
+    options = {f"fitness.{name}" for name in method.options}
+    ranges = {
+        key: span
+        for key, span in sweep.ranges.items()
+        if key in options or "." not in key or (key.startswith("ensembling.") and not is_team_method(method))
+    }
+    base, largest = search.evolution_settings("default", recipe, method), _largest(recipe, ranges)
+    tried: list[dict[str, Any]] = []
+
+    def propose(name: str, settings: dict[str, Any], learns: bool) -> tuple[Path, str]:
+        earlier = list(tried) if learns else []
+        settings |= {"ranges": ranges, "algorithm": algorithm, "metric": main.experiment.metric}
+        settings |= {"earlier": earlier, "seeds": search.seeds if learns else []}
+        file = units.define(search.study, f"propose/{main.data}/{method.label}/{name}", settings)
+        trials = [
+            TrialFiles(RESULTS / search.study, main.data, own["config"], method.label, seed)
+            for own in earlier
+            for seed in search.seeds
+        ]
+        units.add(
+            ("propose", main.study, main.data, method.label, name),
+            file,
+            PROPOSAL,
+            inputs=[str(own.outcome(algorithm)) for own in trials],
+        )
+        return proposal(folder, main.data, method.label, name), digest_of(file)
+
+    for kind, count in {
+        "grid": grid_size(ranges) if sweep.grid else 0,
+        "random": sweep.random,
+        "bayesian": sweep.bayesian,
+    }.items():
+        for first in range(0, count, sweep.round_size):
+            # A whole round is always proposed, so that asking for more configs changes none of the earlier ones.
+            settings = {"kind": kind, "first": first, "count": sweep.round_size}
+            if kind == "grid":
+                settings["choices"] = {key: choices(span) for key, span in ranges.items()}
+            made = propose(f"{kind}-{first:03d}", settings, learns=kind == "bayesian")
+            batch = f"{search.study}/{main.data}/{kind}" + (f"{first}" if kind == "bayesian" else "")
+            numbers = range(first, min(count, first + sweep.round_size))
+            tried += [search.evolved(f"{kind}-{number:03d}", largest, method, base, batch, made) for number in numbers]
+    made, file = propose("winner", {"kind": "winner"}, learns=True), main.evolution_settings("default", recipe, method)
+    return tried, main.evolved("winner", largest, method, file, f"{main.study}/{main.data}/winner", made)
+
+
+def _largest(recipe: Recipe, ranges: dict[str, Any]) -> Recipe:
+    """For the estimates: the recipe at the top of the ranges that decide its cost."""
+    costly = ("population", "generations", "episodes", "generation_work", "gradient_steps")
+    tops = {key: max(span) if isinstance(span, list) else span["high"] for key, span in ranges.items() if key in costly}
+    return replace(recipe, settings=replace(recipe.settings, **tops))

@@ -1,0 +1,54 @@
+"""Units: sets of jobs that share one settings file, named after all that their results depend on.
+
+When a setting, the code or the data changes, the unit has a new file, and Snakemake reruns whatever reads it.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from evoensemble.pipeline.costs import Cost
+from evoensemble.pipeline.digests import code_digest
+from evoensemble.pipeline.schedule import Schedule, settings_file
+from evoensemble.storage.files import digest
+
+
+class Units:
+    def __init__(self) -> None:
+        self.schedule = Schedule()
+        self.contents: dict[str, Any] = {}
+        self.files: dict[str, dict[str, None]] = {}
+        """Each study's settings files."""
+
+    def define(self, study: str, name: str, settings: dict[str, Any], modules: Iterable[str] = ()) -> str:
+        """The settings file of the unit `name`, which starts with its stage's. `modules` is further code."""
+        modules = sorted({f"evoensemble.pipeline.stages.{name.partition('/')[0]}", *modules})
+        plain = json.loads(json.dumps(settings, default=_plain))
+        content = plain | {"modules": modules, "code": code_digest(modules)}
+        self.contents[digest(content)] = content
+        file = settings_file(study, name, digest(content))
+        self.files.setdefault(study.partition("/")[0], {})[file] = None
+        return file
+
+    def add(self, key: Iterable[str], settings: str, cost: Cost, batch: str | None = None, **more: Any) -> None:
+        """Let the jobs that `key` selects read that settings file."""
+        batch = batch and batch.replace("/", "_")
+        self.schedule.units["/".join(key)] = {
+            "settings": settings,
+            **cost._asdict(),
+            "batch": batch,
+            "inputs": [],
+            **more,
+        }
+
+    def size_batch(self, batch: str, costs: list[Cost]) -> None:
+        self.schedule.batches[batch.replace("/", "_")] = [sum(cost.seconds for cost in costs), len(costs)]
+
+
+def digest_of(settings: str) -> str:
+    return settings.rpartition("/")[2].removesuffix(".json")
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

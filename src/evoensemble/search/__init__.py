@@ -1,0 +1,1 @@
+"""The searches that evolve members, and the heuristics that give them fitness. Internal."""

@@ -1,0 +1,15 @@
+"""Fitness for the rows that the ensemble gets wrong."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from evoensemble.search.generation import Generation
+
+
+def boosted(generation: Generation, *, boost: Annotated[float, Ge(0)] = 1.0) -> np.ndarray:
+    """Own fitness, with a row counting 1 + `boost` times if the team of the fittest genomes gets it wrong."""
+    leaders = np.argsort(-generation.own_fitness(), kind="stable")[: generation.teams.shape[1]]
+    wrong = generation.outputs[leaders].sum(axis=0).argmax(axis=0) != generation.labels
+    return generation.own_fitness(1 + boost * wrong)

@@ -1,0 +1,10 @@
+"""The report's constituent ensemble evaluation."""
+
+import numpy as np
+
+from evoensemble.search.generation import Generation
+
+
+def ensemble(generation: Generation) -> np.ndarray:
+    """How well a genome's teams do: ACEA, ACEL or ACER."""
+    return generation.ensemble_fitness()

@@ -1,0 +1,88 @@
+"""What every kind of evolution shares: the history, snapshots, the archive and checkpoints."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from evoensemble.core.members import Members, pack, unpack
+from evoensemble.core.search import Evaluated, Evolved, Progress, Search
+from evoensemble.search.checkpoints import Checkpoint
+from evoensemble.search.generation import Fitness
+from evoensemble.search.settings import EvolutionSettings
+
+
+def is_spaced(generation: int, last: int, count: int) -> bool:
+    """Whether `generation` is one of up to `count` evenly spaced ones.
+
+    The spacing is a power of two, so that a run which is lengthened later has kept all that it then needs.
+    """
+    return count > 0 and generation % (1 << (last // (count + 1)).bit_length()) == 0
+
+
+class Chronicle:
+    """What is kept of the generations so far. Nothing here affects the run."""
+
+    def __init__(self, settings: EvolutionSettings) -> None:
+        self.settings = settings
+        self.history: dict[str, list[float]] = {}
+        self.kept: dict[str, dict[int, Members]] = {"latest": {}, "snapshots": {}, "archive": {}}
+
+    def _wants(self, shelf: str, generation: int) -> bool:
+        count = getattr(self.settings, shelf)
+        is_first_snapshot = shelf == "snapshots" and count > 0 and generation == 1
+        return is_first_snapshot or is_spaced(generation, self.settings.generations, count)
+
+    def add(self, generation: int, evaluated: Evaluated) -> None:
+        members, fitness = evaluated.members, evaluated.fitness
+        row = {"generation": generation, "best_fitness": fitness.max(), "mean_fitness": fitness.mean()}
+        for column, value in (row | evaluated.record).items():
+            self.history.setdefault(column, []).append(float(value))
+        self.kept["latest"] = {generation: members}
+        if self._wants("snapshots", generation):
+            self.kept["snapshots"][generation] = members
+        if self._wants("archive", generation):
+            fittest = np.argsort(-fitness, kind="stable")[: self.settings.archive_members]
+            self.kept["archive"][generation] = members.take(fittest)
+
+    def state(self) -> dict[str, Any]:
+        kept = {name: [(at, pack(members)) for at, members in shelf.items()] for name, shelf in self.kept.items()}
+        return {"history": self.history, "kept": kept}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.history = state["history"]
+        for name, shelf in state["kept"].items():
+            self.kept[name] = {
+                at: unpack(members) for at, members in shelf if name == "latest" or self._wants(name, at)
+            }
+
+    def result(self) -> Evolved:
+        ((last, latest),) = self.kept["latest"].items()
+        earlier = [members for at, members in self.kept["archive"].items() if at != last]
+        snapshots = self.kept["snapshots"] | {last: latest} if self.settings.snapshots else {}
+        return Evolved(reduce(lambda pool, more: pool.join(more), earlier, latest), self.history, snapshots)
+
+
+def run(
+    search: Search,
+    settings: EvolutionSettings,
+    fitness: Fitness | None = None,
+    checkpoint: Checkpoint | None = None,
+    progress: Progress | None = None,
+) -> Evolved:
+    chronicle, done, last = Chronicle(settings), 0, settings.generations
+    if checkpoint and (state := checkpoint.load(last)):
+        done = state["generation"]
+        chronicle.restore(state["chronicle"])
+        search.restore(state["search"])
+        if fitness:
+            fitness.knows_last = state["knows_last"]
+    for generation in range(done + 1, last + 1):
+        chronicle.add(generation, search.advance(generation))
+        if checkpoint and (generation == last or checkpoint.is_due()):
+            knows_last = bool(fitness and fitness.knows_last)
+            state = {"generation": generation, "knows_last": knows_last, "search": search.state()}
+            checkpoint.save(state | {"chronicle": chronicle.state()}, horizon=last if knows_last else None)
+        if progress:
+            progress(generation, last)
+    return chronicle.result()

@@ -1,1 +1,0 @@
-"""One function per workflow rule: files in, files out. Internal."""

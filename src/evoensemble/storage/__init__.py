@@ -1,0 +1,1 @@
+"""Atomic files, the container, format versions and the results folder. Internal."""

@@ -1,0 +1,1 @@
+"""The kinds of task. Nothing outside this package asks which kind it has. Internal."""

@@ -1,0 +1,36 @@
+"""A GIF of a policy at play, made without a display."""
+
+import os
+
+from PIL import Image
+
+from evoensemble.storage.files import PathLike, atomic
+from evoensemble.tasks.control.arena import episode_seeds, make, step_limit
+from evoensemble.tasks.control.policy import Policy
+
+MOST_FRAMES, WIDTH, COLOURS = 120, 320, 32
+
+
+def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
+    """Play the first test episode of that trial seed. Its reward, or None if the environment cannot draw itself."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if "rgb_array" not in policy.arena.env.metadata.get("render_modes", ()):
+        return None
+    frames, stride, total = [], 1, 0.0
+    with make(policy.arena.source, render_mode="rgb_array") as env:
+        observation, _ = env.reset(seed=episode_seeds(seed, "test", 1)[0])
+        for step in range(step_limit(env)):
+            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            total += float(reward)
+            if step % stride == 0 or terminated:
+                frame = Image.fromarray(env.render())  # type: ignore[arg-type]
+                frames.append(frame.resize((WIDTH, WIDTH * frame.height // frame.width)).quantize(COLOURS))
+            if terminated or truncated:
+                break
+            if len(frames) > MOST_FRAMES:
+                frames, stride = frames[::2], stride * 2
+        milliseconds = max(40, 1000 * stride // env.metadata.get("render_fps", 30))
+    with atomic(path) as partial:
+        frames[0].save(partial, save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)
+    return total

@@ -1,0 +1,138 @@
+"""A Gymnasium task as networks see it: flat, standardised observations in, and outputs that become actions."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import allow_local_imports
+from evoensemble.tasks.control.observations import layout_of, space_of
+from evoensemble.tasks.control.source import GymSource
+
+Part = Literal["scaling", "training", "selection", "test"]
+PARTS: tuple[Part, ...] = ("scaling", "training", "selection", "test")
+SCALING_EPISODES, SMALLEST_SPREAD = 5, 0.01
+FALLBACK_STEPS = 10_000
+"""Where an environment states no limit, episodes end here."""
+
+
+def episode_seeds(seed: int, part: Part, count: int, first: int = 0) -> list[int]:
+    """Each trial seed and part has a range of its own, so no two share an episode."""
+    start = (seed * len(PARTS) + PARTS.index(part)) << 32
+    return list(range(start + first, start + first + count))
+
+
+def make(source: GymSource, **more: Any) -> gymnasium.Env:
+    allow_local_imports()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return gymnasium.make(source.gym, disable_env_checker=True, **source.kwargs | more)
+    except gymnasium.error.DependencyNotInstalled as error:
+        remedy = (
+            "Install evoensemble with its `box2d` extra, or `pip install box2d`."
+            if "box2d" in str(error).lower()
+            else error
+        )
+        raise UserError(f"gym: {source.gym} needs a package that is not installed. {remedy}") from None
+    except Exception as error:
+        cause = str(error).split(" was raised from")[0].rstrip(".")
+        raise UserError(f"gym: cannot make {source.gym}: {cause}. Check its name and `kwargs`.") from None
+
+
+def check_spaces(source: GymSource) -> None:
+    with make(source) as env:
+        observations, actions = env.observation_space, env.action_space
+    layout_of(observations)
+    if not isinstance(actions, spaces.Discrete) and not (isinstance(actions, spaces.Box) and actions.is_bounded()):
+        raise UserError(
+            f"gym: {source.gym} acts in {actions}. Wrap it so that its actions are Discrete, or a bounded Box."
+        )
+
+
+@dataclass(frozen=True)
+class Arena:
+    source: GymSource
+    centre: np.ndarray
+    spread: np.ndarray
+    outputs: int
+    first_action: int
+    bounds: np.ndarray | None
+    """(2, ...) the lowest and highest action, or None where actions are discrete."""
+    layout: Any
+    """The observation space as plain values, or None if it is one array of numbers."""
+
+    @classmethod
+    def survey(cls, source: GymSource, seed: int) -> Self:
+        """Observations are standardised by what random play sees."""
+        check_spaces(source)
+        seen = []
+        with make(source) as env:
+            for episode in episode_seeds(seed, "scaling", SCALING_EPISODES):
+                seen += [spaces.flatten(env.observation_space, step[0]) for step in random_play(env, episode)]
+            actions, layout = env.action_space, layout_of(env.observation_space)
+        observations = np.array(seen, np.float64)
+        scaling = observations.mean(axis=0), np.maximum(observations.std(axis=0), SMALLEST_SPREAD)
+        if isinstance(actions, spaces.Discrete):
+            return cls(source, *scaling, int(actions.n), int(actions.start), None, layout)
+        assert isinstance(actions, spaces.Box)
+        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]), layout)
+
+    @cached_property
+    def env(self) -> gymnasium.Env:
+        """For its spaces and first states. Episodes are played in fresh ones."""
+        return make(self.source)
+
+    def flatten(self, observation: Any) -> np.ndarray:
+        """As Gymnasium does, but without the environment, which a saved policy must not need to import."""
+        if self.layout is None:
+            return np.asarray(observation).ravel()
+        return np.asarray(spaces.flatten(self._space, observation))
+
+    @cached_property
+    def _space(self) -> spaces.Space:
+        return space_of(self.layout)
+
+    def actions(self, means: np.ndarray) -> np.ndarray:
+        """From teams' mean outputs (teams, outputs): the largest, or −1 to 1 stretched over the bounds."""
+        if self.bounds is None:
+            return means.argmax(axis=1) + self.first_action
+        low, high = self.bounds
+        actions = (low + (means.reshape(-1, *low.shape) + 1) / 2 * (high - low)).clip(low, high)
+        return (actions if low.dtype.kind == "f" else actions.round()).astype(low.dtype)
+
+    def content(self) -> dict[str, Any]:
+        return asdict(self) | {"dtype": None if self.bounds is None else self.bounds.dtype.name}
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
+        scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
+        return cls(
+            GymSource(**content["source"]),
+            *scaling,
+            content["outputs"],
+            content["first_action"],
+            bounds,
+            content["layout"],
+        )
+
+
+def step_limit(env: gymnasium.Env) -> int:
+    return (env.spec and env.spec.max_episode_steps) or FALLBACK_STEPS
+
+
+def random_play(env: gymnasium.Env, seed: int) -> list[tuple[Any, float]]:
+    """The observations and rewards of one episode, from its first observation on."""
+    steps = [(env.reset(seed=seed)[0], 0.0)]
+    env.action_space.seed(seed)
+    for _ in range(step_limit(env)):
+        observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+        steps.append((observation, float(reward)))
+        if terminated or truncated:
+            break
+    return steps

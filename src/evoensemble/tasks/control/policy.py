@@ -1,0 +1,41 @@
+"""An ensemble that plays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import pack
+from evoensemble.ensembling.voting import Combiner
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.storage.files import PathLike
+from evoensemble.storage.formats import MODEL
+from evoensemble.tasks.control.arena import Arena
+from evoensemble.tasks.control.episodes import Lineup
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Call it with an observation to get an action: `env.step(policy(observation))`."""
+
+    members: NeatMembers
+    combiner: Combiner
+    arena: Arena
+
+    @cached_property
+    def _lineup(self) -> Lineup:
+        return Lineup.of_weights(self.members, self.combiner.weights)
+
+    def __call__(self, observation: Any) -> Any:
+        flat = self.arena.flatten(observation)
+        if len(flat) != self.members.shape[0]:
+            raise UserError(f"This policy observes {self.members.shape[0]} numbers, as in {self.arena.source.gym}.")
+        action = self._lineup.act(self.arena, np.zeros(1, int), flat[None])[0]
+        return int(action) if self.arena.bounds is None else action
+
+    def save(self, path: PathLike) -> None:
+        MODEL.save(
+            path, {"members": pack(self.members), "combiner": vars(self.combiner), "arena": self.arena.content()}
+        )

@@ -1,0 +1,65 @@
+"""How `fit` and `baseline` meet scikit-learn's classifiers, and users' own predictions."""
+
+import pickle
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoensemble.compute.seeds import stream
+from evoensemble.core.plugins import find
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.metrics import direction
+from evoensemble.ensembling.scoring import score_probabilities
+from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
+from evoensemble.members.agents.imported import read_predictions
+from evoensemble.members.agents.members import Predictions
+from evoensemble.pipeline.job import Job
+
+
+def _parts(job: Job) -> list[Rows]:
+    return [Rows.load(job.split.rows(part)) for part in ("train", "validation", "test")]
+
+
+def _imported(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:
+    templates, found = job.settings["entry"]["options"]["files"], {}
+    stems = [Path(template).stem.replace("{seed}", "").strip("-_.") for template in templates]
+    for name, template in zip(stems if len(set(stems)) == len(stems) else templates, templates, strict=True):
+        path = template.replace("{seed}", str(job.seed)).replace("{data}", job.split.data)
+        job.check_file(path)
+        found[name] = read_predictions(path, wanted, others.numbers)
+    return found
+
+
+def agents(job: Job) -> Predictions:
+    entry, (train, validation, test) = job.settings["entry"], _parts(job)
+    wanted = validation.join(test)
+    if entry["path"] == "predictions":
+        return Predictions.of(_imported(job, wanted, train), wanted.numbers)
+    if entry["path"] == "classifiers":
+        learners = {own["label"]: Agent(find(own["path"])(**own["options"])) for own in entry["options"]["classifiers"]}
+    else:
+        learners = find(entry["path"])(len(train), stream(job.seed, "partitions"), **entry["options"])
+    return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
+
+
+def baseline(job: Job, description: dict[str, Any]) -> dict[str, Any]:
+    """It learns from the training and the validation rows: all that any other method sees."""
+    entry, metric, (train, validation, test) = job.settings["entry"], job.settings["metric"], _parts(job)
+    found: dict[str, Any] = {"size": 1}
+    if entry["path"] == "predictions":
+        (chances,) = _imported(job, test, train.join(validation)).values()
+    else:
+        agent = Agent(find(entry["path"])(**entry["options"]))
+        model, chances = fit_and_predict(entry["label"], agent, train.join(validation), test.features, job.seed)
+        found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
+        with suppress(pickle.PicklingError, AttributeError, TypeError):
+            found["model_bytes"] = len(pickle.dumps(model))
+    score = direction(metric) * score_probabilities(chances, test.labels, metric)
+    return found | {
+        "test_score": score,
+        "predictions": chances.astype(np.float32).argmax(axis=1),
+        "labels": test.labels,
+        "classes": test.classes,
+    }

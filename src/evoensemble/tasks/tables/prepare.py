@@ -1,0 +1,43 @@
+"""`prepare`, for a table."""
+
+import hashlib
+import logging
+from typing import Any
+
+import pandas as pd
+
+from evoensemble.data.builtin import load_builtin
+from evoensemble.data.dataset import read_dataset
+from evoensemble.data.sources import Split, TableSource
+from evoensemble.data.splits import prepare
+from evoensemble.pipeline.job import Job
+from evoensemble.storage.spreadsheet import write_csv
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> dict[str, Any]:
+    settings, split = job.settings, Split(**job.settings["split"])
+    if "table" in settings:
+        dataset = read_dataset(TableSource(**settings["table"]), split)
+    else:
+        dataset = load_builtin(settings["builtin"], settings["path"], split)
+    for path in settings["files"]:
+        job.check_file(path)
+    for note in dataset.notes:
+        log.warning(note)
+    prepared = prepare(dataset, split, job.seed, settings["set_aside"])
+    parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
+    for part, rows in parts.items():
+        rows.save(job.split.rows(part))
+    listing = pd.concat(pd.DataFrame({"row": rows.numbers, "part": part}) for part, rows in parts.items())
+    write_csv(job.split.listing, listing.sort_values("row"))
+    content = hashlib.sha256(
+        pd.util.hash_pandas_object(dataset.values.assign(**{" label": dataset.labels}), index=False).to_numpy()
+    )
+    checksums = settings["files"] or {
+        settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
+    }
+    facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": dataset.notes, "checksums": checksums}
+    model = {"preprocessing": prepared.preprocessing.content(), "classes": dataset.classes, "target": dataset.target}
+    return model | {"facts": facts}

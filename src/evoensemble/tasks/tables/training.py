@@ -1,0 +1,105 @@
+"""Fitness from labelled training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evoensemble.compute.seeds import stream
+from evoensemble.core.members import Members
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.scoring import Teams, row_weights
+from evoensemble.search.settings import EvolutionSettings
+
+OUTPUTS_AT_ONCE = 1 << 25
+"""Above this many outputs, rows are worked through in blocks and no outputs are kept."""
+BEHAVIOUR_ROWS = 512
+
+
+@dataclass(frozen=True)
+class ClassificationTask:
+    rows: Rows
+    settings: EvolutionSettings
+    seed: int
+    threads: int = 1
+
+    @property
+    def inputs(self) -> int:
+        return self.rows.features.shape[1]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.rows.classes)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return row_weights(self.rows.labels, self.settings.class_weight == "balanced")
+
+    @cached_property
+    def _running_weights(self) -> np.ndarray:
+        return self.weights.cumsum()[:-1]
+
+    def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        """Positions of rows, drawn with replacement in proportion to their weight."""
+        return self._running_weights.searchsorted(rng.random(shape))
+
+    def judge(self, members: Members, generation: int) -> "TableJudge":
+        rows, weights, count = self.rows, self.weights, self.settings.rows_per_generation
+        if count and count < len(rows):
+            sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
+            rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
+        return TableJudge(members, rows, weights, self.settings, self.threads)
+
+
+@dataclass
+class TableJudge:
+    members: Members
+    rows: Rows
+    weights: np.ndarray
+    settings: EvolutionSettings
+    threads: int
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        return self.members.outputs(self.rows.features, self.rows.numbers, self.threads)
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Ranges of rows, each with the members' outputs on it."""
+        step = max(1, OUTPUTS_AT_ONCE // (len(self) * len(self.rows.classes)))
+        if step >= len(self.rows):
+            yield slice(None), self.outputs
+            return
+        for start in range(0, len(self.rows), step):
+            block = slice(start, start + step)
+            yield block, self.members.outputs(self.rows.features[block], self.rows.numbers[block], self.threads)
+
+    def own(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Other row `weights` than the task's may be given."""
+        metric = self.settings.own_metric
+        values = self._values(np.arange(len(self))[:, None], metric, self.weights if weights is None else weights)
+        return np.exp(values) if metric == "loss" else values
+
+    def teams(self, teams: np.ndarray) -> np.ndarray:
+        return self._values(teams, self.settings.ensemble_metric, self.weights)
+
+    def fitness(self, values: np.ndarray) -> np.ndarray:
+        return np.exp(values) if self.settings.ensemble_metric == "loss" else values
+
+    def _values(self, members: np.ndarray, metric: str, weights: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(members))
+        for block, outputs in self.blocks():
+            teams = Teams(outputs, members, self.members.vote, members.shape[1], threads=self.threads)
+            rows = self.rows.labels[block], weights[block]
+            total += -teams.losses(*rows) if metric == "loss" else teams.accuracies(*rows)
+        return total.round(12)
+
+    def behaviour(self) -> np.ndarray:
+        step = -(-len(self.rows) // BEHAVIOUR_ROWS)
+        return self.members.outputs(self.rows.features[::step], self.rows.numbers[::step]).argmax(axis=1)
+
+    def record(self) -> dict[str, float]:
+        return {}
