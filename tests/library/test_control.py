@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 
 import gymnasium
 import numpy as np
@@ -17,7 +18,7 @@ from evoensemble.search.catalogue import HEURISTICS
 from evoensemble.search.neat.search import evolve
 from evoensemble.search.settings import EvolutionSettings
 from evoensemble.tasks.control import episodes, physics
-from evoensemble.tasks.control.arena import Arena, check_spaces, random_play
+from evoensemble.tasks.control.arena import PARTS, Arena, check_spaces, episode_seeds, random_play
 from evoensemble.tasks.control.episodes import Lineup, play
 from evoensemble.tasks.control.policy import Policy
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
@@ -51,7 +52,26 @@ class Corridor(gymnasium.Env):
         return self.observe(), float(ended and (self.at > 0) == self.goal), ended, self.steps == 7, {}
 
 
+class Counter(gymnasium.Env):
+    """Counts from 0 to 4 in one array, which it updates in place. It seeds itself in the old way."""
+
+    def __init__(self, nested=False, actions=None):
+        self.count, box = np.zeros(1, np.float32), spaces.Box(0, 4, (1,))
+        self.observation = {"parts": (self.count,)} if nested else self.count
+        self.observation_space = spaces.Dict(parts=spaces.Tuple([box])) if nested else box
+        self.action_space = actions or spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.random, self.count[:] = np.random.RandomState(seed), 0
+        return self.observation, {}
+
+    def step(self, action):
+        self.count += 1
+        return self.observation, 0.0, self.count[0] == 4, False, {}
+
+
 gymnasium.register("Corridor-v0", Corridor)
+gymnasium.register("Counter-v0", Counter)
 ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in ("Acrobot-v1", "CartPole-v1")}
 
 
@@ -123,6 +143,34 @@ def test_training_selection_and_test_episodes_are_disjoint():
     (score, _), test = seeds_of(lambda: EpisodeTest(evolved.members, arena, 0).result(ensemble.combiner))
     assert [len(training), len(selection), len(test), len(training | selection | test)] == [5 + 18, 10, 50, 83]
     assert score == 1
+
+
+def test_episode_seeds_fit_an_int32_and_no_trial_trains_on_anothers_test():
+    seeds = [
+        episode_seeds(trial, part, 50, first)
+        for trial, first in [(0, 0), (1, 0), (2**32 - 1, 0), (7, 2**29 - 3), (8, 2**40)]
+        for part in PARTS
+    ]
+    assert np.min(seeds) >= 0 and np.max(seeds) <= np.iinfo(np.int32).max and len(np.unique(seeds)) == np.size(seeds)
+    assert episode_seeds(3, "training", 2, first=5) == episode_seeds(3, "training", 7)[5:]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_observation_that_is_updated_in_place_has_the_right_statistics(nested):
+    arena = Arena.survey(GymSource(gym="Counter-v0", kwargs={"nested": nested}), 1)
+    assert (arena.centre, arena.spread) == (pytest.approx([2]), pytest.approx([math.sqrt(2)]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64", "float16", "float32", "float64"])
+def test_actions_stretch_over_the_full_range_of_their_type(dtype):
+    limits = np.finfo(dtype) if "float" in dtype else np.iinfo(dtype)
+    bounds = np.array([[limits.min], [limits.max]], dtype)
+    arena = Arena(GymSource(gym="Counter-v0"), np.zeros(1), np.ones(1), 1, 0, bounds, None)
+    actions = arena.actions(np.array([[-3], [-1], [-0.5], [0.75], [1], [3]]))
+    low, high = map(Fraction, bounds.ravel().tolist())
+    between = [pytest.approx(float(low + (high - low) * eighths / 8), rel=1e-3, abs=0.5) for eighths in (2, 7)]
+    assert actions.dtype == dtype and actions.ravel().tolist() == [low, low, *between, high, high]
 
 
 @pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"stacking"}))

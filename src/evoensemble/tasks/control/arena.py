@@ -1,6 +1,7 @@
 """A Gymnasium task as networks see it: flat, standardised observations in, and outputs that become actions."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.core.plugins import allow_local_imports
 from evoensemble.tasks.control.observations import layout_of, space_of
@@ -16,15 +18,17 @@ from evoensemble.tasks.control.source import GymSource
 
 Part = Literal["scaling", "training", "selection", "test"]
 PARTS: tuple[Part, ...] = ("scaling", "training", "selection", "test")
+SEEDS_PER_PART = 2**31 // len(PARTS)
+"""Environments may keep their seed in an int32, or give it to a RandomState."""
 SCALING_EPISODES, SMALLEST_SPREAD = 5, 0.01
 FALLBACK_STEPS = 10_000
 """Where an environment states no limit, episodes end here."""
 
 
 def episode_seeds(seed: int, part: Part, count: int, first: int = 0) -> list[int]:
-    """Each trial seed and part has a range of its own, so no two share an episode."""
-    start = (seed * len(PARTS) + PARTS.index(part)) << 32
-    return list(range(start + first, start + first + count))
+    """Each part has a range of its own, so no two share an episode. The trial's seed picks a place to start in it."""
+    start = int(stream(seed, "episodes", part).integers(SEEDS_PER_PART)) + first
+    return [PARTS.index(part) * SEEDS_PER_PART + place % SEEDS_PER_PART for place in range(start, start + count)]
 
 
 def make(source: GymSource, **more: Any) -> gymnasium.Env:
@@ -88,10 +92,10 @@ class Arena:
         return make(self.source)
 
     def flatten(self, observation: Any) -> np.ndarray:
-        """As Gymnasium does, but without the environment, which a saved policy must not need to import."""
+        """A copy, flat as Gymnasium makes it, but without the environment, which a saved policy must not import."""
         if self.layout is None:
-            return np.asarray(observation).ravel()
-        return np.asarray(spaces.flatten(self._space, observation))
+            return np.asarray(observation).flatten()
+        return np.array(spaces.flatten(self._space, observation))
 
     @cached_property
     def _space(self) -> spaces.Space:
@@ -102,8 +106,15 @@ class Arena:
         if self.bounds is None:
             return means.argmax(axis=1) + self.first_action
         low, high = self.bounds
-        actions = (low + (means.reshape(-1, *low.shape) + 1) / 2 * (high - low)).clip(low, high)
-        return (actions if low.dtype.kind == "f" else actions.round()).astype(low.dtype)
+        shares = (means.reshape(-1, *low.shape) + 1) / 2
+        with np.errstate(over="ignore"):  # only beyond the bounds
+            actions = 2 * (low / 2 + shares * (high / 2 - low / 2))  # in halves, as high − low may not fit their type
+        if low.dtype.kind == "f":
+            return actions.clip(low, high).astype(low.dtype)
+        # No float holds the largest int64, so the ends are taken from the bounds themselves.
+        inside = (low < actions) & (actions < high)
+        ends = np.where(shares < 0.5, low, high)
+        return np.where(inside, np.where(inside, actions, 0).round().astype(low.dtype), ends)
 
     def content(self) -> dict[str, Any]:
         return asdict(self) | {"dtype": None if self.bounds is None else self.bounds.dtype.name}
@@ -127,12 +138,15 @@ def step_limit(env: gymnasium.Env) -> int:
 
 
 def random_play(env: gymnasium.Env, seed: int) -> list[tuple[Any, float]]:
-    """The observations and rewards of one episode, from its first observation on."""
-    steps = [(env.reset(seed=seed)[0], 0.0)]
+    """The observations and rewards of one episode, from its first observation on.
+
+    Observations are copied, as an environment may update one in place.
+    """
+    steps = [(deepcopy(env.reset(seed=seed)[0]), 0.0)]
     env.action_space.seed(seed)
     for _ in range(step_limit(env)):
         observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-        steps.append((observation, float(reward)))
+        steps.append((deepcopy(observation), float(reward)))
         if terminated or truncated:
             break
     return steps

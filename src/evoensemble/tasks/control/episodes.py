@@ -119,7 +119,7 @@ class _Episode:
     def step(self, action: Any) -> bool:
         """Whether the episode goes on."""
         observation, reward, terminated, truncated, _ = self.env.step(action)
-        self.observation = self.arena.flatten(observation).copy()
+        self.observation = self.arena.flatten(observation)
         self.trace.append((self.observation, action, float(reward)))
         self.total += float(reward)
         self.high, self.stalled = (self.total, 0) if self.total > self.high else (self.high, self.stalled + 1)
