@@ -1,4 +1,4 @@
-"""`python -m evoensemble.pipeline STAGE THREADS MINUTES SETTINGS [INPUT ...] -- OUTPUT ...`: one job, started afresh."""
+"""`python -m evoensemble.pipeline STAGE THREADS MINUTES SETTINGS [INPUT ...] -- OUTPUT ...`: one job, afresh."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`python -m evoensemble.pipeline.stages.download NAME FILE`. It runs where Snakemake does, since nodes may have no network."""
+"""`python -m evoensemble.pipeline.stages.download NAME FILE`. It runs locally: nodes may have no network."""
 
 import sys
 
