@@ -1,5 +1,6 @@
 """A sweep's jobs. Its configs are numbered beforehand, and each round's rule fills in their settings."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from evoensemble.settings.sweeps import Sweep, choices, grid_size, ranking_algor
 from evoensemble.storage.layout import RESULTS, TrialFiles, proposal
 
 PROPOSAL = Cost(5, 700)
+SMALLEST_ROUND = 3
 
 
 def plan_sweep(
@@ -53,17 +55,26 @@ def plan_sweep(
         "random": sweep.random,
         "bayesian": sweep.bayesian,
     }.items():
-        for first in range(0, count, sweep.round_size):
+        for first, size in _rounds(count, sweep.round_size, len(tried) if kind == "bayesian" else None):
             # A whole round is always proposed, so that asking for more configs changes none of the earlier ones.
-            settings = {"kind": kind, "first": first, "count": sweep.round_size}
+            settings = {"kind": kind, "first": first, "count": size}
             if kind == "grid":
                 settings["choices"] = {key: choices(span) for key, span in ranges.items()}
             made = propose(f"{kind}-{first:03d}", settings, learns=kind == "bayesian")
             batch = f"{search.study}/{main.data}/{kind}" + (f"{first}" if kind == "bayesian" else "")
-            numbers = range(first, min(count, first + sweep.round_size))
+            numbers = range(first, min(count, first + size))
             tried += [search.evolved(f"{kind}-{number:03d}", largest, method, base, batch, made) for number in numbers]
     made, file = propose("winner", {"kind": "winner"}, learns=True), main.evolution_settings("default", recipe, method)
     return tried, main.evolved("winner", largest, method, file, f"{main.study}/{main.data}/winner", made)
+
+
+def _rounds(count: int, largest: int, known: int | None) -> Iterator[tuple[int, int]]:
+    """Each round's first config and size. One that learns from `known` earlier configs adds half as many again."""
+    first = 0
+    while first < count:
+        size = largest if known is None else min(largest, max(SMALLEST_ROUND, (known + first) // 2))
+        yield first, size
+        first += size
 
 
 def _largest(recipe: Recipe, ranges: dict[str, Any]) -> Recipe:

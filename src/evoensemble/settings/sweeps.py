@@ -31,7 +31,7 @@ class Sweep:
     bayesian: Annotated[int, Ge(0)] = 0
     """The number of configs that Optuna's TPE then proposes, each round learning from all before it."""
     round_size: Annotated[int, Ge(1)] = 10
-    """Configs in a round, which can run side by side."""
+    """The most configs in a round, which can run side by side. Bayesian rounds grow to this from 3."""
     seeds: Annotated[int, Ge(1)] = 3
     """The splits on which each config is tried."""
     algorithm: str | None = None

@@ -15,6 +15,9 @@ from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import SEARCH, TrialFiles
 
+FEWEST_TO_LEARN_FROM = 2
+"""TPE draws at random until it has this many results. Its own default, 10, is the whole of a small sweep."""
+
 
 def run(job: Job) -> None:
     settings, tried = job.settings, _tried(job)
@@ -33,7 +36,10 @@ def run(job: Job) -> None:
         else:
             with warnings.catch_warnings(action="ignore"):  # these options are marked as experimental
                 sampler = samplers.TPESampler(
-                    seed=_seed("bayesian", numbers.start), multivariate=True, constant_liar=True
+                    seed=_seed("bayesian", numbers.start),
+                    n_startup_trials=FEWEST_TO_LEARN_FROM,
+                    multivariate=True,
+                    constant_liar=True,
                 )
             proposed = _ask(sampler, settings["ranges"], tried, len(numbers))
         configs = {f"{settings['kind']}-{number:03d}": own for number, own in zip(numbers, proposed, strict=False)}
