@@ -34,6 +34,7 @@ COLUMNS = {
     "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault"],
     "progress": [*ROW, "seed", "generation", "best_score", "mean_score"],
     "confusion": [*ROW, "true", "predicted", "rows"],
+    "jackknife": [*ROW, "seed", "block", "test_score"],
     "costs": [*ROW, "seed", "stage", "cpu_seconds", "wall_seconds", "max_mb"],
     "sweep": [*ROW, "seed", "size", "ranking_score"],
     "sweep_snapshots": [*POOL, "seed", "generation", "ranking_score"],

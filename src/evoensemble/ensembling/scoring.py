@@ -43,6 +43,11 @@ class Teams:
         """Teams whose `votes` (teams, classes, rows) are already summed."""
         return cls(votes, np.arange(len(votes))[:, None], vote, weight)
 
+    @classmethod
+    def of_probabilities(cls, chances: np.ndarray) -> "Teams":
+        """One model, from its `chances` (rows, classes)."""
+        return cls.of_votes(np.ascontiguousarray(chances.T[None], np.float32), "share", 1.0)
+
     def accuracies(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._sum(kernels.sum_hits, labels, weights)
 
@@ -126,5 +131,4 @@ class Scorer:
 
 def score_probabilities(chances: np.ndarray, labels: np.ndarray, metric: str) -> float:
     """Of one model's `chances` (rows, classes), with higher better."""
-    votes = np.ascontiguousarray(chances.T[None], np.float32)
-    return float(Scorer(labels, metric).scores(Teams.of_votes(votes, "share", 1.0))[0])
+    return float(Scorer(labels, metric).scores(Teams.of_probabilities(chances))[0])

@@ -8,11 +8,14 @@ import numpy as np
 from evoensemble.core.members import Members
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble
+from evoensemble.ensembling.jackknife import Jackknife, jackknife
 from evoensemble.ensembling.metrics import direction
 from evoensemble.ensembling.scoring import Scorer, Teams
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
+
+TEAMS_AT_ONCE = 16
 
 
 class Test(Protocol):
@@ -28,7 +31,7 @@ class Test(Protocol):
 class TableTest:
     def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
         self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric)
-        self.outputs = members.outputs(rows.features, rows.numbers)
+        self.rows, self.outputs = rows, members.outputs(rows.features, rows.numbers)
 
     @cached_property
     def _view(self) -> TableSelection:
@@ -41,8 +44,21 @@ class TableTest:
         return float(self.curve(teams).mean())
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
+        team = self._team(combiner)
+        return float(self.scorer.scores(team)[0]), team.outputs[0].argmax(axis=0)
+
+    def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
+        """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
+        if isinstance(tested, Combiner):
+            return jackknife(self.rows, self.scorer.metric, [self._team(tested)])
+        outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
+        parts = np.split(tested.astype(np.float32), range(TEAMS_AT_ONCE, len(tested), TEAMS_AT_ONCE))
+        batches = (Teams.of_votes(np.tensordot(part, outputs, 1), vote, part.sum(axis=1)) for part in parts)
+        return jackknife(self.rows, self.scorer.metric, batches)
+
+    def _team(self, combiner: Combiner) -> Teams:
         votes, vote, weight = combiner.votes(self.outputs, self.members.vote)
-        return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0]), votes.argmax(axis=0)
+        return Teams.of_votes(votes[None], vote, weight)
 
 
 def assess(ensemble: Ensemble, selection: Selection, test: Test) -> dict[str, Any]:

@@ -12,7 +12,7 @@ SEARCH = "search"
 """The folder of a study's sweep, which is laid out as a study of its own."""
 TIDY = (
     *("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress"),
-    *("confusion", "costs", "sweep", "sweep_snapshots"),
+    *("confusion", "jackknife", "costs", "sweep", "sweep_snapshots"),
 )
 """A study's CSV files."""
 

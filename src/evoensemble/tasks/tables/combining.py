@@ -43,20 +43,24 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> dict[str, Any]:
     ensemble = algorithm.choose(selection)
 
     test = Rows.load(job.split.rows("test"))  # only now, with everything chosen
-    found = assess(ensemble, selection, TableTest(pool.members, test, metric, algorithm.votes))
+    tester = TableTest(pool.members, test, metric, algorithm.votes)
+    found = assess(ensemble, selection, tester)
     if ensemble.combiner is None:
-        return found
+        assert ensemble.curve is not None
+        return found | {"jackknife": vars(tester.jackknife(ensemble.curve.of_size(ensemble.size)))}
     found |= {"combiner": vars(ensemble.combiner), "details": ensemble.details}
     chosen, combiner = narrow(pool.members, ensemble.combiner)
     final = algorithm.refitted(chosen, seen, job.seed, job.threads)
     if final is not chosen:  # the curve is of the members as they were, so its best size has no meaning here
-        score, predictions = TableTest(final, test, metric).result(combiner)
+        tester = TableTest(final, test, metric)
+        score, predictions = tester.result(combiner)
         found |= {
             "test_score": direction(metric) * score,
             "test_score_best_size": None,
             "predictions": predictions,
             "refitted": pack(final),
         }
+    found["jackknife"] = vars(tester.jackknife(ensemble.combiner if final is chosen else combiner))
     if final.kind != "predictions":
         found["model_bytes"] = MODEL.size({"members": pack(final), "combiner": vars(combiner)} | pool.description)
     return found | {"labels": test.labels, "classes": test.classes}

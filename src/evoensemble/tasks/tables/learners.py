@@ -10,8 +10,9 @@ import numpy as np
 from evoensemble.compute.seeds import stream
 from evoensemble.core.plugins import find
 from evoensemble.data.rows import Rows
+from evoensemble.ensembling.jackknife import jackknife
 from evoensemble.ensembling.metrics import direction
-from evoensemble.ensembling.scoring import score_probabilities
+from evoensemble.ensembling.scoring import Teams, score_probabilities
 from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
@@ -59,6 +60,7 @@ def baseline(job: Job, description: dict[str, Any]) -> dict[str, Any]:
     score = direction(metric) * score_probabilities(chances, test.labels, metric)
     return found | {
         "test_score": score,
+        "jackknife": vars(jackknife(test, metric, [Teams.of_probabilities(chances)])),
         "predictions": chances.astype(np.float32).argmax(axis=1),
         "labels": test.labels,
         "classes": test.classes,
