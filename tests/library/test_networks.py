@@ -148,6 +148,41 @@ def test_stock_responses_means_and_mixed_activations_convert():
         from_neat(genomes, config)
 
 
+def single_output(activation, config):
+    """A stock genome whose output is the activation of its first input."""
+    genome = neat.DefaultGenome(0)
+    genome.nodes[0] = node = neat.genes.DefaultNodeGene(0)
+    node.bias, node.response, node.activation, node.aggregation = 0.0, 1.0, activation, "sum"
+    genome.connections[-1, 0] = link = neat.genes.DefaultConnectionGene((-1, 0), innovation=1)
+    link.weight, link.enabled = 1.0, True
+    return genome
+
+
+@pytest.mark.parametrize("activation", neat.activations.ActivationFunctionSet().functions)
+def test_a_single_outputs_threshold_suits_the_range_of_its_activation_in_neat_python(activation):
+    config, X = configuration(), np.linspace([-3.01, 0], [3, 1], 90)
+    genomes = [single_output(name, config) for name in ("sigmoid", "tanh", activation)]
+    outputs = stock_outputs(genomes, config, X)[2, 0]
+
+    def second_class(**given):
+        return from_neat(genomes, config, **given).members(2).outputs(X)[2].argmax(axis=0)
+
+    np.testing.assert_array_equal(second_class(threshold=0.3), outputs > 0.3)
+    if outputs.min() >= 0 and outputs.max() <= 1:
+        np.testing.assert_array_equal(second_class(), outputs > 0.5)
+    elif (outputs <= 0).mean() > 0.25:
+        np.testing.assert_array_equal(second_class(), outputs > 0)
+    else:
+        with pytest.raises(UserError, match=f"{activation}.*threshold="):
+            second_class()
+
+
+def test_a_recurrent_config_is_refused_though_its_genomes_have_no_cycle():
+    config = configuration(feed_forward=False)
+    with pytest.raises(UserError, match="feed_forward = False"):
+        from_neat([single_output("tanh", config)], config)
+
+
 def test_a_stock_configuration_is_mapped_and_the_rest_is_named(samples):
     with pytest.warns(UserWarning, match="conn_delete_prob = 0.5") as caught:
         settings = single_recipe(

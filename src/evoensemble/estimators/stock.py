@@ -1,14 +1,15 @@
 """Bringing a stock neat-python population along."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from evoensemble.core.errors import UserError
 from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
-from evoensemble.members.neat.activations import SIGMOID
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.members.neat.stock import convert, with_constant_output
+from evoensemble.members.neat.stock import convert, with_threshold
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class StockPopulation:
     """Converted networks: a pool to `ensemble`, or the `start` of an `EvolvedEnsembleClassifier`."""
 
     _networks: NeatMembers
+    _threshold: float | None = None
 
     def __len__(self) -> int:
         return len(self._networks)
@@ -40,13 +42,20 @@ class StockPopulation:
         return model.fit(X, y)
 
     def members(self, classes: int) -> NeatMembers:
-        """A single output decides between two classes: the second is chosen above the middle of the output's range."""
-        networks = self._networks
-        if (networks.shape[1], classes) != (1, 2):
-            return networks
-        return with_constant_output(networks, 0.5 if networks.genes[0]["activation"] == SIGMOID else 0.0)
+        """A single output decides between two classes: the second is chosen above the threshold."""
+        if (self._networks.shape[1], classes) != (1, 2):
+            return self._networks
+        return with_threshold(self._networks, self._threshold)
 
 
-def from_neat(genomes: Any, config: Any) -> StockPopulation:
-    """Convert feed-forward `DefaultGenome`s, such as `population.population`, given their `neat.Config`."""
-    return StockPopulation(convert(genomes, config))
+def from_neat(genomes: Any, config: Any, *, threshold: float | None = None) -> StockPopulation:
+    """Convert feed-forward `DefaultGenome`s, such as `population.population`, given their `neat.Config`.
+
+    A single output means the second of two classes above `threshold`. By default it follows each genome's activation.
+    """
+    if threshold is not None:
+        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
+            raise UserError(f"threshold: {threshold!r} is not valid. It should be a number.")
+        if config.genome_config.num_outputs > 1:
+            raise UserError("threshold: these networks have several outputs, and the largest decides. Leave it out.")
+    return StockPopulation(convert(genomes, config), threshold)

@@ -11,9 +11,20 @@ from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.genes import BIAS, GENE, sorted_genes
 from evoensemble.members.neat.members import NeatMembers
 
+THRESHOLDS = {
+    **dict.fromkeys(("sigmoid", "gauss", "hat"), 0.5),
+    **dict.fromkeys(("identity", "tanh", "clamped", "sin", "elu", "lelu", "selu", "inv", "log", "cube", "relu"), 0.0),
+}
+"""The middle of an output that runs from 0 to 1, or where it turns positive. The others have neither."""
+
 
 def convert(genomes: Mapping[int, Any] | Iterable[Any], config: Any) -> NeatMembers:
     """`genomes` is a population's dictionary, the pairs that a fitness function gets, or plain genomes."""
+    if not config.genome_config.feed_forward:  # even a genome without a cycle then takes a step for each layer
+        raise UserError(
+            "The config has feed_forward = False, so its networks are recurrent. Only a population that was evolved "
+            "with feed_forward = True can be converted."
+        )
     listed = genomes.values() if isinstance(genomes, Mapping) else genomes
     converted = [_genes(item[1] if isinstance(item, tuple) else item, config.genome_config) for item in listed]
     if not converted:
@@ -21,16 +32,27 @@ def convert(genomes: Mapping[int, Any] | Iterable[Any], config: Any) -> NeatMemb
     return _members(converted, (config.genome_config.num_inputs, config.genome_config.num_outputs))
 
 
-def with_constant_output(members: NeatMembers, value: float) -> NeatMembers:
-    """The same networks, with a new first output that is always `value`."""
+def with_threshold(members: NeatMembers, threshold: float | None) -> NeatMembers:
+    """Networks of one output, with a new first output that is always `threshold`, or else each one's natural one."""
     (inputs, outputs), genomes = members.shape, []
     for position in range(len(members)):
-        genes = np.zeros(len(members.genome(position)) + 1, GENE)
-        genes[0], genes[1:] = (BIAS, inputs + 1, value, True, 0), members.genome(position)
+        genome = members.genome(position)
+        value = _natural_threshold(NAMES[genome[0]["activation"]]) if threshold is None else threshold
+        genes = np.zeros(len(genome) + 1, GENE)
+        genes[0], genes[1:] = (BIAS, inputs + 1, value, True, 0), genome
         for end in ("source", "target"):
             genes[end][1:] += genes[end][1:] > inputs
         genomes.append(genes)
     return _members(genomes, (inputs, outputs + 1))
+
+
+def _natural_threshold(activation: str) -> float:
+    if activation not in THRESHOLDS:
+        raise UserError(
+            f"A genome's single output has the activation {activation!r}, which is never negative and has no middle. "
+            "Say above which value it means the second class, as in from_neat(genomes, config, threshold=0.5)."
+        )
+    return THRESHOLDS[activation]
 
 
 def _members(genomes: list[np.ndarray], shape: tuple[int, int]) -> NeatMembers:
