@@ -1,6 +1,10 @@
 import csv
 import io
+import signal
+import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -91,3 +95,57 @@ def test_a_doubtful_number_is_read_by_the_new_file_and_never_guessed(command, tm
     (tmp_path / "new.csv").write_text("size;colour\n1,234;red\n")
     assert "is ambiguous" in command("predict", "m.npz", "new.csv")[0]
     assert command("predict", "m.npz", "new.csv", "--decimal", ",")[0] == 0
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_table_is_read(command, tmp_path):
+    for output in "table.csv/m.npz", "table.csv/new/m.npz", "m" * 300:
+        assert "Cannot write" in command("fit", "absent.csv", "--target", "label", "--output", output)[0]
+    assert "Cannot read" in command("fit", "absent.csv", "--target", "label", "--output", "new/m.npz")[0]
+    assert [file.name for file in tmp_path.iterdir()] == ["table.csv"]
+
+
+def test_inspect_describes_a_model_under_any_name(command, tmp_path):
+    command("fit", "table.csv", "--target", "label", "--output", "m.bin", "--no-score", *QUICK)
+    status, said = command("inspect", "m.bin")
+    stored = (tmp_path / "m.bin").read_bytes()
+    assert status == 0
+    for fact in "predicts label", "007, =1+1", "[bold], red", "an identifier", "neat", f"{len(stored):,} bytes":
+        assert fact in said
+    (tmp_path / "cut.npz").write_bytes(stored[:-40])
+    assert "is damaged, or is not an evoensemble model" in command("inspect", "cut.npz")[0]
+    said = command("inspect", str(Path(__file__).parents[1] / "samples/v1/policy.npz"))[1]
+    assert "a policy for" in said and "version 1" in said
+
+
+def test_a_warning_is_one_plain_line(monkeypatch, capsys):
+    def warn_twice():
+        warnings.warn("Odd rows.\n  Set `decimal`.", stacklevel=1)
+        warnings.warn("Odd rows. Set `decimal`.", stacklevel=1)
+
+    monkeypatch.setattr("evoensemble.cli.commands.app", warn_twice)
+    main()
+    assert capsys.readouterr().err == "Warning: Odd rows. Set --decimal.\n"
+
+
+INTERRUPTED = """
+import signal, sys
+from evoensemble.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, about: {moment} and signal.raise_signal(signal.SIGINT))
+{before}
+main()
+"""
+WRITING = """
+from evoensemble.cli import commands
+from evoensemble.storage.files import write_text
+commands.app = lambda: write_text("out.csv", "half")
+"""
+
+
+@pytest.mark.parametrize(
+    ("moment", "before"), [("event == 'import' and about[0] == 'typer'", ""), ("event == 'os.rename'", WRITING)]
+)
+def test_ctrl_c_is_quiet_and_leaves_no_file(tmp_path, moment, before):
+    program = INTERRUPTED.format(moment=moment, before=before)
+    ended = subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr, list(tmp_path.iterdir())) == (128 + signal.SIGINT, "", [])

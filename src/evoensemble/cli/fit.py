@@ -33,7 +33,6 @@ def fit_table(
     dataset = read_dataset(source, split)
     for note in dataset.notes:
         print(note, file=sys.stderr)
-    output.parent.mkdir(parents=True, exist_ok=True)  # fail now, and not after the training
     with threadpool_limits(1):
         if score:
             _print_scores(dataset, split, recipe, metric, seed, threads)

@@ -1,20 +1,17 @@
-"""`evoensemble inspect`."""
+"""`evoensemble inspect` on a table."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.table import Table
 
+from evoensemble.cli.printing import listed, print_report
 from evoensemble.data.cells import Column
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.files import TableFile
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split
 from evoensemble.data.splits import shared_duplicates
-
-MOST_LISTED = 12
 
 
 def inspect_table(path: Path, reading: Reading, target: str | None, split: Split) -> None:
@@ -27,7 +24,7 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
         dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts)
         schema, values = dataset.schema, dataset.values
         counts = [f"{name} ({count})" for name, count in zip(dataset.classes, np.bincount(dataset.labels), strict=True)]
-        lines += [f"The target {dataset.target} has {len(counts)} classes: {_listed(counts)}.", *dataset.notes]
+        lines += [f"The target {dataset.target} has {len(counts)} classes: {listed(counts)}.", *dataset.notes]
         shared, tested = shared_duplicates(dataset, split)
         if shared:
             lines.append(
@@ -40,42 +37,18 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
             "flatter the score: remove them, or name a group column."
         )
 
-    console, table = (
-        Console(markup=False, highlight=False, emoji=False),
-        Table("Column", "Read as", "Missing", "Values", box=None),
-    )
-    console.print(
-        f"{path}: {len(frame)} rows, {frame.shape[1]} columns",
-        *(f"  {name}: {fact}" for name, fact in file.facts.items()),
-        "",
-        sep="\n",
-        soft_wrap=True,
-    )
+    table = [("Column", "Read as", "Missing", "Values")]
     for column in schema.columns:
-        own = values.get(column.name)
-        cells = (
-            ("left out", "", column.reason)
-            if own is None
-            else (column.kind, str(own.isna().sum()), _describe(own, column))
-        )
-        table.add_row(*map(_printable, (column.name, *cells)))
-    console.print(table)
-    console.print("", *map(_printable, lines), sep="\n", soft_wrap=True)
-
-
-def _printable(text: str) -> str:
-    return "".join(own if own.isprintable() else repr(own)[1:-1] for own in text)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:MOST_LISTED]) + (
-        f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    )
+        if (parsed := values.get(column.name)) is None:
+            table.append((column.name, "left out", "", column.reason))
+        else:
+            table.append((column.name, column.kind, str(parsed.isna().sum()), _describe(parsed, column)))
+    print_report(f"{path}: {len(frame)} rows, {frame.shape[1]} columns", file.facts, table, lines)
 
 
 def _describe(values: pd.Series, column: Column) -> str:
     if column.kind == "category" or values.isna().all():
-        return _listed(sorted(values.dropna().unique()))
+        return listed(sorted(values.dropna().unique()))
     if column.kind == "date":
         return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in (values.min(), values.max()))
     return (

@@ -1,146 +1,74 @@
-"""The commands and their arguments. Each imports its work only when it runs, which keeps --help quick."""
+"""The program: it runs a command, and words its errors, its warnings and its interruption.
+
+Little is imported up here, so that Ctrl-C is in hand from the start.
+"""
 
 import os
 import re
+import signal
 import sys
-from dataclasses import fields
-from pathlib import Path
-from typing import Annotated
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from typer import Argument, Option, Typer
-
-from evoensemble.cli import options as o
 from evoensemble.core.errors import UserError
-from evoensemble.data.sources import Reading, Split, TableSource
+from evoensemble.storage.files import remove_unfinished
 
-app = Typer(
-    help="Evolve an ensemble of neural networks for your table, and predict with it.",
-    epilog="Exit codes: 0 for success, 1 for bad input, and 2 for a mistake in the command itself.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-
-
-@app.command()
-def fit(
-    table: o.Table,
-    target: Annotated[str, Option(help="The column of labels. Without a header, columns are 1, 2, 3 and so on.")],
-    output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
-    seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
-    preset: Annotated[str, Option(help="accurate, or classic for the report's NEAT.")] = "accurate",
-    metric: Annotated[str, Option(help="Such as accuracy, balanced_accuracy, roc_auc or log_loss.")] = "accuracy",
-    fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
-    ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
-    setting: Annotated[
-        list[str] | None, Option("--set", help="A setting of evolution, as generations=8. Repeatable.")
-    ] = None,
-    score: Annotated[bool, Option(help="First score the recipe on a held-out fifth, which doubles the time.")] = True,
-    threads: Annotated[int, Option(min=1, help="The model does not depend on it.")] = 1,
-    group: o.Group = None,
-    time: o.Time = None,
-    force: o.Force = False,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
-    missing: o.Missing = None,
-    date_format: o.DateFormat = None,
-    types: o.Types = None,
-) -> None:
-    """Score a recipe on held-out rows beside the baselines, then fit it on all rows and save the model."""
-    source = TableSource(path=str(table), target=target, **vars(o.reading_of(locals())))
-    o.refuse_to_overwrite(output, force, table)
-    from evoensemble.cli.fit import fit_table
-    from evoensemble.settings.recipes import single_recipe
-
-    recipe = single_recipe(preset, fitness, ensembling, metric, o.pairs(setting, "--set"))
-    fit_table(source, _split(group, time), recipe, metric, seed, threads, score, output)
-
-
-@app.command()
-def predict(
-    model: Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)],
-    table: o.Table,
-    output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
-    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
-    keep: Annotated[
-        list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
-    ] = None,
-    force: o.Force = False,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
-    missing: o.Missing = None,
-    date_format: o.DateFormat = None,
-) -> None:
-    """Write CSV with one row for each row of the table, in order. The label is in the column `prediction`."""
-    reading = o.reading_of(locals())
-    if output:
-        o.refuse_to_overwrite(output, force, model, table)
-    from evoensemble.cli.predict import predict_table
-
-    predict_table(model, table, reading, output, probabilities, keep or [])
-
-
-@app.command()
-def inspect(
-    table: o.Table,
-    target: Annotated[str | None, Option(help="The column of labels, to check its classes too.")] = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
-    missing: o.Missing = None,
-    date_format: o.DateFormat = None,
-    types: o.Types = None,
-) -> None:
-    """Show how a table is understood, and what in it could mislead a study."""
-    reading = o.reading_of(locals())
-    from evoensemble.cli.inspect import inspect_table
-
-    inspect_table(table, reading, target, _split(group, time))
-
-
-@app.command()
-def init(
-    folder: Annotated[Path, Argument(help="Where to put the workflow.", show_default=False)], force: o.Force = False
-) -> None:
-    """Make a ready workflow folder."""
-    from evoensemble.cli.init import copy_workflow
-
-    copy_workflow(folder, force)
-    print(f"The workflow is in {folder}. Edit its config.yaml, and run `snakemake --cores 2` there.")
-
-
-def _split(group: str | None, time: str | None) -> Split:
-    split = Split(group=group, time=time)
-    if split.problems():
-        raise UserError("Rows cannot be split by both --group and --time. Keep one of them.")
-    return split
+SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 def main() -> None:
+    with _quiet_interruption(), _plain_warnings():
+        from evoensemble.cli.commands import app
+
+        try:
+            app()
+        except UserError as error:
+            sys.exit(f"Error: {_with_options(str(error))}")
+        except BrokenPipeError:
+            os._exit(0)
+        except OSError as error:
+            sys.exit(f"Error: {error}. Check the path, and that the disk has room.")
+
+
+@contextmanager
+def _quiet_interruption() -> Iterator[None]:
+    """Ctrl-C ends the process. As an exception, imports and compilers would print it, wrap it or swallow it."""
+
+    def stop(*_: object) -> None:
+        with suppress(OSError):
+            remove_unfinished()
+            if os.isatty(2):
+                os.write(2, SHOW_CURSOR)  # a progress bar hides it
+        os._exit(128 + signal.SIGINT)
+
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else stop)
     try:
-        app()
-    except UserError as error:
-        names = "|".join(own.name for own in fields(Reading))  # a study's keys are options here
-        message = (
-            str(error)
-            .replace("`header` to true or false", "--header or --no-header")
-            .replace("`header` to false", "--no-header")
-        )
-        sys.exit("Error: " + re.sub(f"`({names})`", lambda found: "--" + found[1].replace("_", "-"), message))
-    except BrokenPipeError:
-        os._exit(0)
-    except OSError as error:
-        sys.exit(f"Error: {error}. Check the path, and that the disk has room.")
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    shown = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if (line := " ".join(str(message).split())) not in shown:
+            shown.add(line)
+            print(f"Warning: {_with_options(line)}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+def _with_options(message: str) -> str:
+    """A study's keys are options here."""
+    from evoensemble.data.sources import Reading
+
+    keys = "|".join([*vars(Reading()), "group", "time"])
+    message = message.replace("`header` to true or false", "--header or --no-header")
+    message = message.replace("`header` to false", "--no-header")
+    return re.sub(f"`({keys})`", lambda found: "--" + found[1].replace("_", "-"), message)

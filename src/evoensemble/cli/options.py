@@ -1,7 +1,9 @@
-"""What the commands share: how a table is read, and care for existing files."""
+"""What the commands share: how a table is read, and care for the output file."""
 
 from dataclasses import fields
+from os.path import lexists
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -35,24 +37,28 @@ Types = Annotated[
 
 
 def pairs(given: list[str] | None, option: str) -> dict[str, str]:
-    if lacking := [own for own in given or [] if "=" not in own]:
+    if lacking := [pair for pair in given or [] if "=" not in pair]:
         raise UserError(f"{option} {lacking[0]} has no value. Write NAME=VALUE.")
-    return dict(own.rsplit("=", 1) for own in given or [])
+    return dict(pair.rsplit("=", 1) for pair in given or [])
 
 
 def reading_of(arguments: dict[str, Any]) -> Reading:
     """From a command's arguments, which are named as the fields are."""
-    check, given = (
-        Checker(),
-        {own.name: arguments[own.name] for own in fields(Reading) if arguments.get(own.name) is not None},
-    )
+    given = {key.name: arguments[key.name] for key in fields(Reading) if arguments.get(key.name) is not None}
+    check = Checker()
     reading = check.build(Reading, given | {"types": pairs(given.get("types"), "--types")}, "")
     check.finish()
     return reading or Reading()
 
 
-def refuse_to_overwrite(path: Path, force: bool, *inputs: Path) -> None:
-    if path.is_dir() or any(path.exists() and own.exists() and path.samefile(own) for own in inputs):
-        raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another --output.")
-    if path.exists() and not force:
-        raise UserError(f"{path} exists already. Choose another --output, or add --force to replace it.")
+def check_output(path: Path, force: bool, *inputs: Path) -> None:
+    """Refuse now what could not be saved after the work. Only a real write tells: permissions do not."""
+    try:
+        if path.is_dir() or any(path.exists() and file.exists() and path.samefile(file) for file in inputs):
+            raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another --output.")
+        if path.exists() and not force:
+            raise UserError(f"{path} exists already. Choose another --output, or add --force to replace it.")
+        with NamedTemporaryFile(dir=next(filter(lexists, path.absolute().parents)), buffering=0) as probe:
+            probe.write(b"0")
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --output.") from None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PathLike = str | os.PathLike[str]
+_unfinished: set[Path] = set()
 
 
 @contextmanager
@@ -18,12 +19,20 @@ def atomic(path: PathLike) -> Iterator[Path]:
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".partial-{os.urandom(6).hex()}{target.suffix}")
+    _unfinished.add(partial)
     try:
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())  # a network file system may report a full disk only now
         partial.replace(target)
     finally:
+        partial.unlink(missing_ok=True)
+        _unfinished.remove(partial)
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end in the middle of an `atomic` block."""
+    for partial in list(_unfinished):
         partial.unlink(missing_ok=True)
 
 

@@ -1,0 +1,129 @@
+"""The commands and their arguments. Each imports its work only when it runs, which keeps --help quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from evoensemble.cli import options as o
+from evoensemble.core.errors import UserError
+from evoensemble.data.sources import Split, TableSource
+
+app = Typer(
+    help="Evolve an ensemble of neural networks for your table, and predict with it.",
+    epilog="Exit codes: 0 for success, 1 for bad input, 2 for a mistake in the command itself, and 130 for Ctrl-C.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def fit(
+    table: o.Table,
+    target: Annotated[str, Option(help="The column of labels. Without a header, columns are 1, 2, 3 and so on.")],
+    output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
+    seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
+    preset: Annotated[str, Option(help="accurate, or classic for the report's NEAT.")] = "accurate",
+    metric: Annotated[str, Option(help="Such as accuracy, balanced_accuracy, roc_auc or log_loss.")] = "accuracy",
+    fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
+    ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
+    setting: Annotated[
+        list[str] | None, Option("--set", help="A setting of evolution, as generations=8. Repeatable.")
+    ] = None,
+    score: Annotated[bool, Option(help="First score the recipe on a held-out fifth, which doubles the time.")] = True,
+    threads: Annotated[int, Option(min=1, help="The model does not depend on it.")] = 1,
+    group: o.Group = None,
+    time: o.Time = None,
+    force: o.Force = False,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    missing: o.Missing = None,
+    date_format: o.DateFormat = None,
+    types: o.Types = None,
+) -> None:
+    """Score a recipe on held-out rows beside the baselines, then fit it on all rows and save the model."""
+    source = TableSource(path=str(table), target=target, **vars(o.reading_of(locals())))
+    o.check_output(output, force, table)
+    from evoensemble.cli.fit import fit_table
+    from evoensemble.settings.recipes import single_recipe
+
+    recipe = single_recipe(preset, fitness, ensembling, metric, o.pairs(setting, "--set"))
+    fit_table(source, _split(group, time), recipe, metric, seed, threads, score, output)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)],
+    table: o.Table,
+    output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    keep: Annotated[
+        list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
+    ] = None,
+    force: o.Force = False,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    missing: o.Missing = None,
+    date_format: o.DateFormat = None,
+) -> None:
+    """Write CSV with one row for each row of the table, in order. The label is in the column `prediction`."""
+    reading = o.reading_of(locals())
+    if output:
+        o.check_output(output, force, model, table)
+    from evoensemble.cli.predict import predict_table
+
+    predict_table(model, table, reading, output, probabilities, keep or [])
+
+
+@app.command()
+def inspect(
+    table: Annotated[Path, Argument(help="A table, or a model file.", show_default=False)],
+    target: Annotated[str | None, Option(help="The column of labels, to check its classes too.")] = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    missing: o.Missing = None,
+    date_format: o.DateFormat = None,
+    types: o.Types = None,
+) -> None:
+    """Show how a table is understood, and what in it could mislead a study. Or describe a model."""
+    reading = o.reading_of(locals())
+    from evoensemble.cli.describe import describe_model, is_model_file
+    from evoensemble.cli.inspect import inspect_table
+
+    if is_model_file(table):
+        describe_model(table)
+    else:
+        inspect_table(table, reading, target, _split(group, time))
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(help="Where to put the workflow.", show_default=False)], force: o.Force = False
+) -> None:
+    """Make a ready workflow folder."""
+    from evoensemble.cli.init import copy_workflow
+
+    copy_workflow(folder, force)
+    print(f"The workflow is in {folder}. Edit its config.yaml, and run `snakemake --cores 2` there.")
+
+
+def _split(group: str | None, time: str | None) -> Split:
+    split = Split(group=group, time=time)
+    if split.problems():
+        raise UserError("Rows cannot be split by both --group and --time. Keep one of them.")
+    return split

@@ -1,0 +1,58 @@
+"""`evoensemble inspect` on a model file."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from evoensemble.cli.printing import listed, print_report
+from evoensemble.data.cells import Column
+from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.models.classifier import Model
+from evoensemble.models.loading import load
+from evoensemble.storage.container import HEADER
+
+SPELLINGS = {",": "with a decimal comma", "day": "with the day first", "month": "with the month first"}
+
+
+def is_model_file(path: Path) -> bool:
+    """By its content or, as it may be damaged, by its name."""
+    if path.is_file() and zipfile.is_zipfile(path):
+        return zipfile.Path(path, f"{HEADER}.npy").exists()
+    return path.suffix == ".npz"
+
+
+def describe_model(path: Path) -> None:
+    model = load(path)
+    with np.load(path) as archive:
+        version = json.loads(archive[HEADER].tobytes())["version"]
+    shares = model.combiner.weights / model.combiner.weights.sum()
+    vote = f"a vote, with the weights {listed([f'{share:.3g}' for share in shares])}"
+    facts = {
+        "members": f"{len(model.members)} of the kind {model.members.kind}",
+        "combiner": vote if model.combiner.stack is None else "a stack: a linear model of the members' outputs",
+        "size": f"{path.stat().st_size:,} bytes",
+        "format": f"version {version}",
+    }
+    if isinstance(model, Model):
+        preprocessing = model.preprocessing
+        rows = [_column(column, preprocessing) for column in preprocessing.schema.columns]
+        facts = {"classes": listed([str(name) for name in model.classes_])} | facts
+        print_report(f"{path}: a model that predicts {model.target}", facts, [("Column", "Read as", "Details"), *rows])
+    else:
+        arena = model.arena
+        actions = f"one of {arena.outputs}" if arena.bounds is None else f"{arena.outputs} continuous"
+        facts = {"observations": f"{len(arena.spread)} numbers", "actions": actions} | facts
+        print_report(f"{path}: a policy for {arena.source.gym}", facts)
+
+
+def _column(column: Column, preprocessing: Preprocessing) -> tuple[str, str, str]:
+    if column.kind == "ignore":
+        return column.name, "left out", column.reason
+    step = preprocessing.steps[column.name]
+    if "levels" in step:
+        return column.name, column.kind, listed([level or "(missing)" for level in step["levels"]])
+    details = [SPELLINGS[column.spelling]] if column.spelling in SPELLINGS else []
+    fill = np.datetime64(int(step["fill"] // 1), "D") if column.kind == "date" else f"{step['fill']:.6g}"
+    return column.name, column.kind, "; ".join([*details, f"a gap counts as {fill}"])

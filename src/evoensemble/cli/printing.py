@@ -1,0 +1,33 @@
+"""Reports for the terminal, in which users' text stays text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich.console import Console
+from rich.table import Table
+
+MOST_LISTED = 12
+
+
+def print_report(
+    title: str, facts: Mapping[str, str], table: Sequence[Sequence[str]] = (), remarks: Iterable[str] = ()
+) -> None:
+    """The first row of `table` holds its headings."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    for line in title, *(f"  {name}: {fact}" for name, fact in facts.items()):
+        console.print(_printable(line), soft_wrap=True)
+    if table:
+        grid = Table(*table[0], box=None)
+        for row in table[1:]:
+            grid.add_row(*map(_printable, row))
+        console.print("", grid, "", sep="\n")
+    for line in remarks:
+        console.print(_printable(line), soft_wrap=True)
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(names[:MOST_LISTED]) + more
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
