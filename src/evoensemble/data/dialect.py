@@ -5,7 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+import pandas as pd
+
 from evoensemble.core.errors import UserError
+from evoensemble.data import limits
 from evoensemble.data.cells import MISSING, NUMERIC, WEAKLY_MISSING
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
@@ -18,11 +21,29 @@ def is_filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def split(lines: Iterable[str], delimiter: str, quote: str = '"', first: int = 1) -> Iterator[Row]:
+def is_comment(text: str) -> bool:
+    return text.lstrip(' \t"').startswith(("#", "%", "//"))
+
+
+def is_gap(cells: pd.Series, missing: list[str] | None) -> pd.Series:
+    """Among numbers or dates."""
+    texts = cells.str.strip()
+    return texts.str.lower().isin(MISSING | WEAKLY_MISSING) if missing is None else texts.isin(["", *missing])
+
+
+def column_names(cells: list[str], name: str) -> list[str]:
+    limits.check("columns", len(cells), name)
+    names = [" ".join(cell.split()) or str(place) for place, cell in enumerate(cells, start=1)]
+    if repeated := [column for column, count in Counter(names).items() if count > 1]:
+        raise UserError(f"{name} has two columns named {repeated[0]!r}. Rename one, or set `header` to false.")
+    return names
+
+
+def split(lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[Row]:
     """The rows, but for blank lines."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = first
     for cells in reader:
         if first + reader.line_num > line + 2 and any(_holds_rows(cell, delimiter, len(cells)) for cell in cells):
@@ -37,20 +58,28 @@ def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
     return width > 1 and bool(inner) and all(line.count(delimiter) == width - 1 for line in inner)
 
 
-def find_delimiter(lines: Sequence[str], name: str) -> str:
-    """The one under which the most rows have the same, plural, number of cells."""
-    agreement = {}
+def find_delimiter(comments: Sequence[str], lines: Sequence[str], name: str) -> str:
+    """The one under which the most rows have the same, plural, number of cells.
+
+    The `comments` above the `lines` have no say, but for a last one that reads like a header, such as `#,name`.
+    """
+    lines = [*(line for line in comments[-1:] if " " not in line), *lines] if lines else comments
+    agreeing: dict[str, list[int]] = {}
     for delimiter in DELIMITERS.values():
         try:
-            widths = [len(cells) for _, cells in split(lines, delimiter)]
+            widths = {line: len(cells) for line, cells in split(lines, delimiter)}
         except csv.Error:
             continue
-        plural = Counter(width for width in widths if width > 1)
+        plural = Counter(width for width in widths.values() if width > 1)
         if plural and 2 * plural.total() >= len(widths):
-            agreement[delimiter] = max(plural.values())
-    if len(agreement) > 1 and agreement.get(" ", 0) <= max(count for own, count in agreement.items() if own != " "):
-        agreement.pop(" ", None)
-    best = [delimiter for delimiter, count in agreement.items() if count == max(agreement.values())] or [","]
+            usual = plural.most_common(1)[0][0]
+            agreeing[delimiter] = [line for line, width in widths.items() if width == usual]
+    if " " in agreeing and len(agreeing) > 1:  # titles have spaces too: they must also fit all of the rival's rows
+        rival = max((rows for delimiter, rows in agreeing.items() if delimiter != " "), key=len)
+        if not set(agreeing[" "]) > set(rival):
+            del agreeing[" "]
+    most = max(map(len, agreeing.values()), default=0)
+    best = [delimiter for delimiter, rows in agreeing.items() if len(rows) == most] or [","]
     if best[1:] == [","] and not any(re.search(r"(?<!\d),|,(?!\d)", re.sub(r'"[^"]*"', "", line)) for line in lines):
         return best[0]  # every comma is inside a number
     if len(best) > 1 and best[0] != "\t":
@@ -59,34 +88,76 @@ def find_delimiter(lines: Sequence[str], name: str) -> str:
     return best[0]
 
 
-def count_titles(rows: Sequence[Row]) -> int:
-    """How many rows stand above the table: those with far fewer cells filled in, none of them only numbers."""
+def count_comments(comments: Sequence[str], lines: Sequence[str], delimiter: str, known_names: Sequence[str]) -> int:
+    """How many of the `comments` are such. Those just above a table with no header, and as wide, are part of it."""
+    if not (rows := [row for row in split(lines, delimiter) if is_filled(row[1])]):
+        return 0
+    remarks = [next(split([line], delimiter), (0, []))[1] for line in comments]
+    if not remarks or _is_above_header(remarks[-1], rows, known_names):
+        return len(comments)
+    width = _usual_width(rows)
+    fits = [not cells or len(cells) in (width, width + (not cells[-1])) for cells in remarks]
+    return max((number for number, fit in enumerate(fits, start=1) if not fit), default=0)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+
+
+def count_titles(rows: Sequence[Row], known_names: Sequence[str]) -> int:
+    """How many rows stand above the table: comments, and those with far fewer cells, none of them only numbers."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
-    usual, width = sorted(filled)[len(filled) // 2], Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    usual, width = sorted(filled)[len(filled) // 2], _usual_width(rows)
     for place, (_, cells) in enumerate(rows[: len(rows) // 2 + 1]):
         words = any(cell.strip() and not re.fullmatch(NUMERIC, cell.strip()) for cell in cells)
-        is_comment = cells[0].startswith("#") and len(cells) != width
-        if not is_comment and not (words and filled[place] < usual and filled[place] <= max(1, min(2, usual // 2))):
+        is_title = words and filled[place] < usual and filled[place] <= max(1, min(2, usual // 2))
+        is_remark = is_comment(cells[0]) and (
+            len(cells) != width or _is_above_header(cells, rows[place + 1 :], known_names)
+        )
+        if not is_title and not is_remark:
             return place
     return 0
 
 
-def has_header(rows: Sequence[Row], known_names: Iterable[str], name: str) -> bool:
-    """`known_names` are columns that the caller expects."""
-    first = [cell.strip() for cell in rows[0][1]]
-    if {cell.casefold() for cell in first} & {own.casefold() for own in known_names if not own.isdigit()}:
-        return True
-    fits_below = stands_out = False
-    for place, top in enumerate(first):
+def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], bool]]:
+    """Each column's top cell, the filled cells below it, and whether most of those are numbers."""
+    for place, top in enumerate(map(str.strip, rows[0][1])):
         below = [cells[place].strip() for _, cells in rows[1:] if place < len(cells)]
         below = [cell for cell in below if cell.lower() not in MISSING | WEAKLY_MISSING]
-        if not below or top.lower() in MISSING | WEAKLY_MISSING:
-            continue
-        if 2 * sum(bool(re.fullmatch(NUMERIC, cell)) for cell in below) > len(below):
-            if not re.fullmatch(NUMERIC, top):
-                return True
-        elif 2 * len(set(below)) <= len(below):
-            fits_below, stands_out = fits_below or top in below, stands_out or top not in below
+        if below and top.lower() not in MISSING | WEAKLY_MISSING:
+            yield top, below, 2 * sum(bool(re.fullmatch(NUMERIC, cell)) for cell in below) > len(below)
+
+
+def _count_known(cells: list[str], known_names: Sequence[str]) -> int:
+    return len(
+        {cell.strip().casefold() for cell in cells} & {name.casefold() for name in known_names if not name.isdigit()}
+    )
+
+
+def _is_above_header(cells: list[str], rows: Sequence[Row], known_names: Sequence[str]) -> bool:
+    if not rows or _count_known(cells, known_names) > _count_known(rows[0][1], known_names):
+        return False
+    return _shows_header(rows, known_names)
+
+
+def _shows_header(rows: Sequence[Row], known_names: Sequence[str]) -> bool:
+    """Whether the first row holds a known name, or a word above numbers."""
+    return _count_known(rows[0][1], known_names) > 0 or any(
+        is_numeric and not re.fullmatch(NUMERIC, top) for top, _, is_numeric in _columns(rows)
+    )
+
+
+def has_header(rows: Sequence[Row], known_names: Sequence[str], name: str) -> bool:
+    """`known_names` are columns that the caller expects."""
+    if _shows_header(rows, known_names):
+        return True
+    first = [cell.strip() for cell in rows[0][1]]
+    recurs = [
+        top in below
+        for top, below, is_numeric in _columns(rows)
+        if not is_numeric and 2 * len(set(below)) <= len(below)
+    ]
+    fits_below, stands_out = any(recurs), not all(recurs)
     numbers = [cell for cell in first if re.fullmatch(NUMERIC, cell)]
     if fits_below or (numbers and not stands_out):
         return False
