@@ -3,47 +3,86 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.error_rates import PLANTED, SPLITS, Simulation
 from evoensemble.analysis.importance import importance
 from evoensemble.analysis.statistics import estimate, holm, pooled, rank
+from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.tables.scores import compare
 from evoensemble.analysis.tables.table import Table
+from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.settings.claims import Claim, Side
+from evoensemble.settings.presentation import Presentation
+from evoensemble.storage.files import write_json
 
 
-def resplit_differences(rng, extra_signal):
-    """Two nearest-mean classifiers, each on its own three columns of one finite table, over 15 resplits."""
-    y = np.tile([-1, 1], 100)
-    X = rng.normal(size=(200, 2, 3)) + y[:, None, None] * np.array([[0.25 + extra_signal], [0.25]])
-    differences = []
-    for _ in range(15):
-        test, train = np.split(rng.permutation(200), [40])
-        directions = (X[train] * y[train, None, None]).mean(axis=0)
-        right = np.sign((X[test] * directions).sum(axis=2)) == y[test, None]
-        differences.append(-np.diff(right.mean(axis=0))[0])
-    return np.array(differences)
+def resplits(values, test_rows=None, test_sets=None):
+    """Of a table of 500 rows."""
+    test_rows, test_sets = test_rows or [100] * len(values), test_sets or range(len(values))
+    splits = [SplitFacts(str(name), rows, rows, 500 - rows) for name, rows in zip(test_sets, test_rows, strict=True)]
+    return Sample(np.array(values), splits, span=1)
 
 
-def test_the_corrected_test_keeps_its_error_rate_and_finds_a_planted_difference():
-    rng = np.random.default_rng(0)
-    equal = [resplit_differences(rng, 0) for _ in range(600)]
-    assert np.mean([estimate(own, 0.25).p < 0.05 for own in equal]) < 0.075
-    assert np.mean([stats.ttest_1samp(own, 0).pvalue < 0.05 for own in equal]) > 0.25  # what the correction is for
-    assert np.mean([estimate(resplit_differences(rng, 0.5), 0.25).low > 0 for _ in range(100)]) > 0.85
+@pytest.mark.parametrize("kind", SPLITS)
+def test_each_kind_of_split_keeps_its_error_rate_and_finds_a_planted_difference(kind):
+    simulation = Simulation(SPLITS[kind])
+    for seeded in (False, True):
+        assert simulation.rate(300, seeded) < 0.08  # 5%, and what 300 studies leave to chance
+        assert simulation.rate(40, seeded, PLANTED) > 0.5
+
+
+def test_one_more_right_row_on_shared_test_rows_is_no_difference(tmp_path):
+    rows = np.arange(100)
+    right = {"first": rows < 49, "second": (rows >= 25) & (rows < 73)}
+    trials = [
+        {"data": "d", "config": "default", "method": "baseline", "algorithm": name, "seed": seed}
+        for name in right
+        for seed in range(10)
+    ]
+    scores = [trial | {"test_score": right[trial["algorithm"]].mean()} for trial in trials]
+    left_out = [
+        trial | {"block": row, "test_score": np.delete(right[trial["algorithm"]], row).mean()}
+        for trial in trials
+        for row in rows
+    ]
+    pd.DataFrame(scores).to_csv(tmp_path / "trials.csv")
+    pd.DataFrame(left_out).to_csv(tmp_path / "jackknife.csv")
+    splits = {str(seed): SplitFacts("same", 100, 100, 400)._asdict() for seed in range(10)}
+    experiments = [{"label": "d", "metric": "accuracy", "splits": splits}]
+    write_json(tmp_path / "study.json", {"version": 1, "study": "s", "experiments": experiments})
+
+    study, ways = StudyResults(tmp_path, Presentation()), tuple(Way("default", "baseline", name) for name in right)
+    (found,) = compare(study, "d", [ways])
+    paired = stats.ttest_1samp(right["first"] * 1.0 - right["second"], 0)
+    assert found.p == pytest.approx(2 * stats.t.sf(paired.statistic / 1.25**0.5, 99))
+    assert found.verdict == "no detectable difference"
+    assert study.mean("d", ways[0]).high == pytest.approx(0.49 + 1.9842 * (1.25 * 0.49 * 0.51 / 99) ** 0.5, abs=1e-5)
+
+
+def test_seeds_that_repeat_a_test_set_add_no_evidence():
+    assert estimate(resplits([0.02, 0.05, 0.03] * 10, test_sets="abc" * 10)) == pytest.approx(
+        estimate(resplits([0.02, 0.05, 0.03]))
+    )
+
+
+def test_a_perfect_score_on_every_split_still_has_an_interval():
+    assert estimate(resplits([1.0] * 10)).low == pytest.approx(stats.binomtest(500, 500).proportion_ci().low, abs=0.002)
 
 
 def test_the_bootstrap_keeps_its_error_rate_and_finds_a_planted_difference():
     noise = np.random.default_rng(0).standard_t(4, size=(400, 10))
-    assert np.mean([estimate(own, None).p < 0.05 for own in noise]) < 0.07
-    assert np.mean([estimate(own + 2, None).low > 0 for own in noise[:100]]) > 0.85
+    assert np.mean([estimate(Sample(own)).p < 0.05 for own in noise]) < 0.07
+    assert np.mean([estimate(Sample(own + 2)).low > 0 for own in noise[:100]]) > 0.85
 
 
 def test_worked_examples():
     values = np.array([0.02, 0.04, 0.01, 0.03, 0.05])
-    assert estimate(values, 0.0)[1:3] == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
-    assert estimate(values, 0.25).high == pytest.approx(0.03 + 2.7764 * (0.45 * 0.00025) ** 0.5, abs=1e-5)
-    assert pooled([(values, 0.0), (-values[:4], 0.0)]).p == pytest.approx(
+    assert estimate(Sample(values[:4]))[1:3] == pytest.approx(stats.ttest_1samp(values[:4], 0).confidence_interval())
+    uneven = resplits(values, test_rows=[20, 120, 120, 120, 120])  # a quarter as many as the others, over all splits
+    assert estimate(uneven).high == pytest.approx(0.03 + 2.7764 * (0.45 * 0.00025) ** 0.5, abs=1e-5)
+    assert pooled([Sample(values), Sample(-values[:4])]).p == pytest.approx(
         stats.ttest_ind(values, values[:4], equal_var=False).pvalue
     )
-    assert np.isnan(estimate(values[:1], 0.25).p) and estimate(np.ones(3), 0.25).p == 0.25
+    assert np.isnan(estimate(resplits(values[:1])).p) and estimate(Sample(np.ones(3))).p == 0.25
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
     scores = np.random.default_rng(0).integers(5, size=(14, 4)).astype(float)
     assert rank(scores).p == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)

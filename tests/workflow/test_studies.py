@@ -117,6 +117,8 @@ def test_the_tables_hold_every_trial_and_are_printed(lab):
         "evolved_team",
         "logistic_regression",
     }
+    left_out = lab.table("table", "jackknife").groupby(["method", "algorithm", "seed"], sort=False)["test_score"]
+    np.testing.assert_allclose(left_out.mean(), trials["test_score"], atol=0.01)
     assert "Best size on test (optimistic)" in lab.said and "evolved_team" in lab.said
     study = json.loads((lab.folder / "results/table/study.json").read_text())
     assert (

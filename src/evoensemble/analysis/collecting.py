@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.analysis.tidy import COLUMNS
+from evoensemble.analysis.variance import SplitFacts
 from evoensemble.core.errors import UserError
 from evoensemble.ensembling.metrics import direction
 from evoensemble.storage.files import read_json
@@ -26,7 +27,7 @@ class Collector:
         self.experiments = {own["label"]: own for own in expected["experiments"]}
         self.environments: list[dict[str, Any]] = []
         self.facts: dict[str, dict[str, Any]] = {}
-        """By data set: its checksums, notes and numbers of rows."""
+        """By data set: its checksums, notes, the first split's numbers of rows, and each seed's `SplitFacts`."""
         self._blocks: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._paid: set[tuple[Any, ...]] = set()
         for pool in expected["pools"]:
@@ -37,7 +38,14 @@ class Collector:
                 self._searched(pool, seed)
 
     def frames(self) -> dict[str, pd.DataFrame]:
-        frames = {name: _frame(self._blocks[name], columns) for name, columns in COLUMNS.items() if name != "summary"}
+        test_sets = {
+            data: {split["test_set"] for split in facts.get("splits", {}).values()}
+            for data, facts in self.facts.items()
+        }
+        # Where the test rows differ between seeds, the seeds show their luck.
+        needed = [block for block in self._blocks["jackknife"] if len(test_sets[block["data"]]) == 1]
+        blocks = self._blocks | {"jackknife": needed}
+        frames = {name: _frame(blocks[name], columns) for name, columns in COLUMNS.items() if name != "summary"}
         cells = frames["confusion"].groupby(COLUMNS["confusion"][:-1], sort=False, as_index=False)
         return frames | {"confusion": cells["rows"].sum(), "summary": summarise(frames["trials"])}
 
@@ -93,6 +101,14 @@ class Collector:
             }
             self._blocks["trials"].append(own | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
             self._outcome(own, found, names, direction(metric))
+            if "jackknife" in found:
+                self._jackknife(own, found["jackknife"], record["rows"])
+
+    def _jackknife(self, names: dict[str, Any], jackknife: dict[str, Any], rows: dict[str, int]) -> None:
+        split = SplitFacts(jackknife["test_set"], jackknife["units"], rows["test"], rows["train"] + rows["validation"])
+        self.facts[names["data"]].setdefault("splits", {})[str(names["seed"])] = split._asdict()
+        scores = jackknife["scores"]
+        self._blocks["jackknife"].append(names | {"block": np.arange(len(scores)), "test_score": scores})
 
     def _survey(self, trial: dict[str, Any], found: dict[str, Any]) -> None:
         self._blocks["pools"].append(trial | {"members": found["size"]} | found["diversity"])

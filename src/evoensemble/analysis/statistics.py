@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from evoensemble.analysis.variance import Sample, Variance, total, variance
 from evoensemble.compute.seeds import stream
 
 ALPHA, RESAMPLES = 0.05, 4000
@@ -21,25 +22,25 @@ class Estimate(NamedTuple):
     p: float = math.nan
 
 
-def estimate(values: np.ndarray, overlap: float | None) -> Estimate:
-    """`overlap` is the ratio of test rows to the others for resplits of one table, or None for independent seeds."""
-    values = np.asarray(values, np.float64)
-    if len(values) < 2:
-        return Estimate(float(values.mean()) if len(values) else math.nan)
-    if np.ptp(values) < 1e-12:  # no spread to judge by, so only the signs count
-        mean = float(values.mean())
-        p = 1.0 if abs(mean) < 1e-12 else min(1.0, 2.0 ** (1 - len(values)))
-        return Estimate(mean, mean, mean, p) if 2.0 ** (1 - len(values)) < ALPHA else Estimate(mean, p=p)
-    if overlap is None and len(values) >= FEWEST_FOR_BOOTSTRAP:
-        return _bootstrap(values)
-    return _corrected_t(values, overlap or 0.0)
+def estimate(sample: Sample) -> Estimate:
+    values = sample.values
+    mean = float(values.mean()) if len(values) else math.nan
+    if not sample.splits and len(values) > 1:
+        if np.ptp(values) < 1e-12:  # independent seeds with no spread to judge by, so only the signs count
+            chance = 2.0 ** (1 - len(values))
+            p = 1.0 if abs(mean) < 1e-12 else chance
+            return Estimate(mean, mean, mean, p) if chance < ALPHA else Estimate(mean, p=p)
+        if len(values) >= FEWEST_FOR_BOOTSTRAP:
+            return _bootstrap(values)
+    return _student(mean, variance(sample))
 
 
-def _corrected_t(values: np.ndarray, overlap: float) -> Estimate:
-    """Nadeau and Bengio (2003): splits share rows, so more of them shrink the variance only so far."""
-    mean, error, freedom = values.mean(), math.sqrt((1 / len(values) + overlap) * values.var(ddof=1)), len(values) - 1
-    margin = stats.t.ppf(1 - ALPHA / 2, freedom) * error
-    return Estimate(mean, mean - margin, mean + margin, 2 * stats.t.sf(abs(mean) / error, freedom))
+def _student(mean: float, spread: Variance) -> Estimate:
+    if not spread.value > 0:
+        return Estimate(mean, p=1.0 if spread.value == 0 and abs(mean) < 1e-12 else math.nan)
+    error = math.sqrt(spread.value)
+    margin = stats.t.ppf(1 - ALPHA / 2, spread.freedom) * error
+    return Estimate(mean, mean - margin, mean + margin, 2 * stats.t.sf(abs(mean) / error, spread.freedom))
 
 
 def _bootstrap(values: np.ndarray) -> Estimate:
@@ -53,20 +54,10 @@ def _bootstrap(values: np.ndarray) -> Estimate:
     )
 
 
-def pooled(estimates: list[tuple[np.ndarray, float | None]]) -> Estimate:
-    """The mean over these very data sets, whose errors are independent, with Satterthwaite's degrees of freedom."""
-    mean = float(np.mean([values.mean() for values, _ in estimates]))
-    if min(len(values) for values, _ in estimates) < 2:
-        return Estimate(mean)
-    variances = np.array([(1 / len(values) + (overlap or 0)) * values.var(ddof=1) for values, overlap in estimates])
-    if not variances.any():
-        return Estimate(mean)
-    freedom = variances.sum() ** 2 / sum(
-        own**2 / (len(values) - 1) for own, (values, _) in zip(variances, estimates, strict=True)
-    )
-    error = math.sqrt(variances.sum()) / len(estimates)
-    margin = stats.t.ppf(1 - ALPHA / 2, freedom) * error
-    return Estimate(mean, mean - margin, mean + margin, 2 * stats.t.sf(abs(mean) / error, freedom))
+def pooled(samples: list[Sample]) -> Estimate:
+    """The mean over these very data sets, whose errors are independent."""
+    mean, spread = float(np.mean([sample.values.mean() for sample in samples])), total(map(variance, samples))
+    return _student(mean, spread._replace(value=spread.value / len(samples) ** 2))
 
 
 def holm(p_values: list[float]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """One study's results, as its tables and figures read them."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from evoensemble.analysis.statistics import Estimate, estimate
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
+from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.ensembling.metrics import direction
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.layout import BASELINE
@@ -106,20 +108,47 @@ class StudyResults:
     def sign(self, data: str) -> int:
         return direction(self.experiments[data]["metric"])
 
-    def overlap(self, data: str) -> float | None:
-        rows = self.experiments[data].get("rows")
-        return rows["test"] / (rows["train"] + rows["validation"]) if rows else None
+    def bounds(self, data: str) -> tuple[float, float]:
+        return BOUNDS.get(self.experiments[data]["metric"], (0, 1))
+
+    def splits(self, data: str) -> dict[int, SplitFacts]:
+        """By seed. A control task has none."""
+        return {int(seed): SplitFacts(**facts) for seed, facts in self.experiments[data].get("splits", {}).items()}
+
+    def shares_rows(self, data: str) -> bool:
+        """Whether all seeds have the same test rows."""
+        return len({split.test_set for split in self.splits(data).values()}) == 1
+
+    @cached_property
+    def _left_out(self) -> dict[Any, pd.Series]:
+        scores = self.frame("jackknife").groupby(ROW, sort=False)
+        return {key: rows.set_index(["seed", "block"])["test_score"] for key, rows in scores}
+
+    def sample(self, data: str, terms: dict[Way, int]) -> Sample:
+        """The sum of these ways' test scores, each with its sign, on the seeds that all of them have."""
+        values = reduce(add, (sign * self.trials(data, way)["test_score"] for way, sign in terms.items())).dropna()
+        splits, left_out, (low, high) = self.splits(data), None, self.bounds(data)
+        if self.shares_rows(data) and len(values):
+            scores = reduce(add, (sign * self._left_out[data, *way] for way, sign in terms.items()))
+            left_out = scores.loc[values.index].groupby("block").mean(skipna=False).to_numpy(float)
+        return Sample(values.to_numpy(float), [splits[seed] for seed in values.index if splits], left_out, high - low)
 
     def mean(self, data: str, way: Way) -> Estimate:
-        found = estimate(self.trials(data, way)["test_score"].to_numpy(), self.overlap(data))
-        low, high = np.clip([found.low, found.high], *BOUNDS.get(self.experiments[data]["metric"], (0, 1)))
+        found = estimate(self.sample(data, {way: 1}))
+        low, high = np.clip([found.low, found.high], *self.bounds(data))
         return found._replace(low=low, high=high)
 
-    def differences(self, data: str, first: Way, second: Way) -> np.ndarray:
-        """`first` minus `second`, on each seed that both have."""
-        return (
-            (self.trials(data, first)["test_score"] - self.trials(data, second)["test_score"]).dropna().to_numpy(float)
-        )
+    def how_intervals(self, data: str) -> str:
+        if self.is_control(data):
+            return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
+        if self.shares_rows(data):
+            return (
+                "Intervals are 95%. All seeds share their test rows, so the luck of the rows, from a jackknife over "
+                "blocks of them, is added to that of the seeds."
+            )
+        test_sets = [split.test_set for split in self.splits(data).values()]
+        repeats = " Seeds with the same test rows count as one split." * (len(set(test_sets)) < len(test_sets))
+        return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{repeats}"
 
     def metric(self, data: str) -> str:
         metric = self.experiments[data]["metric"]

@@ -7,7 +7,7 @@ import pandas as pd
 from evoensemble.analysis.figures.figure import Figure, band, legend, look, panels
 from evoensemble.analysis.study import StudyResults
 
-SPREAD = "Lines are means over seeds, and bands one standard deviation."
+SPREAD = "Lines are means over seeds, and bands one standard deviation of the seeds: no interval."
 
 
 def _over_generations(

@@ -36,7 +36,7 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     marks = (
         "Bars are means over seeds, and lines run from the worst seed to the best."
         if is_control
-        else "Points are means over seeds, and lines 95% intervals."
+        else f"Points are means over seeds, and lines their intervals. {study.how_intervals(data)}"
     )
     caption = f"{marks} Methods share their seeds, so judge differences by the paired tests, and not by overlap."
     yield Figure(

@@ -34,7 +34,9 @@ def overview(study: StudyResults) -> Table:
     caption = (
         f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. "
         "Rank 1 is the best. A win or a loss is a data set with a detectable difference from "
-        f"{study.label(reference, ways, True)}, under Holm's correction; a tie is one without."
+        f"{study.label(reference, ways, True)}, under Holm's correction; a tie is one without. "
+    ) + "Where seeds share their test rows, wins and losses allow for the luck of those rows, and ± does not." * any(
+        map(study.shares_rows, study.data)
     )
     if ranking.p < ALPHA:
         found = (
@@ -46,7 +48,7 @@ def overview(study: StudyResults) -> Table:
             f"No detectable difference in rank over these {len(study.data)} data sets (Friedman's p "
             f"{p_text(ranking.p)})."
         )
-    return Table("overview", "All data sets", rows, caption, [found])
+    return Table("overview", "All data sets", rows, caption.strip(), [found])
 
 
 def claims(study: StudyResults, stated: list[Claim]) -> Table:
@@ -54,16 +56,16 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
     for claim in stated:
         first, second = (Way(side.config, side.method, side.algorithm) for side in (claim.first, claim.second))
         sets = {
-            data: (study.sign(data) * study.differences(data, first, second), study.overlap(data))
+            data: study.sample(data, {first: study.sign(data), second: -study.sign(data)})
             for data in claim.data or study.experiments
         }
         found: list[tuple[str, str, Estimate]] = [
-            (study.display(data), data, estimate(*own)) for data, own in sets.items()
+            (study.display(data), data, estimate(sample)) for data, sample in sets.items()
         ]
         if (
             len(sets) > 1
             and len({study.metric(data) for data in sets}) == 1
-            and all(len(values) for values, _ in sets.values())
+            and all(len(sample.values) for sample in sets.values())
         ):
             found.append((f"mean of these {len(sets)}", found[0][1], pooled(list(sets.values()))))
         for place, (name, data, own) in enumerate(found):
@@ -77,6 +79,13 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
         "The advantage is that of what the claim is about, paired by seed. A claim of being better holds if the "
         "interval is above 0, and does not if it is at or below the margin (or 0). A claim of no difference holds "
         "only if the interval lies within the margin. Claims and margins are stated in the study's settings, and "
-        "each is judged alone."
-    )
+        "each is judged alone. "
+    ) + _how_intervals(study)
     return Table("claims", "Claims", rows, caption)
+
+
+def _how_intervals(study: StudyResults) -> str:
+    names: dict[str, list[str]] = {}
+    for data in study.data:
+        names.setdefault(study.how_intervals(data), []).append(study.display(data))
+    return " ".join(how if len(names) == 1 else f"{', '.join(sets)}: {how}" for how, sets in names.items())

@@ -9,7 +9,7 @@ from evoensemble.analysis.study import StudyResults, Way
 from evoensemble.analysis.tables.table import Table
 from evoensemble.storage.layout import BASELINE
 
-VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell")
+VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell", "too few test rows to tell")
 
 
 class Comparison(NamedTuple):
@@ -22,31 +22,25 @@ class Comparison(NamedTuple):
 
 def compare(study: StudyResults, data: str, pairs: list[tuple[Way, Way]]) -> list[Comparison]:
     """One family of tests, under Holm's correction."""
-    found = [estimate(study.differences(data, *pair), study.overlap(data)) for pair in pairs]
-    adjusted = holm([own.p for own in found])
-    places = [
-        3 if np.isnan(p) else 2 if p >= ALPHA else int(study.sign(data) * own.mean < 0)
-        for own, p in zip(found, adjusted, strict=True)
-    ]
+    samples = [study.sample(data, {first: 1, second: -1}) for first, second in pairs]
+    found = [estimate(sample) for sample in samples]
+    adjusted = holm([difference.p for difference in found])
     return [
-        Comparison(*pair, own, p, VERDICTS[place])
-        for pair, own, p, place in zip(pairs, found, adjusted, places, strict=True)
+        Comparison(*pair, difference, p, _verdict(study.sign(data) * difference.mean, p, len(sample.values)))
+        for pair, sample, difference, p in zip(pairs, samples, found, adjusted, strict=True)
     ]
+
+
+def _verdict(advantage: float, p: float, seeds: int) -> str:
+    better, worse, alike, few_seeds, few_rows = VERDICTS
+    if np.isnan(p):
+        return few_seeds if seeds < 2 else few_rows
+    return alike if p >= ALPHA else better if advantage > 0 else worse
 
 
 def compare_methods(study: StudyResults, data: str) -> list[Comparison]:
     ways = study.headlines(data)
     return compare(study, data, [(way, study.reference(ways)) for way in ways if way != study.reference(ways)])
-
-
-def how_intervals(study: StudyResults, data: str) -> str:
-    if study.is_control(data):
-        return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
-    experiment = study.experiments[data]
-    fixed = " All seeds share the same test rows, so they do not cover the luck of those rows." * bool(
-        experiment["sweep"] or experiment["split"]["test_file"]
-    )
-    return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{fixed}"
 
 
 def p_text(p: float) -> str:
@@ -79,7 +73,7 @@ def scores(study: StudyResults, data: str) -> Table:
         f"{'higher' if study.sign(data) > 0 else 'lower'} is better. "
         + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "
         * any(row["Best size on test (optimistic)"] for row in rows)
-        + how_intervals(study, data)
+        + study.how_intervals(data)
     )
     conclusions = _conclusions(study, compare_methods(study, data), study.headlines(data))
     return Table(study.file_name("scores", data), f"Scores on {study.display(data)}", rows, caption, conclusions)
@@ -88,7 +82,7 @@ def scores(study: StudyResults, data: str) -> Table:
 def _conclusions(study: StudyResults, comparisons: list[Comparison], ways: list[Way]) -> list[str]:
     sentences = []
     for second in dict.fromkeys(own.second for own in comparisons):
-        for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from"), strict=True):
+        for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from", "apart from"), strict=True):
             firsts = [own.first for own in comparisons if (own.second, own.verdict) == (second, verdict)]
             if firsts:
                 listed = ", ".join(
@@ -113,7 +107,7 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         for own in comparisons
     ]
     caption = (
-        f"Differences in test {study.metric(data)}, paired by seed. {how_intervals(study, data)} Each interval stands "
+        f"Differences in test {study.metric(data)}, paired by seed. {study.how_intervals(data)} Each interval stands "
         "alone, while p-values and verdicts allow for all the tests in this table. No detectable difference does not "
         "mean none: the interval shows how large it could be."
     )
