@@ -6,8 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline, make_pipeline
 
 from evoensemble.core.errors import UserError
 from evoensemble.data.preprocessing import Preprocessing
@@ -29,20 +27,39 @@ def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
+    """Standardised numbers, and an indicator for each category. The `schema` keeps the columns' kinds across folds."""
+
+    schema: Schema | None = None  # older pickles have none
+
+    def __init__(self, schema: Schema | None = None) -> None:
+        self.schema = schema
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.preprocessing_ = Preprocessing.fit(*parsed(X))
+        schema = self.schema or parsed(X)[0]
+        self.preprocessing_ = self._learn(schema, _values(schema, X))
         return self
 
+    def _learn(self, schema: Schema, values: pd.DataFrame) -> Preprocessing:
+        return Preprocessing.fit(schema, values)
+
     def transform(self, X: Any) -> np.ndarray:
-        schema = self.preprocessing_.schema
-        frame = as_frame(X, [column.name for column in schema.columns])
-        return self.preprocessing_.transform(schema.parse(frame, Reading(), "X"))
+        return self.preprocessing_.transform(_values(self.preprocessing_.schema, X))
 
 
-def able_to_read(rows: Any, classifier: Any) -> Any:
-    """The classifier, behind an encoder if the rows need one. A pipeline is trusted to have its own."""
-    frame = as_frame(rows)
-    is_plain = all(dtype.kind in "biuf" for dtype in frame.dtypes) and frame.notna().all(axis=None)
-    if is_plain or isinstance(classifier, Pipeline | FrozenEstimator):
-        return classifier
-    return make_pipeline(TableEncoder(), classifier)
+class CountEncoder(TableEncoder):
+    """Nothing is negative. Counts stay as they are, while dates and columns with negative numbers run from 0 to 1."""
+
+    def _learn(self, schema: Schema, values: pd.DataFrame) -> Preprocessing:
+        preprocessing = Preprocessing.fit(schema, values, scale=False)
+        for column in schema.used:
+            numbers = values[column.name].dropna()
+            if column.kind != "category" and len(numbers) and (column.kind == "date" or numbers.min() < 0):
+                preprocessing.steps[column.name] |= {"centre": numbers.min(), "spread": np.ptp(numbers) or 1.0}
+        return preprocessing
+
+    def transform(self, X: Any) -> np.ndarray:
+        return super().transform(X).clip(min=0)
+
+
+def _values(schema: Schema, rows: Any) -> pd.DataFrame:
+    return schema.parse(as_frame(rows, [column.name for column in schema.columns]), Reading(), "X")

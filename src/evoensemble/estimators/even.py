@@ -1,5 +1,6 @@
 """EVEN as a scikit-learn classifier."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from evoensemble.core.checking import Checker
@@ -16,23 +16,28 @@ from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.metrics import Metric, direction
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.estimators.encoding import able_to_read
+from evoensemble.estimators.committee import answers, fit_members, refit_members
+from evoensemble.estimators.gaps import GapFiller
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
-from evoensemble.members.agents.fitting import aligned_probabilities, seeded
+from evoensemble.members.agents.fitting import aligned_probabilities
 from evoensemble.members.agents.members import Predictions
 from evoensemble.models.training import progress_bar
+
+Fold = tuple[np.ndarray, np.ndarray]
+"""The rows to learn from, and those held out."""
 
 
 class EvenClassifier(ClassifierMixin, BaseEstimator):
     """A vote of any classifiers, with weights evolved on predictions for rows that they did not learn from.
 
-    Where `X` has text, dates or gaps, each classifier gets them encoded, unless it is a pipeline or already fitted.
+    Each classifier gets `X` as it is. Only one that cannot take its text, dates or gaps gets them filled or encoded.
 
     Parameters
     ----------
     estimators : (name, classifier) pairs. `set_params(name__parameter=...)` reaches each.
     cv : the number of folds for out-of-fold predictions, any scikit-learn splitter, or "prefit" for classifiers that
-        are already fitted, in which case `fit` must be given other rows than they were.
+        are already fitted, in which case `fit` must be given other rows than they were. So it must for a
+        `FrozenEstimator`, which is never fitted again.
     votes : "hard" or "probabilities".
     metric : the fitness.
     population, generations, threshold : as for the algorithm `even`; `settings` holds any of its other options.
@@ -45,6 +50,8 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     members_, weights_ : the fitted classifiers by name, and their weights in [0, 1].
     history_ : a data frame with the best and mean fitness of each generation.
     """
+
+    _filler: GapFiller | None = None  # older pickles have none
 
     def __init__(
         self,
@@ -112,21 +119,15 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` goes to the splitter in `cv`."""
         options, seed, rows = self._options(), seed_of(self.random_state), checked_rows(self, X, reset=True)
-        self.classes_, labels = encoded_labels(self, rows, y)
-        y = self.classes_[labels]
-        if isinstance(self.cv, str) and self.cv == "prefit":
-            self.members_ = self._named()
-            if unfitted := [name for name, member in self.members_.items() if not hasattr(member, "classes_")]:
-                raise UserError(
-                    f"cv='prefit', but {unfitted[0]} is not fitted. Fit it; wrap it in FrozenEstimator to survive "
-                    "cloning."
-                )
-            self.classes_ = np.unique(
-                np.concatenate([self.classes_, *(member.classes_ for member in self.members_.values())])
-            )
+        classes, labels = encoded_labels(self, rows, y)
+        y, is_prefit = classes[labels], isinstance(self.cv, str) and self.cv == "prefit"
+        folds = [] if is_prefit else self._folds(rows, y, groups, seed)
+        self.members_ = self._prefit() if is_prefit else fit_members(self._named(), rows, y, seed, self.n_jobs)
+        self.classes_, self._filler = _all_classes(classes, self.members_), GapFiller().fit(rows)
+        if is_prefit:
             held, chances = np.arange(len(y)), self._chances(self.members_, rows)
         else:
-            held, chances = self._out_of_fold(rows, y, groups, seed)
+            held, chances = self._out_of_fold(rows, y, folds, seed)
 
         members = Predictions(tuple(self.members_), chances, held)
         selection = TableSelection(
@@ -143,32 +144,34 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
         self.history_.insert(0, "generation", self.history_.index + 1)
         return self
 
-    def _out_of_fold(self, rows: Any, y: np.ndarray, groups: Any, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """The held-out rows of all folds, and the predictions for them. It also fits the members on all rows."""
+    def _prefit(self) -> dict[str, Any]:
+        if unfitted := [name for name, member in self._named().items() if not hasattr(member, "classes_")]:
+            raise UserError(
+                f"cv='prefit', but {unfitted[0]} is not fitted. Fit it; wrap it in FrozenEstimator to survive cloning."
+            )
+        return self._named()
+
+    def _folds(self, rows: Any, y: np.ndarray, groups: Any, seed: int) -> list[Fold]:
         splitter = self.cv
         if isinstance(splitter, int):
             kind = StratifiedKFold if np.unique(y, return_counts=True)[1].max() >= splitter else KFold
             splitter = kind(min(splitter, len(y)), shuffle=True, random_state=seed)
-        folds = list(check_cv(splitter, y, classifier=True).split(rows, y, groups))
-        named = {name: able_to_read(rows, member) for name, member in self._named().items()}
-        parts = [*(learning for learning, _ in folds), np.arange(len(y))]
-        jobs = (
-            delayed(seeded(member, seed, name).fit)(_safe_indexing(rows, part), y[part])
-            for part in parts
-            for name, member in named.items()
-        )
-        fitted, chances = Parallel(self.n_jobs, return_as="generator")(jobs), []
+        return list(check_cv(splitter, y, classifier=True).split(rows, y, groups))
+
+    def _out_of_fold(self, rows: Any, y: np.ndarray, folds: list[Fold], seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The held-out rows of all folds, and the predictions for them."""
+        learning, held = zip(*folds, strict=True)
+        chances = []
         with progress_bar("Training", self.verbose) as progress:
-            for done, (_, held) in enumerate(folds, start=1):
-                chances.append(self._chances({name: next(fitted) for name in named}, _safe_indexing(rows, held)))
-                progress(done, len(folds))
-            self.members_ = dict(zip(named, fitted, strict=True))
-        return np.concatenate([held for _, held in folds]), np.concatenate(chances, axis=2)
+            for fold, members in enumerate(refit_members(self.members_, rows, y, learning, seed, self.n_jobs)):
+                chances.append(self._chances(members, _safe_indexing(rows, held[fold])))
+                progress(fold + 1, len(folds))
+        return np.concatenate(held), np.concatenate(chances, axis=2)
 
     def _chances(self, members: dict[str, Any], rows: Any) -> np.ndarray:
-        return np.array(
-            [aligned_probabilities(member, rows, self.classes_).T for member in members.values()], np.float32, order="C"
-        )
+        """(members, classes, rows)"""
+        found = answers(members, rows, self._filler, partial(aligned_probabilities, classes=self.classes_))
+        return np.array([chances.T for chances in found], np.float32, order="C")
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes): each class's share of the weighted vote."""
@@ -179,3 +182,18 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(axis=1)]
+
+
+def _all_classes(labels: np.ndarray, members: dict[str, Any]) -> np.ndarray:
+    """A member that was fitted on other rows may know more classes than the labels hold, or fewer, but not others."""
+    classes, given = labels, set(labels.tolist())
+    for name, member in members.items():
+        known = np.asarray(getattr(member, "classes_", labels)).tolist()
+        if given < set(known):
+            classes = np.union1d(classes, known)
+        elif not given.issuperset(known):
+            raise UserError(
+                f"The estimator {name} was fitted on the classes {known}, and y holds {labels.tolist()}. Fit it on "
+                "the same labels. The trees inside a forest know only the classes' positions: pass the forest."
+            )
+    return classes

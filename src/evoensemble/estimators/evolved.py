@@ -1,11 +1,11 @@
 """Evolved networks as a scikit-learn classifier."""
 
-import os
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -115,7 +115,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
         rows = replace(rows, features=preprocessing.transform(values))
         start = self.start and self.start.members(len(self.classes_))
-        threads = (os.cpu_count() or 1) if (self.n_jobs or 1) < 0 else self.n_jobs or 1
+        threads = effective_n_jobs(self.n_jobs or 1)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
             trained = train(recipe, rows.take(learning), rows.take(held), self.metric, seed, threads, progress, start)
         self.members_, self.weights_ = trained.members, trained.combiner.weights

@@ -32,10 +32,13 @@ class Agent(NamedTuple):
 def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.ndarray:
     """(rows, classes), for sorted `classes`: 0 for any that the model never saw, and one-hot if it has only labels."""
     if not hasattr(model, "predict_proba"):
-        return (np.asarray(model.predict(features))[:, None] == classes).astype(np.float64)
-    own = np.asarray(model.predict_proba(features))
-    chances = np.zeros((len(own), len(classes)))
-    chances[:, classes.searchsorted(model.classes_)] = own
+        chosen = np.asarray(model.predict(features))[:, None] == classes
+        if not chosen.any(axis=1).all():
+            raise ValueError("it predicts values that are not among the labels")
+        return chosen.astype(np.float64)
+    given = np.asarray(model.predict_proba(features))
+    chances = np.zeros((len(given), len(classes)))
+    chances[:, classes.searchsorted(model.classes_)] = given
     return chances
 
 
@@ -44,7 +47,9 @@ def seeded(classifier: Any, seed: int, name: str) -> Any:
     open_states = [
         key for key, value in classifier.get_params().items() if key.endswith("random_state") and value is None
     ]
-    return clone(classifier).set_params(**dict.fromkeys(open_states, int(stream(seed, "agent", name).integers(2**31))))
+    copy = clone(classifier)  # a FrozenEstimator is its own copy, and its `set_params` returns nothing
+    copy.set_params(**dict.fromkeys(open_states, int(stream(seed, "agent", name).integers(2**31))))
+    return copy
 
 
 def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, seed: int) -> tuple[Any, np.ndarray]:

@@ -1,0 +1,117 @@
+"""Training any scikit-learn estimators side by side, each on the columns in a form that it can take."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+
+from evoensemble.core.errors import UserError
+from evoensemble.estimators.encoding import CountEncoder, TableEncoder, parsed
+from evoensemble.estimators.gaps import GapFiller
+from evoensemble.members.agents.fitting import seeded
+
+Members = Mapping[str, Any]
+Answer = Callable[[Any, Any], np.ndarray]
+"""What a fitted member says about rows."""
+Form = Literal["given", "filled", "encoded", "counts"]
+FORMS: tuple[Form, ...] = ("given", "filled", "encoded", "counts")
+"""In the order in which they are tried. No tag tells what an estimator takes, so its own `fit` decides."""
+NAMING_COLUMNS = ("categorical_features", "categorical_feature", "cat_features")
+
+
+def fit_members(members: Members, rows: Any, y: np.ndarray, seed: int, n_jobs: int | None) -> dict[str, Any]:
+    """Fitted copies. One that cannot take the rows as they are comes in a pipeline, behind what prepares them."""
+    schema = cache(lambda: parsed(rows)[0])
+    steps = {"filled": GapFiller, "encoded": lambda: TableEncoder(schema()), "counts": lambda: CountEncoder(schema())}
+    fitted: dict[str, Any] = {}
+    errors: dict[str, list[Exception]] = {name: [] for name in members}
+    for form in FORMS:
+        waiting = {
+            name: member if form == "given" else make_pipeline(steps[form](), member)
+            for name, member in members.items()
+            if name not in fitted and form in _forms(member)
+        }
+        jobs = (delayed(_attempt)(seeded(member, seed, name), rows, y) for name, member in waiting.items())
+        for name, (outcome, cautions) in zip(waiting, Parallel(n_jobs)(jobs) if waiting else (), strict=True):
+            if isinstance(outcome, Exception):
+                errors[name].append(outcome)
+                continue
+            fitted[name] = outcome
+            for caution in cautions:
+                warnings.warn(caution, stacklevel=3)
+    if failed := [name for name in members if name not in fitted]:
+        raise _failure(failed[0], *errors[failed[0]]) from errors[failed[0]][0]
+    return {name: fitted[name] for name in members}
+
+
+def refit_members(
+    members: Members, rows: Any, y: np.ndarray, parts: Sequence[np.ndarray], seed: int, n_jobs: int | None
+) -> Iterator[dict[str, Any]]:
+    """For each part of the rows, copies of what `fit_members` gave that have learnt from that part alone."""
+    jobs = (
+        delayed(_fit)(name, seeded(member, seed, name), _safe_indexing(rows, part), y[part])
+        for part in parts
+        for name, member in members.items()
+    )
+    fitted = Parallel(n_jobs, return_as="generator")(jobs)
+    for _ in parts:
+        yield {name: next(fitted) for name in members}
+
+
+def answers(members: Members, rows: Any, filler: GapFiller | None, answer: Answer) -> list[np.ndarray]:
+    """Each fitted member's. The gaps that it cannot take are filled, as they may be the first that it meets."""
+    found = []
+    for name, member in members.items():
+        is_ready = filler is None or _takes_any_gap(member)
+        try:
+            found.append(answer(member, rows if is_ready else filler.where_needed(rows, partial(answer, member))))
+        except UserError:
+            raise
+        except Exception as error:
+            raise _failure(name, error) from error
+    return found
+
+
+def _forms(member: Any) -> tuple[Form, ...]:
+    """Encoding moves the columns, which would mislead a member that picks its own, or that is partly fitted."""
+    parts = {"": member} | member.get_params()
+    names_columns = any(key.endswith(NAMING_COLUMNS) and np.ndim(value) for key, value in parts.items())
+    if names_columns or any(isinstance(part, ColumnTransformer | FrozenEstimator) for part in parts.values()):
+        return "given", "filled"
+    return FORMS if any(isinstance(part, Pipeline) for part in parts.values()) else ("given", "encoded", "counts")
+
+
+def _takes_any_gap(member: Any) -> bool:
+    if isinstance(member, Pipeline):
+        return isinstance(member[0], TableEncoder | GapFiller)
+    return isinstance(member, BaseEstimator) and get_tags(member).input_tags.allow_nan
+
+
+def _attempt(member: Any, rows: Any, y: np.ndarray) -> tuple[Any, list[Any]]:
+    """The fitted member or its error, and its warnings, which matter only if it is kept."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            return member.fit(rows.copy(), y), [record.message for record in caught]
+        except Exception as error:
+            return error, []
+
+
+def _fit(name: str, member: Any, rows: Any, y: np.ndarray) -> Any:
+    try:
+        return member.fit(rows, y)
+    except Exception as error:
+        raise _failure(name, error) from error
+
+
+def _failure(name: str, *errors: Exception) -> UserError:
+    causes = dict.fromkeys(f"{type(error).__name__}: {error}".rstrip(". \n") for error in (errors[0], errors[-1]))
+    told = ". With the columns prepared for it: ".join(causes)
+    return UserError(f"The estimator {name} failed: {told}. Check its parameters and the rows, or leave it out.")
