@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
 from evoensemble.core.errors import UserError
+from evoensemble.data.frames import in_pandas
 
 
 def seed_of(random_state: Any) -> int:
@@ -25,21 +26,18 @@ def seed_of(random_state: Any) -> int:
 
 
 def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
-    """A data frame as it is, with its types; anything else as an array."""
-    rows = X
-    if not isinstance(X, pd.DataFrame):
+    """Any library's data frame as a pandas one, with its types; anything else as an array."""
+    rows = in_pandas(X)
+    if not isinstance(rows, pd.DataFrame):
         mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
         rows = check_array(
             np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False, estimator=estimator
         )
-    elif not X.size:
-        raise UserError(f"X has the shape {X.shape}. At least one row and one column are needed.")
-    validate_data(
-        estimator,
-        rows if isinstance(rows, np.ndarray) and not hasattr(X, "columns") else X,
-        reset=reset,
-        skip_check_array=True,
-    )
+    elif not rows.size:
+        raise UserError(f"X has the shape {rows.shape}. At least one row and one column are needed.")
+    elif len({type(name) is str for name in rows.columns}) > 1:  # scikit-learn refuses a mixture
+        rows = rows.set_axis([str(name) for name in rows.columns], axis=1)
+    validate_data(estimator, rows, reset=reset, skip_check_array=True)
     return rows
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.errors import UserError
 from evoensemble.core.members import Members, pack
+from evoensemble.data.frames import as_frame
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.ensembling.voting import Combiner
@@ -15,20 +15,6 @@ from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import MODEL
 
 OUTPUTS_AT_ONCE = 1 << 23
-
-
-def as_frame(rows: Any, names: list[str] | None = None) -> pd.DataFrame:
-    """A frame with text for names. An array's columns get `names`, or else 1, 2, 3 and so on."""
-    if isinstance(rows, pd.DataFrame) and not pd.api.types.is_integer_dtype(rows.columns):
-        return rows.rename(columns=str).infer_objects()
-    if np.ndim(rows) != 2:
-        raise UserError("The rows must be a data frame or a two-dimensional array. For one row, pass [row].")
-    frame = pd.DataFrame(rows).infer_objects()
-    if names is not None and len(names) != frame.shape[1]:
-        raise UserError(
-            f"The rows have {frame.shape[1]} columns, and the model was fitted on {len(names)}. Pass the same ones."
-        )
-    return frame.set_axis(names or [str(place + 1) for place in range(frame.shape[1])], axis=1)
 
 
 @dataclass(frozen=True)
