@@ -58,18 +58,24 @@ def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
     return width > 1 and bool(inner) and all(line.count(delimiter) == width - 1 for line in inner)
 
 
+def _try_split(lines: Iterable[str], delimiter: str) -> list[Row]:
+    try:
+        return list(split(lines, delimiter))
+    except csv.Error:
+        return []
+
+
 def find_delimiter(comments: Sequence[str], lines: Sequence[str], name: str) -> str:
     """The one under which the most rows have the same, plural, number of cells.
 
-    The `comments` above the `lines` have no say, but for a last one that reads like a header, such as `#,name`.
+    Of the `comments` above the `lines`, only the last has a say, and only if it may be the header.
     """
-    lines = [*(line for line in comments[-1:] if " " not in line), *lines] if lines else comments
+    has_names = any(_names_numbers(_try_split(lines, delimiter)) for delimiter in DELIMITERS.values())
+    if not has_names:
+        lines = [*comments[-1:], *lines] if lines[1:] else [*comments, *lines]
     agreeing: dict[str, list[int]] = {}
     for delimiter in DELIMITERS.values():
-        try:
-            widths = {line: len(cells) for line, cells in split(lines, delimiter)}
-        except csv.Error:
-            continue
+        widths = {line: len(cells) for line, cells in _try_split(lines, delimiter)}
         plural = Counter(width for width in widths.values() if width > 1)
         if plural and 2 * plural.total() >= len(widths):
             usual = plural.most_common(1)[0][0]
@@ -134,28 +140,27 @@ def _count_known(cells: list[str], known_names: Sequence[str]) -> int:
     )
 
 
+def _names_numbers(rows: Sequence[Row]) -> bool:
+    """Whether there are columns of numbers, and the first row has a word above each."""
+    tops = [top for top, _, is_numeric in _columns(rows) if is_numeric] if rows else []
+    return bool(tops) and not any(re.fullmatch(NUMERIC, top) for top in tops)
+
+
 def _is_above_header(cells: list[str], rows: Sequence[Row], known_names: Sequence[str]) -> bool:
-    if not rows or _count_known(cells, known_names) > _count_known(rows[0][1], known_names):
-        return False
-    return _shows_header(rows, known_names)
-
-
-def _shows_header(rows: Sequence[Row], known_names: Sequence[str]) -> bool:
-    """Whether the first row holds a known name, or a word above numbers."""
-    return _count_known(rows[0][1], known_names) > 0 or any(
-        is_numeric and not re.fullmatch(NUMERIC, top) for top, _, is_numeric in _columns(rows)
-    )
+    """For `cells` that look like a comment, and could as well be the header or a row."""
+    here, below = _count_known(cells, known_names), _count_known(rows[0][1] if rows else [], known_names)
+    return below > here or (below == here and _names_numbers(rows))
 
 
 def has_header(rows: Sequence[Row], known_names: Sequence[str], name: str) -> bool:
     """`known_names` are columns that the caller expects."""
-    if _shows_header(rows, known_names):
+    first, columns = [cell.strip() for cell in rows[0][1]], list(_columns(rows))
+    if _count_known(first, known_names) or any(
+        is_numeric and not re.fullmatch(NUMERIC, top) for top, _, is_numeric in columns
+    ):
         return True
-    first = [cell.strip() for cell in rows[0][1]]
     recurs = [
-        top in below
-        for top, below, is_numeric in _columns(rows)
-        if not is_numeric and 2 * len(set(below)) <= len(below)
+        top in below for top, below, is_numeric in columns if not is_numeric and 2 * len(set(below)) <= len(below)
     ]
     fits_below, stands_out = any(recurs), not all(recurs)
     numbers = [cell for cell in first if re.fullmatch(NUMERIC, cell)]

@@ -2,12 +2,12 @@
 
 import gzip
 import io
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from evoensemble.core.errors import UserError
@@ -15,7 +15,6 @@ from evoensemble.data import limits
 
 GZIP, BLOCK = b"\x1f\x8b", 1 << 18
 ENCODINGS = {"utf_32": "utf-32", "utf_16": "utf-16", "utf_8": "utf-8", "cp1252": "windows-1252"}
-FILLED_LINE = re.compile(r"\n[ \t,;|]*+[^\n%\x1a]")
 
 
 class TextFile:
@@ -50,11 +49,13 @@ class TextFile:
         """Refuse too many rows without splitting them into cells: count the filled lines that start outside quotes."""
         with io.TextIOWrapper(self._open(), self.encoding, errors="replace") as text:
             list(islice(text, first_line - 1))
-            rows, in_quotes = 0, 0
+            rows = quotes_before = 0
             while block := text.read(BLOCK) + text.readline(limits.LONGEST_LINE):
-                parts = f"\n{block}".split('"')
-                rows += len(FILLED_LINE.findall("x".join(parts[in_quotes::2])))
-                in_quotes ^= (len(parts) - 1) % 2
+                codes = np.frombuffer(f"\n{block}\n".encode().translate(None, b" \t,;|\x1a"), np.uint8)
+                starts, quotes = np.flatnonzero(codes[:-1] == ord("\n")) + 1, np.flatnonzero(codes == ord('"'))
+                is_filled = (codes[starts] != ord("\n")) & (codes[starts] != ord("%"))  # ARFF's comments are no rows
+                rows += int(((quotes_before + quotes.searchsorted(starts[is_filled])) % 2 == 0).sum())
+                quotes_before += len(quotes)
                 limits.check("rows", rows, self.name)
 
     def _open(self) -> IO[bytes]:
