@@ -127,7 +127,7 @@ def test_thousands_of_short_trials_make_tens_of_submissions_within_the_limit():
     schedule.max_minutes, schedule.max_megabytes = 600, 2500
     unit = schedule.unit("evolve", "s", "heart", "default", "control")
     assert 10 <= 3000 / schedule.trials_per_submission(schedule.group(unit)) < 100
-    assert [schedule.megabytes(unit, attempt) for attempt in (1, 2, 3)] == [1000, 2000, 2500]
+    assert [schedule.megabytes(unit, attempt) for attempt in (1, 2, 3)] == [1000, 1250, 1250]  # two at once
 
     schedule = plan(**config(generations=10**7)).schedule
     schedule.max_minutes, unit = 600, schedule.unit("evolve", "s", "heart", "default", "control")

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from functools import cache
 from pathlib import Path
 
 from evoensemble.pipeline.schedule import VARIABLE
@@ -43,12 +42,17 @@ else:
     SCHEDULE.max_minutes, SCHEDULE.max_megabytes = (
         limits[name].value if name in limits else None for name in ("max_minutes", "max_mem_mb")
     )
+    SCHEDULE.max_cores = workflow.resource_settings.cores or sys.maxsize
 
 NAME = r"[A-Za-z0-9][^/]*"
 STUDY = RESULTS / "{study}"
 SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
 TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
 ENVIRONMENT = "../envs/evoensemble.yaml"
+
+
+resource_scopes:
+    group_share="local",  # the percentage of a group's submission that one of its jobs takes up
 
 
 def stage(name, inputs="{input}", logged=">{log} 2>&1"):
@@ -66,22 +70,9 @@ wildcard_constraints:
     seed=r"\d+",
 
 
-@cache
-def adjust_snakemake():
-    """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
-    if workflow.execution_settings is None:  # a report, or a listing
-        return
-    if workflow.remote_exec:
-        workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
-    if workflow.local_exec and workflow.resource_settings.cores:
-        # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
-        workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):  # Snakemake's default, and not the user's wish
-        # Under any limit, each finished job leaves a timer that wakes the scheduler for ever, until it fills a core.
-        workflow.scheduling_settings.max_jobs_per_timespan = None
-    sizes = {batch: max(1, SCHEDULE.trials_per_submission(batch)) for batch in SCHEDULE.batches}
-    workflow.group_settings.group_components = sizes | dict(workflow.group_settings.group_components)
+def is_for_cluster():
+    """A local dry run would otherwise show groups that its real run ignores."""
+    return SCHEDULE.max_minutes or workflow.non_local_exec or workflow.remote_exec
 
 
 class Jobs:
@@ -107,9 +98,11 @@ class Jobs:
         return SCHEDULE.megabytes(self.unit(wildcards), attempt)
 
     def group(self, wildcards):
-        """Only for a cluster: a local dry run would show groups that its real run ignores."""
-        for_cluster = SCHEDULE.max_minutes or workflow.non_local_exec or workflow.remote_exec
-        return SCHEDULE.group(self.unit(wildcards)) if for_cluster else None
+        return SCHEDULE.group(self.unit(wildcards)) if is_for_cluster() else None
+
+    def share(self, wildcards):
+        batch = self.group(wildcards)
+        return 100 // SCHEDULE.lanes[batch] if batch else None
 
 
 PREPARE = Jobs("prepare", "study", "data")

@@ -33,5 +33,6 @@ rule prepare:
     resources:
         runtime=PREPARE.minutes,
         mem_mb=PREPARE.megabytes,
+        group_share=PREPARE.share,
     shell:
         stage("prepare")

@@ -20,6 +20,7 @@ rule ensemble:
     resources:
         runtime=POOL.minutes,
         mem_mb=POOL.megabytes,
+        group_share=POOL.share,
     shell:
         stage("ensemble")
 
@@ -42,6 +43,7 @@ rule survey:
     resources:
         runtime=POOL.minutes,
         mem_mb=POOL.megabytes,
+        group_share=POOL.share,
     shell:
         stage("survey")
 
@@ -64,6 +66,7 @@ rule baseline:
     resources:
         runtime=BASELINES.minutes,
         mem_mb=BASELINES.megabytes,
+        group_share=BASELINES.share,
     shell:
         stage("baseline")
 

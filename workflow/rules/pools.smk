@@ -24,6 +24,7 @@ rule evolve:
     resources:
         runtime=EVOLVE.minutes,
         mem_mb=EVOLVE.megabytes,
+        group_share=EVOLVE.share,
     shell:
         stage("evolve")
 
@@ -47,6 +48,7 @@ rule fit:
     resources:
         runtime=FIT.minutes,
         mem_mb=FIT.megabytes,
+        group_share=FIT.share,
     shell:
         stage("fit")
 

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""
 RESERVE, SPARE_RETRIES = 2.0, 3
 SUBMISSION_SECONDS, SUBMISSION_CORES = 1200, 4
-"""The work that short jobs are grouped into, and the cores on which it is reckoned to run."""
+"""The work that short jobs are grouped into, and the cores that they share."""
 
 
 @dataclass
@@ -28,23 +29,44 @@ class Schedule:
     """For each kind of grouped work: the seconds of one trial, and its number of jobs."""
     max_minutes: int | None = None
     max_megabytes: int | None = None
+    max_cores: int = SUBMISSION_CORES
 
     def unit(self, rule: str, *names: str) -> dict[str, Any]:
         return self.units["/".join((rule, *names))]
 
     def minutes(self, unit: dict[str, Any], attempt: int) -> int:
-        return _grown(math.ceil(RESERVE * unit["seconds"] / 60), attempt, self.max_minutes)
+        """Doubles with each attempt, until the whole submission has reached the limit."""
+        first, batch = math.ceil(RESERVE * unit["seconds"] / 60), self.group(unit)
+        each, depth = self._trial_minutes(batch) if batch else (0, first)
+        whole = depth + (each * self.trials_per_submission(batch) if batch else 0)
+        return int(min(first * 2 ** (attempt - 1), first * (self.max_minutes or math.inf) / whole))
 
     def megabytes(self, unit: dict[str, Any], attempt: int) -> int:
-        return _grown(math.ceil(unit["megabytes"] * 1.3 / 100) * 100, attempt, self.max_megabytes)
+        lanes = self.lanes[batch] if (batch := self.group(unit)) else 1
+        return int(min(_first_megabytes(unit) * 2 ** (attempt - 1), (self.max_megabytes or math.inf) / lanes))
+
+    @cached_property
+    def lanes(self) -> dict[str, int]:
+        """How many of each batch's jobs run at once in a submission: as many as its cores and memory hold."""
+        lanes = dict.fromkeys(self.batches, SUBMISSION_CORES)
+        for unit in self.units.values():
+            if batch := unit.get("batch"):
+                by_cores = min(SUBMISSION_CORES, self.max_cores) // unit.get("threads", 1)
+                by_memory = (self.max_megabytes or math.inf) / _first_megabytes(unit)
+                lanes[batch] = max(1, int(min(lanes[batch], by_cores, by_memory)))
+        return lanes
+
+    def _trial_minutes(self, batch: str) -> tuple[float, float]:
+        """Snakemake adds up a group's runtimes, each at least a minute. At most: so much a trial, and so much once."""
+        seconds, jobs = self.batches[batch]
+        work = RESERVE * seconds / 60
+        return (work + jobs) / self.lanes[batch], work + 2  # a trial's jobs wait for one another
 
     def trials_per_submission(self, batch: str) -> int:
-        """0 for trials that are too long to group. Snakemake adds up its members' runtimes, each at least a minute."""
-        seconds, jobs = self.batches[batch]
-        minutes = (RESERVE * seconds / 60 + jobs) / SUBMISSION_CORES
-        depth = RESERVE * seconds / 60 + 2  # a trial's jobs wait for one another
-        limit = (self.max_minutes or math.inf) / 2
-        return 0 if depth > limit else int(min(SUBMISSION_SECONDS / seconds, limit / minutes))
+        """As many as leave a retry room to ask for more time, or 0 for trials that are too long to group."""
+        (each, depth), limit = self._trial_minutes(batch), self.max_minutes or math.inf
+        fitting = max(limit / 4 - depth, each if 2 * (depth + each) <= limit else 0) / each
+        return int(min(SUBMISSION_SECONDS / self.batches[batch][0], fitting))
 
     def group(self, unit: dict[str, Any]) -> str | None:
         return unit["batch"] if unit.get("batch") and self.trials_per_submission(unit["batch"]) else None
@@ -61,7 +83,7 @@ class Schedule:
     def freeze(self, contents: dict[str, Any], run: dict[str, Any]) -> None:
         """Write all that jobs will read, and tell them where it is."""
         folder = Path(".snakemake", "evoensemble", os.urandom(8).hex()).absolute()
-        write_json(folder / "schedule.json", vars(self))
+        write_json(folder / "schedule.json", asdict(self))
         write_json(folder / "run.json", run)
         for digest, content in contents.items():
             (folder / f"{digest}.json").write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -76,5 +98,5 @@ def settings_file(study: str, unit: str, digest: str) -> str:
     return f"{RESULTS}/{study}/settings/{unit}/{digest}.json"
 
 
-def _grown(first: int, attempt: int, limit: int | None) -> int:
-    return min(first * 2 ** (attempt - 1), limit or first * 2 ** (attempt - 1))
+def _first_megabytes(unit: dict[str, Any]) -> int:
+    return math.ceil(unit["megabytes"] * 1.3 / 100) * 100

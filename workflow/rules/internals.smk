@@ -1,0 +1,58 @@
+# What Snakemake has no option for. pyproject.toml bounds its version, and tests fail if one of these has moved.
+
+from functools import cache
+
+
+def notice_forgotten_jobs():
+    """Slurm's plug-in waits for ever for a job that has aged out of `squeue`, and for all jobs once a query fails."""
+    import snakemake_executor_plugin_slurm as slurm
+
+    check, query = slurm.Executor.check_active_jobs, slurm.query_job_status
+
+    def last_state(job):
+        """Outputs from before this run prove nothing: the job may have been cancelled while it waited."""
+        start = Path(os.environ[VARIABLE], "run.json").stat().st_mtime
+        files = map(Path, job.products(include_logfiles=False))
+        return "COMPLETED" if all(file.exists() and file.stat().st_mtime >= start for file in files) else "FAILED"
+
+    def check_active_jobs(executor, submissions):
+        async def query_job_status(command, logger):
+            is_queue = command.startswith("squeue")
+            states, seconds = await query(command + " --all --array" * is_queue, logger)
+            if states is None:
+                return {}, 0.0  # no news of any job, so each is asked after again
+            gone = [sent for sent in submissions if is_queue and sent.external_jobid not in states]
+            return states | {sent.external_jobid: last_state(sent.job) for sent in gone}, seconds
+
+        slurm.query_job_status = query_job_status
+        return check(executor, submissions)
+
+    slurm.Executor.check_active_jobs = check_active_jobs
+    slurm.get_min_job_age = lambda: sys.maxsize  # or it turns to `sacct`, which needs accounting
+
+
+@cache
+def adjust_snakemake():
+    """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
+    if workflow.execution_settings is None:  # a report, or a listing
+        return
+    if workflow.remote_exec:
+        workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
+    if workflow.local_exec and workflow.resource_settings.cores:
+        # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
+        workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):  # Snakemake's default, and not the user's wish
+        # Under any limit, each finished job leaves a timer that wakes the scheduler for ever, until it fills a core.
+        workflow.scheduling_settings.max_jobs_per_timespan = None
+    if is_for_cluster() and not workflow.remote_exec:
+        workflow.register_resource("group_share", 100)
+        threads = max(unit.get("threads", 1) for unit in SCHEDULE.units.values())
+        if threads > SCHEDULE.max_cores:
+            logger.warning(
+                f"Jobs that ask for {threads} `threads` get only {SCHEDULE.max_cores}. Raise `cores` in the profile."
+            )
+    if workflow.non_local_exec and not workflow.remote_exec:
+        notice_forgotten_jobs()
+    sizes = {batch: max(1, SCHEDULE.trials_per_submission(batch)) for batch in SCHEDULE.batches}
+    workflow.group_settings.group_components = sizes | dict(workflow.group_settings.group_components)
