@@ -70,9 +70,9 @@ def answers(members: Members, rows: Any, filler: GapFiller | None, answer: Answe
     """Each fitted member's. The gaps that it cannot take are filled, as they may be the first that it meets."""
     found = []
     for name, member in members.items():
-        is_ready = filler is None or _takes_any_gap(member)
+        ask = partial(answer, member)
         try:
-            found.append(answer(member, rows if is_ready else filler.where_needed(rows, partial(answer, member))))
+            found.append(ask(filler.where_needed(rows, ask) if filler and not _takes_any_gap(member) else rows))
         except UserError:
             raise
         except Exception as error:

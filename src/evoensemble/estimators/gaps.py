@@ -17,22 +17,22 @@ class GapFiller(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        return self._filled(X, np.flatnonzero(_gaps(X).any(axis=0)))
+        return self._filled(X, _columns_with_gaps(X))
 
     def where_needed(self, rows: Any, answer: Callable[[Any], np.ndarray]) -> Any:
         """Fills only the columns in which `answer` cannot take a gap.
 
         Each column is tried alone, so that what is done to a row does not depend on the gaps of other rows.
         """
-        gaps = _gaps(rows)
+        gaps = np.asarray(pd.isna(rows))
 
         def takes_gap(place: int) -> bool:
             row = rows.take([gaps[:, place].argmax()], axis=0)
             with suppress(Exception):
-                return not pd.isna(answer(self._filled(row, set(np.flatnonzero(_gaps(row))) - {place}))).any()
+                return not pd.isna(answer(self._filled(row, set(_columns_with_gaps(row)) - {place}))).any()
             return False
 
-        return self._filled(rows, [place for place in np.flatnonzero(gaps.any(axis=0)) if not takes_gap(place)])
+        return self._filled(rows, [place for place in _columns_with_gaps(rows) if not takes_gap(place)])
 
     def _filled(self, rows: Any, places: Iterable[int]) -> Any:
         if not (places := list(places)):
@@ -47,8 +47,8 @@ class GapFiller(TransformerMixin, BaseEstimator):
         return frame if isinstance(rows, pd.DataFrame) else frame.to_numpy(rows.dtype)
 
 
-def _gaps(rows: Any) -> np.ndarray:
-    return np.asarray(pd.isna(rows))
+def _columns_with_gaps(rows: Any) -> list[int]:
+    return np.flatnonzero(pd.isna(rows).any(axis=0)).tolist()
 
 
 def _typical(values: pd.Series) -> Any:
