@@ -9,14 +9,14 @@ import neat
 import numpy as np
 
 from benchmarks.stock import population_like
-from benchmarks.subjects import grown_search, members_of
+from benchmarks.subjects import advance, grown_search
 from benchmarks.timing import Ratio, seconds
 from evoensemble.core.plugins import Plugin
-from evoensemble.search.settings import EvolutionSettings
 from evoensemble.tasks.control.arena import Arena
+from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import Steps, height
 from evoensemble.tasks.control.source import GymSource
-from evoensemble.tasks.control.task import ControlTask
+from evoensemble.tasks.control.training import ControlTask
 
 GENERATIONS = 10
 counted: list[int] = []
@@ -31,14 +31,14 @@ def measure() -> Iterator[Ratio]:
     arena, env, settings = (
         Arena.survey(GymSource(gym="Acrobot-v1"), 0),
         gymnasium.make("Acrobot-v1"),
-        EvolutionSettings(),
+        EpisodeSettings(),
     )
     search = grown_search(ControlTask(arena, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
-    population, ours = population_like(members_of(search)), []
+    population, ours = population_like(search.members), []
     for generation in range(GENERATIONS + 1, GENERATIONS + 6):
         counted.clear()
         start = time.process_time()
-        search.advance(generation)
+        advance(search, "control", generation)
         ours.append((time.process_time() - start) / sum(counted))
 
     def evaluate(genomes: list[Any], config: neat.Config) -> None:

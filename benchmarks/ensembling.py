@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.subjects import LARGE, grown, members_of, training_rows
+from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.algorithms.greedy1 import greedy1
@@ -45,7 +45,7 @@ def plain_even(votes: np.ndarray, labels: np.ndarray) -> None:
 
 
 def measure() -> Iterator[Ratio]:
-    rows, members = training_rows(LARGE), members_of(grown(LARGE))
+    rows, members = training_rows(LARGE), grown(LARGE).members
     outputs = members.outputs(rows.features)
     ours = seconds(lambda: greedy1(TableSelection(members, outputs, rows.labels, "accuracy")))
     yield Ratio(

@@ -10,14 +10,15 @@ import neat
 import numpy as np
 
 from benchmarks.stock import population_like
-from benchmarks.subjects import GROWN, LARGE, grown, members_of, training_rows
+from benchmarks.subjects import GROWN, LARGE, advance, grown, training_rows
 from benchmarks.timing import Ratio, seconds
 from evoensemble.compute.threads import share
+from evoensemble.core.catalogue import HEURISTICS
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
-from evoensemble.search.catalogue import HEURISTICS
-from evoensemble.search.neat.search import evolve
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.search.neat.search import NeatSearch
+from evoensemble.search.run import evolve
+from evoensemble.tasks.tables.training import TableTask
 
 
 def row_by_row(network: Any, features: np.ndarray) -> np.ndarray:
@@ -40,7 +41,7 @@ def all_rows(network: Any, features: np.ndarray) -> np.ndarray:
 
 def peer(name: str, forward: Callable[[Any, np.ndarray], np.ndarray], repeats: int) -> float:
     """The same teams as ours, shared by all their members and scored as one matrix product."""
-    rows, rng, population = training_rows(name), np.random.default_rng(0), population_like(members_of(grown(name)))
+    rows, rng, population = training_rows(name), np.random.default_rng(0), population_like(grown(name).members)
     features = rows.features if forward is row_by_row else np.asfortranarray(rows.features)
 
     def losses(votes: np.ndarray) -> np.ndarray:
@@ -69,15 +70,15 @@ def measure() -> Iterator[Ratio]:
     for name, target in (("Heart", 100), (LARGE, 400)):
         search, numbers = grown(name), count(GROWN + 1)
         stock, vectorised = peer(name, row_by_row, 3 if name == "Heart" else 1), peer(name, all_rows, 3)
-        ours = seconds(lambda search=search, numbers=numbers: search.advance(next(numbers)), 10)
+        ours = seconds(lambda search=search, numbers=numbers: advance(search, "warmup", next(numbers)), 10)
         yield Ratio(f"A generation on {name}", "stock neat-python", ours, stock, target)
         yield Ratio(f"A generation on {name}", "neat-python with a NumPy forward pass", ours, vectorised, 10)
 
-    settings, histories, square = EvolutionSettings(), [], np.ones((400, 400), np.float32)
+    settings, histories, square = Settings(), [], np.ones((400, 400), np.float32)
 
     def run(threads: int) -> None:
-        task = ClassificationTask(training_rows(LARGE), settings, 0, threads)
-        histories.append(evolve(task, settings, Plugin(HEURISTICS["warmup"]), 0).history)
+        task = TableTask(training_rows(LARGE), settings, 0, threads)
+        histories.append(evolve(NeatSearch(task, settings, 0), settings, Plugin(HEURISTICS["warmup"])).history)
 
     def multiply(first: int, last: int) -> None:
         for _ in range(first, last):

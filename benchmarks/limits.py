@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.subjects import LARGE, grown, members_of, training_rows
+from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.ensembling.scoring import Teams, row_weights
+from evoensemble.ensembling.teams import Teams, row_weights
 
 INSPECT = """
 import re, runpy
@@ -26,7 +26,7 @@ for kernel in (forward, sum_losses, sum_hits):
 
 
 def measure() -> Iterator[Ratio | str]:
-    rows, members = training_rows(LARGE), members_of(grown(LARGE))
+    rows, members = training_rows(LARGE), grown(LARGE).members
     square = np.ones((1000, 1000), np.float32)
     peak = seconds(lambda: square @ square, 5) / 1e9  # for each multiply-add
 

@@ -15,21 +15,23 @@ import pandas as pd
 from benchmarks.subjects import synthetic
 from evoensemble import EvolvedEnsembleClassifier
 from evoensemble.cli.predict import predict_table
+from evoensemble.core.catalogue import HEURISTICS
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Reading, TableSource
-from evoensemble.search.catalogue import HEURISTICS
-from evoensemble.search.neat.search import evolve
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.data.targets import Classes
+from evoensemble.search.neat.search import NeatSearch
+from evoensemble.search.run import evolve
+from evoensemble.tasks.tables.training import TableTask
 
 
 def evolution(rows: int = 1000, **given: Any) -> None:
-    rng, settings = np.random.default_rng(0), EvolutionSettings(**given)
+    rng, settings = np.random.default_rng(0), Settings(**given)
     features = rng.standard_normal((rows, 20), np.float32)
-    table = Rows(features, features[:, :3].argmax(axis=1), ("a", "b", "c"), np.arange(rows))
-    evolve(ClassificationTask(table, settings, 0), settings, Plugin(HEURISTICS["warmup"]), 0)
+    table = Rows(features, features[:, :3].argmax(axis=1), Classes(("a", "b", "c")), np.arange(rows))
+    evolve(NeatSearch(TableTask(table, settings, 0), settings, 0), settings, Plugin(HEURISTICS["warmup"]))
 
 
 def read(path: Path) -> None:

@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 from sklearn.datasets import make_classification
 
+from evoensemble.core.catalogue import HEURISTICS
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.core.search import Task
 from evoensemble.data.builtin import load_builtin
@@ -13,13 +15,10 @@ from evoensemble.data.catalogue import local_copy
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
 from evoensemble.data.splits import prepare
-from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.catalogue import HEURISTICS
+from evoensemble.data.targets import Classes
 from evoensemble.search.generation import Fitness
-from evoensemble.search.neat.breeder import Nursery
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.tasks.tables.training import TableTask
 
 GROWN = 50
 """Populations are timed after this many generations, when they have hidden nodes and species."""
@@ -30,7 +29,10 @@ LARGE = "satimage" if SATIMAGE else "a stand-in of satimage's shape"
 def synthetic(rows: int, features: int, classes: int) -> Rows:
     values, labels = make_classification(rows, features, n_informative=10, n_classes=classes, random_state=0)
     return Rows(
-        (values / values.std(axis=0)).astype(np.float32), labels, tuple(map(str, range(classes))), np.arange(rows)
+        (values / values.std(axis=0)).astype(np.float32),
+        labels,
+        Classes(tuple(map(str, range(classes)))),
+        np.arange(rows),
     )
 
 
@@ -43,18 +45,17 @@ def training_rows(name: str) -> Rows:
     )
 
 
+def advance(search: NeatSearch, heuristic: str, generation: int) -> None:
+    search.advance(generation, Fitness(Plugin(HEURISTICS[heuristic]), Settings(), 0))
+
+
 def grown_search(task: Task, heuristic: str, generations: int = GROWN) -> NeatSearch:
-    settings = EvolutionSettings()
-    search = NeatSearch(Nursery(task, settings), Fitness(Plugin(HEURISTICS[heuristic]), settings, 0), 0)
+    search = NeatSearch(task, Settings(), 0)
     for generation in range(1, generations + 1):
-        search.advance(generation)
+        advance(search, heuristic, generation)
     return search
-
-
-def members_of(search: NeatSearch) -> NeatMembers:
-    return search.population.population[0].cohort
 
 
 @cache
 def grown(name: str) -> NeatSearch:
-    return grown_search(ClassificationTask(training_rows(name), EvolutionSettings(), 0), "warmup")
+    return grown_search(TableTask(training_rows(name), Settings(), 0), "warmup")

@@ -4,17 +4,16 @@ import ast
 import dataclasses
 import inspect
 import json
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
 from evoensemble.core.checking import hints_of
+from evoensemble.core.parts import all_models
 from evoensemble.core.plugins import find
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.ensembling.catalogue import ALGORITHMS
-from evoensemble.members.agents.catalogue import AGENT_SETS, BASELINES
-from evoensemble.search.catalogue import HEURISTICS, TEAM_METHODS
-from evoensemble.search.settings import EvolutionSettings
 from evoensemble.settings.claims import Claim, Side
 from evoensemble.settings.entries import Sizing
 from evoensemble.settings.presentation import Presentation, Published
@@ -22,6 +21,7 @@ from evoensemble.settings.presets import PRESETS
 from evoensemble.settings.recipes import ConfigExtras
 from evoensemble.settings.studies import Configuration, StudySettings
 from evoensemble.settings.sweeps import Sweep
+from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -32,7 +32,7 @@ INTRODUCTION = """# Settings
 Settings go in `config.yaml`, in a file named with `--configfile`, or after `--config`. Snakemake merges your file into
 `config.yaml` key by key and replaces lists, so give your study a new name and list it under `run`. Paths start from
 the working directory. An entry of `fitness`, `ensembling`, `agents` or `baselines` is a name, or a mapping with `name`,
-options and, to tell two apart, a `label`.
+options and, to tell two apart, a `label`. A setting that no part of a trial reads gets a warning, and has no effect.
 """
 SECTIONS = {
     "The top level": [Configuration],
@@ -40,7 +40,8 @@ SECTIONS = {
     "`data`: a table": [TableSource],
     "`data`: a control task": [GymSource],
     "`split`": [Split],
-    "A config": [ConfigExtras, EvolutionSettings],
+    "A config": [ConfigExtras],
+    **{f"A config: {inspect.getdoc(model)[0].lower()}{inspect.getdoc(model)[1:-1]}": [model] for model in all_models()},
     "Any entry of `ensembling`": [Sizing],
     "`sweep`": [Sweep],
     "`show`": [Presentation],
@@ -50,8 +51,12 @@ SECTIONS = {
 }
 
 
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def choices(annotation: Any) -> str:
-    while get_origin(annotation) is Annotated or get_origin(annotation) is list:
+    while get_origin(annotation) in (Annotated, list, Union):
         annotation = get_args(annotation)[0]
     return " or ".join(f"`{own}`" for own in get_args(annotation)) if get_origin(annotation) is Literal else ""
 
@@ -79,11 +84,11 @@ def function_rows(table: dict[str, str]) -> list[str]:
     rows = []
     for name, function in ((name, find(path)) for name, path in table.items()):
         options = [own for own in inspect.signature(function).parameters.values() if own.kind is own.KEYWORD_ONLY]
-        listed = [
+        shown = [
             f"`{own.name}: {json.dumps(own.default)}`" + f" ({choices(own.annotation)})" * bool(choices(own.annotation))
             for own in options
         ]
-        rows.append(f"| `{name}` | {', '.join(listed)} | {' '.join(function.__doc__.split())} |")
+        rows.append(f"| `{name}` | {', '.join(shown)} | {' '.join(function.__doc__.split())} |")
     return rows
 
 
@@ -97,7 +102,7 @@ def page() -> str:
             "",
         ]
     notes = {
-        "fitness": f"Team evolution is named here too: {', '.join(f'`{own}`' for own in TEAM_METHODS)}.",
+        "fitness": f"Team evolution is named here too: {listed(TEAM_METHODS)}.",
         "ensembling": "`dbrr` also takes a list of `thresholds`, which gives the labels `dbrr_1`, `dbrr_2` and so on.",
         "shaping": "",
     }
@@ -110,9 +115,9 @@ def page() -> str:
         lines.append(f"\nOr [your own](extending.md) `module:function`. {note}".rstrip() + "\n")
     lines += [
         "## Names for `agents` and `baselines`\n",
-        f"- `agents`: {', '.join(f'`{own}`' for own in AGENT_SETS)}. The last three take `members: 25`. Or",
+        f"- `agents`: {listed(Classification.agent_sets)}. The last three take `members: 25`. Or",
         "  `{label, classifiers: [...]}` with import paths, or `{label, predictions: [FILE, ...]}`.",
-        f"- `baselines`: {', '.join(f'`{own}`' for own in BASELINES)}, or `random_policy` for a control task. Or a",
+        f"- `baselines`: {listed(Classification.baselines)}, or `random_policy` for a control task. Or a",
         "  classifier's import path, or `{label, predictions: FILE}`.",
         "- A classifier's parameters stand beside its name: `{name: sklearn.svm.SVC, C: 2}`.\n",
         "## The preset `accurate`\n",

@@ -1,19 +1,18 @@
 """Small rows, populations and pools that many tests start from."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.catalogue import ALGORITHMS
+from evoensemble.data.targets import Classes
 from evoensemble.ensembling.choosing import choose
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.members.agents.members import Predictions
-from evoensemble.search.catalogue import ENGINES, HEURISTICS, TEAM_METHODS
-from evoensemble.search.neat.breeder import Nursery
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.search import run as loop
+from evoensemble.search.neat.breeder import Breeder
+from evoensemble.tasks.tables.training import TableTask
 
 LAYERS = {
     "genome": "layers",
@@ -33,26 +32,26 @@ def make_rows(count=150, features=4, classes=3, seed=0):
     labels = (
         values @ np.random.default_rng(99).normal(size=(features, classes)) + rng.normal(0, 0.5, (count, classes))
     ).argmax(axis=1)
-    return Rows(values, labels, tuple(map(str, range(classes))), np.arange(count))
+    return Rows(values, labels, Classes(tuple(map(str, range(classes)))), np.arange(count))
 
 
 def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progress=None, **given):
-    settings = EvolutionSettings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
-    task = ClassificationTask(make_rows() if rows is None else rows, settings, seed, threads)
-    engine = find(ENGINES["teams" if method in TEAM_METHODS else settings.genome])
-    return engine(task, settings, Plugin((HEURISTICS | TEAM_METHODS).get(method, method)), seed, checkpoint, progress)
+    settings = Settings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
+    task = TableTask(make_rows() if rows is None else rows, settings, seed, threads)
+    search = find(TEAM_METHODS.get(method) or SEARCHES[given.get("genome", "neat")])(task, settings, seed)
+    return loop.evolve(search, settings, Plugin(HEURISTICS.get(method, method)), checkpoint, progress)
 
 
 def mutated(count=8, rounds=30, seed=0, rows=None, **given):
     """Networks that have been crossed and mutated many times, with no selection."""
-    settings = replace(EvolutionSettings(add_node_rate=0.6, add_connection_rate=0.9), **given)
-    nursery, rng = (
-        Nursery(ClassificationTask(rows or make_rows(), settings, seed), settings),
+    settings = Settings(**{"add_node_rate": 0.6, "add_connection_rate": 0.9} | given)
+    breeder, rng = (
+        Breeder(TableTask(rows or make_rows(), settings, seed), settings),
         np.random.default_rng(seed),
     )
-    members = nursery.first(count, rng)
+    members = breeder.first(count, rng)
     for _ in range(rounds):
-        members = nursery.children(members, rng.integers(count, size=(count, 2)), rng)
+        members = breeder.children(members, rng.integers(count, size=(count, 2)), rng)
     return members
 
 

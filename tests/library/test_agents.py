@@ -7,12 +7,13 @@ from sklearn.svm import LinearSVC
 from evoensemble.core.errors import UserError
 from evoensemble.core.plugins import find
 from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Classes
 from evoensemble.members.agents import sets
-from evoensemble.members.agents.catalogue import BASELINES
 from evoensemble.members.agents.fitting import Agent, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.rules import OneR, RuleList
 from evoensemble.members.agents.trees import ModelTree, NaiveBayes
+from evoensemble.tasks.classification.kind import Classification
 from tests.helpers import make_rows
 
 TRAIN, NEW, RNG = make_rows(500), make_rows(300, seed=1), np.random.default_rng(0)
@@ -23,7 +24,7 @@ TRAIN, NEW, RNG = make_rows(500), make_rows(300, seed=1), np.random.default_rng(
 )
 def test_every_agent_beats_chance_whatever_the_threads(name):
     if name == "baselines":
-        agents = {label: Agent(find(path)()) for label, path in BASELINES.items() if label != "majority"}
+        agents = {label: Agent(find(path)()) for label, path in Classification.baselines.items() if label != "majority"}
     else:
         agents = getattr(sets, name)(len(TRAIN), RNG, **{} if name == "heterogeneous" else {"members": 4})
     one, two = (predict_all(agents, TRAIN, NEW.features, 0, threads) for threads in (1, 2))
@@ -76,7 +77,9 @@ def test_naive_bayes_is_scikit_learns_on_columns_of_one_kind():
 def imported(tmp_path, text):
     (tmp_path / "p.csv").write_text(text)
     return read_predictions(
-        str(tmp_path / "p.csv"), Rows(np.zeros((2, 1)), np.zeros(2, int), ("NA", "b"), np.array([4, 1])), np.array([0])
+        str(tmp_path / "p.csv"),
+        Rows(np.zeros((2, 1)), np.zeros(2, int), Classes(("NA", "b")), np.array([4, 1])),
+        np.array([0]),
     )
 
 

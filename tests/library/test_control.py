@@ -9,21 +9,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evoensemble import load
+from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS
 from evoensemble.core.errors import UserError
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
-from evoensemble.ensembling.catalogue import ALGORITHMS
-from evoensemble.ensembling.combining import narrow
 from evoensemble.ensembling.testing import assess
-from evoensemble.search.catalogue import HEURISTICS
-from evoensemble.search.neat.search import evolve
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.search.neat.search import NeatSearch
+from evoensemble.search.run import evolve
 from evoensemble.tasks.control import episodes, physics
 from evoensemble.tasks.control.arena import PARTS, Arena, check_spaces, episode_seeds, random_play
 from evoensemble.tasks.control.episodes import Lineup, play
 from evoensemble.tasks.control.policy import Policy
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
-from evoensemble.tasks.control.task import ControlTask
+from evoensemble.tasks.control.training import ControlTask
 from tests.helpers import run
 
 
@@ -78,9 +78,13 @@ ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in ("Acrobot-v1", 
 def train(gym, heuristic="control", shaping="plain", source=None, **given):
     arena, own = (
         Arena.survey(GymSource(gym=gym, **source or {}), 0),
-        EvolutionSettings(**{"population": 30, "generations": 5} | given),
+        Settings(**{"population": 30, "generations": 5} | given),
     )
-    return arena, evolve(ControlTask(arena, own, Plugin(SHAPINGS[shaping]), 0), own, Plugin(HEURISTICS[heuristic]), 0)
+    return arena, evolve(
+        NeatSearch(ControlTask(arena, own.of(EpisodeSettings), Plugin(SHAPINGS[shaping]), 0), own, 0),
+        own,
+        Plugin(HEURISTICS[heuristic]),
+    )
 
 
 def within(*limits):
@@ -222,7 +226,7 @@ def test_a_continuous_task_is_learnt_beyond_random_play():
 
 def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypatch):
     arena, evolved = train("Corridor-v0")
-    Policy(*narrow(evolved.members, run(EpisodeSelection(evolved.members, arena, 0), "greedy2").combiner), arena).save(
+    Policy(*run(EpisodeSelection(evolved.members, arena, 0), "greedy2").combiner.narrowed(evolved.members), arena).save(
         tmp_path / "p.npz"
     )
     monkeypatch.delattr(gymnasium, "make")

@@ -9,9 +9,9 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from evoensemble import Choice
+from evoensemble.core.catalogue import ALGORITHMS
 from evoensemble.core.errors import UserError
 from evoensemble.ensembling.additions import Additions
-from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
@@ -30,7 +30,7 @@ SKLEARN = {
 
 
 def noisy_agents(rows, accuracies, seed=0):
-    rng, classes = np.random.default_rng(seed), len(rows.classes)
+    rng, classes = np.random.default_rng(seed), rows.target.outputs
     wrong = (rows.labels + rng.integers(1, classes, (len(accuracies), len(rows)))) % classes
     return agents_of(np.where(rng.random(wrong.shape) < np.array(accuracies)[:, None], rows.labels, wrong), classes)
 

@@ -154,9 +154,7 @@ def test_a_warm_start_follows_a_drifting_domain():
     [
         (classic(fitness="warmpu"), "Did you mean 'warmup'"),
         (classic(ensembling="random", generations=1), "none to keep"),
-        (accurate(settings={"gradient_steps": 2}), "NEAT genomes only"),
         (accurate(fitness="oet1"), "NEAT genomes only"),
-        (classic(settings={"encodings": ["plain"]}), "layered genomes only"),
         (even(cv="prefit"), "tree is not fitted"),
         (even(settings={"mutaton": "reset"}), "Did you mean 'mutation'"),
     ],

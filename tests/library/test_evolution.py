@@ -8,24 +8,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
+from evoensemble.core.catalogue import HEURISTICS, TEAM_METHODS
 from evoensemble.core.errors import UserError
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.members.neat.genes import BIAS
-from evoensemble.search.catalogue import HEURISTICS, TEAM_METHODS
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.generation import Fitness
 from evoensemble.search.sampling import sample_teams
-from evoensemble.search.settings import EvolutionSettings
 from evoensemble.tasks.tables import training as classification
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.tasks.tables.training import TableTask
 from tests.helpers import FOLDED, LAYERS, evolve, make_rows, mutated, outputs
 
 ROWS = make_rows(300)
 
 
 def fitness(heuristic, members, generation=1, **given):
-    settings = EvolutionSettings(**{"team_size": 3, "teams_per_genome": 1.0} | given)
-    judge = ClassificationTask(ROWS, settings, 0).judge(members, generation)
+    settings = Settings(**{"team_size": 3, "teams_per_genome": 1.0} | given)
+    judge = TableTask(ROWS, settings, 0).judge(members, generation)
     return Fitness(Plugin(HEURISTICS.get(heuristic, heuristic)), settings, 0)(judge, generation)
 
 

@@ -18,6 +18,7 @@ from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, sorted_genes
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.settings.recipes import single_recipe
+from evoensemble.tasks.classification.kind import Classification
 from tests.helpers import make_rows, mutated
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
@@ -186,7 +187,7 @@ def test_a_recurrent_config_is_refused_though_its_genomes_have_no_cycle():
 def test_a_stock_configuration_is_mapped_and_the_rest_is_named(samples):
     with pytest.warns(UserWarning, match="conn_delete_prob = 0.5") as caught:
         settings = single_recipe(
-            "classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}
+            Classification(), "classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}
         ).settings
     assert (settings.population, settings.add_connection_rate, settings.hidden_activation) == (150, 0.5, "sigmoid")
     assert (settings.stagnation, settings.elitism, settings.mutated_weight_fraction) == (20, 3, pytest.approx(0.9))

@@ -6,7 +6,7 @@ from scipy import stats
 from benchmarks.error_rates import PLANTED, SPLITS, Simulation
 from evoensemble.analysis.importance import importance
 from evoensemble.analysis.statistics import estimate, holm, pooled, rank
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.scores import compare
 from evoensemble.analysis.tables.table import Table
 from evoensemble.analysis.variance import Sample, SplitFacts
@@ -50,7 +50,7 @@ def test_one_more_right_row_on_shared_test_rows_is_no_difference(tmp_path):
     experiments = [{"label": "d", "metric": "accuracy", "splits": splits}]
     write_json(tmp_path / "study.json", {"version": 1, "study": "s", "experiments": experiments})
 
-    study, ways = StudyResults(tmp_path, Presentation()), tuple(Way("default", "baseline", name) for name in right)
+    study, ways = StudyResults(tmp_path, Presentation()), tuple(Variant("default", "baseline", name) for name in right)
     (found,) = compare(study, "d", [ways])
     paired = stats.ttest_1samp(right["first"] * 1.0 - right["second"], 0)
     assert found.p == pytest.approx(2 * stats.t.sf(paired.statistic / 1.25**0.5, 99))

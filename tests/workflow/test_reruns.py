@@ -137,9 +137,13 @@ def test_a_new_study_and_a_new_look_rerun_no_trial(lab):
         ("mine.py", ensembles(POOLS, ["pick"]) | tables("a")),
         ("src/evoensemble/search/neat/parts.py", trials(POOLS[:2]) | tables("a")),
         ("src/evoensemble/members/neat/forward.py", trials(POOLS[:2]) | tables("a")),
+        (
+            "src/evoensemble/ensembling/diversity.py",
+            {f"survey a t {pool[0]} {pool[1]} 0" for pool in POOLS} | tables("a"),
+        ),
         ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b"}),
     ],
-    ids=["algorithm", "plug-in", "evolution", "kernel", "figure"],
+    ids=["algorithm", "plug-in", "evolution", "kernel", "diversity", "figure"],
 )
 def test_an_edit_reruns_only_the_jobs_that_run_it(lab, path, expected):
     append(lab, path, "EDITED = True\n")

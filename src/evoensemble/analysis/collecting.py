@@ -11,10 +11,10 @@ import pandas as pd
 from evoensemble.analysis.tidy import COLUMNS
 from evoensemble.analysis.variance import SplitFacts
 from evoensemble.core.errors import UserError
-from evoensemble.ensembling.metrics import direction
+from evoensemble.core.metrics import direction
 from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.storage.layout import SEARCH, TrialFiles
+from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 PROGRESS_POINTS = 60
 
@@ -32,10 +32,10 @@ class Collector:
         self._paid: set[tuple[Any, ...]] = set()
         for pool in expected["pools"]:
             for seed in expected["seeds"]:
-                self._trial(pool, seed)
+                self._trial(ExpectedPool(*pool), seed)
         for pool in expected["searched"]:
             for seed in expected["search_seeds"]:
-                self._searched(pool, seed)
+                self._searched(ExpectedPool(*pool), seed)
 
     def frames(self) -> dict[str, pd.DataFrame]:
         test_sets = {
@@ -49,46 +49,43 @@ class Collector:
         cells = frames["confusion"].groupby(COLUMNS["confusion"][:-1], sort=False, as_index=False)
         return frames | {"confusion": cells["rows"].sum(), "summary": summarise(frames["trials"])}
 
-    def _read(self, folder: Path, pool: dict[str, Any], seed: int) -> Iterator[tuple[str | None, dict[str, Any]]]:
+    def _read(self, folder: Path, pool: ExpectedPool, seed: int) -> Iterator[tuple[str | None, dict[str, Any]]]:
         """The survey, under None, and each algorithm's outcome."""
-        trial = TrialFiles(folder, pool["data"], pool["config"], pool["method"], seed)
-        for algorithm, digest in [(None, pool["survey"])] * bool(pool["survey"]) + pool["algorithms"]:
+        trial = pool.trial(folder, seed)
+        for algorithm, digest in [*[(None, pool.survey)] * bool(pool.survey), *pool.algorithms.items()]:
             path = trial.outcome(algorithm) if algorithm else trial.survey
             try:
                 found = OUTCOME.load(path) if algorithm else read_json(path)
             except (UserError, OSError, ValueError):
                 found = None
-            if found is None or [step["digest"] for step in found["record"]["steps"]] != [*pool["chain"], digest]:
+            if found is None or [step["digest"] for step in found["record"]["steps"]] != [*pool.chain, digest]:
                 self.missing.append(str(path))
             else:
                 self._costs(folder, pool, seed, algorithm, found["record"])
                 yield algorithm, found
 
     def _costs(
-        self, folder: Path, pool: dict[str, Any], seed: int, algorithm: str | None, record: dict[str, Any]
+        self, folder: Path, pool: ExpectedPool, seed: int, algorithm: str | None, record: dict[str, Any]
     ) -> None:
         for step in record["steps"]:
-            names = {"data": pool["data"], "seed": seed}
+            names = {"data": pool.data, "seed": seed}
             if step["stage"] != "prepare":
-                names |= {
-                    "config": pool["config"],
-                    "method": pool["method"],
-                    "algorithm": algorithm if step is record["steps"][-1] else None,
-                }
+                last = algorithm if step is record["steps"][-1] else None
+                names |= {"config": pool.config, "method": pool.method, "algorithm": last}
             if step["stage"] != "propose" and (key := (folder, step["stage"], *names.values())) not in self._paid:
                 self._paid.add(key)
                 self._blocks["costs"].append(names | step)
             if step["environment"] not in self.environments:
                 self.environments.append(step["environment"])
 
-    def _trial(self, pool: dict[str, Any], seed: int) -> None:
-        trial = {name: pool[name] for name in ("data", "config", "method")} | {"seed": seed}
-        metric, names = self.experiments[pool["data"]]["metric"], None
+    def _trial(self, pool: ExpectedPool, seed: int) -> None:
+        trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
+        metric, names = self.experiments[pool.data]["metric"], None
         for algorithm, found in self._read(self.folder, pool, seed):
             record = found["record"]
-            facts = self.facts.setdefault(pool["data"], {name: record[name] for name in ("checksums", "notes", "rows")})
+            facts = self.facts.setdefault(pool.data, {name: record[name] for name in ("checksums", "notes", "rows")})
             if "overrides" in record:
-                facts.setdefault("winners", {})[pool["method"]] = record["overrides"]
+                facts.setdefault("winners", {})[pool.method] = record["overrides"]
             if algorithm is None:
                 names = found["names"]
                 self._survey(trial, found)
@@ -131,7 +128,7 @@ class Collector:
             self._blocks["confusion"].append(
                 own | {"true": classes[true], "predicted": classes[predicted], "rows": rows}
             )
-        if "combiner" not in found or found["combiner"]["stack"] is not None:
+        if "combiner" not in found or found["combiner"]["kind"] != "vote":
             return
         weights, details = found["combiner"]["weights"], found["details"]
         members = np.arange(len(weights)) if names else np.flatnonzero(weights)
@@ -149,9 +146,9 @@ class Collector:
             )
         self._blocks["weights"].append(block)
 
-    def _searched(self, pool: dict[str, Any], seed: int) -> None:
+    def _searched(self, pool: ExpectedPool, seed: int) -> None:
         """What a search calls its test rows are its own ranking rows."""
-        trial = {name: pool[name] for name in ("data", "config", "method")} | {"seed": seed}
+        trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
         for algorithm, found in self._read(self.folder / SEARCH, pool, seed):
             if algorithm is None:
                 self._blocks["sweep_snapshots"] += [

@@ -12,15 +12,13 @@ import pandas as pd
 from evoensemble.analysis.statistics import Estimate, estimate
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.analysis.variance import Sample, SplitFacts
-from evoensemble.ensembling.metrics import direction
+from evoensemble.core.metrics import Metric, metric_named
+from evoensemble.core.tasks import TaskKind, kind_of
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.layout import BASELINE
 
-METRIC_NAMES = {"f1_macro": "macro F1", "matthews_corrcoef": "Matthews correlation", "roc_auc": "ROC AUC"}
-BOUNDS = {"reward": (-np.inf, np.inf), "log_loss": (0, np.inf), "matthews_corrcoef": (-1, 1)}
 
-
-class Way(NamedTuple):
+class Variant(NamedTuple):
     """One way of making a model: a row of the main table."""
 
     config: str
@@ -62,54 +60,69 @@ class StudyResults:
 
     @property
     def data(self) -> list[str]:
-        return [name for name in self.experiments if self.ways(name)]
+        return [name for name in self.experiments if self.variants(name)]
 
-    def ways(self, data: str) -> list[Way]:
+    def variants(self, data: str) -> list[Variant]:
         """Those that are shown, in their order."""
         methods, algorithms = self.show.methods, self.show.algorithms
-        ways = [Way(*key[1:]) for key in self._trials if key[0] == data]
-        ways = [way for way in ways if methods is None or way.family in methods]
-        ways = [way for way in ways if algorithms is None or way.method == BASELINE or way.algorithm in algorithms]
-        pools = list(dict.fromkeys((way.config, way.family) for way in ways))
+        variants = [Variant(*key[1:]) for key in self._trials if key[0] == data]
+        variants = [variant for variant in variants if methods is None or variant.family in methods]
+        variants = [
+            variant
+            for variant in variants
+            if algorithms is None or variant.method == BASELINE or variant.algorithm in algorithms
+        ]
+        pools = list(dict.fromkeys((variant.config, variant.family) for variant in variants))
 
-        def place(way: Way) -> tuple[int, ...]:
-            among_algorithms = algorithms.index(way.algorithm) if algorithms and way.algorithm in algorithms else 0
-            return methods.index(way.family) if methods else 0, pools.index((way.config, way.family)), among_algorithms
+        def place(variant: Variant) -> tuple[int, ...]:
+            among_algorithms = (
+                algorithms.index(variant.algorithm) if algorithms and variant.algorithm in algorithms else 0
+            )
+            return (
+                methods.index(variant.family) if methods else 0,
+                pools.index((variant.config, variant.family)),
+                among_algorithms,
+            )
 
-        return sorted(ways, key=place)
+        return sorted(variants, key=place)
 
-    def trials(self, data: str, way: Way) -> pd.DataFrame:
+    def trials(self, data: str, variant: Variant) -> pd.DataFrame:
         """Indexed by seed. Empty if none has finished."""
-        return self._trials.get((data, *way), self.frame("trials").iloc[:0])
+        return self._trials.get((data, *variant), self.frame("trials").iloc[:0])
 
-    def is_agents(self, data: str, way: Way) -> bool:
-        return way.method in [own["label"] for own in self.experiments[data]["agents"]]
+    def is_agents(self, data: str, variant: Variant) -> bool:
+        return variant.method in [own["label"] for own in self.experiments[data]["agents"]]
 
-    def is_control(self, data: str) -> bool:
-        return self.experiments[data]["metric"] == "reward"
+    def task(self, data: str) -> type[TaskKind]:
+        return kind_of(self.experiments[data]["metric"])
 
-    def headlines(self, data: str) -> list[Way]:
-        """One way for each pool and baseline: that of the reference algorithm, which no test score has chosen."""
-        pools: dict[tuple[str, str], list[Way]] = {}
-        for way in self.ways(data):
-            pools.setdefault((way.config, way.family), []).append(way)
+    def measure(self, data: str) -> Metric:
+        return metric_named(self.experiments[data]["metric"])
 
-        def preference(way: Way) -> tuple[bool, ...]:
-            usual = "even" if self.is_agents(data, way) else "greedy2"
-            return way.algorithm == self.show.reference_algorithm, way.algorithm == usual, way.algorithm != "random"
+    def headlines(self, data: str) -> list[Variant]:
+        """One variant for each pool and baseline: that of the reference algorithm, which no test score has chosen."""
+        pools: dict[tuple[str, str], list[Variant]] = {}
+        for variant in self.variants(data):
+            pools.setdefault((variant.config, variant.family), []).append(variant)
 
-        return [max(ways, key=preference) for ways in pools.values()]
+        def preference(variant: Variant) -> tuple[bool, ...]:
+            usual = "even" if self.is_agents(data, variant) else "greedy2"
+            return (
+                variant.algorithm == self.show.reference_algorithm,
+                variant.algorithm == usual,
+                variant.algorithm != "random",
+            )
 
-    def reference(self, ways: list[Way]) -> Way:
-        return next((way for way in ways if way.family == self.show.reference), None) or next(
-            (way for way in ways if way.family == "control" and way.config == ways[0].config), ways[0]
+        return [max(variants, key=preference) for variants in pools.values()]
+
+    def reference(self, variants: list[Variant]) -> Variant:
+        return next((variant for variant in variants if variant.family == self.show.reference), None) or next(
+            (variant for variant in variants if variant.family == "control" and variant.config == variants[0].config),
+            variants[0],
         )
 
     def sign(self, data: str) -> int:
-        return direction(self.experiments[data]["metric"])
-
-    def bounds(self, data: str) -> tuple[float, float]:
-        return BOUNDS.get(self.experiments[data]["metric"], (0, 1))
+        return self.measure(data).sign
 
     def splits(self, data: str) -> dict[int, SplitFacts]:
         """By seed. A control task has none."""
@@ -124,22 +137,24 @@ class StudyResults:
         scores = self.frame("jackknife").groupby(ROW, sort=False)
         return {key: rows.set_index(["seed", "block"])["test_score"] for key, rows in scores}
 
-    def sample(self, data: str, terms: dict[Way, int]) -> Sample:
-        """The sum of these ways' test scores, each with its sign, on the seeds that all of them have."""
-        values = reduce(add, (sign * self.trials(data, way)["test_score"] for way, sign in terms.items())).dropna()
-        splits, left_out, (low, high) = self.splits(data), None, self.bounds(data)
+    def sample(self, data: str, terms: dict[Variant, int]) -> Sample:
+        """The sum of these variants' test scores, each with its sign, on the seeds that all of them have."""
+        values = reduce(
+            add, (sign * self.trials(data, variant)["test_score"] for variant, sign in terms.items())
+        ).dropna()
+        splits, left_out, (low, high) = self.splits(data), None, self.measure(data).bounds
         if self.shares_rows(data) and len(values):
-            scores = reduce(add, (sign * self._left_out[data, *way] for way, sign in terms.items()))
+            scores = reduce(add, (sign * self._left_out[data, *variant] for variant, sign in terms.items()))
             left_out = scores.loc[values.index].groupby("block").mean(skipna=False).to_numpy(float)
         return Sample(values.to_numpy(float), [splits[seed] for seed in values.index if splits], left_out, high - low)
 
-    def mean(self, data: str, way: Way) -> Estimate:
-        found = estimate(self.sample(data, {way: 1}))
-        low, high = np.clip([found.low, found.high], *self.bounds(data))
+    def mean(self, data: str, variant: Variant) -> Estimate:
+        found = estimate(self.sample(data, {variant: 1}))
+        low, high = np.clip([found.low, found.high], *self.measure(data).bounds)
         return found._replace(low=low, high=high)
 
     def how_intervals(self, data: str) -> str:
-        if self.is_control(data):
+        if not self.splits(data):
             return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
         if self.shares_rows(data):
             return (
@@ -151,23 +166,24 @@ class StudyResults:
         return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{repeats}"
 
     def metric(self, data: str) -> str:
-        metric = self.experiments[data]["metric"]
-        return METRIC_NAMES.get(metric, metric.replace("_", " "))
+        return self.measure(data).label
 
     def display(self, name: str) -> str:
         return self.show.names.get(name, name)
 
-    def label(self, way: Way, among: Iterable[Way], algorithm: bool = False) -> str:
+    def label(self, variant: Variant, among: Iterable[Variant], algorithm: bool = False) -> str:
         """As much of its name as tells it apart."""
-        if way.method == BASELINE:
-            return self.display(way.algorithm)
+        if variant.method == BASELINE:
+            return self.display(variant.algorithm)
         others = [own for own in among if own.method != BASELINE]
-        parts = [way.config] * (len({own.config for own in others}) > 1)
-        parts += [way.method] * (not parts or len({own.method for own in others}) > 1) + [way.algorithm] * algorithm
+        parts = [variant.config] * (len({own.config for own in others}) > 1)
+        parts += [variant.method] * (not parts or len({own.method for own in others}) > 1) + [
+            variant.algorithm
+        ] * algorithm
         return " / ".join(map(self.display, parts))
 
     def number(self, data: str, value: float, sign: str = "") -> str:
-        decimals = self.show.decimals if self.show.decimals is not None else 1 if self.is_control(data) else 3
+        decimals = self.show.decimals if self.show.decimals is not None else self.measure(data).decimals
         return "" if pd.isna(value) else f"{value:{sign}z.{decimals}f}"
 
     def interval(self, data: str, found: Estimate, sign: str = "") -> str:
@@ -180,13 +196,16 @@ class StudyResults:
     def file_name(self, name: str, data: str, *more: str) -> str:
         return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
 
-    def common_ways(self) -> list[Way]:
-        """The headline ways that every data set has."""
+    def common_variants(self) -> list[Variant]:
+        """The headline variants that every data set has."""
         each = [self.headlines(data) for data in self.data]
-        return [way for way in each[0] if all(way in own for own in each)] if len(each) > 1 else []
+        return [variant for variant in each[0] if all(variant in own for own in each)] if len(each) > 1 else []
 
-    def score_matrix(self, ways: list[Way]) -> np.ndarray:
-        """(data sets, ways) mean test scores, with higher better."""
+    def score_matrix(self, variants: list[Variant]) -> np.ndarray:
+        """(data sets, variants) mean test scores, with higher better."""
         return np.array(
-            [[self.sign(data) * self.trials(data, way)["test_score"].mean() for way in ways] for data in self.data]
+            [
+                [self.sign(data) * self.trials(data, variant)["test_score"].mean() for variant in variants]
+                for data in self.data
+            ]
         )

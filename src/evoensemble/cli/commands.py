@@ -51,8 +51,9 @@ def fit(
     o.check_output(output, force, table)
     from evoensemble.cli.fit import fit_table
     from evoensemble.settings.recipes import single_recipe
+    from evoensemble.tasks.classification.kind import Classification
 
-    recipe = single_recipe(preset, fitness, ensembling, metric, o.pairs(setting, "--set"))
+    recipe = single_recipe(Classification(), preset, fitness, ensembling, metric, o.pairs(setting, "--set"))
     fit_table(source, _split(group, time), recipe, metric, seed, threads, score, output)
 
 

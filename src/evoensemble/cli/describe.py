@@ -31,7 +31,7 @@ def describe_model(path: Path) -> None:
     vote = f"a vote, with the weights {listed([f'{share:.3g}' for share in shares])}"
     facts = {
         "members": f"{len(model.members)} of the kind {model.members.kind}",
-        "combiner": vote if model.combiner.stack is None else "a stack: a linear model of the members' outputs",
+        "combiner": vote if model.combiner.kind == "vote" else "a stack: a linear model of the members' outputs",
         "size": f"{path.stat().st_size:,} bytes",
         "format": f"version {version}",
     }
@@ -41,10 +41,8 @@ def describe_model(path: Path) -> None:
         facts = {"classes": listed([str(name) for name in model.classes_])} | facts
         print_report(f"{path}: a model that predicts {model.target}", facts, [("Column", "Read as", "Details"), *rows])
     else:
-        arena = model.arena
-        actions = f"one of {arena.outputs}" if arena.bounds is None else f"{arena.outputs} continuous"
-        facts = {"observations": f"{len(arena.spread)} numbers", "actions": actions} | facts
-        print_report(f"{path}: a policy for {arena.source.gym}", facts)
+        about = model.facts()
+        print_report(f"{path}: a policy for {about.pop('a policy for')}", about | facts)
 
 
 def _column(column: Column, preprocessing: Preprocessing) -> tuple[str, str, str]:

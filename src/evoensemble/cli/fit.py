@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evoensemble.core.metrics import direction
 from evoensemble.data.dataset import Dataset, read_dataset
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import as_rows, prepare
-from evoensemble.ensembling.metrics import direction
 from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.ensembling.testing import TableTest
 from evoensemble.members.agents import baselines

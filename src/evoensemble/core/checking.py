@@ -53,11 +53,17 @@ class Checker:
     def __init__(self) -> None:
         self.mistakes: list[str] = []
         self.notes: list[str] = []
+        self._used: dict[str, bool] = {}
 
     def add(self, where: str, message: str) -> None:
         self.mistakes.append(f"{where}: {message}" if where else message)
 
-    def finish(self) -> None:
+    def note_use(self, setting: str, is_read: bool) -> None:
+        """A setting is idle only if no trial on any data set reads it."""
+        self._used[setting] = is_read or self._used.get(setting, False)
+
+    def finish(self) -> list[str]:
+        """Raise the mistakes as one, or give the warnings."""
         mistakes = list(dict.fromkeys(self.mistakes))
         if len(mistakes) > 1:
             raise UserError(
@@ -65,6 +71,12 @@ class Checker:
             )
         if mistakes:
             raise UserError(f"There is a mistake in the settings:\n  - {mistakes[0]}")
+        idle = [
+            f"{name}: no part of a trial reads it, so it has no effect."
+            for name, used in self._used.items()
+            if not used
+        ]
+        return list(dict.fromkeys(self.notes)) + idle
 
     @contextmanager
     def catching(self, where: str) -> Iterator[None]:

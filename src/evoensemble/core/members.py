@@ -4,6 +4,7 @@ from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
+from evoensemble.core.catalogue import MEMBERS
 from evoensemble.core.plugins import find
 
 Vote = Literal["sum", "mean", "share"]
@@ -16,7 +17,7 @@ class Members(Protocol):
 
     @property
     def kind(self) -> str:
-        """Names the class in stored files: one of `KINDS`."""
+        """Names the class in stored files: one of the catalogue's."""
 
     @property
     def vote(self) -> Vote: ...
@@ -41,18 +42,10 @@ class Members(Protocol):
     def from_content(cls, content: dict[str, Any]) -> Self: ...
 
 
-KINDS = {
-    "neat": "evoensemble.members.neat.members:NeatMembers",
-    "layers": "evoensemble.members.layers.members:LayerMembers",
-    "folded": "evoensemble.members.folded:FoldedMembers",
-    "predictions": "evoensemble.members.agents.members:Predictions",
-}
-
-
 def pack(members: Members) -> dict[str, Any]:
     return {"kind": members.kind} | members.content()
 
 
 def unpack(content: dict[str, Any]) -> Members:
     """Only the kind that is stored is imported, and a file can name no other class than these."""
-    return find(KINDS[content["kind"]]).from_content(content)
+    return find(MEMBERS[content["kind"]]).from_content(content)

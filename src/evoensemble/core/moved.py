@@ -22,6 +22,8 @@ MOVED = {
     "support.errors": "core.errors",
     "trial": "models.trial",
 }
+RENAMED = {"Regime": "Schooling"}
+"""Classes, and what they were called."""
 
 
 class OldNames:
@@ -39,7 +41,7 @@ class OldNames:
 
     def exec_module(self, module: ModuleType) -> None:
         successor = vars(import_module(self.moved[module.__name__])) if module.__name__ in self.moved else {}
-        vars(module).update({name: value for name, value in successor.items() if not name.startswith("__")})
+        vars(module).update({RENAMED.get(name, name): value for name, value in successor.items() if name[0] != "_"})
 
 
 def answer_to_old_names() -> None:

@@ -1,12 +1,18 @@
 """What a run of evolution, of any kind of genome, asks of a task and gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from evoensemble.core.members import Members
+from evoensemble.core.costs import Size
+from evoensemble.core.members import Members, Vote
+from evoensemble.core.parts import Settings
+
+if TYPE_CHECKING:
+    from evoensemble.data.rows import Rows
 
 Progress = Callable[[int, int], None]
 """Called after each generation with the number finished and the total."""
@@ -33,6 +39,18 @@ class Judge(Protocol):
         """The task's own columns of the history, from what has been evaluated already."""
 
 
+class RowJudge(Judge, Protocol):
+    """The judge of a task that offers labelled rows."""
+
+    rows: "Rows"
+    weights: np.ndarray
+
+    @property
+    def outputs(self) -> np.ndarray: ...
+
+    def own(self, weights: np.ndarray | None = None) -> np.ndarray: ...
+
+
 class Task(Protocol):
     """Training rows or training episodes. It never holds selection or test data."""
 
@@ -45,8 +63,27 @@ class Task(Protocol):
     @property
     def threads(self) -> int: ...
 
+    @property
+    def vote(self) -> Vote: ...
+
     def judge(self, members: Members, generation: int) -> Judge:
         """Depends on nothing but its arguments and the task, so that a resumed run equals an unbroken one."""
+
+
+class RowTask(Task, Protocol):
+    """A task that offers labelled rows."""
+
+    @property
+    def rows(self) -> "Rows": ...
+
+    @property
+    def is_balanced(self) -> bool: ...
+
+    def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        """Positions of rows, drawn with replacement in proportion to their weight."""
+
+    def on(self, positions: np.ndarray) -> Self:
+        """The same task on some of its rows."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +96,6 @@ class Evaluated:
     """Its columns of the history."""
 
 
-class Search(Protocol):
-    """One kind of evolution, a generation at a time."""
-
-    def advance(self, generation: int) -> Evaluated:
-        """Make and judge `generation`, which counts from 1."""
-
-    def state(self) -> dict[str, Any]:
-        """All that the next `advance` depends on, as JSON-like values and arrays."""
-
-    def restore(self, state: dict[str, Any]) -> None: ...
-
-
 @dataclass(frozen=True)
 class Evolved:
     members: Members
@@ -81,3 +106,46 @@ class Evolved:
     """The population at a few evenly spaced generations."""
     held_out: np.ndarray | None = None
     """Positions of the training rows that no gradient saw: the selection rows where there are no validation rows."""
+
+
+class Search(ABC):
+    """One kind of evolution. It is asked for members and told their fitness, and the caller owns the loop."""
+
+    genome: ClassVar[str]
+    """The kind of members that it makes."""
+    reads: ClassVar[tuple[type, ...]]
+    needs: ClassVar[tuple[str, ...]] = ()
+    team: ClassVar[dict[str, int] | None] = None
+    """If it evolves whole teams: the options with which `evolved_team` takes the place of all other algorithms."""
+
+    def __init__(self, task: Task, settings: Settings, seed: int, start: Members | None = None) -> None:
+        self.task, self.seed = task, seed
+
+    @abstractmethod
+    def ask(self, generation: int) -> Members:
+        """The members of `generation`, which counts from 1."""
+
+    @abstractmethod
+    def tell(self, fitness: np.ndarray) -> dict[str, float]:
+        """Take their fitness, and give the search's own columns of the history."""
+
+    def advance(self, generation: int, fitness: Callable[[Judge, int], np.ndarray]) -> Evaluated:
+        members = self.ask(generation)
+        judge = self.task.judge(members, generation)
+        values = fitness(judge, generation)
+        return Evaluated(members, values, self.tell(values) | judge.record())
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that the next generation depends on, as JSON-like values and arrays."""
+
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+    def finish(self, evolved: Evolved) -> Evolved:
+        return evolved
+
+    @classmethod
+    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
+        """Rough estimates: of a generation's work beyond its judging, and of refitting an ensemble."""
+        return 0.0, 0.0

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from evoensemble.data.targets import Classes, Target
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import PathLike
 
@@ -16,9 +17,8 @@ class Rows:
     features: np.ndarray
     """(rows, features) float32, imputed, encoded and scaled."""
     labels: np.ndarray
-    """(rows,) int64 positions in `classes`."""
-    classes: tuple[str, ...]
-    """Every class of the data set, as the user spelled it, whether or not these rows hold it."""
+    """(rows,) as `target` encodes them."""
+    target: Target
     numbers: np.ndarray
     """(rows,) int64 positions in the data set, from 0."""
     groups: np.ndarray | None = None
@@ -41,9 +41,9 @@ class Rows:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def save(self, path: PathLike) -> None:
-        FORMAT.save(path, vars(self), compress=False)
+        FORMAT.save(path, self._columns() | vars(self.target), compress=False)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         content = FORMAT.load(path)
-        return cls(classes=tuple(content.pop("classes")), **content)
+        return cls(target=Classes(tuple(content.pop("classes"))), **content)

@@ -16,6 +16,7 @@ from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
+from evoensemble.data.targets import Classes
 
 SetAside = Literal["search", "confirm"] | None
 """A sweep sets its test rows aside once. Its `search` never meets them, and only `confirm` is tested on them."""
@@ -44,7 +45,12 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
 def as_rows(dataset: Dataset, preprocessing: Preprocessing) -> Rows:
     features = preprocessing.transform(dataset.values)
     return Rows(
-        features, dataset.labels.astype(np.int64), dataset.classes, dataset.numbers, dataset.groups, dataset.times
+        features,
+        dataset.labels.astype(np.int64),
+        Classes(dataset.classes),
+        dataset.numbers,
+        dataset.groups,
+        dataset.times,
     )
 
 

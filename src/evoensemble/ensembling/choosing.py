@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from evoensemble.core.parts import lacking
 from evoensemble.core.plugins import Plugin
 from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.ensembling.stack import Stack
 from evoensemble.ensembling.voting import Combiner
 
 
@@ -54,7 +56,10 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
     if choice.weights is not None:
         if size is not None:
             raise algorithm.fault("gives one ensemble and no order, so `size` cannot apply to it")
-        combiner = Combiner(np.asarray(choice.weights, np.float64), selection.ballots, choice.stack)
+        given = np.asarray(choice.weights, np.float64), selection.ballots
+        combiner = Combiner(*given) if choice.stack is None else Stack(*given, stack=choice.stack)
+        if need := lacking(combiner, selection.offers):
+            raise algorithm.fault(f"returned a {combiner.kind}, which needs {need}, and this task has none")
         return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details)
 
     wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size
@@ -79,6 +84,8 @@ def _checked(choice: object, algorithm: Plugin, members: int) -> Choice:
     given = [name for name in ("weights", "order", "teams", "samples") if getattr(choice, name) is not None]
     if len(given) != 1:
         raise algorithm.fault("must give its Choice exactly one of weights, order, teams and samples")
+    if choice.stack is not None and choice.weights is None:
+        raise algorithm.fault("returned a stack, which goes only with `weights`")
     name, values = given[0], np.asarray(getattr(choice, given[0]))
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise algorithm.fault(f"returned {name} with NaN, an infinity, or something that is not a number")

@@ -1,6 +1,6 @@
 """From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -12,7 +12,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble, choose
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.ensembling.voting import Ballots
 
 
 @runtime_checkable
@@ -45,9 +45,3 @@ class Algorithm:
             if self.refit and isinstance(chosen, Refittable)
             else chosen
         )
-
-
-def narrow(members: Members, combiner: Combiner) -> tuple[Members, Combiner]:
-    """Without the members that have no say."""
-    kept = np.flatnonzero(combiner.weights) if combiner.stack is None else np.arange(len(members))
-    return members.take(kept), replace(combiner, weights=combiner.weights[kept])

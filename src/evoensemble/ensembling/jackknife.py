@@ -9,9 +9,10 @@ import numpy as np
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
+from evoensemble.core.metrics import direction
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.metrics import direction
-from evoensemble.ensembling.scoring import Scorer, Teams
+from evoensemble.ensembling.scoring import Scorer
+from evoensemble.ensembling.teams import Teams
 
 BLOCKS = 20
 BLOCKS_IN_TIME = 10

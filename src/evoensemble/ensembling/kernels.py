@@ -151,17 +151,3 @@ def count_decisions(
             _decide(outputs, teams[t], base, start, rows, scratch)
             for i in range(rows):
                 out[t, int(decision[i] == labels[start + i]), int(decision[i])] += counts[start + i]
-
-
-@kernel
-def area_under_curve(values: np.ndarray, order: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> float:
-    """The chance that a positive row's value exceeds a negative row's, ties counting half. `order` sorts `values`."""
-    area = negatives = positives = tied_negatives = tied_positives = 0.0
-    for place, row in enumerate(order):
-        tied_positives += counts[row] * positive[row]
-        tied_negatives += counts[row] * (not positive[row])
-        if place == len(order) - 1 or values[order[place + 1]] != values[row]:
-            area += tied_positives * (negatives + tied_negatives / 2)
-            negatives, positives = negatives + tied_negatives, positives + tied_positives
-            tied_negatives = tied_positives = 0.0
-    return area / (positives * negatives)

@@ -43,6 +43,7 @@ class Selection:
     budget: float = math.inf
     """About how many teams an algorithm can afford to score. It is finite for control tasks."""
     ballots: Ballots = "auto"
+    offers: tuple[str, ...] = ()
 
     def __init__(self, members: Members, seed: int) -> None:
         self._members = members
@@ -66,7 +67,7 @@ class Selection:
 
     @property
     def has_genes(self) -> bool:
-        return self._members.kind == "neat"
+        return hasattr(self._members, "distances")
 
     def distances(self, by: str = "auto") -> np.ndarray:
         """(members, members) distances by `genes` or `predictions`. `auto` is genes, where the members have them."""
@@ -75,7 +76,7 @@ class Selection:
         if by == "genes":
             raise UserError("distance: only NEAT networks have genes to compare. Set distance: predictions.")
         decisions = self.decisions()
-        return np.array([(decisions != own).mean(axis=1) for own in decisions])
+        return np.array([(decisions != member).mean(axis=1) for member in decisions])
 
     @cached_property
     def ranking(self) -> np.ndarray:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from evoensemble.core.members import Members
+from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.ensembling.additions import Additions
-from evoensemble.ensembling.duels import Duels
-from evoensemble.ensembling.metrics import ACCURACIES
-from evoensemble.ensembling.scoring import Scorer, Teams
+from evoensemble.ensembling.hard_votes import HardVotes
+from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
+from evoensemble.ensembling.teams import Teams
 from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
@@ -21,7 +22,8 @@ class TableSelection(Selection):
 
     outputs: np.ndarray
     labels: np.ndarray
-    _duels: Duels | None = None
+    offers = (LABELLED_ROWS,)
+    _hard_votes: HardVotes | None = None
 
     def __init__(
         self,
@@ -41,17 +43,17 @@ class TableSelection(Selection):
             patterns = np.vstack([self.decisions(), labels])
             _, rows, counts = np.unique(patterns, axis=1, return_index=True, return_counts=True)
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
-            if metric in ACCURACIES:
-                self._duels = Duels(self.distinct, labels[rows], self.scorer.weights)
+            if self.scorer.definition.counts_hits:
+                self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
 
     def decisions(self) -> np.ndarray:
         return self.outputs.argmax(axis=1)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
-        if self._duels:
+        if self._hard_votes:
             weights = np.atleast_2d(np.asarray(weights, np.float32))
             parts = (weights[start : start + TEAMS_AT_ONCE] for start in range(0, len(weights), TEAMS_AT_ONCE))
-            return np.concatenate([self._duels.accuracies(part) for part in parts])
+            return np.concatenate([self._hard_votes.accuracies(part) for part in parts])
         return np.concatenate([self.scorer.scores(teams) for teams in self._batches(weights)])
 
     def losses(self, weights: np.ndarray) -> np.ndarray:
@@ -66,10 +68,8 @@ class TableSelection(Selection):
             yield Teams.of_votes((batch @ flat).reshape(-1, classes, rows), self.vote, batch.sum(axis=1))
 
     def score_of(self, combiner: Combiner) -> float:
-        if combiner.stack is None:
-            return super().score_of(combiner)
-        logits = combiner.votes(self.distinct, self.vote)[0]
-        return float(self.scorer.scores(Teams.of_votes(logits[None], "sum", 1.0))[0])
+        votes, vote, weight = combiner.votes(self.distinct, self.vote)
+        return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
 
     def new_team(self) -> GrowingTeam:
         return RunningSum(self)
@@ -101,7 +101,7 @@ class RunningSum(GrowingTeam):
 
         if by_loss:
             scores = np.zeros(len(candidates))
-        elif view.metric in ACCURACIES:
+        elif view.scorer.definition.counts_hits:
             scores = self._additions.accuracies(self._votes)[candidates]
         else:
             scores = view.scorer.scores(teams(candidates))

@@ -1,18 +1,20 @@
 """Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
 
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from evoensemble.core.members import Members
+from evoensemble.core.metrics import direction
+from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble
 from evoensemble.ensembling.jackknife import Jackknife, jackknife
-from evoensemble.ensembling.metrics import direction
-from evoensemble.ensembling.scoring import Scorer, Teams
+from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
+from evoensemble.ensembling.teams import Teams
 from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
 
 TEAMS_AT_ONCE = 16
@@ -61,16 +63,16 @@ class TableTest:
         return Teams.of_votes(votes[None], vote, weight)
 
 
-def assess(ensemble: Ensemble, selection: Selection, test: Test) -> dict[str, Any]:
+def assess(ensemble: Ensemble, selection: Selection, test: Test) -> Outcome:
     """An ensemble's scores, in the metric's own direction."""
     sign, curve, combiner = direction(selection.metric), ensemble.curve, ensemble.combiner
-    found: dict[str, Any] = {"size": ensemble.size}
+    found: Outcome = {"size": ensemble.size}
     if combiner is None:
         assert curve is not None
         found["test_score"] = sign * test.mean_score(curve.of_size(ensemble.size))
     else:
         score, found["predictions"] = test.result(combiner)
-        found["test_score"] = sign * score
+        found["test_score"], found["combiner"], found["details"] = sign * score, combiner.content(), ensemble.details
     if curve is not None and ensemble.selection_scores is not None:
         found["selection_score"] = sign * ensemble.selection_scores[curve.sizes == ensemble.size][0]
         scores = np.array([sign * found["test_score"]])

@@ -1,11 +1,13 @@
 """From members' outputs to an ensemble's probabilities."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from evoensemble.core.members import Vote
+from evoensemble.core.catalogue import COMBINERS
+from evoensemble.core.members import Members, Vote
+from evoensemble.core.plugins import find
 
 Ballots = Literal["auto", "hard", "probabilities"]
 """What members vote with. `auto` is networks' raw outputs, and agents' labels."""
@@ -25,26 +27,23 @@ def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.
         classes = np.arange(outputs.shape[1])[:, None]
         return (outputs.argmax(axis=1)[:, None] == classes).astype(np.float32), "share"
     if ballots == "probabilities" and vote != "share":
-        return np.stack([probabilities(own, vote).astype(np.float32) for own in outputs]), "share"
+        return np.stack([probabilities(member, vote).astype(np.float32) for member in outputs]), "share"
     return outputs, vote
 
 
 @dataclass(frozen=True)
 class Combiner:
-    """A weighted vote or, with a `stack`, a linear model of the members' outputs."""
+    """From members' outputs to one answer: a weighted vote, unless a subclass has another way."""
 
     weights: np.ndarray
     """(members,), and 0 for those that are left out."""
     ballots: Ballots = "auto"
-    stack: np.ndarray | None = None
-    """(classes, members × classes + 1): coefficients, then the intercept."""
+    kind: ClassVar[str] = "vote"
+    needs: ClassVar[tuple[str, ...]] = ()
 
     def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
         """The arguments of `probabilities`."""
         outputs, vote = cast_ballots(outputs, vote, self.ballots)
-        if self.stack is not None:
-            logits = self.stack[:, :-1] @ outputs.reshape(-1, outputs.shape[2]) + self.stack[:, -1:]
-            return logits.astype(np.float32), "sum", 1.0
         votes = np.zeros(outputs.shape[1:], np.float32)
         for member in np.flatnonzero(self.weights):  # in a fixed order: a row's vote never depends on its batch
             votes += np.float32(self.weights[member]) * outputs[member]
@@ -53,3 +52,22 @@ class Combiner:
     def probabilities(self, outputs: np.ndarray, vote: Vote) -> np.ndarray:
         """(rows, classes)."""
         return probabilities(*self.votes(outputs, vote)).T
+
+    def narrowed(self, members: Members) -> tuple[Members, Self]:
+        """Without the members that have no say."""
+        kept = np.flatnonzero(self.weights)
+        return members.take(kept), replace(self, weights=self.weights[kept])
+
+    def content(self) -> dict[str, Any]:
+        return {"kind": self.kind} | vars(self)
+
+    @staticmethod
+    def from_content(content: dict[str, Any]) -> "Combiner":
+        parts = {name: value for name, value in content.items() if value is not None}
+        return find(COMBINERS[parts.pop("kind", "stack" if "stack" in parts else "vote")])(**parts)  # unnamed before 3
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In older pickles, a stack is of this class too."""
+        rebuilt = self.from_content(({} if "stack" in state else {"kind": self.kind}) | state)
+        object.__setattr__(self, "__class__", type(rebuilt))
+        vars(self).update(vars(rebuilt))

@@ -10,10 +10,11 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from evoensemble.core.catalogue import METRICS, MetricName
 from evoensemble.core.checking import Checker
 from evoensemble.core.errors import UserError
+from evoensemble.core.metrics import direction
 from evoensemble.ensembling.algorithms.even import even
-from evoensemble.ensembling.metrics import Metric, direction
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.committee import answers, fit_members, refit_members
@@ -22,6 +23,7 @@ from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
 from evoensemble.members.agents.fitting import aligned_probabilities
 from evoensemble.members.agents.members import Predictions
 from evoensemble.models.training import progress_bar
+from evoensemble.tasks.classification.kind import Classification
 
 Fold = tuple[np.ndarray, np.ndarray]
 """The rows to learn from, and those held out."""
@@ -110,9 +112,10 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
         check = Checker()
         if not self._named() or len(self._named()) < len(self.estimators):
             check.add("estimators", "it should be a list of (name, classifier) pairs, with different names.")
-        check.values({"metric": self.metric, "votes": self.votes}, {"metric": Metric, "votes": Ballots}, "")
+        check.values({"metric": self.metric, "votes": self.votes}, {"metric": MetricName, "votes": Ballots}, "")
         given = {"population": self.population, "generations": self.generations, "threshold": self.threshold}
         options = check.options(even, given | (self.settings or {}), "", ours=True)
+        Classification.metric(check, self.metric if self.metric in METRICS else None, "metric")
         check.finish()
         return options
 

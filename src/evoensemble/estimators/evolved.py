@@ -16,12 +16,14 @@ from evoensemble.core.errors import UserError
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Classes
 from evoensemble.estimators.encoding import parsed
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
 from evoensemble.models.classifier import Model
 from evoensemble.models.training import progress_bar, train
 from evoensemble.settings.recipes import Recipe, single_recipe
 from evoensemble.storage.files import PathLike
+from evoensemble.tasks.classification.kind import Classification
 
 
 class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
@@ -90,7 +92,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         population = max(2, len(self.start)) if self.population is None and self.start else self.population
         sizes = {"population": population, "generations": self.generations}
         settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
-        recipe = single_recipe(self.preset, self.fitness, self.ensembling, self.metric, settings)
+        recipe = single_recipe(Classification(), self.preset, self.fitness, self.ensembling, self.metric, settings)
         if self.start is not None and recipe.settings.genome != "neat":
             raise UserError("start: these are NEAT networks, and the preset evolves layers. Set preset='classic'.")
         if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
@@ -103,7 +105,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         given = checked_rows(self, X, reset=True)
         self.classes_, labels = encoded_labels(self, given, y)
         schema, values = parsed(given, keep_numbers=self.start is not None)
-        numbers, names = np.arange(len(values)), tuple(map(str, self.classes_))
+        numbers, names = np.arange(len(values)), Classes(tuple(map(str, self.classes_)))
         rows = Rows(
             np.empty((len(values), 0)),
             labels,

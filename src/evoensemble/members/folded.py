@@ -52,7 +52,7 @@ class FoldedMembers:
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
         """The folds share the work, and no row is unseen afterwards."""
-        if not self.folds[0].schooling.refit_work:
+        if not self.folds[0].regime.refit_work:
             return self
         folds = tuple(fold.refitted(rows, rng, threads, 1 / len(self.folds)) for fold in self.folds)
         return replace(self, folds=folds, unseen=())

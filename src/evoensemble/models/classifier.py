@@ -1,7 +1,7 @@
 """An ensemble of networks, with all that it needs to predict on rows as they were saved."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,15 @@ class Model:
     classes_: np.ndarray
     target: str = "class"
 
+    @classmethod
+    def assembled(cls, members: Members, combiner: Combiner, description: dict[str, Any]) -> Self:
+        preprocessing = Preprocessing.from_content(description["preprocessing"])
+        return cls(members, combiner, preprocessing, np.array(description["classes"]), description["target"])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.preprocessing.names), len(self.classes_)
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`. A data frame's columns are matched by name."""
         frame = as_frame(X, [column.name for column in self.preprocessing.schema.columns])
@@ -47,4 +56,4 @@ class Model:
             "classes": self.classes_.tolist(),
             "target": self.target,
         }
-        MODEL.save(path, {"members": pack(self.members), "combiner": vars(self.combiner)} | about)
+        MODEL.save(path, {"members": pack(self.members), "combiner": self.combiner.content()} | about)

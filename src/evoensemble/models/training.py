@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import Progress as Bar
@@ -12,11 +12,11 @@ from evoensemble.core.members import Members
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.core.search import Progress
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import narrow
 from evoensemble.ensembling.pool import selection_rows
 from evoensemble.ensembling.voting import Combiner
+from evoensemble.search.run import evolve
 from evoensemble.settings.recipes import Recipe
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.tasks.tables.training import TableTask
 
 
 class Trained(NamedTuple):
@@ -36,18 +36,15 @@ def train(
     start: Members | None = None,
 ) -> Trained:
     (method,) = recipe.methods
-    (algorithm,) = recipe.algorithms_for(method)
-    task = ClassificationTask(rows, recipe.settings, seed, threads)
-    more: dict[str, Any] = {} if start is None else {"start": start}
-    evolved = find(recipe.engine(method))(
-        task, recipe.settings, Plugin(method.path, method.options), seed, None, progress, **more
-    )
+    (algorithm,), settings = method.algorithms, recipe.settings_of(method)
+    search = find(method.search)(TableTask(rows, settings, seed, threads), settings, seed, start)
+    evolved = evolve(search, settings, Plugin(method.path, method.options), progress=progress)
     ensemble = algorithm.choose(
         algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
     )
     if ensemble.combiner is None:
         raise UserError(f"ensembling: {algorithm.label} averages many teams, and gives none to keep. Choose another.")
-    chosen, combiner = narrow(evolved.members, ensemble.combiner)
+    chosen, combiner = ensemble.combiner.narrowed(evolved.members)
     return Trained(algorithm.refitted(chosen, rows.join(validation), seed, threads), combiner, evolved.history)
 
 

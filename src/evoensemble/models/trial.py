@@ -3,13 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evoensemble.core.errors import UserError, suggest
 from evoensemble.core.members import unpack
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import narrow
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.voting import Combiner, probabilities
 from evoensemble.models.loading import assemble
@@ -46,7 +44,7 @@ class Trial:
         rows, members = self._rows(part), self._pool.members
         chances = probabilities(members.outputs(rows.features, rows.numbers), members.vote)
         columns = pd.MultiIndex.from_product(
-            [getattr(members, "names", range(len(members))), rows.classes], names=["member", "class"]
+            [getattr(members, "names", range(len(members))), rows.target.classes], names=["member", "class"]
         )
         return pd.DataFrame(chances.reshape(len(columns), -1).T, pd.Index(rows.numbers, name="row"), columns)
 
@@ -55,9 +53,8 @@ class Trial:
         rows, outcome = self._rows("test"), self._outcome(algorithm)
         if "predictions" not in outcome:
             raise UserError(f"{algorithm} averages many teams, so it has no predictions. Choose another algorithm.")
-        classes = np.array(rows.classes)
         return pd.DataFrame(
-            {"label": classes[rows.labels], "prediction": classes[outcome["predictions"]]},
+            {"label": rows.target.decode(rows.labels), "prediction": rows.target.decode(outcome["predictions"])},
             pd.Index(rows.numbers, name="row"),
         )
 
@@ -69,7 +66,7 @@ class Trial:
                 f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use "
                 "EvenClassifier."
             )
-        members, combiner = narrow(self._pool.members, Combiner(**outcome["combiner"]))
+        members, combiner = Combiner.from_content(outcome["combiner"]).narrowed(self._pool.members)
         return assemble(
             unpack(outcome["refitted"]) if "refitted" in outcome else members, combiner, self._pool.description
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 from evoensemble.core.plugins import local_folders
 
 OURS = "evoensemble"
+UNTRACKED = f"{OURS}.core.catalogue"
 SOURCE = Path(__file__).parents[2]
 
 
@@ -39,7 +40,7 @@ def locate(module: str) -> Path | None:
 def is_local(module: str) -> bool:
     """Whether it is a file in the workflow folder, and not installed."""
     tops = [Path(folder, module.partition(".")[0]) for folder in local_folders()]
-    file = locate(module) if any(top.with_suffix(".py").is_file() or top.is_dir() for top in tops) else None
+    file = locate(module) if module and any(top.with_suffix(".py").is_file() or top.is_dir() for top in tops) else None
     return file is not None and "site-packages" not in file.parts
 
 
@@ -83,15 +84,11 @@ def _parse(module: str, file: Path) -> tuple[str, set[str]]:
 @cache
 def _reached(root: str) -> dict[str, str]:
     """The digests of `root` and of all that it imports from its own package, from ours, or from the workflow folder."""
-    own, found, waiting = {OURS, root.partition(".")[0]}, {}, [root]
+    packages, found, waiting = {OURS, root.partition(".")[0]}, {}, [root]
     while waiting:
         module = waiting.pop()
-        if (
-            module
-            and module not in found
-            and (module.partition(".")[0] in own or is_local(module))
-            and (file := locate(module))
-        ):
+        is_new = module not in ("", UNTRACKED) and module not in found
+        if is_new and (module.partition(".")[0] in packages or is_local(module)) and (file := locate(module)):
             found[module], imported = _parse(module, file)
             waiting += imported
     return found

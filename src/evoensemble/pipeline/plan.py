@@ -3,35 +3,25 @@
 import platform
 import subprocess
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from evoensemble.ensembling.catalogue import ALGORITHMS
-from evoensemble.pipeline.costs import Cost
+from evoensemble.core.catalogue import ALGORITHMS, METRICS
+from evoensemble.core.costs import Cost
+from evoensemble.pipeline.digests import module_of
 from evoensemble.pipeline.sweeps import plan_sweep
 from evoensemble.pipeline.trials import Trials
 from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.settings.configuration import read_configuration
-from evoensemble.settings.recipes import is_team_method
-from evoensemble.settings.studies import SEARCH_SEEDS, Study
+from evoensemble.settings.studies import SEARCH_SEEDS, Experiment, Study
 from evoensemble.settings.sweeps import ranking_algorithm
 from evoensemble.storage.files import checksum
-from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, TrialFiles
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 
 PACKAGES = (
-    "evoensemble",
-    "gymnasium",
-    "neat-python",
-    "numba",
-    "numpy",
-    "optuna",
-    "pandas",
-    "scikit-learn",
-    "scipy",
-    "snakemake",
+    *("evoensemble", "gymnasium", "neat-python", "numba", "numpy"),
+    *("optuna", "pandas", "scikit-learn", "scipy", "snakemake"),
 )
 
 
@@ -45,66 +35,48 @@ class Plan(Units):
         self.add(["findings"], self.define(FINDINGS, "findings", {"studies": list(studies)}), Cost(2, 500))
 
     def _study(self, name: str, study: Study) -> None:
-        pools, sweeps, threads = [], {}, study.settings.threads
-        searched: list[dict[str, Any]] = []
+        pools, searched, sweeps, threads = list[ExpectedPool](), list[ExpectedPool](), {}, study.settings.threads
         search_seeds: list[int] = []
         for experiment in study.experiments:
             trials, sweep = Trials(self, name, experiment, study.seeds, threads), experiment.sweep
             trials.prepare(self.top.data_dir, "confirm" if sweep else None)
             for config, recipe in experiment.recipes.items():
                 for method in recipe.methods:
-                    file, batch = (
-                        trials.evolution_settings(config, recipe, method),
-                        f"{name}/{experiment.label}/{config}/{is_team_method(method):d}",
-                    )
+                    file = trials.evolution_settings(config, recipe, method)
+                    batch = f"{name}/{experiment.label}/{config}/{method.search.rpartition(':')[2]}"
                     pools.append(trials.evolved(config, recipe, method, file, batch))
             if sweep:
-                search_seeds, recipe = (
-                    list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds)),
+                search_seeds = list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds))
+                search, recipe = (
+                    Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads),
                     experiment.recipes["default"],
                 )
-                search = Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads)
                 search.prepare(self.top.data_dir, "search")
                 sweeps[experiment.label] = {"ranges": sweep.ranges, "algorithm": ranking_algorithm(sweep, recipe)}
                 for method in recipe.methods:
                     tried, winner = plan_sweep(trials, search, sweep, recipe, method)
                     searched, pools = searched + tried, [*pools, winner]
-            pools += [trials.agents(own) for own in experiment.agents] + [
-                trials.baseline(own) for own in experiment.baselines
-            ]
+            pools += [*map(trials.agents, experiment.agents), *map(trials.baseline, experiment.baselines)]
 
-        resolved = [_resolved(asdict(experiment)) for experiment in study.experiments]
-        expected = {
-            "seeds": study.seeds,
-            "pools": pools,
-            "search_seeds": search_seeds,
-            "searched": searched,
-            "sweeps": sweeps,
-        }
-        file = self.define(name, "aggregate", {"experiments": resolved, **expected})
+        resolved = [_resolved(experiment) for experiment in study.experiments]
+        expected = {"seeds": study.seeds, "pools": pools, "search_seeds": search_seeds, "searched": searched}
+        file = self.define(name, "aggregate", {"experiments": resolved, "sweeps": sweeps, **expected})
         results = _results(RESULTS / name, pools, study.seeds) + _results(
             RESULTS / name / SEARCH, searched, search_seeds
         )
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
-        self.add(
-            ("aggregate", name),
-            file,
-            Cost(5 + len(results) / 50, 700 + len(results) / 10),
-            seeds=study.seeds,
-            data=[own.label for own in study.experiments],
-        )
+        cost, data = Cost(5 + len(results) / 50, 700 + len(results) / 10), [entry["label"] for entry in resolved]
+        self.add(("aggregate", name), file, cost, seeds=study.seeds, data=data)
 
         show, cost = study.settings.show, Cost(5 + 10 * len(resolved) + len(results) / 100, 1000 + len(results) / 10)
         shown = {"show": show, "aggregate": digest_of(file)}
-        self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}), cost)
-        plays = any(isinstance(own.source, GymSource) for own in study.experiments)
+        tasks = [experiment.task for experiment in study.experiments]
+        code = [type(task).__module__ for task in tasks] + [module_of(METRICS[entry["metric"]]) for entry in resolved]
+        self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}, code), cost)
         style = {"style": checksum(show.style) if show.style else None}
-        self.add(
-            ("figures", name),
-            self.define(name, "figures", shown | style, ["evoensemble.tasks.control.animation"] * plays),
-            cost,
-        )
+        code += [module_of(task.animation) for task in tasks if task.animation]
+        self.add(("figures", name), self.define(name, "figures", shown | style, code), cost)
         self.add(("export", name), self.define(name, "export", {}), Cost(2, 700), models=_models(RESULTS / name, study))
 
     def freeze(self, workflow: Path) -> None:
@@ -115,19 +87,17 @@ class Plan(Units):
         self.schedule.freeze(self.contents, {"environment": run, "checkpoint_seconds": self.top.checkpoint_seconds})
 
 
-def _resolved(experiment: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(source := experiment["source"], dict) and "types" in source:
-        source["types"] = {str(name): kind for name, kind in source["types"].items()}
-    return experiment
+def _resolved(experiment: Experiment) -> dict[str, Any]:
+    """As study.json gives it."""
+    about = {name: value for name, value in vars(experiment).items() if name != "task"}
+    return about | {"task": experiment.task.name, "source": experiment.task.source, "split": experiment.task.split}
 
 
-def _results(folder: Path, pools: list[dict[str, Any]], seeds: list[int]) -> list[str]:
+def _results(folder: Path, pools: list[ExpectedPool], seeds: list[int]) -> list[str]:
     patterns = []
     for pool in pools:
-        trial = TrialFiles(folder, pool["data"], pool["config"], pool["method"], "{}")
-        patterns += [str(trial.outcome(label)) for label, _ in pool["algorithms"]] + [str(trial.survey)] * bool(
-            pool["survey"]
-        )
+        trial = pool.trial(folder, "{}")
+        patterns += [str(trial.outcome(label)) for label in pool.algorithms] + [str(trial.survey)] * bool(pool.survey)
     return [pattern.format(seed) for seed in seeds for pattern in patterns]
 
 

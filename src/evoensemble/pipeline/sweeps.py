@@ -5,49 +5,42 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evoensemble.pipeline.costs import Cost
+from evoensemble.core.costs import Cost
+from evoensemble.core.parts import Settings
 from evoensemble.pipeline.trials import Trials
 from evoensemble.pipeline.units import digest_of
-from evoensemble.settings.entries import Named
-from evoensemble.settings.recipes import Recipe, is_team_method
+from evoensemble.settings.recipes import Method, Recipe
 from evoensemble.settings.sweeps import Sweep, choices, grid_size, ranking_algorithm
-from evoensemble.storage.layout import RESULTS, TrialFiles, proposal
+from evoensemble.storage.layout import RESULTS, ExpectedPool, proposal
 
 PROPOSAL = Cost(5, 700)
 SMALLEST_ROUND = 3
 
 
 def plan_sweep(
-    main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, method: Named
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    main: Trials, search: Trials, sweep: Sweep, recipe: Recipe, method: Method
+) -> tuple[list[ExpectedPool], ExpectedPool]:
     """What `aggregate` expects of the search's trials, and of the winner's."""
     units, folder = main.units, RESULTS / main.study
-    algorithm = "evolved_team" if is_team_method(method) else ranking_algorithm(sweep, recipe)
+    is_combined = method.algorithms == recipe.algorithms
+    algorithm = ranking_algorithm(sweep, recipe) if is_combined else method.algorithms[0].label
     options = {f"fitness.{name}" for name in method.options}
     ranges = {
         key: span
         for key, span in sweep.ranges.items()
-        if key in options or "." not in key or (key.startswith("ensembling.") and not is_team_method(method))
+        if key in options or "." not in key or (key.startswith("ensembling.") and is_combined)
     }
     base, largest = search.evolution_settings("default", recipe, method), _largest(recipe, ranges)
-    tried: list[dict[str, Any]] = []
+    tried: list[ExpectedPool] = []
 
     def propose(name: str, settings: dict[str, Any], learns: bool) -> tuple[Path, str]:
         earlier = list(tried) if learns else []
         settings |= {"ranges": ranges, "algorithm": algorithm, "metric": main.experiment.metric}
         settings |= {"earlier": earlier, "seeds": search.seeds if learns else []}
         file = units.define(search.study, f"propose/{main.data}/{method.label}/{name}", settings)
-        trials = [
-            TrialFiles(RESULTS / search.study, main.data, own["config"], method.label, seed)
-            for own in earlier
-            for seed in search.seeds
-        ]
-        units.add(
-            ("propose", main.study, main.data, method.label, name),
-            file,
-            PROPOSAL,
-            inputs=[str(own.outcome(algorithm)) for own in trials],
-        )
+        trials = [pool.trial(RESULTS / search.study, seed) for pool in earlier for seed in search.seeds]
+        inputs = [str(trial.outcome(algorithm)) for trial in trials]
+        units.add(("propose", main.study, main.data, method.label, name), file, PROPOSAL, inputs=inputs)
         return proposal(folder, main.data, method.label, name), digest_of(file)
 
     for kind, count in {
@@ -81,4 +74,4 @@ def _largest(recipe: Recipe, ranges: dict[str, Any]) -> Recipe:
     """For the estimates: the recipe at the top of the ranges that decide its cost."""
     costly = ("population", "generations", "episodes", "generation_work", "gradient_steps")
     tops = {key: max(span) if isinstance(span, list) else span["high"] for key, span in ranges.items() if key in costly}
-    return replace(recipe, settings=replace(recipe.settings, **tops))
+    return replace(recipe, settings=Settings(**vars(recipe.settings) | tops))

@@ -1,24 +1,22 @@
 """The jobs that one data set needs in one study."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evoensemble.data.catalogue import BUILT_IN, HEART, local_copy
-from evoensemble.data.sources import TableSource
+from evoensemble.core.catalogue import METRICS
+from evoensemble.core.costs import Cost, job_cost
+from evoensemble.core.entries import Named
+from evoensemble.core.metrics import metric_named
+from evoensemble.core.parts import Settings
+from evoensemble.core.plugins import find
 from evoensemble.ensembling.combining import Algorithm
-from evoensemble.pipeline.costs import Cost, Estimates
 from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.units import Units, digest_of
-from evoensemble.settings.entries import Named
-from evoensemble.settings.recipes import Recipe
+from evoensemble.settings.recipes import Method, Recipe
 from evoensemble.settings.studies import Experiment
 from evoensemble.storage.files import checksum
-from evoensemble.storage.layout import BASELINE, RESULTS
-from evoensemble.tasks.control.source import GymSource
-
-DOWNLOADS = RESULTS / "_downloads"
-CONTROL, TABLES = "evoensemble.tasks.control.combining", "evoensemble.tasks.tables.combining"
+from evoensemble.storage.layout import BASELINE, ExpectedPool
 
 
 class Trials:
@@ -26,143 +24,100 @@ class Trials:
 
     def __init__(self, units: Units, study: str, experiment: Experiment, seeds: list[int], threads: int) -> None:
         self.units, self.study, self.experiment, self.seeds, self.threads = units, study, experiment, seeds, threads
-        self.data, self.estimates = experiment.label, Estimates(experiment)
-        self.gym = experiment.source if isinstance(experiment.source, GymSource) else None
-        self.kind = CONTROL if self.gym else TABLES
+        self.data, self.task, self.metric = experiment.label, experiment.task, experiment.metric
+        self.cells = self.task.size.rows * self.task.size.features
         self.chain: list[str] = []
 
+    def _define(self, stage: str, name: str, settings: dict[str, Any], paths: Iterable[str] = ()) -> str:
+        """A unit whose code is its stage's, the task's part in that stage, and whatever `paths` name."""
+        part, paths = self.task.stages[stage], [*paths, *([METRICS[self.metric]] if "metric" in settings else [])]
+        unit = "/".join(filter(None, [stage, self.data, name]))
+        return self.units.define(self.study, unit, settings | {"task": part}, map(module_of, [part, *paths]))
+
     def prepare(self, data_dir: str | None, set_aside: str | None) -> None:
-        source, split, inputs = self.experiment.source, self.experiment.split, []
-        settings: dict[str, Any] = {"split": split, "set_aside": set_aside}
-        if isinstance(source, GymSource):
-            settings = {"gym": source, "files": {}, "reader": "evoensemble.tasks.control.prepare:run"}
-        elif isinstance(source, TableSource):
-            table = asdict(source) | {"types": {str(name): kind for name, kind in source.types.items()}}
-            settings |= {
-                "table": table,
-                "files": {path: checksum(path) for path in (source.path, split.test_file) if path},
-            }
-        elif BUILT_IN[source].openml and not (local_copy(source, data_dir)):
-            inputs = [f"{DOWNLOADS}/{source}.csv.gz"]
-            settings |= {"builtin": source, "path": inputs[0], "files": {}}
-        else:
-            path = str(local_copy(source, data_dir)) if BUILT_IN[source].openml else None
-            bundled = checksum(HEART) if source == "heart" else None
-            settings |= {
-                "builtin": source,
-                "path": path,
-                "files": {path: checksum(path)} if path else {},
-                "bundled": bundled,
-            }
-        settings.setdefault("reader", "evoensemble.tasks.tables.prepare:run")
-        own_environment = [module_of(self.gym.gym)] if self.gym and ":" in self.gym.gym else []
-        file = self.units.define(
-            self.study, f"prepare/{self.data}", settings, [module_of(settings["reader"]), *own_environment]
-        )
-        batch, cost = f"{self.study}/{self.data}/prepare", self.estimates.prepare()
-        self.units.add(("prepare", self.study, self.data), file, cost, batch, inputs=inputs)
+        settings, modules, downloads = self.task.preparation(data_dir, set_aside)
+        file = self._define("prepare", "", settings, (f"{module}:" for module in modules))
+        batch, cost = f"{self.study}/{self.data}/prepare", job_cost(3 + 3e-6 * self.cells, 150 * self.cells)
+        self.units.add(("prepare", self.study, self.data), file, cost, batch, inputs=list(downloads))
         self.units.size_batch(batch, [cost])
         self.chain = [digest_of(file)]
 
-    def evolution_settings(self, config: str, recipe: Recipe, method: Named) -> str:
-        settings = {
-            "settings": recipe.settings,
-            "method": method,
-            "engine": recipe.engine(method),
-            "shaping": recipe.shaping,
-            "kind": self.kind,
-        }
-        paths = [recipe.engine(method), method.path, *([recipe.shaping.path] if recipe.shaping else [])]
-        task = "evoensemble.tasks.control.task" if self.gym else "evoensemble.tasks.tables.training"
-        return self.units.define(
-            self.study,
-            f"evolve/{self.data}/{config}/{method.label}",
-            settings,
-            [self.kind, task, *map(module_of, paths)],
-        )
+    def evolution_settings(self, config: str, recipe: Recipe, method: Method) -> str:
+        plugins = {"heuristic": method} | recipe.plugins
+        named = {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()}
+        settings = {"settings": recipe.settings_of(method), "search": method.search, "plugins": named}
+        paths = [method.search, *(plugin.path for plugin in plugins.values())]
+        return self._define("evolve", f"{config}/{method.label}", settings, paths)
 
     def evolved(
         self,
         config: str,
         recipe: Recipe,
-        method: Named,
+        method: Method,
         file: str,
         batch: str,
         proposal: tuple[Path, str] | None = None,
-    ) -> dict[str, Any]:
+    ) -> ExpectedPool:
         """A `proposal` is the file that overrides the settings in `file`, and its digest."""
-        cost = self.estimates.evolve(recipe.settings)
+        cost, each = self._evolution_costs(recipe.settings, method)
         inputs, chain = ([str(proposal[0])], [proposal[1]]) if proposal else ([], [])
-        self.units.add(
-            ("evolve", self.study, self.data, config, method.label),
-            file,
-            cost,
-            batch,
-            inputs=inputs,
-            threads=self.threads,
-        )
-        each = self.estimates.ensemble(recipe.settings.population, recipe.settings)
-        return self._pool(
-            "evolve", config, method.label, [*chain, digest_of(file)], recipe.algorithms_for(method), batch, cost, each
-        )
+        key = "evolve", self.study, self.data, config, method.label
+        self.units.add(key, file, cost, batch, inputs=inputs, threads=self.threads)
+        return self._pool(key, [*chain, digest_of(file)], method.algorithms, batch, cost, each)
 
-    def agents(self, agents: Named) -> dict[str, Any]:
-        members = agents.options.get("members", 10)
-        file, batch = self._fitting_settings("fit", agents), f"{self.study}/{self.data}/{agents.label}"
-        cost = self.estimates.fit(members)
-        self.units.add(
-            ("fit", self.study, self.data, "default", agents.label), file, cost, batch, threads=max(2, self.threads)
-        )
-        algorithms = self.experiment.agent_algorithms
-        return self._pool(
-            "fit", "default", agents.label, [digest_of(file)], algorithms, batch, cost, self.estimates.ensemble(members)
-        )
+    def _evolution_costs(self, settings: Settings, method: Method) -> tuple[Cost, Cost]:
+        """Of the evolution, and of each algorithm on its pool."""
+        (rows, features, outputs), genomes = self.task.size, settings.population
+        teams = 1 + (settings.teams_per_genome if isinstance(settings.teams_per_genome, int) else 100) / 10
+        breeding, refit = find(method.search).seconds(settings, self.task.size)
+        generation = breeding + genomes * (self.task.judging_seconds(settings, teams) + 5e-5)
+        memory = 12 * self.cells + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
+        each = self.task.ensemble_cost(genomes, metric_named(self.metric))
+        return job_cost(settings.generations * generation, memory), each._replace(seconds=each.seconds + refit)
 
-    def baseline(self, baseline: Named) -> dict[str, Any]:
-        file, batch = self._fitting_settings("baseline", baseline), f"{self.study}/{self.data}/{BASELINE}"
-        self.units.add(("baseline", self.study, self.data, baseline.label), file, self.estimates.fit(), batch)
-        self.units.size_batch(batch, [self.estimates.fit()])
-        names = {"data": self.data, "config": "default", "method": BASELINE}
-        return names | {"chain": self.chain, "survey": None, "algorithms": [[baseline.label, digest_of(file)]]}
+    def _fitting_cost(self, agents: int = 10) -> Cost:
+        return job_cost(3 + 3e-6 * agents * self.cells, 100 * self.cells)
 
-    def _fitting_settings(self, stage: str, entry: Named) -> str:
+    def agents(self, agents: Named) -> ExpectedPool:
+        members, key = agents.options.get("members", 10), ("fit", self.study, self.data, "default", agents.label)
+        file, batch = self._fitting_settings("fit", agents, {}), f"{self.study}/{self.data}/{agents.label}"
+        cost, each = self._fitting_cost(members), self.task.ensemble_cost(members, metric_named(self.metric))
+        self.units.add(key, file, cost, batch, threads=max(2, self.threads))
+        return self._pool(key, [digest_of(file)], self.experiment.agent_algorithms, batch, cost, each)
+
+    def baseline(self, baseline: Named) -> ExpectedPool:
+        file = self._fitting_settings("baseline", baseline, {"metric": self.metric})
+        batch, cost = f"{self.study}/{self.data}/{BASELINE}", self._fitting_cost()
+        self.units.add(("baseline", self.study, self.data, baseline.label), file, cost, batch)
+        self.units.size_batch(batch, [cost])
+        return ExpectedPool(self.data, "default", BASELINE, self.chain, None, {baseline.label: digest_of(file)})
+
+    def _fitting_settings(self, stage: str, entry: Named, more: dict[str, str]) -> str:
         """Only a user's own classifier counts as code: a library's version is recorded, and not tracked."""
-        paths = [own["path"] for own in entry.options.get("classifiers", [])] + [entry.path]
-        modules = [own for own in map(module_of, paths) if own.startswith("evoensemble.") or (own and is_local(own))]
-        templates = entry.options["files"] if entry.path == "predictions" else []
-        files = [
-            own.replace("{seed}", str(seed)).replace("{data}", self.data) for own in templates for seed in self.seeds
-        ]
+        paths = [classifier["path"] for classifier in entry.options.get("classifiers", [])] + [entry.path]
+        tracked = [path for path in paths if path.startswith("evoensemble.") or is_local(module_of(path))]
+        names = (
+            [name.replace("{data}", self.data) for name in entry.options["files"]]
+            if entry.path == "predictions"
+            else []
+        )
+        files = [name.replace("{seed}", str(seed)) for name in names for seed in self.seeds]
         settings = {"entry": entry, "files": {path: checksum(path) for path in files}}
-        if stage == "baseline":
-            settings["metric"] = self.experiment.metric
-        modules += [CONTROL] if self.gym else ["evoensemble.tasks.tables.learners"]
-        return self.units.define(self.study, f"{stage}/{self.data}/{entry.label}", settings, modules)
+        return self._define(stage, entry.label, settings | more, tracked)
 
     def _pool(
-        self,
-        rule: str,
-        config: str,
-        method: str,
-        chain: list[str],
-        algorithms: list[Algorithm],
-        batch: str,
-        cost: Cost,
-        each: Cost,
-    ) -> dict[str, Any]:
-        common, files = {"metric": self.experiment.metric, "kind": self.kind}, {}
-        for own in algorithms:
-            unit = f"ensemble/{self.data}/{own.label}"
-            files[own.label] = self.units.define(
-                self.study, unit, common | {"algorithm": own}, [self.kind, module_of(own.path)]
+        self, key: tuple[str, ...], chain: list[str], algorithms: list[Algorithm], batch: str, cost: Cost, each: Cost
+    ) -> ExpectedPool:
+        """`key` is that of the unit which makes it."""
+        (maker, _, data, config, method), metric = key, {"metric": self.metric}
+        files = {
+            algorithm.label: self._define(
+                "ensemble", algorithm.label, metric | {"algorithm": algorithm}, [algorithm.path]
             )
-        survey = self.units.define(self.study, f"survey/{self.data}", common, [self.kind])
-        self.units.add(
-            ("pool", self.study, self.data, config, method), survey, each, batch, maker=rule, algorithms=files
-        )
-        self.units.size_batch(batch, [cost, *[each] * (len(algorithms) + 1)])
-        names = {"data": self.data, "config": config, "method": method, "chain": [*self.chain, *chain]}
-        return names | {
-            "survey": digest_of(survey),
-            "algorithms": [[label, digest_of(file)] for label, file in files.items()],
+            for algorithm in algorithms
         }
+        survey = self._define("survey", "", metric)
+        self.units.add(("pool", *key[1:]), survey, each, batch, maker=maker, algorithms=files)
+        self.units.size_batch(batch, [cost, *[each] * (len(algorithms) + 1)])
+        digests = {label: digest_of(file) for label, file in files.items()}
+        return ExpectedPool(data, config, method, [*self.chain, *chain], digest_of(survey), digests)

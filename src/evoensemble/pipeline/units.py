@@ -5,10 +5,11 @@ When a setting, the code or the data changes, the unit has a new file, and Snake
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
-from evoensemble.pipeline.costs import Cost
+from evoensemble.core.costs import Cost
+from evoensemble.core.parts import Settings
 from evoensemble.pipeline.digests import code_digest
 from evoensemble.pipeline.schedule import Schedule, settings_file
 from evoensemble.storage.files import digest
@@ -51,4 +52,4 @@ def digest_of(settings: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+    return vars(value) if is_dataclass(value) or isinstance(value, Settings) else str(value)

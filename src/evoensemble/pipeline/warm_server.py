@@ -20,9 +20,9 @@ from evoensemble.pipeline.warm import ONE_THREAD, VARIABLE
 STAGES = ("prepare", "evolve", "ensemble", "survey", "baseline", "tables", "figures")
 PRELOADED = (
     *("pipeline.runner", *(f"pipeline.stages.{name}" for name in STAGES)),
-    *(f"tasks.tables.{name}" for name in ("prepare", "combining", "learners")),
-    *("members.agents.baselines", "ensembling.algorithms.even", "tasks.control.combining", "tasks.control.task"),
-    *("search.neat.search", "search.teams", "search.layers"),
+    *(f"tasks.tables.{name}" for name in ("prepare", "training", "combining", "survey", "learners")),
+    *("members.agents.baselines", "ensembling.algorithms.even", "tasks.control.combining", "tasks.control.training"),
+    *("search.neat.search", "search.teams", "search.layers", "tasks.classification.metrics"),
 )
 
 

@@ -1,28 +1,38 @@
 """What a fitness heuristic is given."""
 
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
+from evoensemble.core.parts import Settings, all_models, names_of
 from evoensemble.core.plugins import Plugin
-from evoensemble.core.search import Judge
-from evoensemble.search.sampling import sample_teams, team_size
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import TableJudge
+from evoensemble.core.search import Judge, RowJudge
+from evoensemble.search.memory import restored, stored
+from evoensemble.search.sampling import TeamSettings, sample_teams, team_size
+from evoensemble.search.settings import RunSettings
+
+
+class ShownSettings(Settings):
+    """A setting that the trial does not read answers with its default."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "generations" or name not in names_of(all_models()):
+            raise AttributeError(f"there is no setting {name!r}; the number of generations is `generation.last`")
+        return next(getattr(model(), name) for model in all_models() if name in names_of([model]))
 
 
 class Fitness:
-    """A heuristic, with its answers checked."""
+    """A heuristic with its memory, and with its answers checked."""
 
-    def __init__(self, heuristic: Plugin, settings: EvolutionSettings, seed: int) -> None:
-        self.heuristic, self.seed, self.last = heuristic, seed, settings.generations
-        self.settings = SimpleNamespace(
+    def __init__(self, heuristic: Plugin, settings: Settings, seed: int) -> None:
+        self.heuristic, self.seed, self.last = heuristic, seed, settings.of(RunSettings).generations
+        self.settings = ShownSettings(
             **{name: value for name, value in vars(settings).items() if name != "generations"}
         )
+        self.memory: dict[Any, Any] = {}
         self.knows_last = False
         """Whether the heuristic has asked when the run ends, in which case a longer run would have differed."""
 
@@ -34,7 +44,18 @@ class Fitness:
             raise self.heuristic.fault(f"returned {got}, not one number for each of the {len(judge)} genomes")
         if not np.isfinite(fitness).all():
             raise self.heuristic.fault(f"returned NaN or an infinity in generation {number}")
+        self.state()  # what no checkpoint could hold is refused now, and not in the first long run
         return fitness.astype(np.float64)
+
+    def state(self) -> dict[str, Any]:
+        try:
+            return {"knows_last": self.knows_last, "memory": stored(self.memory)}
+        except TypeError as error:
+            allowed = "numbers, text, arrays, and lists, tuples, sets and dictionaries of them"
+            raise self.heuristic.fault(f"put a {error} in `memory`, which can hold only {allowed}") from None
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.knows_last, self.memory = state["knows_last"], restored(state.get("memory", stored({})))
 
 
 class Generation:
@@ -56,6 +77,11 @@ class Generation:
         self._run.knows_last = True
         return self._run.last
 
+    @property
+    def memory(self) -> dict[Any, Any]:
+        """Whatever the heuristic leaves here is there in the next generation, also in a run that was resumed."""
+        return self._run.memory
+
     @cached_property
     def rng(self) -> np.random.Generator:
         return stream(self._run.seed, "fitness", self.number)
@@ -71,10 +97,10 @@ class Generation:
         return self._table.rows.labels
 
     @property
-    def _table(self) -> TableJudge:
-        if not isinstance(self._judge, TableJudge):
-            raise self._run.heuristic.fault("needs labelled rows, which a control task lacks")
-        return self._judge
+    def _table(self) -> RowJudge:
+        if not hasattr(self._judge, "rows"):
+            raise self._run.heuristic.fault("needs labelled rows, which this task lacks")
+        return cast(RowJudge, self._judge)
 
     def own_fitness(self, row_weights: np.ndarray | None = None) -> np.ndarray:
         """(genomes,) accuracy, exp(−loss) or reward. On a table, rows may count by `row_weights` (rows,)."""
@@ -103,8 +129,8 @@ class Generation:
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        size, rng = team_size(self.settings.team_size, len(self)), stream(self._run.seed, "teams", self.number)
-        return sample_teams(len(self), size, self.settings.teams_per_genome, rng)
+        wanted, rng = self.settings.of(TeamSettings), stream(self._run.seed, "teams", self.number)
+        return sample_teams(len(self), team_size(wanted.team_size, len(self)), wanted.teams_per_genome, rng)
 
     def credit(self, values: np.ndarray) -> np.ndarray:
         """(genomes,) each one's mean of `values`, given for each of `teams` or for each place in them."""

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from evoensemble.core.members import Members, pack, unpack
+from evoensemble.core.parts import Settings
+from evoensemble.core.plugins import Plugin
 from evoensemble.core.search import Evaluated, Evolved, Progress, Search
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.generation import Fitness
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.search.settings import ArchiveSettings, RunSettings
 
 
 def is_spaced(generation: int, last: int, count: int) -> bool:
@@ -23,15 +25,17 @@ def is_spaced(generation: int, last: int, count: int) -> bool:
 class Chronicle:
     """What is kept of the generations so far. Nothing here affects the run."""
 
-    def __init__(self, settings: EvolutionSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings) -> None:
+        run, archive = settings.of(RunSettings), settings.of(ArchiveSettings)
+        self.last, self.archive_members = run.generations, archive.archive_members
+        self.counts = {"snapshots": run.snapshots, "archive": archive.archive}
         self.history: dict[str, list[float]] = {}
         self.kept: dict[str, dict[int, Members]] = {"latest": {}, "snapshots": {}, "archive": {}}
 
     def _wants(self, shelf: str, generation: int) -> bool:
-        count = getattr(self.settings, shelf)
+        count = self.counts[shelf]
         is_first_snapshot = shelf == "snapshots" and count > 0 and generation == 1
-        return is_first_snapshot or is_spaced(generation, self.settings.generations, count)
+        return is_first_snapshot or is_spaced(generation, self.last, count)
 
     def add(self, generation: int, evaluated: Evaluated) -> None:
         members, fitness = evaluated.members, evaluated.fitness
@@ -42,7 +46,7 @@ class Chronicle:
         if self._wants("snapshots", generation):
             self.kept["snapshots"][generation] = members
         if self._wants("archive", generation):
-            fittest = np.argsort(-fitness, kind="stable")[: self.settings.archive_members]
+            fittest = np.argsort(-fitness, kind="stable")[: self.archive_members]
             self.kept["archive"][generation] = members.take(fittest)
 
     def state(self) -> dict[str, Any]:
@@ -59,30 +63,29 @@ class Chronicle:
     def result(self) -> Evolved:
         ((last, latest),) = self.kept["latest"].items()
         earlier = [members for at, members in self.kept["archive"].items() if at != last]
-        snapshots = self.kept["snapshots"] | {last: latest} if self.settings.snapshots else {}
+        snapshots = self.kept["snapshots"] | {last: latest} if self.counts["snapshots"] else {}
         return Evolved(reduce(lambda pool, more: pool.join(more), earlier, latest), self.history, snapshots)
 
 
-def run(
+def evolve(
     search: Search,
-    settings: EvolutionSettings,
-    fitness: Fitness | None = None,
+    settings: Settings,
+    heuristic: Plugin,
     checkpoint: Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> Evolved:
-    chronicle, done, last = Chronicle(settings), 0, settings.generations
+    chronicle, fitness = Chronicle(settings), Fitness(heuristic, settings, search.seed)
+    done, last = 0, chronicle.last
     if checkpoint and (state := checkpoint.load(last)):
         done = state["generation"]
         chronicle.restore(state["chronicle"])
         search.restore(state["search"])
-        if fitness:
-            fitness.knows_last = state["knows_last"]
+        fitness.restore(state)
     for generation in range(done + 1, last + 1):
-        chronicle.add(generation, search.advance(generation))
+        chronicle.add(generation, search.advance(generation, fitness))
         if checkpoint and (generation == last or checkpoint.is_due()):
-            knows_last = bool(fitness and fitness.knows_last)
-            state = {"generation": generation, "knows_last": knows_last, "search": search.state()}
-            checkpoint.save(state | {"chronicle": chronicle.state()}, horizon=last if knows_last else None)
+            state = {"generation": generation, "search": search.state(), "chronicle": chronicle.state()}
+            checkpoint.save(state | fitness.state(), horizon=last if fitness.knows_last else None)
         if progress:
             progress(generation, last)
-    return chronicle.result()
+    return search.finish(chronicle.result())

@@ -1,14 +1,32 @@
 """The teams in which genomes are judged."""
 
 import math
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Annotated
 
 import numpy as np
+from annotated_types import Ge
 
-EVOLVED_TEAM = 5
-"""The members of a team under team evolution."""
+from evoensemble.core.parts import Fraction, Settings
+
 MOST_TEAMS_PER_GENOME = 100
 """The cap on a limit that is given as a fraction of all possible teams."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeamSettings:
+    """The teams in which a heuristic judges genomes."""
+
+    team_size: Annotated[int, Ge(2)] | Fraction = 10
+    """Members of a team: a count, or a fraction of the population. Never below 2 or above the population."""
+    teams_per_genome: Annotated[int, Ge(1)] | Fraction = 10
+    """Teams that each genome plays in: a count, or a fraction of all that it could join, capped at 100."""
+
+    def conflicts(self, others: Settings) -> list[str]:
+        if others.genome == "neat" and TeamSettings.team_size != self.team_size > others.population:
+            return [f"team_size: {self.team_size} is more than the population of {others.population}. Lower it."]
+        return []
 
 
 def team_size(setting: float, population: int) -> int:

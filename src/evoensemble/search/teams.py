@@ -1,52 +1,53 @@
 """OET-style team evolution: a grid in which a row is a team and a column an island."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from evoensemble.compute.seeds import stream
-from evoensemble.core.plugins import Plugin, find
-from evoensemble.core.search import Evaluated, Evolved, Progress, Task
+from evoensemble.core.parts import Settings
+from evoensemble.core.search import Evaluated, Search, Task
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.checkpoints import Checkpoint
-from evoensemble.search.neat.breeder import Nursery
-from evoensemble.search.run import run
-from evoensemble.search.sampling import EVOLVED_TEAM as TEAM
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.search.neat.breeder import Breeder
+from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
+from evoensemble.search.settings import RunSettings
 
-TOURNAMENT, CHILDREN = 3, 2
+TEAM, TOURNAMENT, CHILDREN = 5, 3, 2
 
 
-class Method(NamedTuple):
+class Island(Search):
+    """A generation is as many steps as make `population` new networks, so that it costs what one of NEAT's does.
+
+    Its members come row by row, as `evolved_team` reads them.
+    """
+
+    genome, reads, team = "neat", (RunSettings, BreedingSettings, GradientSettings), {"members": TEAM}
+    parents_by_team = places_by_team = False
     """Whether whole teams are compared. If not, members are, column by column."""
 
-    parents_by_team: bool
-    places_by_team: bool
-
-
-island, team, oet1, oet2 = Method(False, False), Method(True, True), Method(False, True), Method(True, False)
-
-
-class TeamSearch:
-    """A generation is as many steps as make `population` new networks, so that it costs what one of NEAT's does."""
-
-    def __init__(self, nursery: Nursery, method: Method, seed: int) -> None:
-        self.nursery, self.seed, self.population = nursery, seed, nursery.settings.population
-        self.parents_by_team, self.places_by_team = method
+    def __init__(self, task: Task, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
+        super().__init__(task, settings, seed)
+        self.breeder, self.population = Breeder(task, settings, start), settings.of(RunSettings).population
         self.grid = np.arange(max(CHILDREN + 1, self.population // TEAM) * TEAM).reshape(-1, TEAM)
-        self.members = nursery.first(self.grid.size, stream(seed, "first"))
+        self.members = self.breeder.first(self.grid.size, stream(seed, "first"))
         self.own, self.together = np.zeros(self.grid.shape), np.zeros(len(self.grid))
 
-    def advance(self, generation: int) -> Evaluated:
+    def ask(self, generation: int) -> NeatMembers:
         if generation == 1:
-            judge = self.nursery.task.judge(self.members, generation)
+            judge = self.task.judge(self.members, generation)
             self.own, self.together = judge.own().reshape(self.grid.shape), judge.teams(self.grid)
         rng = stream(self.seed, "breed", generation)
         made = [max(0, done * self.population - self.grid.size) for done in (generation - 1, generation)]
         for _ in range(made[0] // (CHILDREN * TEAM), made[1] // (CHILDREN * TEAM)):
             self._step(generation, rng)
-        return Evaluated(self.members, self.own.ravel(), self.members.sizes())
+        return self.members
+
+    def tell(self, fitness: np.ndarray) -> dict[str, float]:
+        return self.members.sizes()
+
+    def advance(self, generation: int, fitness: object) -> Evaluated:
+        """Each step has judged its own children."""
+        return Evaluated(self.ask(generation), self.own.ravel(), self.tell(self.own))
 
     def _tournaments(self, by_team: bool, best: bool, rng: np.random.Generator) -> np.ndarray:
         """(CHILDREN, TEAM) places in the grid, in distinct rows of each column: winners, or losers."""
@@ -62,8 +63,8 @@ class TeamSearch:
 
     def _step(self, generation: int, rng: np.random.Generator) -> None:
         """Cross two parent teams position by position. Each child has the structure of one parent."""
-        task, parents = self.nursery.task, self._tournaments(self.parents_by_team, True, rng)
-        children = self.nursery.children(self.members, np.column_stack([parents.ravel(), parents[::-1].ravel()]), rng)
+        task, parents = self.task, self._tournaments(self.parents_by_team, True, rng)
+        children = self.breeder.children(self.members, np.column_stack([parents.ravel(), parents[::-1].ravel()]), rng)
         places, kept = self._tournaments(self.places_by_team, False, rng).ravel(), self.grid.flatten()
         kept[places] = self.grid.size + np.arange(len(places))
         self.members = self.members.join(children).take(kept)
@@ -84,17 +85,13 @@ class TeamSearch:
         self.own, self.together = state["own"], state["together"]
 
 
-def evolve_teams(
-    task: Task,
-    settings: EvolutionSettings,
-    method: Plugin,
-    seed: int,
-    checkpoint: Checkpoint | None = None,
-    progress: Progress | None = None,
-    start: NeatMembers | None = None,
-) -> Evolved:
-    """The members come row by row, as `evolved_team` reads them."""
-    settings = replace(settings, archive=0)
-    return run(
-        TeamSearch(Nursery(task, settings, start), find(method.path), seed), settings, None, checkpoint, progress
-    )
+class Oet1(Island):
+    places_by_team = True
+
+
+class Oet2(Island):
+    parents_by_team = True
+
+
+class Team(Island):
+    parents_by_team = places_by_team = True

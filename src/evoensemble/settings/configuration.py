@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from evoensemble.core.catalogue import ALGORITHMS
 from evoensemble.core.checking import Checker, at
 from evoensemble.core.errors import suggest
+from evoensemble.core.plugins import find
 from evoensemble.ensembling.algorithms.brute_force import largest_pool
-from evoensemble.ensembling.catalogue import ALGORITHMS
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.settings.studies import Configuration, Experiment, Study, read_study
 from evoensemble.storage.layout import BASELINE
-from evoensemble.tasks.control.source import GymSource
 
 
 def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str, Study], list[str]]:
@@ -37,9 +37,9 @@ def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str,
                     _check_pools(check, experiment, where)
                 if not check.mistakes:  # a name that was refused above would be reported twice
                     _check_names_shown(check, study, where)
-    check.finish()
+    notes = check.finish()
     assert top is not None
-    return top, studies, list(dict.fromkeys(check.notes))
+    return top, studies, notes
 
 
 def rows_of(experiment: Experiment) -> list[tuple[str, str, str]]:
@@ -55,14 +55,8 @@ def rows_of(experiment: Experiment) -> list[tuple[str, str, str]]:
 
 def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
     pools: list[tuple[str, list[Algorithm], int, bool]] = [
-        (
-            method.label,
-            recipe.algorithms_for(method),
-            settings.population + settings.archive * settings.archive_members,
-            settings.genome == "neat",
-        )
+        (method.label, method.algorithms, recipe.pool_size, find(method.search).genome == "neat")
         for recipe in experiment.recipes.values()
-        for settings in [recipe.settings]
         for method in recipe.methods
     ]
     heuristics = {label for label, *_ in pools}
@@ -71,7 +65,7 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
     ]
     check.distinct([*heuristics, *(own.label for own in experiment.agents), BASELINE], at(where, "fitness and agents"))
     check.distinct([own.label for own in experiment.baselines], at(where, "baselines"))
-    limit = largest_pool(experiment.source.budget if isinstance(experiment.source, GymSource) else float("inf"))
+    limit = largest_pool(experiment.task.team_budget)
     seen: dict[str, Algorithm] = {}
     place = at(where, "ensembling")
     for _, algorithms, members, has_genes in pools:

@@ -2,28 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le
 
+from evoensemble.core.catalogue import ALGORITHMS
 from evoensemble.core.checking import INVALID, Checker, at, hints_of
-from evoensemble.core.errors import UserError, suggest
+from evoensemble.core.entries import Named, open_entry, path_of
+from evoensemble.core.parts import CLASSES, LABELLED_ROWS
 from evoensemble.core.plugins import find
-from evoensemble.ensembling import catalogue
+from evoensemble.core.tasks import TaskKind
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.voting import Ballots
-from evoensemble.members.agents.catalogue import AGENT_SETS, BASELINES, RANDOM_POLICY
 
 DEFAULT_MEMBERS = 25
-
-
-@dataclass(frozen=True)
-class Named:
-    label: str
-    path: str
-    options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,47 +32,9 @@ class Sizing:
     """Whether chosen layered networks train on, on the training and validation rows together."""
 
 
-def _opened(check: Checker, raw: Any, where: str, label: str | None = None) -> tuple[str, str, dict[str, Any]] | None:
-    """An entry's name, label and other keys."""
-    entry = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
-    name = entry.pop("name", label)
-    if not isinstance(name, str):
-        check.add(where, f"{raw!r} should be a name, or a mapping with `name` and options.")
-        return None
-    label = check.name(entry.pop("label", re.split(r"[:.]", name)[-1]), at(where, "label"))
-    if isinstance(entry.get("params"), Mapping):
-        entry |= entry.pop("params")
-    return name, label, entry
-
-
-def _path(check: Checker, name: str, table: Mapping[str, str], where: str) -> str | None:
-    if name in table:
-        return table[name]
-    if ":" not in name and "." not in name:
-        check.add(where, f"{name!r} is unknown. {suggest(name, table)}")
-        return None
-    with check.catching(where):
-        if not callable(find(name)):
-            raise UserError(f"{name} is not a function or a class. Name one that is.")
-        return name
-    return None
-
-
-def function_entry(
-    check: Checker, raw: Any, table: Mapping[str, str], where: str, plain: Mapping[str, str] = {}
-) -> Named | None:
-    """One of ours, or a user's `module:function`. Those in `plain` are not functions, and have no options."""
-    if not (opened := _opened(check, raw, where)) or not (path := _path(check, opened[0], {**table, **plain}, where)):
-        return None
-    name, label, options = opened
-    if name in plain:
-        return Named(label, path, check.values(options, {}, where))
-    return Named(label, path, check.options(find(path), options, where, ours=name in table))
-
-
-def algorithm_entries(check: Checker, raw: Any, where: str, is_control: bool = False) -> list[Algorithm]:
+def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> list[Algorithm]:
     """Several, where `dbrr` has a list of `thresholds`."""
-    if not (opened := _opened(check, raw, where)):
+    if not (opened := open_entry(check, raw, where)):
         return []
     name, label, options = opened
     if name == "dbrr" and "thresholds" in options:
@@ -88,25 +44,22 @@ def algorithm_entries(check: Checker, raw: Any, where: str, is_control: bool = F
             if thresholds is not INVALID
             else []
         )
-        return [algorithm for entry in each for algorithm in algorithm_entries(check, entry, where, is_control)]
+        return [algorithm for entry in each for algorithm in algorithm_entries(check, entry, where, task)]
     sizing = (
         check.build(Sizing, {key: options.pop(key) for key in hints_of(Sizing) if key in options}, where) or Sizing()
     )
-    if not (path := _path(check, name, catalogue.ALGORITHMS, where)):
+    if not (path := path_of(check, name, ALGORITHMS, where)):
         return []
-    if sizing.size is not None and name in catalogue.WITHOUT_SIZES:
+    if sizing.size is not None and path in ALGORITHMS.values() and not getattr(find(path), "has_sizes", True):
         check.add(at(where, "size"), f"{name} gives one ensemble, and no order to cut. Remove it.")
-    if is_control and (name in catalogue.NEED_LABELS or sizing.votes != "auto"):
-        what = name if name in catalogue.NEED_LABELS else f"votes: {sizing.votes}"
-        check.add(where, f"{what} needs labelled rows, which a control task lacks. Remove it.")
-    return [
-        Algorithm(label, path, check.options(find(path), options, where, name in catalogue.ALGORITHMS), **vars(sizing))
-    ]
+    task.admit(check, name, getattr(find(path), "needs", ()), where)
+    task.admit(check, f"votes: {sizing.votes}", [CLASSES] * (sizing.votes != "auto"), where)
+    return [Algorithm(label, path, check.options(find(path), options, where, name in ALGORITHMS), **vars(sizing))]
 
 
 def classifier_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str) -> Named | None:
     """A scikit-learn classifier, by a name in `table` or by its import path, with its parameters."""
-    if not (opened := _opened(check, raw, where)) or not (path := _path(check, opened[0], table, where)):
+    if not (opened := open_entry(check, raw, where)) or not (path := path_of(check, opened[0], table, where)):
         return None
     name, label, options = opened
     options = {key: _number(value) for key, value in options.items()}
@@ -136,10 +89,10 @@ def _files(check: Checker, raw: Any, where: str) -> list[str]:
     return [] if files is INVALID else files
 
 
-def agent_entry(check: Checker, raw: Any, where: str) -> Named | None:
+def agent_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> Named | None:
     """A set of agents. Its `path` is that of a built-in set, or else `classifiers` or `predictions`."""
     kind = next((key for key in ("classifiers", "predictions") if isinstance(raw, Mapping) and key in raw), None)
-    if not (opened := _opened(check, raw, where, kind)):
+    if not (opened := open_entry(check, raw, where, kind)):
         return None
     name, label, options = opened
     if kind == "predictions":
@@ -157,7 +110,7 @@ def agent_entry(check: Checker, raw: Any, where: str) -> Named | None:
         if not listed:
             check.add(at(where, "classifiers"), "name at least one.")
         return Named(label, "classifiers", {"classifiers": [vars(own) for own in found]})
-    if not (path := _path(check, name, AGENT_SETS, where)):
+    if not (path := path_of(check, name, task.agent_sets, where)):
         return None
     if name == "heterogeneous":
         return Named(label, path, check.values(options, {}, where))
@@ -166,16 +119,13 @@ def agent_entry(check: Checker, raw: Any, where: str) -> Named | None:
     )
 
 
-def baseline_entry(check: Checker, raw: Any, where: str, is_control: bool) -> Named | None:
-    if is_control != (raw == RANDOM_POLICY):
-        check.add(where, f"{RANDOM_POLICY} is the one baseline of a control task, and only of that. Remove {raw!r}.")
-        return None
-    if is_control:
-        return Named(RANDOM_POLICY, RANDOM_POLICY)
+def baseline_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> Named | None:
+    if not isinstance(raw, str) or raw not in task.baselines:
+        task.admit(check, repr(raw), [LABELLED_ROWS], where)
     if not (isinstance(raw, Mapping) and "predictions" in raw):
-        return classifier_entry(check, raw, BASELINES, where)
+        return classifier_entry(check, raw, task.baselines, where)
     stem = re.sub(r"\W*\{\w+\}", "", Path(str(raw["predictions"])).stem)
-    if not (opened := _opened(check, raw, where, stem)):
+    if not (opened := open_entry(check, raw, where, stem)):
         return None
     file = check.values(opened[2], {"predictions": str}, where).get("predictions")
     return Named(opened[1], "predictions", {"files": [file]}) if file else None

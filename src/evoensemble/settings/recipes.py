@@ -2,20 +2,23 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from evoensemble.core.catalogue import HEURISTICS, SEARCHES, TEAM_METHODS, MetricName
 from evoensemble.core.checking import Checker, at, hints_of
-from evoensemble.ensembling.catalogue import EVOLVED_TEAM
+from evoensemble.core.entries import Named, function_entry
+from evoensemble.core.metrics import metric_named
+from evoensemble.core.parts import Settings, all_models, lacking, names_of
+from evoensemble.core.plugins import find
+from evoensemble.core.tasks import TaskKind
 from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.metrics import BALANCED, Metric
-from evoensemble.search import catalogue
-from evoensemble.search import sampling as teams
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.settings.entries import Named, algorithm_entries, function_entry
+from evoensemble.search.sampling import TeamSettings
+from evoensemble.settings.entries import algorithm_entries
 from evoensemble.settings.neat_config import read_neat_config
 from evoensemble.settings.presets import PRESETS, PresetName
-from evoensemble.tasks.control.source import SHAPINGS, GymSource
+
+EVOLVED_TEAM = "evoensemble.ensembling.algorithms.evolved_team:evolved_team"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,102 +35,111 @@ class ConfigExtras:
     """This config's algorithms, in place of the study's."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Method(Named):
+    """An entry of `fitness`, with all that its trials need."""
+
+    search: str
+    reads: list[str]
+    """The settings that some part of its trials reads."""
+    algorithms: list[Algorithm]
+
+    @property
+    def is_foreign(self) -> bool:
+        return not hasattr(find(self.path), "reads")
+
+
 @dataclass(frozen=True)
 class Recipe:
-    settings: EvolutionSettings
-    methods: list[Named]
+    settings: Settings
+    """Every setting. One that no trial reads has its default."""
+    methods: list[Method]
     algorithms: list[Algorithm]
-    shaping: Named | None = None
+    plugins: dict[str, Named] = field(default_factory=dict)
 
-    def engine(self, method: Named) -> str:
-        return catalogue.ENGINES["teams" if is_team_method(method) else self.settings.genome]
+    @property
+    def pool_size(self) -> int:
+        return self.settings.population + self.settings.archive * self.settings.archive_members
 
-    def algorithms_for(self, method: Named) -> list[Algorithm]:
-        if is_team_method(method):
-            return [Algorithm("evolved_team", EVOLVED_TEAM, {"members": teams.EVOLVED_TEAM})]
-        return self.algorithms
-
-
-def is_team_method(method: Named) -> bool:
-    return method.path in catalogue.TEAM_METHODS.values()
+    def settings_of(self, method: Method) -> Settings:
+        return Settings(**{name: getattr(self.settings, name) for name in method.reads})
 
 
-def read_algorithms(check: Checker, listed: list[Any], where: str, is_control: bool = False) -> list[Algorithm]:
-    found = [
-        own
-        for place, raw in enumerate(listed)
-        for own in algorithm_entries(check, raw, f"{where}[{place}]", is_control)
-    ]
-    check.distinct([own.label for own in found], where)
+def setting_hints() -> dict[str, Any]:
+    return {name: hints_of(model)[name] for model in all_models() for name in names_of([model])}
+
+
+def read_algorithms(check: Checker, listed: list[Any], where: str, task: TaskKind) -> list[Algorithm]:
+    entries = (algorithm_entries(check, raw, f"{where}[{place}]", type(task)) for place, raw in enumerate(listed))
+    found = [algorithm for entry in entries for algorithm in entry]
+    check.distinct([algorithm.label for algorithm in found], where)
     return found
 
 
 def read_recipe(
-    check: Checker,
-    raw: Any,
-    where: str,
-    inherited: ConfigExtras,
-    parent: str,
-    metric: str,
-    gym: GymSource | None = None,
+    check: Checker, raw: Any, where: str, inherited: ConfigExtras, parent: str, metric: str, task: TaskKind
 ) -> Recipe:
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
-    given = check.values(raw, dict.fromkeys(hints_of(EvolutionSettings) | hints_of(ConfigExtras), Any), where)
-    own = check.build(ConfigExtras, {key: given.pop(key) for key in hints_of(ConfigExtras) if key in given}, where)
-    assert own is not None
-    preset, stock = PRESETS[own.preset or inherited.preset or "classic"], dict[str, Any]()
-    if own.neat_config:
+    given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
+    extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
+    preset, stock = PRESETS[extras.preset or inherited.preset or "classic"], dict[str, Any]()
+    if extras.neat_config:
         with check.catching(at(where, "neat_config")):
-            stock, note = read_neat_config(own.neat_config)
+            stock, note = read_neat_config(extras.neat_config)
             check.notes += filter(None, [note])
-    settings = check.build(EvolutionSettings, preset.settings | stock | given, where) or EvolutionSettings()
+    defaults = {name: value for model in all_models() for name, value in vars(model()).items()}
+    asked = preset.settings | check.values(stock, setting_hints(), where) | given
+    settings = Settings(**defaults | {name: value for name, value in asked.items() if value != defaults[name]})
 
     def listed(key: str) -> tuple[list[Any], str]:
-        sources = (getattr(own, key), where), (getattr(inherited, key), parent), (getattr(preset, key), parent)
+        sources = (getattr(extras, key), where), (getattr(inherited, key), parent), (getattr(preset, key), parent)
         return next((entries, at(place, key)) for entries, place in sources if entries is not None)
 
+    algorithms, methods = read_algorithms(check, *listed("ensembling"), task), []
     entries, place = listed("fitness")
-    read = [
-        function_entry(check, entry, catalogue.HEURISTICS, f"{place}[{number}]", catalogue.TEAM_METHODS)
-        for number, entry in enumerate(entries)
-    ]
-    methods = [method for method in read if method]
+    for number, entry in enumerate(entries):
+        if named := function_entry(check, entry, HEURISTICS, f"{place}[{number}]", TEAM_METHODS):
+            search, models = _parts(check, named, settings, task, place)
+            conflicts = (settings.of(model).conflicts(settings) for model in models if hasattr(model, "conflicts"))
+            check.mistakes += [at(where, conflict) for found in conflicts for conflict in found]
+            # A user's heuristic may read any setting.
+            reads = names_of(models) + [*asked] * (not hasattr(find(named.path), "reads"))
+            team = find(search).team
+            combined = [Algorithm("evolved_team", EVOLVED_TEAM, team)] if team is not None else algorithms
+            methods.append(Method(**vars(named), search=search, reads=sorted(set(reads)), algorithms=combined))
     check.distinct([method.label for method in methods], place)
-    for method in methods:
-        if gym and method.path in map(catalogue.HEURISTICS.get, catalogue.NEED_LABELS):
-            check.add(place, f"{method.label} needs labelled rows, which a control task lacks. Remove it.")
-        if is_team_method(method) and settings.genome == "layers":
-            check.add(place, f"{method.label} evolves NEAT genomes only. Remove it, or set genome: neat.")
-    algorithms = read_algorithms(check, *listed("ensembling"), is_control=gym is not None)
-    if gym is None:
-        weight = (
-            settings.class_weight if settings.class_weight != "auto" else "balanced" if metric in BALANCED else "none"
-        )
-        return Recipe(replace(settings, class_weight=weight), methods, algorithms)
-    check.mistakes += [at(where, problem) for problem in settings.control_problems()]
-    is_acrobot = "Acrobot" in gym.gym
-    shaping = ("height" if is_acrobot else "plain") if settings.shaping == "auto" else settings.shaping
-    if shaping == "height" and not is_acrobot:
-        check.add(at(where, "shaping"), f"height is Acrobot's, and means nothing in {gym.gym}. Choose another.")
+    read = {name for method in methods for name in method.reads}
+    for name in given:
+        check.note_use(at(where, name), name in read)
+    settings = Settings(**defaults | {name: getattr(settings, name) for name in read})
     return Recipe(
-        replace(settings, shaping="auto"),
-        methods,
-        algorithms,
-        function_entry(check, shaping, SHAPINGS, at(where, "shaping")),
+        task.resolve(settings, metric_named(metric)), methods, algorithms, task.plugins(check, settings, where)
     )
 
 
-def single_recipe(preset: str, fitness: Any, ensembling: Any, metric: str, settings: Mapping[str, Any]) -> Recipe:
+def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, where: str) -> tuple[str, list[Any]]:
+    """A method's search, and the models of the settings that its trials read."""
+    heuristic, name = find(method.path), settings.search or settings.genome
+    search = method.path if method.path in TEAM_METHODS.values() else SEARCHES[name]
+    task.admit(check, method.label, getattr(heuristic, "needs", ()), where)
+    task.admit(check, f"{'search' if settings.search else 'genome'}: {name}", find(search).needs, where)
+    if settings.genome not in ("neat", genome := find(search).genome):
+        check.add(where, f"{method.label} evolves {genome.upper()} genomes only. Remove it, or set genome: {genome}.")
+    models = [*find(search).reads, *task.reads, *getattr(heuristic, "reads", [TeamSettings])]
+    return search, [model for model in models if not lacking(model, task.offers)]
+
+
+def single_recipe(
+    task: TaskKind, preset: str, fitness: Any, ensembling: Any, metric: str, settings: Mapping[str, Any]
+) -> Recipe:
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
-    given = check.values({"preset": preset}, {"preset": PresetName}, "")
-    check.value(metric, Metric, "metric")
-    defaults = PRESETS[given.get("preset", "classic")]
+    given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
+    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), PRESETS[given.get("preset", "classic")]
     given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
-    recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric)
+    recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
     if len(recipe.algorithms) > 1:
         check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
-    check.finish()
-    for note in check.notes:
+    for note in check.finish():
         warnings.warn(note, stacklevel=3)
     return recipe

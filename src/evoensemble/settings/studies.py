@@ -1,31 +1,29 @@
 """The workflow's configuration, checked and resolved."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Annotated, Any
 
 from annotated_types import Ge, Le, MinLen
 
+from evoensemble.core.catalogue import MetricName
 from evoensemble.core.checking import Checker, at
-from evoensemble.core.errors import suggest
-from evoensemble.data.catalogue import BUILT_IN
-from evoensemble.data.sources import Split, TableSource
+from evoensemble.core.entries import Named
+from evoensemble.core.parts import LABELLED_ROWS
+from evoensemble.core.tasks import TaskKind
+from evoensemble.data.sources import Split
 from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.metrics import Metric
-from evoensemble.members.agents.catalogue import RANDOM_POLICY
 from evoensemble.settings.claims import Claim
-from evoensemble.settings.entries import Named, agent_entry, baseline_entry
+from evoensemble.settings.entries import agent_entry, baseline_entry
 from evoensemble.settings.presentation import Presentation
 from evoensemble.settings.presets import PresetName
 from evoensemble.settings.recipes import ConfigExtras, Recipe, read_algorithms, read_recipe
 from evoensemble.settings.sweeps import Sweep, read_ranges
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.reading import read_task
 
 SEARCH_SEEDS = 1_000_000
 """A sweep's seeds start here, beyond any that a study may use."""
 Seed = Annotated[int, Ge(0), Le(SEARCH_SEEDS - 1)]
-TABLE_BASELINES = ["majority", "logistic_regression", "random_forest"]
 AGENT_ALGORITHMS = ["best", "uniform", "even"]
 
 
@@ -52,8 +50,8 @@ class StudySettings:
     """A count, or a list. A seed fixes the split and, through a separate stream, the evolution."""
     split: dict[str, Any] | None = None
     """How tables are split."""
-    metric: Metric = "accuracy"
-    """What selection maximises and the tables show. A control task uses its reward."""
+    metric: MetricName | None = None
+    """What selection goes by and the tables show. By default `accuracy`; a control task always uses its reward."""
     preset: PresetName = "classic"
     """The defaults of `configs`, `fitness` and `ensembling`: the report's algorithm, or our most accurate recipe."""
     fitness: list[Any] | None = None
@@ -81,8 +79,7 @@ class Experiment:
     """All that a study does with one data set."""
 
     label: str
-    source: str | TableSource | GymSource
-    split: Split
+    task: TaskKind
     metric: str
     recipes: dict[str, Recipe]
     agents: list[Named]
@@ -97,7 +94,7 @@ class Experiment:
             for config, recipe in self.recipes.items()
             for name in ([config, "winner"] if self.sweep else [config])
             for method in recipe.methods
-            for algorithm in recipe.algorithms_for(method)
+            for algorithm in method.algorithms
         ]
 
 
@@ -125,78 +122,35 @@ def read_study(check: Checker, raw: Any, where: str) -> Study | None:
     return Study(settings, seeds, experiments)
 
 
-def _source(check: Checker, entry: dict[str, Any], where: str) -> tuple[str, str | TableSource | GymSource]:
-    """The default label, and the source. After a mistake, a stand-in lets checking go on."""
-    shared = ("label", "split", "metric")
-    if "gym" in entry:
-        if not (gym := check.build(GymSource, entry, where, others=("label",))):
-            return "gym", GymSource(gym="")
-        from evoensemble.tasks.control.arena import check_spaces  # Gymnasium is loaded only for a control task
-
-        with check.catching(where):
-            check_spaces(gym)
-        return gym.gym.rpartition(":")[2].replace("/", "-"), gym
-    if "name" not in entry:
-        if table := check.build(TableSource, entry, where, others=shared):
-            if not Path(table.path).is_file():
-                check.add(
-                    at(where, "path"), f"there is no file {table.path!r}. Paths start from the working directory."
-                )
-            stem = "".join(
-                own if (own.isascii() and own.isalnum()) or own == "-" else "_"
-                for own in Path(table.path).name.split(".")[0]
-            )
-            return stem.strip("_-")[:60] or "table", table
-        return "table", "heart"
-    name = str(check.values(entry, dict.fromkeys(("name", *shared), Any), where)["name"])
-    if name not in BUILT_IN:
-        hint = f"For a file, write {{path: {name}, target: COLUMN}}." if "." in name else suggest(name, BUILT_IN)
-        check.add(where, f"{name!r} is not a built-in data set. {hint}")
-        return "unknown", "heart"
-    return name, name
-
-
 def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, parent: str) -> Experiment:
     entry = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
-    label, source = _source(check, entry, where)
-    gym = source if isinstance(source, GymSource) else None
-    metric = check.values({"metric": entry.get("metric", study.metric)}, {"metric": Metric}, where).get(
-        "metric", "accuracy"
-    )
     place = at(where if "split" in entry else parent, "split")
     split = check.build(Split, entry.get("split", study.split), place) or Split()
-    if split.test_file and not Path(split.test_file).is_file():
-        check.add(
-            at(place, "test_file"), f"there is no file {split.test_file!r}. Paths start from the working directory."
-        )
-    if split.test_file and isinstance(source, str):
-        check.add(at(place, "test_file"), "it needs a table of your own as `data`. Remove it.")
+    task = read_task(check, entry, where, split, place)
+    asked = check.values({"metric": entry["metric"]} if "metric" in entry else {}, {"metric": MetricName}, where)
+    metric = task.metric(check, asked.get("metric", study.metric), at(where if asked else parent, "metric"))
 
+    configs = at(parent, "configs")
     inherited = ConfigExtras(preset=study.preset, fitness=study.fitness, ensembling=study.ensembling)
     recipes = {
-        check.name(name, at(parent, "configs")): read_recipe(
-            check, own, at(parent, f"configs.{name}"), inherited, parent, metric, gym
-        )
-        for name, own in (study.configs or {"default": {}}).items()
+        check.name(name, configs): read_recipe(check, config, at(configs, name), inherited, parent, metric, task)
+        for name, config in (study.configs or {"default": {}}).items()
     }
-    check.distinct(list(recipes), at(parent, "configs"))
-    agents = [
-        own
-        for number, raw in enumerate(study.agents)
-        if (own := agent_entry(check, raw, at(parent, f"agents[{number}]")))
-    ]
-    if agents and gym:
-        check.add(at(parent, "agents"), "agents need labelled rows, which a control task lacks. Remove them.")
-    elif agents and not split.validation:
-        check.add(
-            at(place, "validation"), "agents are never weighed on their own training rows. Set it, for example to 0.2."
-        )
+    check.distinct(list(recipes), configs)
+    task.admit(check, "a set of agents", [LABELLED_ROWS] * bool(study.agents), at(parent, "agents"))
+    if study.agents and task.agent_sets and not split.validation:
+        check.add(at(place, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2.")
+
+    def entries(key: str, listed: Iterable[Any], read: Callable[..., Named | None]) -> list[Named]:
+        found = (read(check, raw, at(parent, f"{key}[{number}]"), type(task)) for number, raw in enumerate(listed))
+        return list(filter(None, found))
+
+    agents = entries("agents", study.agents if task.agent_sets else [], agent_entry)
+    baselines = entries(
+        "baselines", task.usual_baselines if study.baselines is None else study.baselines, baseline_entry
+    )
     listed = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
-    agent_algorithms = read_algorithms(check, listed, at(parent, "ensembling")) if agents else []
-    listed = ([RANDOM_POLICY] if gym else TABLE_BASELINES) if study.baselines is None else study.baselines
-    read = [
-        baseline_entry(check, raw, at(parent, f"baselines[{number}]"), bool(gym)) for number, raw in enumerate(listed)
-    ]
+    agent_algorithms = read_algorithms(check, listed, at(parent, "ensembling"), task) if agents else []
 
     sweep = check.build(Sweep, study.sweep, at(parent, "sweep")) if study.sweep is not None else None
     if sweep and (list(recipes) != ["default"] or not recipes["default"].methods):
@@ -206,7 +160,5 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
         sweep = None
     elif sweep:
         sweep = replace(sweep, ranges=read_ranges(check, sweep, recipes["default"], at(parent, "sweep")))
-    label, baselines = check.name(entry.get("label", label), at(where, "label")), [own for own in read if own]
-    return Experiment(
-        label, source, split, "reward" if gym else metric, recipes, agents, agent_algorithms, baselines, sweep
-    )
+    label = check.name(entry.get("label", task.label), at(where, "label"))
+    return Experiment(label, task, metric, recipes, agents, agent_algorithms, baselines, sweep)

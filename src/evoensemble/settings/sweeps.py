@@ -9,11 +9,10 @@ from annotated_types import Ge, MinLen
 from evoensemble.core.checking import INVALID, Checker, at, hints_of
 from evoensemble.core.errors import suggest
 from evoensemble.core.plugins import find
-from evoensemble.search.settings import EvolutionSettings
 from evoensemble.settings.entries import Sizing
-from evoensemble.settings.recipes import Recipe, is_team_method
+from evoensemble.settings.recipes import Recipe, setting_hints
 
-FIXED = ("genome", "shaping", "class_weight", "snapshots")
+FIXED = ("genome", "search", "shaping", "class_weight", "snapshots")
 """Settings that decide which code runs or what is recorded. Configs compare these."""
 
 
@@ -71,8 +70,8 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
             f"{sweep.algorithm!r} is not in `ensembling`. "
             + suggest(sweep.algorithm, [own.label for own in recipe.algorithms]),
         )
-    known = {name: hint for name, hint in hints_of(EvolutionSettings).items() if name not in FIXED}
-    owners: list[tuple[str, Any]] = [("fitness", own) for own in recipe.methods if not is_team_method(own)]
+    known = {name: hint for name, hint in setting_hints().items() if name not in FIXED}
+    owners: list[tuple[str, Any]] = [("fitness", own) for own in recipe.methods if own.options]
     owners += [("ensembling", ranking)] if ranking else []
     for prefix, owner in owners:
         known |= {f"{prefix}.{name}": hints_of(find(owner.path)).get(name, Any) for name in owner.options}
@@ -81,6 +80,7 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
     ranges: dict[str, Any] = {}
     for key, raw in sorted(sweep.ranges.items()):
         place = at(at(where, "ranges"), key)
+        check.note_use(place, "." in key or any(key in method.reads or method.is_foreign for method in recipe.methods))
         if key not in known:
             check.add(
                 place,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 RESULTS = Path("results")
 SPARE = RESULTS / "_spare"
@@ -91,6 +92,20 @@ class TrialFiles:
 
     def model(self, algorithm: str) -> Path:
         return self.folder / "models" / f"{algorithm}.npz"
+
+
+class ExpectedPool(NamedTuple):
+    """One pool's trials under every seed, and the digests that their results must have come from."""
+
+    data: str
+    config: str
+    method: str
+    chain: list[str]
+    survey: str | None
+    algorithms: dict[str, str]
+
+    def trial(self, study: Path, seed: int | str) -> TrialFiles:
+        return TrialFiles(study, self.data, self.config, self.method, seed)
 
 
 def proposal(study: Path, data: str, method: str, name: str) -> Path:

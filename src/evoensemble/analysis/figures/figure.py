@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.storage.files import write_text
 from evoensemble.storage.layout import BASELINE
 from evoensemble.storage.spreadsheet import write_csv
@@ -99,9 +99,9 @@ def legend(drawing: matplotlib.figure.Figure) -> None:
     )
 
 
-def look(study: StudyResults, way: Way) -> dict[str, Any]:
+def look(study: StudyResults, variant: Variant) -> dict[str, Any]:
     """A method keeps its colour in every figure, and the usual ones in every study. Configs differ by their dashes."""
-    if way.method == BASELINE:
+    if variant.method == BASELINE:
         return {"color": GREY, "linestyle": "-"}
     pools = list(dict.fromkeys(zip(study.frame("trials")["config"], study.frame("trials")["method"], strict=True)))
     methods = list(dict.fromkeys(method for _, method in pools if method != BASELINE))
@@ -112,11 +112,11 @@ def look(study: StudyResults, way: Way) -> dict[str, Any]:
     ]
     others = [method for method in methods if method not in USUAL_METHODS]
     colour = (
-        PALETTE[USUAL_METHODS.index(way.method)]
-        if way.method in USUAL_METHODS
-        else free[others.index(way.method) % len(free)]
+        PALETTE[USUAL_METHODS.index(variant.method)]
+        if variant.method in USUAL_METHODS
+        else free[others.index(variant.method) % len(free)]
     )
-    place = [config for config, method in pools if method == way.method].index(way.config)
+    place = [config for config, method in pools if method == variant.method].index(variant.config)
     return {"color": colour, "linestyle": DASHES[place] if place < len(DASHES) else (0, (place, 1, 1, 1, 1, 1))}
 
 

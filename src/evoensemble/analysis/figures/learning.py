@@ -13,7 +13,7 @@ SPREAD = "Lines are means over seeds, and bands one standard deviation of the se
 def _over_generations(
     study: StudyResults, data: str, tidy: str, axes_names: dict[str, str], name: str, title: str, caption: str
 ) -> Iterator[Figure]:
-    rows, ways = study.rows(tidy, data=data), study.headlines(data)
+    rows, variants = study.rows(tidy, data=data), study.headlines(data)
     axes_names = {column: text for column, text in axes_names.items() if column in rows and rows[column].notna().any()}
     if not axes_names:
         return
@@ -22,10 +22,12 @@ def _over_generations(
     for axes, (column, text) in zip(all_axes, axes_names.items(), strict=True):
         axes.set(xlabel="generation", ylabel=text)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        for way in ways:
-            own = rows[(rows["config"] == way.config) & (rows["method"] == way.method)].dropna(subset=column)
+        for variant in variants:
+            own = rows[(rows["config"] == variant.config) & (rows["method"] == variant.method)].dropna(subset=column)
             if len(own):
-                drawn.append(band(axes, own, "generation", column, study.label(way, ways), look(study, way)))
+                drawn.append(
+                    band(axes, own, "generation", column, study.label(variant, variants), look(study, variant))
+                )
     if drawn:
         legend(drawing)
         yield Figure(
@@ -49,22 +51,7 @@ def learning(study: StudyResults, data: str) -> Iterator[Figure]:
 
 
 def training(study: StudyResults, data: str) -> Iterator[Figure]:
-    """On Acrobot, the report's Figure 4."""
-    names = {"best_fitness": "best fitness", "best_reward": "best reward"}
-    caption = "The best of the members and teams that played, on that generation's training episodes."
-    if "Acrobot" in str(study.experiments[data]["source"]):
-        names = {
-            "best_fitness": "best fitness",
-            "best_height_sum": "best reward (summed height)",
-            "best_height": "best height of the tip",
-            "fewest_steps": "step completed (lower is better)",
-        }
-    elif not study.is_control(data):
-        names, caption = (
-            {"best_fitness": "best fitness", "mean_fitness": "mean fitness"},
-            "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's scale moves as its blend "
-            "does.",
-        )
+    names, caption = study.task(data).training_figure(study.experiments[data]["source"])
     return _over_generations(study, data, "histories", names, "training", "Training", caption)
 
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from evoensemble.analysis.figures.figure import GREY, Figure, panels, write_caption
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.core.plugins import find
 from evoensemble.models.trial import Trial
 from evoensemble.storage.layout import BASELINE, TrialFiles
@@ -21,20 +21,28 @@ MOST_NETWORKS, MOST_LINKS, MOST_NAMES = 3, 300, 16
 POSITIVE, NEGATIVE = "#2166AC", "#B2182B"
 
 
-def _example(study: StudyResults, data: str) -> tuple[Way, int, Any] | None:
+def _example(study: StudyResults, data: str) -> tuple[Variant, int, Any] | None:
     """The first seed of the reference method: never the one that tests best."""
-    ways = [way for way in study.headlines(data) if way.method != BASELINE and not study.is_agents(data, way)]
-    ways = [way for way in ways if len(study.rows("weights", data=data, **way._asdict()))]
-    if not ways:
+    variants = [
+        variant
+        for variant in study.headlines(data)
+        if variant.method != BASELINE and not study.is_agents(data, variant)
+    ]
+    variants = [variant for variant in variants if len(study.rows("weights", data=data, **variant._asdict()))]
+    if not variants:
         return None
-    way, seed = study.reference(ways), study.description["seeds"][0]
-    return way, seed, Trial(TrialFiles(study.folder, data, way.config, way.method, seed)).model(way.algorithm)
+    variant, seed = study.reference(variants), study.description["seeds"][0]
+    return (
+        variant,
+        seed,
+        Trial(TrialFiles(study.folder, data, variant.config, variant.method, seed)).model(variant.algorithm),
+    )
 
 
 def networks(study: StudyResults, data: str) -> Iterator[Figure]:
-    if not (example := _example(study, data)):
+    if not (example := _example(study, data)) or example[2].members.kind not in ("neat", "layers", "folded"):
         return
-    way, seed, model = example
+    variant, seed, model = example
     shown = np.argsort(-model.combiner.weights, kind="stable")[:MOST_NETWORKS]
     drawing, all_axes = panels(len(shown), height=4.0)
     drawn = []
@@ -58,7 +66,7 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
         study.file_name("networks", data),
         drawing,
         pd.concat(drawn),
-        f"Networks of {study.label(way, study.headlines(data), True)} on {study.display(data)}",
+        f"Networks of {study.label(variant, study.headlines(data), True)} on {study.display(data)}",
         caption,
     )
 
@@ -124,16 +132,14 @@ def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
 
 
 def animation(study: StudyResults, data: str, folder: Path) -> None:
-    if not study.is_control(data) or not (example := _example(study, data)):
+    if not (animate := study.task(data).animation) or not (example := _example(study, data)):
         return
-    (way, seed, policy), name = example, study.file_name("animation", data)
-    if (
-        reward := find("evoensemble.tasks.control.animation:animate")(policy, seed, folder / f"{name}.gif")
-    ) is not None:
+    (variant, seed, policy), name = example, study.file_name("animation", data)
+    if (reward := find(animate)(policy, seed, folder / f"{name}.gif")) is not None:
         caption = (
             f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of "
             f"{reward:.0f}."
         )
         write_caption(
-            folder, name, f"{study.label(way, study.headlines(data), True)} playing {study.display(data)}", caption
+            folder, name, f"{study.label(variant, study.headlines(data), True)} playing {study.display(data)}", caption
         )

@@ -11,29 +11,29 @@ from evoensemble.analysis.study import StudyResults
 
 
 def critical_difference(study: StudyResults) -> Iterator[Figure]:
-    ways = study.common_ways()
-    if len(ways) < 2:
+    variants = study.common_variants()
+    if len(variants) < 2:
         return
-    ranking = rank(study.score_matrix(ways))
-    order, half, reach = np.argsort(ranking.mean_ranks), (len(ways) + 1) // 2, ranking.critical_difference
+    ranking = rank(study.score_matrix(variants))
+    order, half, reach = np.argsort(ranking.mean_ranks), (len(variants) + 1) // 2, ranking.critical_difference
     ranks = ranking.mean_ranks[order]
     ends = [np.flatnonzero(ranks - own <= reach)[-1] for own in ranks]
     cliques = [(first, last) for first, last in enumerate(ends) if last > first and last not in ends[:first]]
     drawing, (axes,) = panels(1, height=1.2 + 0.25 * half + 0.1 * len(cliques))
     for place, own in enumerate(order):
-        is_left, depth = place < half, 1 + 0.4 * len(cliques) + min(place, len(ways) - 1 - place)
+        is_left, depth = place < half, 1 + 0.4 * len(cliques) + min(place, len(variants) - 1 - place)
         edge, label = (
-            0.8 if is_left else len(ways) + 0.2,
-            f" {study.label(ways[own], ways, True)} ({ranks[place]:.2f}) ",
+            0.8 if is_left else len(variants) + 0.2,
+            f" {study.label(variants[own], variants, True)} ({ranks[place]:.2f}) ",
         )
-        axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, ways[own])["color"])
+        axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, variants[own])["color"])
         axes.text(edge, depth, label, ha="right" if is_left else "left", va="center")
     for level, (first, last) in enumerate(cliques, start=1):
         axes.plot([ranks[first] - 0.03, ranks[last] + 0.03], [0.4 * level] * 2, color="black", linewidth=3)
     axes.set(
-        xlim=(0.8, len(ways) + 0.2),
+        xlim=(0.8, len(variants) + 0.2),
         ylim=(half + 0.4 * len(cliques) + 0.5, 0),
-        xticks=range(1, len(ways) + 1),
+        xticks=range(1, len(variants) + 1),
         yticks=[],
     )
     axes.set_title(f"mean rank (critical difference {reach:.2f})", color=GREY)
@@ -41,7 +41,7 @@ def critical_difference(study: StudyResults) -> Iterator[Figure]:
     axes.grid(False)
     for side, spine in axes.spines.items():
         spine.set_visible(side == "top")
-    rows = pd.DataFrame(ways).assign(mean_rank=ranking.mean_ranks, critical_difference=reach)
+    rows = pd.DataFrame(variants).assign(mean_rank=ranking.mean_ranks, critical_difference=reach)
     caption = (
         "Further left is better. Methods that a thick line joins cannot be told apart by Nemenyi's test, which needs "
         "many data sets to find anything."

@@ -14,28 +14,33 @@ MOST_LABELLED_CLASSES = 12
 
 def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     """Bars for a control task, as in the report's Figure 5. For a table, points: accuracy has no natural zero."""
-    ways, is_control = study.ways(data), study.is_control(data)
-    drawing, (axes,) = panels(1, height=0.22 * len(ways) + 0.8)
+    variants, as_bars = study.variants(data), study.task(data).draws_bars
+    drawing, (axes,) = panels(1, height=0.22 * len(variants) + 0.8)
     rows = []
-    for place, way in enumerate(ways):
-        own, mean, colour = study.trials(data, way)["test_score"], study.mean(data, way), look(study, way)["color"]
-        rows.append(
-            way._asdict() | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": own.min(), "max": own.max()}
+    for place, variant in enumerate(variants):
+        own, mean, colour = (
+            study.trials(data, variant)["test_score"],
+            study.mean(data, variant),
+            look(study, variant)["color"],
         )
-        if is_control:
+        rows.append(
+            variant._asdict()
+            | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": own.min(), "max": own.max()}
+        )
+        if as_bars:
             axes.barh(place, mean.mean, color=colour)
         axes.hlines(
             place,
-            *((own.min(), own.max()) if is_control else (mean.low, mean.high)),
-            color="black" if is_control else colour,
+            *((own.min(), own.max()) if as_bars else (mean.low, mean.high)),
+            color="black" if as_bars else colour,
         )
-        if not is_control:
+        if not as_bars:
             axes.plot(mean.mean, place, "o", color=colour)
-    axes.set_yticks(range(len(ways)), [study.label(way, ways, True) for way in ways])
-    axes.set(xlabel=f"test {study.metric(data)}", ylim=(len(ways) - 0.4, -0.6))
+    axes.set_yticks(range(len(variants)), [study.label(variant, variants, True) for variant in variants])
+    axes.set(xlabel=f"test {study.metric(data)}", ylim=(len(variants) - 0.4, -0.6))
     marks = (
         "Bars are means over seeds, and lines run from the worst seed to the best."
-        if is_control
+        if as_bars
         else f"Points are means over seeds, and lines their intervals. {study.how_intervals(data)}"
     )
     caption = f"{marks} Methods share their seeds, so judge differences by the paired tests, and not by overlap."
@@ -46,15 +51,20 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
 
 def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
     """The report's Figures 2 and 12."""
-    ways = study.headlines(data)
-    pools = [(way, study.rows("curves", data=data, config=way.config, method=way.method)) for way in ways]
-    pools, looks = [(way, own) for way, own in pools if len(own)], in_turn(study.frame("curves")["algorithm"].unique())
-    held = "episodes" if study.is_control(data) else "rows"
+    variants = study.headlines(data)
+    pools = [
+        (variant, study.rows("curves", data=data, config=variant.config, method=variant.method)) for variant in variants
+    ]
+    pools, looks = (
+        [(variant, own) for variant, own in pools if len(own)],
+        in_turn(study.frame("curves")["algorithm"].unique()),
+    )
+    held = study.task(data).cases
     for part in ("selection", "test") if pools else ():
         drawing, all_axes = panels(len(pools), sharey=True)
         drawn = []
-        for axes, (way, own) in zip(all_axes, pools, strict=True):
-            axes.set(title=study.label(way, ways), xlabel="members")
+        for axes, (variant, own) in zip(all_axes, pools, strict=True):
+            axes.set(title=study.label(variant, variants), xlabel="members")
             earlier: list[list[float]] = []
             for algorithm, line in own.groupby("algorithm", sort=False):
                 # A curve that skips sizes shows where it was measured, and one that covers another lets it through.
@@ -62,7 +72,7 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
                 style = looks[algorithm] | ({"linestyle": "--"} if values in earlier else {})
                 style |= {"marker": "."} if line["size"].nunique() < line["size"].max() else {}
                 found = band(axes, line, "size", f"{part}_score", study.display(str(algorithm)), style, spread=False)
-                drawn.append(found.assign(config=way.config, method=way.method))
+                drawn.append(found.assign(config=variant.config, method=variant.method))
                 earlier.append(values)
         all_axes[0].set_ylabel(f"{part} {study.metric(data)}")
         legend(drawing)
@@ -83,17 +93,19 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
 
 
 def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
-    ways = [way for way in study.headlines(data) if len(study.rows("confusion", data=data, **way._asdict()))]
-    ways = ([way for way in ways if way.method != BASELINE] or ways)[:3]
-    if not ways:
+    variants = [
+        variant for variant in study.headlines(data) if len(study.rows("confusion", data=data, **variant._asdict()))
+    ]
+    variants = ([variant for variant in variants if variant.method != BASELINE] or variants)[:3]
+    if not variants:
         return
     everything = study.rows("confusion", data=data)
     classes = sorted(
         {*everything["true"], *everything["predicted"]}, key=lambda name: (len(name) if name.isdigit() else 0, name)
     )
-    drawing, all_axes = panels(len(ways), height=3.4)
-    drawn = [study.rows("confusion", data=data, **way._asdict()) for way in ways]
-    for axes, way, cells in zip(all_axes, ways, drawn, strict=True):
+    drawing, all_axes = panels(len(variants), height=3.4)
+    drawn = [study.rows("confusion", data=data, **variant._asdict()) for variant in variants]
+    for axes, variant, cells in zip(all_axes, variants, drawn, strict=True):
         counts = (
             cells.pivot_table("rows", "true", "predicted", "sum")
             .reindex(index=classes, columns=classes)
@@ -102,7 +114,7 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
         )
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Greys", vmin=0, vmax=1)
-        axes.set(title=study.label(way, study.headlines(data), True), xlabel="predicted", ylabel="true")
+        axes.set(title=study.label(variant, study.headlines(data), True), xlabel="predicted", ylabel="true")
         axes.grid(False)
         if len(classes) <= MOST_LABELLED_CLASSES:
             short = [name[:14] for name in classes]

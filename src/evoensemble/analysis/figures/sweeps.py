@@ -7,7 +7,7 @@ import pandas as pd
 
 from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
 from evoensemble.analysis.importance import FEWEST_CONFIGS, importance
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 
 MOST_CHOICES = 5
 PREFIX = "setting."
@@ -42,7 +42,7 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
         for place, own in enumerate(found):
             own, method = own.sort_values("importance"), own["method"].iloc[0]
             for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
-                axes.barh(own["setting"], own[column], color=look(study, Way("default", method, ""))["color"])
+                axes.barh(own["setting"], own[column], color=look(study, Variant("default", method, ""))["color"])
                 for side in (1, -1) if column == "correlation" else (1,):
                     axes.axvline(
                         side * own[f"{column}_noise"].iloc[0],

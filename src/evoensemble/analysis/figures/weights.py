@@ -9,20 +9,20 @@ from evoensemble.analysis.study import StudyResults
 
 
 def even(study: StudyResults, data: str) -> Iterator[Figure]:
-    progress = {way: study.rows("progress", data=data, **way._asdict()) for way in study.ways(data)}
-    ways = [way for way, rows in progress.items() if len(rows)]
-    if not ways:
+    progress = {variant: study.rows("progress", data=data, **variant._asdict()) for variant in study.variants(data)}
+    variants = [variant for variant, rows in progress.items() if len(rows)]
+    if not variants:
         return
     drawing, all_axes = panels(2, sharey=True)
-    drawn, looks = [], in_turn(ways)
+    drawn, looks = [], in_turn(variants)
     for axes, column in zip(all_axes, ("best_score", "mean_score"), strict=True):
         axes.set(title=f"{column.partition('_')[0]} individual", xlabel="generation", xscale="log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
-        for way in ways:
-            style = look(study, way) if len({own[:2] for own in ways}) == len(ways) else looks[way]
-            label = study.label(way, ways, True)
-            drawn.append(band(axes, progress[way], "generation", column, label, style, spread=False))
+        for variant in variants:
+            style = look(study, variant) if len({own[:2] for own in variants}) == len(variants) else looks[variant]
+            label = study.label(variant, variants, True)
+            drawn.append(band(axes, progress[variant], "generation", column, label, style, spread=False))
     all_axes[0].set_ylabel(f"selection {study.metric(data)}")
     legend(drawing)
     caption = (
@@ -38,11 +38,11 @@ def even(study: StudyResults, data: str) -> Iterator[Figure]:
 
 
 def weights(study: StudyResults, data: str) -> Iterator[Figure]:
-    for way in study.headlines(data):
-        given = study.rows("weights", data=data, **way._asdict())
-        if not study.is_agents(data, way) or given.empty:
+    for variant in study.headlines(data):
+        given = study.rows("weights", data=data, **variant._asdict())
+        if not study.is_agents(data, variant) or given.empty:
             continue
-        alone = study.rows("members", data=data, method=way.method).groupby("name")["selection_score"].mean()
+        alone = study.rows("members", data=data, method=variant.method).groupby("name")["selection_score"].mean()
         agents = (
             given.assign(weight=given["mean_weight"].fillna(given["weight"]))
             .groupby("name")["weight"]
@@ -51,7 +51,7 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
         )
         agents = agents.sort_values("selection_score").reset_index()
         drawing, (left, right) = panels(2, height=max(3.0, 0.16 * len(agents)))
-        colour = look(study, way)["color"]
+        colour = look(study, variant)["color"]
         left.barh(agents["name"], agents["mean"], color=colour)
         left.hlines(range(len(agents)), agents["min"], agents["max"], color="black", linewidth=1)
         left.set(xlabel="weight")
@@ -62,5 +62,5 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
             "against that score. A weak agent can weigh much if it errs where others do not, or if its weight hardly "
             "matters."
         )
-        title = f"Weights of {study.label(way, study.headlines(data), True)} on {study.display(data)}"
-        yield Figure(study.file_name("weights", data, way.method), drawing, agents, title, caption)
+        title = f"Weights of {study.label(variant, study.headlines(data), True)} on {study.display(data)}"
+        yield Figure(study.file_name("weights", data, variant.method), drawing, agents, title, caption)

@@ -3,38 +3,38 @@
 import numpy as np
 
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, pooled, rank
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.scores import compare_methods, p_text
 from evoensemble.analysis.tables.table import Table
 from evoensemble.settings.claims import Claim
 
 
 def overview(study: StudyResults) -> Table:
-    ways, rows = study.common_ways(), []
-    if len(ways) < 2:
+    variants, rows = study.common_variants(), []
+    if len(variants) < 2:
         return Table("overview", "", [], "")
-    reference, ranking = study.reference(ways), rank(study.score_matrix(ways))
+    reference, ranking = study.reference(variants), rank(study.score_matrix(variants))
     verdicts = [{own.first: own.verdict for own in compare_methods(study, data)} for data in study.data]
     one_metric = len({study.metric(data) for data in study.data}) == 1
-    for way, mean_rank in zip(ways, ranking.mean_ranks, strict=True):
+    for variant, mean_rank in zip(variants, ranking.mean_ranks, strict=True):
         row, scores = (
-            {"Method": study.label(way, ways, True)},
-            [study.trials(data, way)["test_score"] for data in study.data],
+            {"Method": study.label(variant, variants, True)},
+            [study.trials(data, variant)["test_score"] for data in study.data],
         )
         for data, own in zip(study.data, scores, strict=True):
             heading = study.display(data) + ("" if one_metric else f" ({study.metric(data)})")
             row[heading] = " ± ".join(filter(None, [study.number(data, own.mean()), study.number(data, own.std())]))
-        wins, losses = (sum(own.get(way) == verdict for own in verdicts) for verdict in ("better", "worse"))
+        wins, losses = (sum(own.get(variant) == verdict for own in verdicts) for verdict in ("better", "worse"))
         row["Mean"] = study.number(study.data[0], np.mean([own.mean() for own in scores])) if one_metric else ""
         row |= {
             "Mean rank": f"{mean_rank:.2f}",
-            "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (way != reference),
+            "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (variant != reference),
         }
         rows.append(row)
     caption = (
         f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. "
         "Rank 1 is the best. A win or a loss is a data set with a detectable difference from "
-        f"{study.label(reference, ways, True)}, under Holm's correction; a tie is one without. "
+        f"{study.label(reference, variants, True)}, under Holm's correction; a tie is one without. "
     ) + "Where seeds share their test rows, wins and losses allow for the luck of those rows, and ± does not." * any(
         map(study.shares_rows, study.data)
     )
@@ -54,7 +54,7 @@ def overview(study: StudyResults) -> Table:
 def claims(study: StudyResults, stated: list[Claim]) -> Table:
     rows = []
     for claim in stated:
-        first, second = (Way(side.config, side.method, side.algorithm) for side in (claim.first, claim.second))
+        first, second = (Variant(side.config, side.method, side.algorithm) for side in (claim.first, claim.second))
         sets = {
             data: study.sample(data, {first: study.sign(data), second: -study.sign(data)})
             for data in claim.data or study.experiments

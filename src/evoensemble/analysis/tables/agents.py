@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
 from evoensemble.settings.presentation import Published
 
@@ -17,7 +17,7 @@ def _published(study: StudyResults, data: str, method: str) -> Published:
 def votes(study: StudyResults, data: str) -> Table:
     """The paper's Tables 2 to 4."""
     rows, sign = [], study.sign(data)
-    for pool in (way for way in study.headlines(data) if study.is_agents(data, way)):
+    for pool in (variant for variant in study.headlines(data) if study.is_agents(data, variant)):
         members, published = (
             study.rows("members", data=data, method=pool.method),
             _published(study, data, pool.method).scores,
@@ -27,10 +27,14 @@ def votes(study: StudyResults, data: str) -> Table:
             "average": ("average agent", by_seed["test_score"].mean()),
             "best_on_test": ("best agent, chosen on test (optimistic)", sign * by_seed["higher"].max()),
         }
-        for way in study.ways(data):
-            if way[:2] == pool[:2]:
-                name = "best agent, chosen on validation" if way.algorithm == "best" else study.display(way.algorithm)
-                found[way.algorithm] = name, study.trials(data, way)["test_score"]
+        for variant in study.variants(data):
+            if variant[:2] == pool[:2]:
+                name = (
+                    "best agent, chosen on validation"
+                    if variant.algorithm == "best"
+                    else study.display(variant.algorithm)
+                )
+                found[variant.algorithm] = name, study.trials(data, variant)["test_score"]
         for key, (name, scores) in found.items():
             figures = {
                 f"Test {study.metric(data)}": scores.mean(),
@@ -48,12 +52,12 @@ def votes(study: StudyResults, data: str) -> Table:
     return Table(study.file_name("agents", data), f"Agents and their votes on {study.display(data)}", rows, caption)
 
 
-def weights(study: StudyResults, data: str, way: Way) -> Table:
+def weights(study: StudyResults, data: str, variant: Variant) -> Table:
     """The paper's Tables 5 to 8."""
-    given = study.rows("weights", data=data, method=way.method, algorithm=way.algorithm)
+    given = study.rows("weights", data=data, method=variant.method, algorithm=variant.algorithm)
     members, published, rows = (
-        study.rows("members", data=data, method=way.method),
-        _published(study, data, way.method).agents,
+        study.rows("members", data=data, method=variant.method),
+        _published(study, data, variant.method).agents,
         [],
     )
     for name, own in given.groupby("name", sort=False):
@@ -76,23 +80,23 @@ def weights(study: StudyResults, data: str, way: Way) -> Table:
             }
         )
     caption = (
-        f"Each agent's {study.metric(data)} alone, and its weight under {study.display(way.algorithm)} over all seeds "
-        "and repeats. A wide range means that many weightings vote equally well, so a single weight says little. A "
-        "stand-in is not the algorithm that it is named after."
+        f"Each agent's {study.metric(data)} alone, and its weight under {study.display(variant.algorithm)} over all "
+        "seeds and repeats. A wide range means that many weightings vote equally well, so a single weight says "
+        "little. A stand-in is not the algorithm that it is named after."
     )
     return Table(
-        study.file_name("weights", data, way.method),
-        f"Weights of {study.display(way.method)} on {study.display(data)}",
+        study.file_name("weights", data, variant.method),
+        f"Weights of {study.display(variant.method)} on {study.display(data)}",
         rows,
         caption,
     )
 
 
 def diversity(study: StudyResults, data: str) -> Table:
-    pools, ways, rows = study.rows("pools", data=data).dropna(), study.headlines(data), []
+    pools, variants, rows = study.rows("pools", data=data).dropna(), study.headlines(data), []
     for (config, method), own in pools.groupby(["config", "method"], sort=False):
         measures = {"Disagreement": "disagreement", "Q statistic": "q_statistic", "Double fault": "double_fault"}
-        label = study.label(Way(str(config), str(method), ""), ways)
+        label = study.label(Variant(str(config), str(method), ""), variants)
         rows.append(
             {"Pool": label, "Members": f"{own['members'].median():g}"}
             | {name: f"{own[key].mean():.3f}" for name, key in measures.items()}

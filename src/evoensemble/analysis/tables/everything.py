@@ -17,7 +17,9 @@ def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None
     for data in study.data:
         makers = scores.methods, scores.algorithms, agents.votes, agents.diversity, records.model_costs, records.sweep
         tables += [make(study, data) for make in makers]
-        tables += [agents.weights(study, data, way) for way in study.headlines(data) if study.is_agents(data, way)]
+        tables += [
+            agents.weights(study, data, variant) for variant in study.headlines(data) if study.is_agents(data, variant)
+        ]
     missing = study.description["missing"]
     for table in tables:
         table.warning = (

@@ -34,7 +34,7 @@ def settings(study: StudyResults) -> Table:
             "rows in the first split": own.get("rows"),
             "SHA-256": own.get("checksums"),
         }
-        found |= {"split": None if study.is_control(data) else own["split"], "notes": " ".join(own.get("notes", []))}
+        found |= {"split": own["split"], "notes": " ".join(own.get("notes", []))}
         found |= {"sweep": own["sweep"]} | {
             f"winner for {method}": winner for method, winner in own.get("winners", {}).items()
         }
@@ -47,13 +47,14 @@ def settings(study: StudyResults) -> Table:
     first: dict[str, Any] = {}
     for config, recipe in next(iter(study.experiments.values()))["recipes"].items():
         if recipe["methods"]:
-            differing = {name: value for name, value in recipe["settings"].items() if not first or first[name] != value}
+            read = {name: recipe["settings"][name] for method in recipe["methods"] for name in method["reads"]}
+            differing = {name: value for name, value in read.items() if name not in first or first[name] != value}
             rows += [(f"config {config}" + (", where it differs from the first" if first else ""), _text(differing))]
             rows += [
                 (f"config {config}: fitness", _entries(recipe["methods"])),
                 (f"config {config}: ensembling", _entries(recipe["algorithms"])),
             ]
-            first = first or recipe["settings"]
+            first = first or read
     rows += [
         ("made with", _text(own["versions"] | {"commit": own["commit"]})) for own in study.description["environments"]
     ]
@@ -78,12 +79,13 @@ def costs(study: StudyResults) -> Table:
 
 
 def model_costs(study: StudyResults, data: str) -> Table:
-    ways, rows = study.headlines(data), []
-    for way in ways:
-        trials = study.trials(data, way)
+    variants, rows = study.headlines(data), []
+    for variant in variants:
+        trials = study.trials(data, variant)
         size = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
         rows.append(
-            names_of(study, way, ways) | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
+            names_of(study, variant, variants)
+            | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
         )
     caption = (
         "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a "

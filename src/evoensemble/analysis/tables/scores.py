@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm
-from evoensemble.analysis.study import StudyResults, Way
+from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
 from evoensemble.storage.layout import BASELINE
 
@@ -13,14 +13,14 @@ VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tel
 
 
 class Comparison(NamedTuple):
-    first: Way
-    second: Way
+    first: Variant
+    second: Variant
     difference: Estimate
     p: float
     verdict: str
 
 
-def compare(study: StudyResults, data: str, pairs: list[tuple[Way, Way]]) -> list[Comparison]:
+def compare(study: StudyResults, data: str, pairs: list[tuple[Variant, Variant]]) -> list[Comparison]:
     """One family of tests, under Holm's correction."""
     samples = [study.sample(data, {first: 1, second: -1}) for first, second in pairs]
     found = [estimate(sample) for sample in samples]
@@ -39,35 +39,43 @@ def _verdict(advantage: float, p: float, seeds: int) -> str:
 
 
 def compare_methods(study: StudyResults, data: str) -> list[Comparison]:
-    ways = study.headlines(data)
-    return compare(study, data, [(way, study.reference(ways)) for way in ways if way != study.reference(ways)])
+    variants = study.headlines(data)
+    return compare(
+        study,
+        data,
+        [(variant, study.reference(variants)) for variant in variants if variant != study.reference(variants)],
+    )
 
 
 def p_text(p: float) -> str:
     return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def names_of(study: StudyResults, way: Way, ways: list[Way]) -> dict[str, str]:
-    config = study.display(way.config) if len({own.config for own in ways}) > 1 and way.method != BASELINE else ""
-    return {"Config": config, "Method": study.display(way.method), "Algorithm": study.display(way.algorithm)}
+def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> dict[str, str]:
+    config = (
+        study.display(variant.config)
+        if len({own.config for own in variants}) > 1 and variant.method != BASELINE
+        else ""
+    )
+    return {"Config": config, "Method": study.display(variant.method), "Algorithm": study.display(variant.algorithm)}
 
 
 def scores(study: StudyResults, data: str) -> Table:
-    ways, rows = study.ways(data), []
+    variants, rows = study.variants(data), []
     published = {(own.config, own.method): own.scores for own in study.show.published if own.data == data}
-    for way in ways:
-        trials, mean = study.trials(data, way), study.mean(data, way)
+    for variant in variants:
+        trials, mean = study.trials(data, variant), study.mean(data, variant)
         figures = {
             "Trials": str(len(trials)),
-            "Median size": f"{trials['size'].median():g}" if way.method != BASELINE else "",
+            "Median size": f"{trials['size'].median():g}" if variant.method != BASELINE else "",
             f"Test {study.metric(data)}": study.number(data, mean.mean),
             "SD": study.number(data, trials["test_score"].std()),
             "95% interval": study.interval(data, mean),
             "Best size on test (optimistic)": study.number(data, trials["test_score_best_size"].mean()),
-            "Published": study.number(data, published.get(way[:2], {}).get(way.algorithm, np.nan)),
+            "Published": study.number(data, published.get(variant[:2], {}).get(variant.algorithm, np.nan)),
         }
-        rows.append(names_of(study, way, ways) | figures)
-    held = "episodes" if study.is_control(data) else "rows"
+        rows.append(names_of(study, variant, variants) | figures)
+    held = study.task(data).cases
     caption = (
         f"The test score is the mean over seeds, on {held} that chose nothing; "
         f"{'higher' if study.sign(data) > 0 else 'lower'} is better. "
@@ -79,26 +87,28 @@ def scores(study: StudyResults, data: str) -> Table:
     return Table(study.file_name("scores", data), f"Scores on {study.display(data)}", rows, caption, conclusions)
 
 
-def _conclusions(study: StudyResults, comparisons: list[Comparison], ways: list[Way]) -> list[str]:
+def _conclusions(study: StudyResults, comparisons: list[Comparison], variants: list[Variant]) -> list[str]:
     sentences = []
     for second in dict.fromkeys(own.second for own in comparisons):
         for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from", "apart from"), strict=True):
             firsts = [own.first for own in comparisons if (own.second, own.verdict) == (second, verdict)]
             if firsts:
                 listed = ", ".join(
-                    study.display(way.algorithm) if way[:2] == second[:2] else study.label(way, ways, True)
-                    for way in firsts
+                    study.display(variant.algorithm)
+                    if variant[:2] == second[:2]
+                    else study.label(variant, variants, True)
+                    for variant in firsts
                 )
-                sentences.append(f"{verdict.capitalize()} {joint} {study.label(second, ways, True)}: {listed}.")
+                sentences.append(f"{verdict.capitalize()} {joint} {study.label(second, variants, True)}: {listed}.")
     return sentences
 
 
 def _comparison_table(study: StudyResults, data: str, name: str, title: str, comparisons: list[Comparison]) -> Table:
-    ways = study.ways(data)
+    variants = study.variants(data)
     rows = [
         {
-            "This": study.label(own.first, ways, True),
-            "Against": study.label(own.second, ways, True),
+            "This": study.label(own.first, variants, True),
+            "Against": study.label(own.second, variants, True),
             "Difference": study.number(data, own.difference.mean, "+"),
             "95% interval": study.interval(data, own.difference, "+"),
             "p (Holm)": p_text(own.p),
@@ -116,7 +126,7 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         f"{title} on {study.display(data)}",
         rows,
         caption,
-        _conclusions(study, comparisons, ways),
+        _conclusions(study, comparisons, variants),
     )
 
 
@@ -125,11 +135,11 @@ def methods(study: StudyResults, data: str) -> Table:
 
 
 def algorithms(study: StudyResults, data: str) -> Table:
-    headlines = [way for way in study.headlines(data) if way.method != BASELINE]
+    headlines = [variant for variant in study.headlines(data) if variant.method != BASELINE]
     pairs = [
-        (way, headline)
+        (variant, headline)
         for headline in headlines
-        for way in study.ways(data)
-        if way[:2] == headline[:2] and way != headline
+        for variant in study.variants(data)
+        if variant[:2] == headline[:2] and variant != headline
     ]
     return _comparison_table(study, data, "algorithms", "Ensembling algorithms compared", compare(study, data, pairs))

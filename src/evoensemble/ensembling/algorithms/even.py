@@ -8,9 +8,9 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from evoensemble.compute.compiled import kernel
+from evoensemble.core.parts import Chance, declare
 from evoensemble.ensembling.selection import Choice, Selection
 
-Chance = Annotated[float, Ge(0), Le(1)]
 GRAIN = 1024
 """Weights are multiples of 1/GRAIN, so that hard votes add up exactly and a tie is a tie on any machine."""
 DRAWN_AT_ONCE = 50
@@ -50,6 +50,7 @@ class Operators:
             yield from zip(mothers, fathers, (1 - shares) * kept, shares * kept, offsets, strict=True)
 
 
+@declare(has_sizes=False)
 def even(
     selection: Selection,
     start: np.ndarray | None = None,

@@ -5,20 +5,20 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Gt
 
-from evoensemble.core.errors import UserError
-from evoensemble.ensembling.metrics import BALANCED
+from evoensemble.core.metrics import metric_named
+from evoensemble.core.parts import LABELLED_ROWS, declare
 from evoensemble.ensembling.selection import Choice, Selection
 
 IMPOSSIBLE = -1e4
 """The logit of a class that the selection rows lack."""
 
 
+@declare(has_sizes=False, needs=(LABELLED_ROWS,))
 def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 1.0) -> Choice:
     """A logistic regression on the members' outputs, with a penalty of `regularisation` for each member."""
     from sklearn.linear_model import LogisticRegression  # not at the top: checking the options imports this module
 
-    if selection.outputs is None or selection.labels is None:
-        raise UserError("stacking needs labelled rows, which a control task lacks. Remove it from `ensembling`.")
+    assert selection.outputs is not None and selection.labels is not None
     members, classes, rows = selection.outputs.shape
     inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
     centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
@@ -26,7 +26,7 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
     present = np.unique(selection.labels)
     stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)
     if len(present) > 1:
-        weight = "balanced" if selection.metric in BALANCED else None
+        weight = "balanced" if metric_named(selection.metric).is_balanced else None
         model = LogisticRegression(C=1 / (regularisation * members), class_weight=weight, max_iter=1000)
         model.fit((inputs - centre) / spread, selection.labels)
         slopes = model.coef_ / spread

@@ -55,7 +55,7 @@ def seeded(classifier: Any, seed: int, name: str) -> Any:
 def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, seed: int) -> tuple[Any, np.ndarray]:
     try:
         model = seeded(agent.classifier, seed, name).fit(train.features[agent.rows], train.labels[agent.rows])
-        chances = aligned_probabilities(model, features, np.arange(len(train.classes)))
+        chances = aligned_probabilities(model, features, np.arange(train.target.outputs))
     except Exception as error:
         raise UserError(
             f"The classifier {name} failed: {type(error).__name__}: {error}. Check its parameters."

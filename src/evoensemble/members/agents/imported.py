@@ -39,20 +39,20 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
                 f"{path} {fault} row {listed}. Rows count from 0: `snakemake splits` lists those of each seed."
             )
     frame = frame.drop(columns=row).iloc[pd.Index(numbers).get_indexer(wanted.numbers)]
-    classes = ", ".join(map(repr, wanted.classes))
-    if set(wanted.classes) <= set(frame.columns):
-        return _probabilities(frame[list(wanted.classes)], path)
+    classes = ", ".join(map(repr, wanted.target.classes))
+    if set(wanted.target.classes) <= set(frame.columns):
+        return _probabilities(frame[list(wanted.target.classes)], path)
     if not any(name.casefold() == "prediction" for name in frame.columns):
-        lacking = next(name for name in wanted.classes if name not in frame.columns)
+        lacking = next(name for name in wanted.target.classes if name not in frame.columns)
         raise UserError(f"{path} has no column for the class {lacking!r}. It needs `prediction`, or all of {classes}.")
     labels = (
         Cells(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path).labels().fillna("").map(unquote)
     )
-    codes = pd.Index(wanted.classes).get_indexer(labels)
+    codes = pd.Index(wanted.target.classes).get_indexer(labels)
     if (codes < 0).any():
         unknown = labels[codes < 0]
         raise UserError(f"{path}, line {unknown.index[0]}: {unknown.iloc[0]!r} is not a class. Write one of {classes}.")
-    return np.eye(len(wanted.classes))[codes]
+    return np.eye(len(wanted.target.classes))[codes]
 
 
 def _numbers(cells: pd.Series, path: str) -> pd.Series:

@@ -15,7 +15,7 @@ USUAL_INPUTS, MOST_EXTRA_WORK = 200, 1.7
 """A wider table gets more work in proportion, up to that many times as much."""
 
 
-class Schooling(NamedTuple):
+class Regime(NamedTuple):
     """How these networks are trained. It travels with them, so that any ensemble of them can be refitted."""
 
     refit_work: float
@@ -27,8 +27,11 @@ class Schooling(NamedTuple):
 class LayerMembers:
     networks: tuple[Network, ...]
     vote: Vote
-    schooling: Schooling
+    regime: Regime
     kind = "layers"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"regime": state.pop("schooling", None)} | state)  # its name in older pickles
 
     def __len__(self) -> int:
         return len(self.networks)
@@ -49,14 +52,14 @@ class LayerMembers:
 
         def train_some(first: int, last: int) -> None:
             for place in range(first, last):
-                networks[place] = train(networks[place], rows, epochs, self.schooling.balanced, streams[place])
+                networks[place] = train(networks[place], rows, epochs, self.regime.balanced, streams[place])
 
         share(train_some, len(self), threads)
         return replace(self, networks=tuple(networks))
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1, share_of_work: float = 1) -> Self:
         """No rows are left to warn of overfitting, so a small table gets few epochs."""
-        work, max_epochs, _ = self.schooling
+        work, max_epochs, _ = self.regime
         epochs = max_epochs * min(4, max(1, len(rows) / 1000)) / 3
         return self.trained(rows, work * share_of_work, epochs, rng, threads) if work else self
 
@@ -68,10 +71,10 @@ class LayerMembers:
 
     def content(self) -> dict[str, Any]:
         networks = [network.content() for network in self.networks]
-        return {"networks": networks, "vote": self.vote, "schooling": self.schooling._asdict()}
+        return {"networks": networks, "vote": self.vote, "schooling": self.regime._asdict()}
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
         return cls(
-            tuple(map(Network.from_content, content["networks"])), content["vote"], Schooling(**content["schooling"])
+            tuple(map(Network.from_content, content["networks"])), content["vote"], Regime(**content["schooling"])
         )

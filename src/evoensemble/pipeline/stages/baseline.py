@@ -8,7 +8,5 @@ from evoensemble.storage.formats import OUTCOME
 
 def run(job: Job) -> None:
     description = read_json(job.split.description)
-    found = find(f"evoensemble.tasks.{'control.combining' if 'arena' in description else 'tables.learners'}:baseline")(
-        job, description
-    )
+    found = find(job.settings["task"])(job, description)
     OUTCOME.save(job.outputs[0], found | {"record": job.record(description["record"])})

@@ -13,7 +13,5 @@ def run(job: Job) -> None:
     pool, algorithm = Pool.load(job.inputs[0]), Algorithm(**job.settings["algorithm"])
     swept = dict(pool.record.get("ensembling", {}).get(algorithm.label, {}))
     sizing = {name: swept.pop(name) for name in ("size", "votes", "refit") if name in swept}
-    found = find(f"{job.settings['kind']}:outcome")(
-        job, pool, replace(algorithm, options=algorithm.options | swept, **sizing)
-    )
+    found = find(job.settings["task"])(job, pool, replace(algorithm, options=algorithm.options | swept, **sizing))
     OUTCOME.save(job.outputs[0], found | {"record": job.record(pool.record)})

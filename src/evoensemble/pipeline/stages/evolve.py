@@ -2,16 +2,17 @@
 
 import logging
 import time
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from evoensemble.core.members import pack
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.ensembling.pool import Pool
 from evoensemble.pipeline.job import Job, chain
 from evoensemble.search.checkpoints import Checkpoint
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.search.run import evolve
 from evoensemble.storage.files import digest, read_json
 from evoensemble.storage.formats import HISTORY
 
@@ -46,19 +47,17 @@ def run(job: Job) -> None:
         overrides = proposal["configs"][trial.config]
         upstream.append(proposal["record"])
         swept = {"overrides": overrides, "ensembling": {proposal["algorithm"]: _with_prefix(overrides, "ensembling")}}
-    settings = EvolutionSettings(**job.settings["settings"] | _with_prefix(overrides, ""))
-    method = Plugin(
-        job.settings["method"]["path"], job.settings["method"]["options"] | _with_prefix(overrides, "fitness")
-    )
+    settings = Settings(**job.settings["settings"] | _with_prefix(overrides, ""))
+    plugins = {role: Plugin(**named) for role, named in job.settings["plugins"].items()}
+    heuristic = plugins.pop("heuristic")
+    heuristic = replace(heuristic, options={**heuristic.options, **_with_prefix(overrides, "fitness")})
 
-    origin = job.settings | {
-        "settings": asdict(settings) | {"generations": None},
-        "method": [method.path, method.options],
-    }
+    origin = job.settings | {"settings": vars(settings) | {"generations": None}, "options": heuristic.options}
     every = min(job.run["checkpoint_seconds"], job.minutes * 60 / 4)
     checkpoint = Checkpoint(trial.checkpoint, digest([origin, chain(upstream[0]), job.seed]), every)
-    task = find(f"{job.settings['kind']}:task")(job, settings, description)
-    evolved = find(job.settings["engine"])(task, settings, method, job.seed, checkpoint, ProgressLog())
+    task = find(job.settings["task"])(job, settings, description, **plugins)
+    search = find(job.settings["search"])(task, settings, job.seed)
+    evolved = evolve(search, settings, heuristic, checkpoint, ProgressLog())
 
     snapshots = [(generation, pack(members)) for generation, members in evolved.snapshots.items()]
     HISTORY.save(trial.history, {"history": evolved.history, "snapshots": snapshots})

@@ -6,5 +6,5 @@ from evoensemble.storage.files import write_json
 
 
 def run(job: Job) -> None:
-    description = find(job.settings["reader"])(job)
+    description = find(job.settings["task"])(job)
     write_json(job.split.description, description | {"record": job.record(**description.pop("facts"))})

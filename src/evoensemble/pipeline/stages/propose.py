@@ -9,11 +9,11 @@ import optuna
 from optuna import distributions, samplers
 
 from evoensemble.compute.seeds import stream
-from evoensemble.ensembling.metrics import direction
+from evoensemble.core.metrics import direction
 from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.storage.layout import SEARCH, TrialFiles
+from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 FEWEST_TO_LEARN_FROM = 2
 """TPE draws at random until it has this many results. Its own default, 10, is the whole of a small sweep."""
@@ -54,10 +54,7 @@ def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
     """Each earlier config's settings, and its mean score on the search's own held-out rows."""
     settings, tried = job.settings, []
     for pool in settings["earlier"]:
-        trials = [
-            TrialFiles(job.study / SEARCH, pool["data"], pool["config"], pool["method"], seed)
-            for seed in settings["seeds"]
-        ]
+        trials = [ExpectedPool(*pool).trial(job.study / SEARCH, seed) for seed in settings["seeds"]]
         outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
         score = direction(settings["metric"]) * np.mean([own["test_score"] for own in outcomes])
         tried.append((outcomes[0]["record"]["overrides"], float(score)))

@@ -12,6 +12,6 @@ def run(job: Job) -> None:
     pool = Pool.load(job.inputs[0])
     past = HISTORY.load(job.trial.history) if job.inputs[0] == job.trial.pool else {"history": {}, "snapshots": []}
     snapshots = {generation: unpack(members) for generation, members in past["snapshots"]}
-    found = find(f"{job.settings['kind']}:survey")(job, pool, snapshots)
+    found = find(job.settings["task"])(job, pool, snapshots)
     own = {"history": past["history"], "size": len(pool.members), "names": getattr(pool.members, "names", None)}
     write_json(job.trial.survey, found | own | {"record": job.record(pool.record)})

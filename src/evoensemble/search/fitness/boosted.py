@@ -5,9 +5,12 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
+from evoensemble.core.parts import LABELLED_ROWS, declare
 from evoensemble.search.generation import Generation
+from evoensemble.search.sampling import TeamSettings
 
 
+@declare(reads=(TeamSettings,), needs=(LABELLED_ROWS,))
 def boosted(generation: Generation, *, boost: Annotated[float, Ge(0)] = 1.0) -> np.ndarray:
     """Own fitness, with a row counting 1 + `boost` times if the team of the fittest genomes gets it wrong."""
     leaders = np.argsort(-generation.own_fitness(), kind="stable")[: generation.teams.shape[1]]

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from evoensemble.core.parts import declare
 from evoensemble.search.generation import Generation
+from evoensemble.search.sampling import TeamSettings
 
 
+@declare(reads=(TeamSettings,))
 def complement(generation: Generation) -> np.ndarray:
     """Build a team greedily, up to `team_size`. The earlier a genome joins, the fitter; the rest by what they'd add."""
     team: list[int] = []

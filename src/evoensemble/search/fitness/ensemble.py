@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from evoensemble.core.parts import declare
 from evoensemble.search.generation import Generation
+from evoensemble.search.sampling import TeamSettings
 
 
+@declare(reads=(TeamSettings,))
 def ensemble(generation: Generation) -> np.ndarray:
     """How well a genome's teams do: ACEA, ACEL or ACER."""
     return generation.ensemble_fitness()

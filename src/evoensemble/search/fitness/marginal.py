@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from evoensemble.core.parts import declare
 from evoensemble.search.generation import Generation
+from evoensemble.search.sampling import TeamSettings
 
 
+@declare(reads=(TeamSettings,))
 def marginal(generation: Generation) -> np.ndarray:
     """How much better a genome's teams do with it than without it, on average."""
     teams = generation.teams

@@ -1,10 +1,29 @@
 """The report's warm-up."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
 import numpy as np
+from annotated_types import Ge
 
+from evoensemble.core.parts import Chance, declare
 from evoensemble.search.generation import Generation
+from evoensemble.search.sampling import TeamSettings
 
 
+@dataclass(frozen=True, kw_only=True)
+class WarmupSettings:
+    """The heuristic `warmup`."""
+
+    warmup_first_weight: Chance = 0.1
+    """The weight of ensemble fitness in the first generation of `warmup`."""
+    warmup_last_weight: Chance = 0.9
+    """The weight of ensemble fitness at the end of `warmup`. Equal weights give a constant blend."""
+    warmup_generations: Annotated[int, Ge(2)] | None = None
+    """The generation in which `warmup` reaches its last weight. By default the last one."""
+
+
+@declare(reads=(TeamSettings, WarmupSettings))
 def warmup(generation: Generation) -> np.ndarray:
     """A blend that moves in a straight line from a genome's own fitness towards its teams'."""
     settings = generation.settings

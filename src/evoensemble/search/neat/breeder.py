@@ -1,27 +1,29 @@
 """New NEAT genomes, made as the settings say."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from evoensemble.core.errors import UserError
-from evoensemble.core.search import Task
+from evoensemble.core.parts import Settings
+from evoensemble.core.search import RowTask, Task
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.backward import descend
 from evoensemble.members.neat.breeding import UNCHANGED, Rates, breed
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.settings import EvolutionSettings
-from evoensemble.tasks.tables.training import ClassificationTask
+from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
 
 BATCHES_PER_STEP = 8
 """Genomes take their gradient steps on this many different batches, which keeps them from all moving as one."""
 
 
-class Nursery:
-    def __init__(self, task: Task, settings: EvolutionSettings, start: NeatMembers | None = None) -> None:
-        self.task, self.settings, self.start = task, settings, start
+class Breeder:
+    def __init__(self, task: Task, given: Settings, start: NeatMembers | None = None) -> None:
+        self.task, self.start, self.gradient = task, start, given.of(GradientSettings)
+        self.settings = settings = given.of(BreedingSettings)
         *chances, _, _ = (getattr(settings, name) for name in Rates._fields)
         self.rates = Rates._make([*map(float, chances), settings.use_bias, NAMES.index(settings.hidden_activation)])
         if start is not None and start.shape != (task.inputs, task.outputs):
@@ -40,7 +42,7 @@ class Nursery:
         genes["activation"][..., BIAS] = NAMES.index(settings.output_activation)
         coefficients = settings.excess_coefficient, settings.disjoint_coefficient, settings.weight_coefficient
         starts, shape = np.arange(count + 1) * genes[0].size, (inputs, outputs)
-        members = NeatMembers(genes.ravel(), starts, shape, settings.vote, coefficients, settings.normalise_distance)
+        members = NeatMembers(genes.ravel(), starts, shape, self.task.vote, coefficients, settings.normalise_distance)
         if self.start is None:
             return self._trained(members, np.arange(count), rng)
         places, given = np.arange(count), len(self.start)
@@ -55,10 +57,10 @@ class Nursery:
         )
 
     def _trained(self, members: NeatMembers, new: np.ndarray, rng: np.random.Generator) -> NeatMembers:
-        task, steps = self.task, self.settings.gradient_steps
-        if steps and isinstance(task, ClassificationTask):
+        if steps := self.gradient.gradient_steps:
+            task = cast(RowTask, self.task)
             batches = task.draw_rows((steps, BATCHES_PER_STEP, LANES), rng)
-            wiring, rate = members.wiring, float(self.settings.gradient_rate)
+            wiring, rate = members.wiring, float(self.gradient.gradient_rate)
             descend(wiring, new, task.rows.features, task.rows.labels, batches, rate, new_values(wiring, 3))
             members.genes["weight"][wiring.genes] = wiring.weights
         return members

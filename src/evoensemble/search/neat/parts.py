@@ -14,9 +14,11 @@ from neat.species import Species
 
 from evoensemble.compute.seeds import stream
 from evoensemble.compute.species import speciate
+from evoensemble.core.search import Task
 from evoensemble.members.neat.breeding import UNCHANGED
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.neat.breeder import Nursery
+from evoensemble.search.neat.breeder import Breeder
+from evoensemble.search.neat.settings import SpeciesSettings
 
 Distances = tuple[list[np.ndarray], Callable[[int], np.ndarray]]
 """The members' distances from the old species' representatives, and a way to get those from any one member."""
@@ -36,13 +38,13 @@ def genomes_of(members: NeatMembers) -> dict[int, Genome]:
 class BudgetedSpecies:
     """A species set that never holds more species than the budget."""
 
-    def __init__(self, nursery: Nursery, reporters: Any = None) -> None:
-        self.task, self.settings = nursery.task, nursery.settings
+    def __init__(self, config: tuple[Task, SpeciesSettings], reporters: Any = None) -> None:
+        self.task, self.settings = config
         self.species: dict[int, Species] = {}
 
     def speciate(self, config: Any, population: dict[int, Genome], generation: int) -> None:
         settings, members, old = self.settings, population[0].cohort, list(self.species.values())
-        leaders = [own.representative for own in old]
+        leaders = [niche.representative for niche in old]
         elders = leaders[0].cohort.take(np.array([leader.key for leader in leaders])) if old else None
         if settings.speciation == "genes":
             threshold, (existing, distances_from) = settings.speciation_threshold, self._by_genes(members, elders)
@@ -79,35 +81,35 @@ class BudgetedSpecies:
 class ExactReproduction:
     """Shares out exactly the population's size among the species, and always keeps the champion."""
 
-    def __init__(self, config: tuple[Nursery, int], reporters: Any, stagnation: Any) -> None:
-        (self.nursery, self.seed), self.stagnation = config, stagnation
+    def __init__(self, config: tuple[Breeder, float, int, int], reporters: Any, stagnation: Any) -> None:
+        (self.breeder, self.survival_fraction, self.elitism, self.seed), self.stagnation = config, stagnation
 
     def create_new(self, genome_type: Any, genome_config: Any, count: int) -> dict[int, Genome]:
-        return genomes_of(self.nursery.first(count, stream(self.seed, "first")))
+        return genomes_of(self.breeder.first(count, stream(self.seed, "first")))
 
     def reproduce(self, config: Any, species: BudgetedSpecies, count: int, generation: int) -> dict[int, Genome]:
-        settings, rng = self.nursery.settings, stream(self.seed, "breed", generation)
-        alive = [own for _, own, stagnant in self.stagnation.update(species, generation) if not stagnant][::-1]
-        species.species = {own.key: own for own in alive}
-        ranked = [sorted(own.members.values(), key=attrgetter("fitness"), reverse=True) for own in alive]
-        for own, genomes in zip(alive, ranked, strict=True):
-            own.representative = genomes[0]
-            own.fitness_history = [max(own.fitness_history)]  # all that stagnation reads
+        rng = stream(self.seed, "breed", generation)
+        alive = [niche for _, niche, stagnant in self.stagnation.update(species, generation) if not stagnant][::-1]
+        species.species = {niche.key: niche for niche in alive}
+        ranked = [sorted(niche.members.values(), key=attrgetter("fitness"), reverse=True) for niche in alive]
+        for niche, genomes in zip(alive, ranked, strict=True):
+            niche.representative = genomes[0]
+            niche.fitness_history = [max(niche.fitness_history)]  # all that stagnation reads
         keys, fitness = np.array([(genome.key, genome.fitness) for genomes in ranked for genome in genomes]).T
         sizes = np.array([len(genomes) for genomes in ranked])
         firsts = sizes.cumsum() - sizes
 
         # Sharing: a species' claim is its mean fitness above the worst genome's.
         quotas = _apportion(np.add.reduceat(fitness - fitness.min(), firsts) / sizes, count)
-        elites = np.minimum(np.maximum(settings.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
+        elites = np.minimum(np.maximum(self.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
         home = np.repeat(np.arange(len(alive)), quotas)
         ranks = np.tile(np.arange(count) - (quotas.cumsum() - quotas)[home], (2, 1)).T
         is_new = ranks[:, 0] >= elites[home]
-        breeders = np.ceil(settings.survival_fraction * sizes)[home[is_new], None]
-        ranks[is_new] = np.sort((rng.random((len(breeders), 2)) * breeders).astype(int))
+        eligible = np.ceil(self.survival_fraction * sizes)[home[is_new], None]
+        ranks[is_new] = np.sort((rng.random((len(eligible), 2)) * eligible).astype(int))
         parents = keys[firsts[home, None] + ranks].astype(np.int64, order="C")
         parents[~is_new, 1] = UNCHANGED
-        return genomes_of(self.nursery.children(ranked[0][0].cohort, parents, rng))
+        return genomes_of(self.breeder.children(ranked[0][0].cohort, parents, rng))
 
 
 def _apportion(claims: np.ndarray, seats: int) -> np.ndarray:

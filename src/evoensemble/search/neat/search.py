@@ -1,82 +1,86 @@
 """NEAT, run by neat-python's `Population`."""
 
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import neat
+import numpy as np
 from neat.species import Species
 
-from evoensemble.core.plugins import Plugin
-from evoensemble.core.search import Evaluated, Evolved, Progress, Task
+from evoensemble.core.costs import Size
+from evoensemble.core.parts import Settings
+from evoensemble.core.search import Search, Task
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.checkpoints import Checkpoint
-from evoensemble.search.generation import Fitness
-from evoensemble.search.neat.breeder import Nursery
+from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.parts import BudgetedSpecies, ExactReproduction, Genome, genomes_of
-from evoensemble.search.run import run
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.search.neat.settings import BreedingSettings, GradientSettings, SpeciesSettings
+from evoensemble.search.settings import ArchiveSettings, RunSettings, SurvivalSettings
 
 
-class NeatSearch:
-    def __init__(self, nursery: Nursery, fitness: Fitness, seed: int) -> None:
-        self.nursery, self.fitness, settings = nursery, fitness, nursery.settings
+class NeatSearch(Search):
+    genome = "neat"
+    reads: ClassVar = (
+        RunSettings,
+        ArchiveSettings,
+        SurvivalSettings,
+        BreedingSettings,
+        GradientSettings,
+        SpeciesSettings,
+    )
+
+    def __init__(self, task: Task, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
+        super().__init__(task, settings, seed)
+        self.breeder, species = Breeder(task, settings, start), settings.of(SpeciesSettings)
         # Sparing the best species by its best genome is what keeps the champion, and the last species, alive.
-        stagnation = SimpleNamespace(species_fitness_func="max", max_stagnation=settings.stagnation, species_elitism=1)
+        stagnation = SimpleNamespace(species_fitness_func="max", max_stagnation=species.stagnation, species_elitism=1)
         self.config = SimpleNamespace(
-            pop_size=settings.population,
+            pop_size=settings.of(RunSettings).population,
             fitness_criterion="max",
             no_fitness_termination=True,
             genome_type=Genome,
             genome_config=None,
             species_set_type=BudgetedSpecies,
-            species_set_config=nursery,
+            species_set_config=(task, species),
             reproduction_type=ExactReproduction,
-            reproduction_config=(nursery, seed),
+            reproduction_config=(self.breeder, settings.of(SurvivalSettings).survival_fraction, species.elitism, seed),
             stagnation_type=neat.DefaultStagnation,
             stagnation_config=stagnation,
         )
         self.population = neat.Population(self.config)
 
-    def advance(self, generation: int) -> Evaluated:
-        evaluated = []
+    @property
+    def members(self) -> NeatMembers:
+        return self.population.population[0].cohort
 
-        def evaluate(genomes: list[tuple[int, Genome]], config: Any) -> None:
-            members = genomes[0][1].cohort
-            judge = self.nursery.task.judge(members, generation)
-            fitness = self.fitness(judge, generation)
+    def ask(self, generation: int) -> NeatMembers:
+        return self.members
+
+    def tell(self, fitness: np.ndarray) -> dict[str, float]:
+        def assign(genomes: list[tuple[int, Genome]], config: Any) -> None:
             for (_, genome), value in zip(genomes, fitness.tolist(), strict=True):
                 genome.fitness = value
-            record = {"species": len(self.population.species.species)} | members.sizes() | judge.record()
-            evaluated.append(Evaluated(members, fitness, record))
 
-        self.population.run(evaluate, 1)
-        return evaluated[0]
+        record = {"species": len(self.population.species.species)} | self.members.sizes()
+        self.population.run(assign, 1)
+        return record
 
     def state(self) -> dict[str, Any]:
         """The next generation, bred and speciated."""
         species = [
-            [own.key, own.last_improved, own.fitness_history, list(own.members)]
-            for own in self.population.species.species.values()
+            [niche.key, niche.last_improved, niche.fitness_history, list(niche.members)]
+            for niche in self.population.species.species.values()
         ]
-        members = self.population.population[0].cohort
-        return {"members": members.content(), "species": species, "generation": self.population.generation}
+        return {"members": self.members.content(), "species": species, "generation": self.population.generation}
 
     def restore(self, state: dict[str, Any]) -> None:
-        genomes, species_set = genomes_of(NeatMembers.from_content(state["members"])), BudgetedSpecies(self.nursery)
+        genomes = genomes_of(NeatMembers.from_content(state["members"]))
+        species_set = BudgetedSpecies(self.config.species_set_config)
         for key, last_improved, history, members in state["species"]:
             species = species_set.species[key] = Species(key, last_improved)
             species.fitness_history, species.members = history, {member: genomes[member] for member in members}
         self.population = neat.Population(self.config, (genomes, species_set, state["generation"]))
 
-
-def evolve(
-    task: Task,
-    settings: EvolutionSettings,
-    heuristic: Plugin,
-    seed: int,
-    checkpoint: Checkpoint | None = None,
-    progress: Progress | None = None,
-    start: NeatMembers | None = None,
-) -> Evolved:
-    fitness = Fitness(heuristic, settings, seed)
-    return run(NeatSearch(Nursery(task, settings, start), fitness, seed), settings, fitness, checkpoint, progress)
+    @classmethod
+    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
+        steps = settings.population * settings.of(GradientSettings).gradient_steps
+        return steps * size.outputs * (size.features + 80) * 5e-8, 0.0

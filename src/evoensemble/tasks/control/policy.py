@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,18 @@ class Policy:
     combiner: Combiner
     arena: Arena
 
+    @classmethod
+    def assembled(cls, members: NeatMembers, combiner: Combiner, description: dict[str, Any]) -> Self:
+        return cls(members, combiner, Arena.from_content(description["arena"]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.arena.spread), self.arena.outputs
+
+    def facts(self) -> dict[str, str]:
+        actions = f"one of {self.arena.outputs}" if self.arena.bounds is None else f"{self.arena.outputs} continuous"
+        return {"a policy for": self.arena.source.gym, "observations": f"{self.shape[0]} numbers", "actions": actions}
+
     @cached_property
     def _lineup(self) -> Lineup:
         return Lineup.of_weights(self.members, self.combiner.weights)
@@ -37,5 +49,5 @@ class Policy:
 
     def save(self, path: PathLike) -> None:
         MODEL.save(
-            path, {"members": pack(self.members), "combiner": vars(self.combiner), "arena": self.arena.content()}
+            path, {"members": pack(self.members), "combiner": self.combiner.content(), "arena": self.arena.content()}
         )

@@ -1,5 +1,7 @@
 """A pool of policies, on selection episodes or on test episodes."""
 
+from typing import Any
+
 import numpy as np
 
 from evoensemble.ensembling.selection import Selection
@@ -7,6 +9,7 @@ from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.tasks.control.arena import Arena, episode_seeds
 from evoensemble.tasks.control.episodes import Lineup, decisions, mean_rewards
+from evoensemble.tasks.control.source import GymSource
 
 
 class EpisodeSelection(Selection):
@@ -47,3 +50,10 @@ class EpisodeTest:
 
     def result(self, combiner: Combiner) -> tuple[float, None]:
         return self.mean_score(combiner.weights), None
+
+
+def compile_episodes(network: Any) -> None:
+    """Fill the kernel cache, by playing one network of six inputs and three outputs."""
+    arena = Arena.survey(GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1), 0)
+    EpisodeSelection(network, arena, 0).scores(np.ones(1))
+    EpisodeTest(network, arena, 0).mean_score(np.ones(1))

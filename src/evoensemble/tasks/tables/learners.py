@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from evoensemble.compute.seeds import stream
+from evoensemble.core.metrics import direction
 from evoensemble.core.plugins import find
+from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.jackknife import jackknife
-from evoensemble.ensembling.metrics import direction
-from evoensemble.ensembling.scoring import Teams, score_probabilities
+from evoensemble.ensembling.scoring import score_probabilities
+from evoensemble.ensembling.teams import Teams
 from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
@@ -45,10 +47,10 @@ def agents(job: Job) -> Predictions:
     return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
 
 
-def baseline(job: Job, description: dict[str, Any]) -> dict[str, Any]:
+def baseline(job: Job, description: dict[str, Any]) -> Outcome:
     """It learns from the training and the validation rows: all that any other method sees."""
     entry, metric, (train, validation, test) = job.settings["entry"], job.settings["metric"], _parts(job)
-    found: dict[str, Any] = {"size": 1}
+    found: Outcome = {"size": 1}
     if entry["path"] == "predictions":
         (chances,) = _imported(job, test, train.join(validation)).values()
     else:
@@ -63,5 +65,5 @@ def baseline(job: Job, description: dict[str, Any]) -> dict[str, Any]:
         "jackknife": vars(jackknife(test, metric, [Teams.of_probabilities(chances)])),
         "predictions": chances.astype(np.float32).argmax(axis=1),
         "labels": test.labels,
-        "classes": test.classes,
+        "classes": test.target.classes,
     }

@@ -1,16 +1,20 @@
 """Fitness from labelled training rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from evoensemble.compute.seeds import stream
-from evoensemble.core.members import Members
+from evoensemble.core.members import Members, Vote
+from evoensemble.core.parts import Settings
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.scoring import Teams, row_weights
-from evoensemble.search.settings import EvolutionSettings
+from evoensemble.ensembling.teams import Teams, row_weights
+from evoensemble.pipeline.job import Job
+from evoensemble.tasks.classification.settings import ClassSettings
+from evoensemble.tasks.tables.settings import RowSettings
 
 OUTPUTS_AT_ONCE = 1 << 25
 """Above this many outputs, rows are worked through in blocks and no outputs are kept."""
@@ -18,9 +22,9 @@ BEHAVIOUR_ROWS = 512
 
 
 @dataclass(frozen=True)
-class ClassificationTask:
+class TableTask:
     rows: Rows
-    settings: EvolutionSettings
+    settings: Settings
     seed: int
     threads: int = 1
 
@@ -30,11 +34,26 @@ class ClassificationTask:
 
     @property
     def outputs(self) -> int:
-        return len(self.rows.classes)
+        return self.rows.target.outputs
+
+    @cached_property
+    def _classes(self) -> ClassSettings:
+        return self.settings.of(ClassSettings)
+
+    @property
+    def vote(self) -> Vote:
+        return self._classes.vote
+
+    @property
+    def is_balanced(self) -> bool:
+        return self._classes.class_weight == "balanced"
 
     @cached_property
     def weights(self) -> np.ndarray:
-        return row_weights(self.rows.labels, self.settings.class_weight == "balanced")
+        return row_weights(self.rows.labels, self.is_balanced)
+
+    def on(self, positions: np.ndarray) -> Self:
+        return replace(self, rows=self.rows.take(positions))
 
     @cached_property
     def _running_weights(self) -> np.ndarray:
@@ -45,11 +64,15 @@ class ClassificationTask:
         return self._running_weights.searchsorted(rng.random(shape))
 
     def judge(self, members: Members, generation: int) -> "TableJudge":
-        rows, weights, count = self.rows, self.weights, self.settings.rows_per_generation
+        rows, weights, count = self.rows, self.weights, self.settings.of(RowSettings).rows_per_generation
         if count and count < len(rows):
             sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
             rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
-        return TableJudge(members, rows, weights, self.settings, self.threads)
+        return TableJudge(members, rows, weights, self._classes, self.threads)
+
+
+def task(job: Job, settings: Settings, description: object) -> TableTask:
+    return TableTask(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
 
 
 @dataclass
@@ -57,7 +80,7 @@ class TableJudge:
     members: Members
     rows: Rows
     weights: np.ndarray
-    settings: EvolutionSettings
+    settings: ClassSettings
     threads: int
 
     def __len__(self) -> int:
@@ -69,7 +92,7 @@ class TableJudge:
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Ranges of rows, each with the members' outputs on it."""
-        step = max(1, OUTPUTS_AT_ONCE // (len(self) * len(self.rows.classes)))
+        step = max(1, OUTPUTS_AT_ONCE // (len(self) * self.rows.target.outputs))
         if step >= len(self.rows):
             yield slice(None), self.outputs
             return

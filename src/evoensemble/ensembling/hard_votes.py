@@ -9,7 +9,7 @@ from evoensemble.compute.compiled import kernel
 from evoensemble.compute.fastmath import F
 
 
-class Duels:
+class HardVotes:
     def __init__(self, votes: np.ndarray, labels: np.ndarray, row_weights: np.ndarray) -> None:
         """`votes` is (members, classes, rows), one-hot."""
         rows, rivals = np.nonzero(votes.any(axis=0).T & (np.arange(votes.shape[1]) != labels[:, None]))
@@ -24,14 +24,14 @@ class Duels:
 
 @kernel
 def _sum_winners(margins: np.ndarray, wins_ties: np.ndarray, starts: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
-    """`margins` is (duels, teams), with each row's duels together."""
+    """`margins` is (rivalries, teams): a label's lead over one rival, with each row's together."""
     totals, right = np.zeros(margins.shape[1]), np.empty(margins.shape[1], np.float32)
     for row in range(len(row_weights)):
         right[:] = 1
-        for duel in range(starts[row], starts[row + 1]):
-            least = F(-1e-30) if wins_ties[duel] else F(0)
+        for rivalry in range(starts[row], starts[row + 1]):
+            least = F(-1e-30) if wins_ties[rivalry] else F(0)
             for team in range(len(right)):
-                right[team] *= F(margins[duel, team] > least)
+                right[team] *= F(margins[rivalry, team] > least)
         weight = row_weights[row]
         for team in range(len(right)):
             totals[team] += weight * right[team]

@@ -8,17 +8,19 @@ from annotated_types import Ge
 
 @dataclass(frozen=True, kw_only=True)
 class EpisodeSettings:
+    """Training episodes, in control."""
+
     episodes: Annotated[int, Ge(1)] = 3
-    """Control: training episodes that each member or team plays in a generation. They are new in every generation."""
+    """Training episodes that each member or team plays in a generation. They are new in every generation."""
     episode_steps: Annotated[int, Ge(1)] | None = None
-    """Control: end a training episode after this many steps. By default, at the environment's own limit."""
+    """End a training episode after this many steps. By default, at the environment's own limit."""
     stall_steps: Annotated[int, Ge(1)] | None = None
-    """Control: end a training episode once its total reward has reached no new high for this many steps.
+    """End a training episode once its total reward has reached no new high for this many steps.
 
     It suits tasks that pay for progress, such as BipedalWalker, and not those that charge for every step.
     """
     shaping: str | dict[str, Any] = "auto"
-    """Control: what a training step is worth. `plain` (the reward), `height`, `clipped` or `module:function`.
+    """What a training step is worth. `plain` (the reward), `height`, `clipped` or `module:function`.
 
     A mapping gives the `name` and options. `auto` is `height` on Acrobot and `plain` elsewhere.
     """

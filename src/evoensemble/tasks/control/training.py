@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from evoensemble.core.members import Members
+from evoensemble.core.members import Members, Vote
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.episode_settings import EpisodeSettings
+from evoensemble.pipeline.job import Job
 from evoensemble.tasks.control.arena import Arena, episode_seeds
 from evoensemble.tasks.control.episodes import Lineup, Played, decisions, play
+from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import tip_height
 
 
@@ -22,6 +24,7 @@ class ControlTask:
     shaping: Plugin
     seed: int
     threads = 1
+    vote: Vote = "sum"
 
     @property
     def inputs(self) -> int:
@@ -36,6 +39,10 @@ class ControlTask:
         return EpisodeJudge(
             self, cast(NeatMembers, members), episode_seeds(self.seed, "training", count, generation * count)
         )
+
+
+def task(job: Job, settings: Settings, description: dict[str, Any], shaping: Plugin) -> ControlTask:
+    return ControlTask(Arena.from_content(description["arena"]), settings.of(EpisodeSettings), shaping, job.seed)
 
 
 @dataclass

@@ -1,0 +1,53 @@
+"""Every kind of everything that varies, by name. A new one is a module, and a line here.
+
+No digest covers this file, so a new line reruns nothing. The planner adds the modules that a job is given from it.
+"""
+
+from typing import TYPE_CHECKING, Literal
+
+TASKS = {
+    "classification": "evoensemble.tasks.classification.kind:Classification",
+    "control": "evoensemble.tasks.control.kind:Control",
+}
+METRICS = {
+    name: f"evoensemble.tasks.{task}.metrics:{name}"
+    for task, names in {
+        "classification": ("accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "log_loss"),
+        "control": ("reward",),
+    }.items()
+    for name in names
+}
+MEMBERS = {
+    "neat": "evoensemble.members.neat.members:NeatMembers",
+    "layers": "evoensemble.members.layers.members:LayerMembers",
+    "folded": "evoensemble.members.folded:FoldedMembers",
+    "predictions": "evoensemble.members.agents.members:Predictions",
+}
+SEARCHES = {
+    "neat": "evoensemble.search.neat.search:NeatSearch",
+    "layers": "evoensemble.search.layers:LayerSearch",
+}
+TEAM_METHODS = {name: f"evoensemble.search.teams:{name.title()}" for name in ("island", "team", "oet1", "oet2")}
+"""Searches that judge members in their own way, and so stand in the place of a heuristic."""
+HEURISTICS = {
+    name: f"evoensemble.search.fitness.{name}:{name}"
+    for name in ("control", "ensemble", "warmup", "boosted", "marginal", "complement")
+}
+ALGORITHMS = {
+    name: f"evoensemble.ensembling.algorithms.{name}:{name}"
+    for name in (
+        *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
+        *("even", "caruana", "stacking", "best", "uniform"),
+    )
+}
+COMBINERS = {
+    "vote": "evoensemble.ensembling.voting:Combiner",
+    "stack": "evoensemble.ensembling.stack:Stack",
+}
+
+if TYPE_CHECKING:
+    MetricName = str
+    SearchName = str
+else:
+    MetricName = Literal[*METRICS]
+    SearchName = Literal[*SEARCHES]

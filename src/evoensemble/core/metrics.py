@@ -1,0 +1,42 @@
+"""What a metric is. Inside the library a score is always better when higher."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoensemble.core.catalogue import METRICS
+from evoensemble.core.plugins import find
+
+if TYPE_CHECKING:
+    from evoensemble.ensembling.scoring import Scorer
+    from evoensemble.ensembling.teams import Teams
+
+
+@dataclass(frozen=True)
+class Metric:
+    task: str
+    label: str
+    measure: "Callable[[Teams, Scorer], np.ndarray] | None"
+    """(teams,) values for a batch of teams on the scorer's rows. None for a metric that the task itself measures."""
+    sign: int = 1
+    """−1 where lower is better."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    decimals: int = 3
+    is_balanced: bool = False
+    """Whether a rare class counts for more than its rows, so that losses are weighted by class."""
+    counts_hits: bool = False
+    """Whether it is a weighted count of the right rows, for which there are quicker ways."""
+    seconds: float = 1e-6
+    """About what an ensembling algorithm spends on each output of a pool."""
+
+
+def metric_named(name: str) -> Metric:
+    return find(METRICS[name])
+
+
+def direction(metric: str) -> int:
+    """What turns a score into the metric's own value, and back."""
+    return metric_named(metric).sign

@@ -1,0 +1,97 @@
+"""What a kind of task answers. Its class says what holds for the kind, and an instance is one entry of `data`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
+
+from evoensemble.core.catalogue import METRICS, TASKS
+from evoensemble.core.checking import Checker
+from evoensemble.core.costs import Cost, Size
+from evoensemble.core.entries import Named
+from evoensemble.core.metrics import Metric, metric_named
+from evoensemble.core.parts import Settings
+from evoensemble.core.plugins import find
+
+
+class Preparation(NamedTuple):
+    """What the rule `prepare` depends on."""
+
+    settings: dict[str, Any]
+    modules: tuple[str, ...] = ()
+    downloads: tuple[str, ...] = ()
+
+
+class TaskKind(ABC):
+    name: ClassVar[str]
+    offers: ClassVar[tuple[str, ...]]
+    reads: ClassVar[tuple[type, ...]]
+    stages: ClassVar[dict[str, str]]
+    """By rule, the function that does this kind's part. Each is found by name, so that no job depends on another's."""
+    model: ClassVar[str]
+    """The class of its finished ensembles."""
+    mark: ClassVar[str]
+    """The key that only this kind's stored descriptions have."""
+    usual_metric: ClassVar[str]
+    baselines: ClassVar[dict[str, str]]
+    usual_baselines: ClassVar[tuple[str, ...]]
+    agent_sets: ClassVar[dict[str, str]] = {}
+    cases: ClassVar[str]
+    """What scores are taken on, in a caption."""
+    draws_bars: ClassVar[bool] = False
+    animation: ClassVar[str | None] = None
+
+    label: str
+    source: Any
+    split: Any = None
+    size: Size = Size()
+
+    @classmethod
+    def admit(cls, check: Checker, name: str, needs: Iterable[str], where: str) -> None:
+        """Refuse a part by its name, if it needs what this kind does not offer."""
+        for need in [need for need in needs if need not in cls.offers][:1]:
+            check.add(where, f"{name} needs {need}, which a {cls.name} task lacks. Remove it.")
+
+    @classmethod
+    def metric(cls, check: Checker, asked: str | None, where: str) -> str:
+        metrics = [name for name in METRICS if metric_named(name).task == cls.name]
+        if asked not in (None, *metrics):
+            check.add(where, f"{asked} is no metric of {cls.name}. Choose from: {', '.join(metrics)}.")
+        return asked if asked in metrics else cls.usual_metric
+
+    @classmethod
+    def resolve(cls, settings: Settings, metric: Metric) -> Settings:
+        """With this kind's `auto` values settled."""
+        return settings
+
+    @classmethod
+    def training_figure(cls, source: Any) -> tuple[dict[str, str], str]:
+        """The columns of the history to draw, each with its label, and the caption."""
+        caption = "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's moves with its blend."
+        return {"best_fitness": "best fitness", "mean_fitness": "mean fitness"}, caption
+
+    def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
+        """The functions that training takes from the settings."""
+        return {}
+
+    @property
+    def team_budget(self) -> float:
+        return float("inf")
+
+    @abstractmethod
+    def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation: ...
+
+    @abstractmethod
+    def judging_seconds(self, settings: Settings, teams: float) -> float:
+        """A rough estimate for one member, which plays in that many `teams`, itself included."""
+
+    @abstractmethod
+    def ensemble_cost(self, members: int, metric: Metric) -> Cost: ...
+
+
+def kind_of(metric: str) -> type[TaskKind]:
+    return find(TASKS[metric_named(metric).task])
+
+
+def kind_described(description: dict[str, Any]) -> type[TaskKind]:
+    """That of a stored model or pool."""
+    return {kind.mark in description: kind for kind in map(find, TASKS.values())}[True]

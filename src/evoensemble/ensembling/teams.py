@@ -1,0 +1,79 @@
+"""A batch of teams on fixed rows, and the sums that fitness and every metric are made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoensemble.compute.threads import share
+from evoensemble.core.members import Vote
+from evoensemble.ensembling import kernels
+from evoensemble.ensembling.voting import probabilities
+
+NO_BASE = np.zeros((0, 0), np.float32)
+BLOCKS_PER_THREAD = 2
+"""Less work than this does not pay for waking a thread."""
+
+
+def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = None) -> np.ndarray:
+    """(rows,) weights that sum to 1, and are equal for each row or for each class."""
+    weights = np.ones(len(labels)) if counts is None else counts.astype(np.float64)
+    if balanced:
+        weights = weights / np.bincount(labels, weights)[labels]
+    return weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class Teams:
+    """A batch of teams, in the terms of `kernels`."""
+
+    outputs: np.ndarray
+    members: np.ndarray
+    vote: Vote
+    weight: np.ndarray | float
+    """The total weight of each team's members, those in `base` included."""
+    base: np.ndarray | None = None
+    threads: int = 1
+
+    @classmethod
+    def of_votes(cls, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> "Teams":
+        """Teams whose `votes` (teams, classes, rows) are already summed."""
+        return cls(votes, np.arange(len(votes))[:, None], vote, weight)
+
+    @classmethod
+    def of_probabilities(cls, chances: np.ndarray) -> "Teams":
+        """One model, from its `chances` (rows, classes)."""
+        return cls.of_votes(np.ascontiguousarray(chances.T[None], np.float32), "share", 1.0)
+
+    def accuracies(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self._sum(kernels.sum_hits, labels, weights)
+
+    def losses(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        scales = np.ones(len(self.members)) / (1.0 if self.vote == "sum" else self.weight)
+        return self._sum(kernels.sum_losses, labels, weights, scales, self.vote != "share")
+
+    def decisions(self, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """(teams, 2, classes) wrong and right predictions of each class."""
+        out = np.zeros((len(self.members), 2, self.outputs.shape[1]))
+        kernels.count_decisions(*self._arguments(labels), counts, self._scratch(), out)
+        return out
+
+    def probabilities(self, team: int) -> np.ndarray:
+        votes = self.outputs[self.members[team]].sum(axis=0) + (0 if self.base is None else self.base)
+        return probabilities(
+            votes, self.vote, self.weight if isinstance(self.weight, int | float) else self.weight[team]
+        )
+
+    def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        members = np.ascontiguousarray(self.members, np.int64)
+        return self.outputs, members, NO_BASE if self.base is None else self.base, labels.astype(np.float32)
+
+    def _scratch(self) -> np.ndarray:
+        return np.empty((self.outputs.shape[1] + 3, kernels.BLOCK), np.float32)
+
+    def _sum(self, kernel: Callable[..., None], labels: np.ndarray, *more: object) -> np.ndarray:
+        blocks, arguments = -(-len(labels) // kernels.BLOCK), self._arguments(labels)
+        out = np.empty((blocks, len(self.members)))
+        threads = min(self.threads, blocks // BLOCKS_PER_THREAD)
+        share(lambda first, last: kernel(*arguments, *more, self._scratch(), first, last, out), blocks, threads)
+        return out.sum(axis=0)

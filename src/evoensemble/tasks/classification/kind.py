@@ -1,0 +1,29 @@
+"""Classification, as the rest of the package sees it."""
+
+from typing import ClassVar
+
+from evoensemble.core.metrics import Metric
+from evoensemble.core.parts import CLASSES, LABELLED_ROWS, Settings
+from evoensemble.tasks.classification.settings import ClassSettings
+from evoensemble.tasks.tables.kind import TableKind
+from evoensemble.tasks.tables.settings import RowSettings
+
+
+class Classification(TableKind):
+    name, offers, reads = "classification", (LABELLED_ROWS, CLASSES), (RowSettings, ClassSettings)
+    usual_metric, usual_baselines = "accuracy", ("majority", "logistic_regression", "random_forest")
+    model, mark = "evoensemble.models.classifier:Model", "classes"
+    baselines: ClassVar = {
+        name: f"evoensemble.members.agents.baselines:{name}"
+        for name in (*usual_baselines, "gradient_boosting", "bagging", "boosting", "dvote")
+    }
+    agent_sets: ClassVar = {
+        name: f"evoensemble.members.agents.sets:{name}"
+        for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")
+    }
+
+    @classmethod
+    def resolve(cls, settings: Settings, metric: Metric) -> Settings:
+        if settings.class_weight == "auto":
+            settings.class_weight = "balanced" if metric.is_balanced else "none"
+        return settings

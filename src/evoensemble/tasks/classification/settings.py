@@ -1,0 +1,20 @@
+"""The settings that this task reads: of fitness where there are classes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FitnessMetric = Literal["loss", "accuracy"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassSettings:
+    """Fitness in classification."""
+
+    own_metric: FitnessMetric = "loss"
+    """A genome's own fitness: exp(−loss), or accuracy."""
+    ensemble_metric: FitnessMetric = "loss"
+    """A genome's ensemble fitness: exp(−mean loss) of its teams (ACEL), or their mean accuracy (ACEA)."""
+    vote: Literal["sum", "mean"] = "sum"
+    """Whether a team's softmax is taken of the sum or the mean of its members' outputs."""
+    class_weight: Literal["auto", "none", "balanced"] = "auto"
+    """`balanced` gives each class the same weight in fitness. `auto` does so where the study's metric does."""

@@ -1,0 +1,44 @@
+"""What the figures show of a pool on a table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evoensemble.core.members import Members
+from evoensemble.core.metrics import direction
+from evoensemble.core.records import Survey
+from evoensemble.data.rows import Rows
+from evoensemble.ensembling.combining import Algorithm
+from evoensemble.ensembling.diversity import diversity
+from evoensemble.ensembling.pool import Pool, selection_rows
+from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.ensembling.testing import TableTest, assess
+from evoensemble.pipeline.job import Job
+
+SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")
+
+
+def by_own_score(selection: Selection) -> Choice:
+    """Greedy 2, spelled out so that an edit to that algorithm reruns nothing else."""
+    return Choice(order=selection.ranking)
+
+
+def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
+    train, validation, test_rows = (Rows.load(job.split.rows(part)) for part in ("train", "validation", "test"))
+    metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
+    curve = []
+    for generation, members in snapshots.items():
+        view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
+        found = assess(
+            replace(SNAPSHOT_ALGORITHM.choose(view), curve=None), view, TableTest(members, test_rows, metric)
+        )
+        curve.append(
+            {"generation": generation, "selection_score": found["selection_score"], "test_score": found["test_score"]}
+        )
+    view, alone = SNAPSHOT_ALGORITHM.view(pool.members, rows, metric, job.seed), np.eye(len(pool.members))
+    scores = {
+        "selection_score": view.scores(alone),
+        "test_score": TableTest(pool.members, test_rows, metric).curve(alone),
+    }
+    alone_scores = {name: direction(metric) * values for name, values in scores.items()}
+    return {"snapshots": curve, "members": alone_scores, "diversity": diversity(view.decisions(), rows.labels)}
