@@ -41,7 +41,7 @@ class Results:
         for study, (_, description) in self._studies.items():
             for experiment in description["experiments"]:
                 for config, recipe in experiment["recipes"].items():
-                    for method in (own["label"] for own in recipe["methods"]):
+                    for method in (entry["label"] for entry in recipe["methods"]):
                         row = {
                             "study": study,
                             "data": experiment["label"],

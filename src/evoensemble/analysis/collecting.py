@@ -24,7 +24,7 @@ class Collector:
 
     def __init__(self, folder: Path, expected: dict[str, Any]) -> None:
         self.folder, self.missing = folder, list[str]()
-        self.experiments = {own["label"]: own for own in expected["experiments"]}
+        self.experiments = {experiment["label"]: experiment for experiment in expected["experiments"]}
         self.environments: list[dict[str, Any]] = []
         self.facts: dict[str, dict[str, Any]] = {}
         """By data set: its checksums, notes, the first split's numbers of rows, and each seed's `SplitFacts`."""
@@ -91,15 +91,15 @@ class Collector:
                 self._survey(trial, found)
                 continue
             seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
-            own = trial | {"algorithm": algorithm}
+            row = trial | {"algorithm": algorithm}
             scores = {
                 name: found.get(name)
                 for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
             }
-            self._blocks["trials"].append(own | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
-            self._outcome(own, found, names, direction(metric))
+            self._blocks["trials"].append(row | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
+            self._outcome(row, found, names, direction(metric))
             if "jackknife" in found:
-                self._jackknife(own, found["jackknife"], record["rows"])
+                self._jackknife(row, found["jackknife"], record["rows"])
 
     def _jackknife(self, names: dict[str, Any], jackknife: dict[str, Any], rows: dict[str, int]) -> None:
         split = SplitFacts(jackknife["test_set"], jackknife["units"], rows["test"], rows["train"] + rows["validation"])
@@ -109,7 +109,7 @@ class Collector:
 
     def _survey(self, trial: dict[str, Any], found: dict[str, Any]) -> None:
         self._blocks["pools"].append(trial | {"members": found["size"]} | found["diversity"])
-        self._blocks["snapshots"] += [trial | own for own in found["snapshots"]]
+        self._blocks["snapshots"] += [trial | snapshot for snapshot in found["snapshots"]]
         if found["history"]:
             self._blocks["histories"].append(trial | found["history"])
         if found["members"]:
@@ -117,22 +117,22 @@ class Collector:
                 trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
             )
 
-    def _outcome(self, own: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: int) -> None:
+    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: int) -> None:
         if "curve" in found:
             self._blocks["curves"].append(
-                own | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
+                row | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
             )
         if found.get("predictions") is not None:
             classes = np.array(found["classes"], object)
             (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
             self._blocks["confusion"].append(
-                own | {"true": classes[true], "predicted": classes[predicted], "rows": rows}
+                row | {"true": classes[true], "predicted": classes[predicted], "rows": rows}
             )
         if "combiner" not in found or found["combiner"]["kind"] != "vote":
             return
         weights, details = found["combiner"]["weights"], found["details"]
         members = np.arange(len(weights)) if names else np.flatnonzero(weights)
-        block = own | {"member": members, "name": names, "weight": weights[members]}
+        block = row | {"member": members, "name": names, "weight": weights[members]}
         if {"repeats", "progress"} <= set(details):  # EVEN's
             repeats, progress = details["repeats"][:, members], sign * details["progress"]
             block |= {
@@ -142,7 +142,7 @@ class Collector:
             }
             shown = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
             self._blocks["progress"].append(
-                own | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]}
+                row | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]}
             )
         self._blocks["weights"].append(block)
 
@@ -152,7 +152,7 @@ class Collector:
         for algorithm, found in self._read(self.folder / SEARCH, pool, seed):
             if algorithm is None:
                 self._blocks["sweep_snapshots"] += [
-                    trial | own | {"ranking_score": own["test_score"]} for own in found["snapshots"]
+                    trial | snapshot | {"ranking_score": snapshot["test_score"]} for snapshot in found["snapshots"]
                 ]
             else:
                 row = trial | {"algorithm": algorithm, "size": found["size"], "ranking_score": found["test_score"]}
@@ -171,10 +171,16 @@ def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     ]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:
-        length = max((len(own) for own in block.values() if isinstance(own, list | np.ndarray)), default=1)
+        length = max((len(value) for value in block.values() if isinstance(value, list | np.ndarray)), default=1)
         for name, column in values.items():
-            own = block.get(name)
-            column += own.tolist() if isinstance(own, np.ndarray) else own if isinstance(own, list) else [own] * length
+            value = block.get(name)
+            column += (
+                value.tolist()
+                if isinstance(value, np.ndarray)
+                else value
+                if isinstance(value, list)
+                else [value] * length
+            )
     whole = {name: "Int64" for name in ("size", "generation", "model_bytes", "species") if name in values}
     return pd.DataFrame(values).astype(whole)
 

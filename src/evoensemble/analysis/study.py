@@ -35,7 +35,9 @@ class StudyResults:
     def __init__(self, folder: Path, show: Presentation) -> None:
         self.folder, self.show, self.description = folder, show, read_description(folder)
         self.name: str = self.description["study"]
-        self.experiments: dict[str, dict[str, Any]] = {own["label"]: own for own in self.description["experiments"]}
+        self.experiments: dict[str, dict[str, Any]] = {
+            experiment["label"]: experiment for experiment in self.description["experiments"]
+        }
         self._frames: dict[str, pd.DataFrame] = {}
 
     def frame(self, name: str) -> pd.DataFrame:
@@ -56,7 +58,7 @@ class StudyResults:
 
     @cached_property
     def _trials(self) -> dict[Any, pd.DataFrame]:
-        return {key: own.set_index("seed") for key, own in self.frame("trials").groupby(ROW, sort=False)}
+        return {key: trials.set_index("seed") for key, trials in self.frame("trials").groupby(ROW, sort=False)}
 
     @property
     def data(self) -> list[str]:
@@ -91,7 +93,7 @@ class StudyResults:
         return self._trials.get((data, *variant), self.frame("trials").iloc[:0])
 
     def is_agents(self, data: str, variant: Variant) -> bool:
-        return variant.method in [own["label"] for own in self.experiments[data]["agents"]]
+        return variant.method in [agents["label"] for agents in self.experiments[data]["agents"]]
 
     def task(self, data: str) -> type[TaskKind]:
         return kind_of(self.experiments[data]["metric"])
@@ -175,9 +177,9 @@ class StudyResults:
         """As much of its name as tells it apart."""
         if variant.method == BASELINE:
             return self.display(variant.algorithm)
-        others = [own for own in among if own.method != BASELINE]
-        parts = [variant.config] * (len({own.config for own in others}) > 1)
-        parts += [variant.method] * (not parts or len({own.method for own in others}) > 1) + [
+        others = [other for other in among if other.method != BASELINE]
+        parts = [variant.config] * (len({other.config for other in others}) > 1)
+        parts += [variant.method] * (not parts or len({other.method for other in others}) > 1) + [
             variant.algorithm
         ] * algorithm
         return " / ".join(map(self.display, parts))
@@ -199,7 +201,9 @@ class StudyResults:
     def common_variants(self) -> list[Variant]:
         """The headline variants that every data set has."""
         each = [self.headlines(data) for data in self.data]
-        return [variant for variant in each[0] if all(variant in own for own in each)] if len(each) > 1 else []
+        return (
+            [variant for variant in each[0] if all(variant in headlines for headlines in each)] if len(each) > 1 else []
+        )
 
     def score_matrix(self, variants: list[Variant]) -> np.ndarray:
         """(data sets, variants) mean test scores, with higher better."""

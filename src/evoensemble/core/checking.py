@@ -67,7 +67,8 @@ class Checker:
         mistakes = list(dict.fromkeys(self.mistakes))
         if len(mistakes) > 1:
             raise UserError(
-                f"There are {len(mistakes)} mistakes in the settings:\n" + "\n".join(f"  - {own}" for own in mistakes)
+                f"There are {len(mistakes)} mistakes in the settings:\n"
+                + "\n".join(f"  - {mistake}" for mistake in mistakes)
             )
         if mistakes:
             raise UserError(f"There is a mistake in the settings:\n  - {mistakes[0]}")
@@ -95,7 +96,7 @@ class Checker:
             and dataclasses.is_dataclass(item := get_args(annotation)[0])
             and isinstance(raw, list)
         ):
-            return [built for place, own in enumerate(raw) if (built := self.build(item, own, f"{where}[{place}]"))]  # type: ignore[arg-type]
+            return [built for place, entry in enumerate(raw) if (built := self.build(item, entry, f"{where}[{place}]"))]  # type: ignore[arg-type]
         if raw in ("null", "None") and type(None) in kinds:
             return None
         try:
@@ -119,12 +120,12 @@ class Checker:
             self.add(where, f"{raw!r} should be a mapping, with keys among: {', '.join(annotations)}.")
             return {}
         found = {}
-        for key, own in (raw or {}).items():
+        for key, entry in (raw or {}).items():
             if key not in annotations:
                 self.add(
                     at(where, key), "unknown key. " + (suggest(str(key), annotations) if annotations else "Remove it.")
                 )
-            elif (value := self.value(own, annotations[key], at(where, key))) is not INVALID:
+            elif (value := self.value(entry, annotations[key], at(where, key))) is not INVALID:
                 found[key] = value
         return found
 
@@ -148,16 +149,23 @@ class Checker:
         """A function's options, with its defaults filled in, so that writing a default out changes nothing."""
         listed = list(inspect.signature(function).parameters.values())[1:]
         named = [
-            own
-            for own in listed
-            if own.kind is own.KEYWORD_ONLY or (not ours and own.kind is own.POSITIONAL_OR_KEYWORD)
+            parameter
+            for parameter in listed
+            if parameter.kind is parameter.KEYWORD_ONLY
+            or (not ours and parameter.kind is parameter.POSITIONAL_OR_KEYWORD)
         ]
-        annotations = dict.fromkeys(raw, Any) if any(own.kind is own.VAR_KEYWORD for own in listed) else {}
-        annotations |= {own.name: hints_of(function).get(own.name, Any) for own in named}
-        for own in named:
-            if own.default is own.empty and own.name not in raw:
-                self.add(at(where, own.name), "it is required. Add it.")
-        defaults = {own.name: own.default for own in named if isinstance(own.default, str | int | float | None)}
+        annotations = (
+            dict.fromkeys(raw, Any) if any(parameter.kind is parameter.VAR_KEYWORD for parameter in listed) else {}
+        )
+        annotations |= {parameter.name: hints_of(function).get(parameter.name, Any) for parameter in named}
+        for parameter in named:
+            if parameter.default is parameter.empty and parameter.name not in raw:
+                self.add(at(where, parameter.name), "it is required. Add it.")
+        defaults = {
+            parameter.name: parameter.default
+            for parameter in named
+            if isinstance(parameter.default, str | int | float | None)
+        }
         return defaults | self.values(raw, annotations, where)
 
     def name(self, name: object, where: str) -> str:
@@ -181,6 +189,7 @@ def _explain(raw: Any, error: ValidationError) -> str:
             first["input"], re.findall(r"'([^']*)'", first["ctx"]["expected"])
         )
     wanted = dict.fromkeys(
-        own["msg"].removeprefix("Input should be ").split(", unable")[0].split(", got")[0] for own in error.errors()
+        problem["msg"].removeprefix("Input should be ").split(", unable")[0].split(", got")[0]
+        for problem in error.errors()
     )
     return f"{raw!r} is not valid. It should be {', or '.join(wanted)}."

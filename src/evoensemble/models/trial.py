@@ -28,7 +28,7 @@ class Trial:
         if path.parent.is_dir() and not path.exists():
             raise UserError(
                 f"This trial has no {algorithm!r}. "
-                f"{suggest(algorithm, (own.stem for own in path.parent.glob('*.npz')))}"
+                f"{suggest(algorithm, (file.stem for file in path.parent.glob('*.npz')))}"
             )
         return OUTCOME.load(path)
 

@@ -125,7 +125,7 @@ class LayerSearch(Search):
         return {"members": first, "other_folds": others, "scores": self.scores}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.folds = [LayerMembers.from_content(own) for own in (state["members"], *state.get("other_folds", ()))]
+        self.folds = [LayerMembers.from_content(fold) for fold in (state["members"], *state.get("other_folds", ()))]
         self.scores = state["scores"]
 
     def finish(self, evolved: Evolved) -> Evolved:

@@ -19,7 +19,7 @@ def read_configuration(raw: Mapping[str, Any]) -> tuple[Configuration, dict[str,
     check, studies = Checker(), {}
     top = check.build(Configuration, raw, "")
     if top is not None:
-        defined = {str(name): own for name, own in top.studies.items()}
+        defined = {str(name): entry for name, entry in top.studies.items()}
         asked = top.run.split(",") if isinstance(top.run, str) else top.run
         chosen = list(map(str, defined if asked is None else asked))
         check.distinct(chosen, "run")
@@ -46,11 +46,11 @@ def rows_of(experiment: Experiment) -> list[tuple[str, str, str]]:
     """The config, method and algorithm of each row of the main table."""
     evolved = [(config, method, algorithm.label) for config, method, algorithm in experiment.evolved_rows()]
     agents = [
-        ("default", own.label, algorithm.label)
-        for own in experiment.agents
+        ("default", agents.label, algorithm.label)
+        for agents in experiment.agents
         for algorithm in experiment.agent_algorithms
     ]
-    return evolved + agents + [("default", BASELINE, own.label) for own in experiment.baselines]
+    return evolved + agents + [("default", BASELINE, baseline.label) for baseline in experiment.baselines]
 
 
 def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
@@ -61,30 +61,38 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
     ]
     heuristics = {label for label, *_ in pools}
     pools += [
-        (own.label, experiment.agent_algorithms, own.options.get("members", 0), False) for own in experiment.agents
+        (agents.label, experiment.agent_algorithms, agents.options.get("members", 0), False)
+        for agents in experiment.agents
     ]
-    check.distinct([*heuristics, *(own.label for own in experiment.agents), BASELINE], at(where, "fitness and agents"))
-    check.distinct([own.label for own in experiment.baselines], at(where, "baselines"))
+    check.distinct(
+        [*heuristics, *(agents.label for agents in experiment.agents), BASELINE], at(where, "fitness and agents")
+    )
+    check.distinct([baseline.label for baseline in experiment.baselines], at(where, "baselines"))
     limit = largest_pool(experiment.task.team_budget)
     seen: dict[str, Algorithm] = {}
     place = at(where, "ensembling")
     for _, algorithms, members, has_genes in pools:
         if not algorithms and not check.mistakes:
             check.add(place, "name at least one algorithm.")
-        for own in algorithms:
-            if seen.setdefault(own.label, own) != own:
+        for algorithm in algorithms:
+            if seen.setdefault(algorithm.label, algorithm) != algorithm:
                 check.add(
-                    place, f"{own.label!r} has different options in different places. Give each a `label` of its own."
+                    place,
+                    f"{algorithm.label!r} has different options in different places. Give each a `label` of its own.",
                 )
-            if own.path == ALGORITHMS["brute_force"] and min(members, own.options.get("shortlist") or members) > limit:
+            if (
+                algorithm.path == ALGORITHMS["brute_force"]
+                and min(members, algorithm.options.get("shortlist") or members) > limit
+            ):
                 check.add(
                     place,
                     f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: "
                     f"{min(limit, 12)}`.",
                 )
-            if own.options.get("distance") == "genes" and not has_genes:
+            if algorithm.options.get("distance") == "genes" and not has_genes:
                 check.add(
-                    place, f"{own.label} compares genes, which only NEAT networks have. Set distance: predictions."
+                    place,
+                    f"{algorithm.label} compares genes, which only NEAT networks have. Set distance: predictions.",
                 )
     if not pools and not experiment.baselines and not check.mistakes:
         check.add(where, "there is nothing to run. Name some `fitness`, `agents` or `baselines`.")

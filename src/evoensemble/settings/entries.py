@@ -40,7 +40,7 @@ def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]
     if name == "dbrr" and "thresholds" in options:
         thresholds = check.value(options.pop("thresholds"), list[float], at(where, "thresholds"))
         each = (
-            [options | {"name": name, "label": f"{label}_{own:g}", "threshold": own} for own in thresholds]
+            [options | {"name": name, "label": f"{label}_{value:g}", "threshold": value} for value in thresholds]
             if thresholds is not INVALID
             else []
         )
@@ -102,14 +102,14 @@ def agent_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> N
     if kind or "." in name or ":" in name:
         listed = check.values(options, {kind: list[Any]}, where).get(kind, []) if kind else [raw]
         found = [
-            own
+            classifier
             for place, entry in enumerate(listed)
-            if (own := classifier_entry(check, entry, {}, f"{where}.classifiers[{place}]"))
+            if (classifier := classifier_entry(check, entry, {}, f"{where}.classifiers[{place}]"))
         ]
-        check.distinct([own.label for own in found], at(where, "classifiers"))
+        check.distinct([classifier.label for classifier in found], at(where, "classifiers"))
         if not listed:
             check.add(at(where, "classifiers"), "name at least one.")
-        return Named(label, "classifiers", {"classifiers": [vars(own) for own in found]})
+        return Named(label, "classifiers", {"classifiers": [vars(classifier) for classifier in found]})
     if not (path := path_of(check, name, task.agent_sets, where)):
         return None
     if name == "heterogeneous":

@@ -117,8 +117,10 @@ def read_study(check: Checker, raw: Any, where: str) -> Study | None:
     ]
     if not listed:
         check.add(at(where, "data"), "name at least one data set.")
-    experiments = [_experiment(check, settings, own, place, where) for own, place in zip(listed, places, strict=True)]
-    check.distinct([own.label for own in experiments], at(where, "data"))
+    experiments = [
+        _experiment(check, settings, entry, place, where) for entry, place in zip(listed, places, strict=True)
+    ]
+    check.distinct([experiment.label for experiment in experiments], at(where, "data"))
     return Study(settings, seeds, experiments)
 
 

@@ -45,12 +45,12 @@ class Sweep:
 
 
 def ranking_algorithm(sweep: Sweep, recipe: Recipe) -> str:
-    labels = [own.label for own in recipe.algorithms]
+    labels = [algorithm.label for algorithm in recipe.algorithms]
     return sweep.algorithm or ("greedy2" if "greedy2" in labels or not labels else labels[0])
 
 
 def grid_size(ranges: dict[str, Any]) -> int:
-    return math.prod(len(choices(own)) for own in ranges.values())
+    return math.prod(len(choices(span)) for span in ranges.values())
 
 
 def choices(span: Any) -> list[Any]:
@@ -63,15 +63,17 @@ def choices(span: Any) -> list[Any]:
 
 def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dict[str, Any]:
     """Each as a list of valid choices, or as `{low, high, log, step}`."""
-    ranking = next((own for own in recipe.algorithms if own.label == ranking_algorithm(sweep, recipe)), None)
+    ranking = next(
+        (algorithm for algorithm in recipe.algorithms if algorithm.label == ranking_algorithm(sweep, recipe)), None
+    )
     if ranking is None and sweep.algorithm:
         check.add(
             at(where, "algorithm"),
             f"{sweep.algorithm!r} is not in `ensembling`. "
-            + suggest(sweep.algorithm, [own.label for own in recipe.algorithms]),
+            + suggest(sweep.algorithm, [algorithm.label for algorithm in recipe.algorithms]),
         )
     known = {name: hint for name, hint in setting_hints().items() if name not in FIXED}
-    owners: list[tuple[str, Any]] = [("fitness", own) for own in recipe.methods if own.options]
+    owners: list[tuple[str, Any]] = [("fitness", method) for method in recipe.methods if method.options]
     owners += [("ensembling", ranking)] if ranking else []
     for prefix, owner in owners:
         known |= {f"{prefix}.{name}": hints_of(find(owner.path)).get(name, Any) for name in owner.options}
@@ -89,7 +91,7 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
                 else f"unknown setting. {suggest(key, known)}",
             )
         elif isinstance(raw, list) and raw:
-            ranges[key] = [value for own in raw if (value := check.value(own, known[key], place)) is not INVALID]
+            ranges[key] = [value for choice in raw if (value := check.value(choice, known[key], place)) is not INVALID]
         elif span := _span(check, raw, known[key], place, sweep.grid):
             ranges[key] = span
     return ranges

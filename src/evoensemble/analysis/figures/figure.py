@@ -108,7 +108,7 @@ def look(study: StudyResults, variant: Variant) -> dict[str, Any]:
     free = [
         colour
         for place, colour in enumerate(PALETTE)
-        if USUAL_METHODS[place : place + 1] not in [(own,) for own in methods]
+        if USUAL_METHODS[place : place + 1] not in [(method,) for method in methods]
     ]
     others = [method for method in methods if method not in USUAL_METHODS]
     colour = (

@@ -23,10 +23,10 @@ def _over_generations(
         axes.set(xlabel="generation", ylabel=text)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         for variant in variants:
-            own = rows[(rows["config"] == variant.config) & (rows["method"] == variant.method)].dropna(subset=column)
-            if len(own):
+            line = rows[(rows["config"] == variant.config) & (rows["method"] == variant.method)].dropna(subset=column)
+            if len(line):
                 drawn.append(
-                    band(axes, own, "generation", column, study.label(variant, variants), look(study, variant))
+                    band(axes, line, "generation", column, study.label(variant, variants), look(study, variant))
                 )
     if drawn:
         legend(drawing)

@@ -81,10 +81,10 @@ def _draw_neat(
     feeding, depth = links.groupby("target")["source"].agg(list).to_dict(), dict.fromkeys(inputs, 0)
     for node in TopologicalSorter(feeding).static_order():
         depth.setdefault(node, 1 + max((depth[source] for source in feeding.get(node, [])), default=0))
-    depth |= dict.fromkeys(outputs, 1 + max(own for node, own in depth.items() if node not in outputs))
+    depth |= dict.fromkeys(outputs, 1 + max(layer for node, layer in depth.items() if node not in outputs))
     place: dict[int, tuple[int, float]] = {}
     for column in set(depth.values()):
-        nodes = sorted(node for node, own in depth.items() if own == column)
+        nodes = sorted(node for node, layer in depth.items() if layer == column)
         place |= {node: (column, -(row + 0.5) / len(nodes)) for row, node in enumerate(nodes)}
     strong = links.loc[links["weight"].abs().nlargest(MOST_LINKS).index]
     lines = [(place[source], place[target]) for source, target in zip(strong["source"], strong["target"], strict=True)]

@@ -17,16 +17,16 @@ def critical_difference(study: StudyResults) -> Iterator[Figure]:
     ranking = rank(study.score_matrix(variants))
     order, half, reach = np.argsort(ranking.mean_ranks), (len(variants) + 1) // 2, ranking.critical_difference
     ranks = ranking.mean_ranks[order]
-    ends = [np.flatnonzero(ranks - own <= reach)[-1] for own in ranks]
+    ends = [np.flatnonzero(ranks - mean_rank <= reach)[-1] for mean_rank in ranks]
     cliques = [(first, last) for first, last in enumerate(ends) if last > first and last not in ends[:first]]
     drawing, (axes,) = panels(1, height=1.2 + 0.25 * half + 0.1 * len(cliques))
-    for place, own in enumerate(order):
+    for place, position in enumerate(order):
         is_left, depth = place < half, 1 + 0.4 * len(cliques) + min(place, len(variants) - 1 - place)
         edge, label = (
             0.8 if is_left else len(variants) + 0.2,
-            f" {study.label(variants[own], variants, True)} ({ranks[place]:.2f}) ",
+            f" {study.label(variants[position], variants, True)} ({ranks[place]:.2f}) ",
         )
-        axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, variants[own])["color"])
+        axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, variants[position])["color"])
         axes.text(edge, depth, label, ha="right" if is_left else "left", va="center")
     for level, (first, last) in enumerate(cliques, start=1):
         axes.plot([ranks[first] - 0.03, ranks[last] + 0.03], [0.4 * level] * 2, color="black", linewidth=3)

@@ -18,20 +18,20 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     drawing, (axes,) = panels(1, height=0.22 * len(variants) + 0.8)
     rows = []
     for place, variant in enumerate(variants):
-        own, mean, colour = (
+        values, mean, colour = (
             study.trials(data, variant)["test_score"],
             study.mean(data, variant),
             look(study, variant)["color"],
         )
         rows.append(
             variant._asdict()
-            | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": own.min(), "max": own.max()}
+            | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": values.min(), "max": values.max()}
         )
         if as_bars:
             axes.barh(place, mean.mean, color=colour)
         axes.hlines(
             place,
-            *((own.min(), own.max()) if as_bars else (mean.low, mean.high)),
+            *((values.min(), values.max()) if as_bars else (mean.low, mean.high)),
             color="black" if as_bars else colour,
         )
         if not as_bars:
@@ -56,17 +56,17 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
         (variant, study.rows("curves", data=data, config=variant.config, method=variant.method)) for variant in variants
     ]
     pools, looks = (
-        [(variant, own) for variant, own in pools if len(own)],
+        [(variant, curves) for variant, curves in pools if len(curves)],
         in_turn(study.frame("curves")["algorithm"].unique()),
     )
     held = study.task(data).cases
     for part in ("selection", "test") if pools else ():
         drawing, all_axes = panels(len(pools), sharey=True)
         drawn = []
-        for axes, (variant, own) in zip(all_axes, pools, strict=True):
+        for axes, (variant, curves) in zip(all_axes, pools, strict=True):
             axes.set(title=study.label(variant, variants), xlabel="members")
             earlier: list[list[float]] = []
-            for algorithm, line in own.groupby("algorithm", sort=False):
+            for algorithm, line in curves.groupby("algorithm", sort=False):
                 # A curve that skips sizes shows where it was measured, and one that covers another lets it through.
                 values = line[f"{part}_score"].tolist()
                 style = looks[algorithm] | ({"linestyle": "--"} if values in earlier else {})

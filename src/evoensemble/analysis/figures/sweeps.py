@@ -27,9 +27,9 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
     """The report's Figures 7 to 10."""
     for algorithm, rows in _unguided(study.rows("sweep", data=data)).groupby("algorithm", sort=False):
         found = []
-        for method, own in rows.groupby("method", sort=False):
-            scores = own.groupby("config")["ranking_score"].mean()
-            settings = own.drop_duplicates("config").set_index("config").loc[scores.index, _varied(own)]
+        for method, part in rows.groupby("method", sort=False):
+            scores = part.groupby("config")["ranking_score"].mean()
+            settings = part.drop_duplicates("config").set_index("config").loc[scores.index, _varied(part)]
             if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
                 found.append(
                     importance(
@@ -39,13 +39,13 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
         if not found:
             continue
         drawing, all_axes = panels(2 * len(found), columns=2, height=0.17 * len(found[0]) + 0.9, sharex="col")
-        for place, own in enumerate(found):
-            own, method = own.sort_values("importance"), own["method"].iloc[0]
+        for place, part in enumerate(found):
+            part, method = part.sort_values("importance"), part["method"].iloc[0]
             for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
-                axes.barh(own["setting"], own[column], color=look(study, Variant("default", method, ""))["color"])
+                axes.barh(part["setting"], part[column], color=look(study, Variant("default", method, ""))["color"])
                 for side in (1, -1) if column == "correlation" else (1,):
                     axes.axvline(
-                        side * own[f"{column}_noise"].iloc[0],
+                        side * part[f"{column}_noise"].iloc[0],
                         color="black",
                         linestyle="--",
                         linewidth=1,
@@ -109,7 +109,7 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
 def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
     """A run that has ended keeps its last score. If it dropped out, the means would jump where it did."""
     grid, rows = np.unique(np.linspace(1, snapshots["generation"].max(), 21).round()), []
-    for (config, method, _), own in snapshots.groupby(["config", "method", "seed"]):
-        scores = np.interp(grid, own["generation"], own["ranking_score"])
+    for (config, method, _), run in snapshots.groupby(["config", "method", "seed"]):
+        scores = np.interp(grid, run["generation"], run["ranking_score"])
         rows += [(config, method, *point) for point in zip(grid, scores, strict=True)]
     return pd.DataFrame(rows, columns=["config", "method", "generation", "ranking_score"])

@@ -20,7 +20,7 @@ def even(study: StudyResults, data: str) -> Iterator[Figure]:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         for variant in variants:
-            style = look(study, variant) if len({own[:2] for own in variants}) == len(variants) else looks[variant]
+            style = look(study, variant) if len({other[:2] for other in variants}) == len(variants) else looks[variant]
             label = study.label(variant, variants, True)
             drawn.append(band(axes, progress[variant], "generation", column, label, style, spread=False))
     all_axes[0].set_ylabel(f"selection {study.metric(data)}")

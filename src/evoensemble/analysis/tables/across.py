@@ -14,18 +14,22 @@ def overview(study: StudyResults) -> Table:
     if len(variants) < 2:
         return Table("overview", "", [], "")
     reference, ranking = study.reference(variants), rank(study.score_matrix(variants))
-    verdicts = [{own.first: own.verdict for own in compare_methods(study, data)} for data in study.data]
+    verdicts = [
+        {comparison.first: comparison.verdict for comparison in compare_methods(study, data)} for data in study.data
+    ]
     one_metric = len({study.metric(data) for data in study.data}) == 1
     for variant, mean_rank in zip(variants, ranking.mean_ranks, strict=True):
         row, scores = (
             {"Method": study.label(variant, variants, True)},
             [study.trials(data, variant)["test_score"] for data in study.data],
         )
-        for data, own in zip(study.data, scores, strict=True):
+        for data, values in zip(study.data, scores, strict=True):
             heading = study.display(data) + ("" if one_metric else f" ({study.metric(data)})")
-            row[heading] = " ± ".join(filter(None, [study.number(data, own.mean()), study.number(data, own.std())]))
-        wins, losses = (sum(own.get(variant) == verdict for own in verdicts) for verdict in ("better", "worse"))
-        row["Mean"] = study.number(study.data[0], np.mean([own.mean() for own in scores])) if one_metric else ""
+            row[heading] = " ± ".join(
+                filter(None, [study.number(data, values.mean()), study.number(data, values.std())])
+            )
+        wins, losses = (sum(found.get(variant) == verdict for found in verdicts) for verdict in ("better", "worse"))
+        row["Mean"] = study.number(study.data[0], np.mean([values.mean() for values in scores])) if one_metric else ""
         row |= {
             "Mean rank": f"{mean_rank:.2f}",
             "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (variant != reference),
@@ -68,11 +72,14 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
             and all(len(sample.values) for sample in sets.values())
         ):
             found.append((f"mean of these {len(sets)}", found[0][1], pooled(list(sets.values()))))
-        for place, (name, data, own) in enumerate(found):
-            figures = {"Advantage": study.number(data, own.mean, "+"), "95% interval": study.interval(data, own, "+")}
+        for place, (name, data, advantage) in enumerate(found):
+            figures = {
+                "Advantage": study.number(data, advantage.mean, "+"),
+                "95% interval": study.interval(data, advantage, "+"),
+            }
             judged = {
                 "Margin": "" if claim.margin is None else f"{claim.margin:g}",
-                "Verdict": claim.verdict(own.low, own.high),
+                "Verdict": claim.verdict(advantage.low, advantage.high),
             }
             rows.append({"Claim": claim.text * (place == 0), "Data": name} | figures | judged)
     caption = (

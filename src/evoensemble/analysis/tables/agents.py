@@ -9,7 +9,7 @@ from evoensemble.settings.presentation import Published
 
 def _published(study: StudyResults, data: str, method: str) -> Published:
     return next(
-        (own for own in study.show.published if (own.data, own.method) == (data, method)),
+        (entry for entry in study.show.published if (entry.data, entry.method) == (data, method)),
         Published(data=data, method=method),
     )
 
@@ -60,12 +60,12 @@ def weights(study: StudyResults, data: str, variant: Variant) -> Table:
         _published(study, data, variant.method).agents,
         [],
     )
-    for name, own in given.groupby("name", sort=False):
+    for name, shares in given.groupby("name", sort=False):
         alone, theirs = members[members["name"] == name], published.get(str(name), {})
         spread = [
-            own["mean_weight"].fillna(own["weight"]).mean(),
-            own["min_weight"].fillna(own["weight"]).min(),
-            own["max_weight"].fillna(own["weight"]).max(),
+            shares["mean_weight"].fillna(shares["weight"]).mean(),
+            shares["min_weight"].fillna(shares["weight"]).min(),
+            shares["max_weight"].fillna(shares["weight"]).max(),
         ]
         rows.append(
             {
@@ -94,12 +94,12 @@ def weights(study: StudyResults, data: str, variant: Variant) -> Table:
 
 def diversity(study: StudyResults, data: str) -> Table:
     pools, variants, rows = study.rows("pools", data=data).dropna(), study.headlines(data), []
-    for (config, method), own in pools.groupby(["config", "method"], sort=False):
+    for (config, method), trials in pools.groupby(["config", "method"], sort=False):
         measures = {"Disagreement": "disagreement", "Q statistic": "q_statistic", "Double fault": "double_fault"}
         label = study.label(Variant(str(config), str(method), ""), variants)
         rows.append(
-            {"Pool": label, "Members": f"{own['members'].median():g}"}
-            | {name: f"{own[key].mean():.3f}" for name, key in measures.items()}
+            {"Pool": label, "Members": f"{trials['members'].median():g}"}
+            | {name: f"{trials[key].mean():.3f}" for name, key in measures.items()}
         )
     caption = (
         "Means over pairs of members and over seeds, on the selection rows. Disagreement is how often exactly one of "

@@ -10,38 +10,38 @@ from evoensemble.analysis.tables.table import Table
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {_text(own)}" for key, own in value.items() if own not in (None, {}, []))
+        return ", ".join(f"{key}: {_text(item)}" for key, item in value.items() if item not in (None, {}, []))
     if isinstance(value, float):
         return str(float(f"{value:.4g}"))  # with its point: a `team_size` of 1.0 is not one of 1
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _entries(entries: list[dict[str, Any]]) -> str:
-    options = [own["options"] | {"size": own.get("size")} for own in entries]
+    options = [entry["options"] | {"size": entry.get("size")} for entry in entries]
     return "; ".join(
-        own["label"] + (f" ({_text(given)})" if _text(given) else "")
-        for own, given in zip(entries, options, strict=True)
+        entry["label"] + (f" ({_text(given)})" if _text(given) else "")
+        for entry, given in zip(entries, options, strict=True)
     )
 
 
 def settings(study: StudyResults) -> Table:
     seeds = study.description["seeds"]
     rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
-    for data, own in study.experiments.items():
+    for data, experiment in study.experiments.items():
         found = {
-            "source": own["source"],
-            "metric": own["metric"],
-            "rows in the first split": own.get("rows"),
-            "SHA-256": own.get("checksums"),
+            "source": experiment["source"],
+            "metric": experiment["metric"],
+            "rows in the first split": experiment.get("rows"),
+            "SHA-256": experiment.get("checksums"),
         }
-        found |= {"split": own["split"], "notes": " ".join(own.get("notes", []))}
-        found |= {"sweep": own["sweep"]} | {
-            f"winner for {method}": winner for method, winner in own.get("winners", {}).items()
+        found |= {"split": experiment["split"], "notes": " ".join(experiment.get("notes", []))}
+        found |= {"sweep": experiment["sweep"]} | {
+            f"winner for {method}": winner for method, winner in experiment.get("winners", {}).items()
         }
         found |= {
-            "agents": _entries(own["agents"]),
-            "ensembling of agents": _entries(own["agent_algorithms"]),
-            "baselines": _entries(own["baselines"]),
+            "agents": _entries(experiment["agents"]),
+            "ensembling of agents": _entries(experiment["agent_algorithms"]),
+            "baselines": _entries(experiment["baselines"]),
         }
         rows += [(f"{data}: {name}", _text(value)) for name, value in found.items() if value]
     first: dict[str, Any] = {}
@@ -56,7 +56,8 @@ def settings(study: StudyResults) -> Table:
             ]
             first = first or read
     rows += [
-        ("made with", _text(own["versions"] | {"commit": own["commit"]})) for own in study.description["environments"]
+        ("made with", _text(environment["versions"] | {"commit": environment["commit"]}))
+        for environment in study.description["environments"]
     ]
     caption = "The settings as they were resolved. study.json, beside the results, holds them in full."
     return Table("settings", "Settings", [{"Setting": name, "Value": value} for name, value in rows], caption)
@@ -65,9 +66,9 @@ def settings(study: StudyResults) -> Table:
 def costs(study: StudyResults) -> Table:
     jobs = study.frame("costs")
     rows = [
-        {"Stage": str(stage), "Jobs": str(len(own)), "CPU minutes": f"{own['cpu_seconds'].sum() / 60:.1f}"}
-        | {"Median CPU seconds": f"{own['cpu_seconds'].median():.2f}", "Peak MB": f"{own['max_mb'].max():.0f}"}
-        for stage, own in jobs.groupby("stage", sort=False)
+        {"Stage": str(stage), "Jobs": str(len(runs)), "CPU minutes": f"{runs['cpu_seconds'].sum() / 60:.1f}"}
+        | {"Median CPU seconds": f"{runs['cpu_seconds'].median():.2f}", "Peak MB": f"{runs['max_mb'].max():.0f}"}
+        for stage, runs in jobs.groupby("stage", sort=False)
     ]
     caption = (
         "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory "
@@ -100,12 +101,12 @@ def sweep(study: StudyResults, data: str) -> Table:
     tried, rows = study.rows("sweep", data=data), []
     names = [name for name in tried if name.startswith("setting.")]
     tried = tried[tried["algorithm"].isin([study.description["sweeps"][data]["algorithm"], "evolved_team"])]
-    for method, own in tried.groupby("method", sort=False):
-        means = own.groupby("config", sort=False)["ranking_score"].mean()
+    for method, attempts in tried.groupby("method", sort=False):
+        means = attempts.groupby("config", sort=False)["ranking_score"].mean()
         for config in (study.sign(data) * means).nlargest(5).index:
-            chosen = own[own["config"] == config].iloc[0][names].dropna()
+            chosen = attempts[attempts["config"] == config].iloc[0][names].dropna()
             values = {
-                name.removeprefix("setting."): getattr(value, "item", lambda own=value: own)()
+                name.removeprefix("setting."): getattr(value, "item", lambda plain=value: plain)()
                 for name, value in chosen.items()
             }
             rows.append(

@@ -54,7 +54,7 @@ def p_text(p: float) -> str:
 def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> dict[str, str]:
     config = (
         study.display(variant.config)
-        if len({own.config for own in variants}) > 1 and variant.method != BASELINE
+        if len({other.config for other in variants}) > 1 and variant.method != BASELINE
         else ""
     )
     return {"Config": config, "Method": study.display(variant.method), "Algorithm": study.display(variant.algorithm)}
@@ -62,7 +62,7 @@ def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> 
 
 def scores(study: StudyResults, data: str) -> Table:
     variants, rows = study.variants(data), []
-    published = {(own.config, own.method): own.scores for own in study.show.published if own.data == data}
+    published = {(entry.config, entry.method): entry.scores for entry in study.show.published if entry.data == data}
     for variant in variants:
         trials, mean = study.trials(data, variant), study.mean(data, variant)
         figures = {
@@ -89,9 +89,13 @@ def scores(study: StudyResults, data: str) -> Table:
 
 def _conclusions(study: StudyResults, comparisons: list[Comparison], variants: list[Variant]) -> list[str]:
     sentences = []
-    for second in dict.fromkeys(own.second for own in comparisons):
+    for second in dict.fromkeys(comparison.second for comparison in comparisons):
         for verdict, joint in zip(VERDICTS, ("than", "than", "from", "apart from", "apart from"), strict=True):
-            firsts = [own.first for own in comparisons if (own.second, own.verdict) == (second, verdict)]
+            firsts = [
+                comparison.first
+                for comparison in comparisons
+                if (comparison.second, comparison.verdict) == (second, verdict)
+            ]
             if firsts:
                 listed = ", ".join(
                     study.display(variant.algorithm)
@@ -107,14 +111,14 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
     variants = study.variants(data)
     rows = [
         {
-            "This": study.label(own.first, variants, True),
-            "Against": study.label(own.second, variants, True),
-            "Difference": study.number(data, own.difference.mean, "+"),
-            "95% interval": study.interval(data, own.difference, "+"),
-            "p (Holm)": p_text(own.p),
-            "Verdict": own.verdict,
+            "This": study.label(comparison.first, variants, True),
+            "Against": study.label(comparison.second, variants, True),
+            "Difference": study.number(data, comparison.difference.mean, "+"),
+            "95% interval": study.interval(data, comparison.difference, "+"),
+            "p (Holm)": p_text(comparison.p),
+            "Verdict": comparison.verdict,
         }
-        for own in comparisons
+        for comparison in comparisons
     ]
     caption = (
         f"Differences in test {study.metric(data)}, paired by seed. {study.how_intervals(data)} Each interval stands "

@@ -24,6 +24,6 @@ def dbrr(
     ranking = selection.ranking
     distances = selection.distances(distance)[np.ix_(ranking, ranking)]
     species = speciate(len(ranking), distances.__getitem__, threshold, budget=len(ranking))
-    turn = [np.count_nonzero(species[:place] == own) for place, own in enumerate(species)]
-    leader = [np.argmax(species == own) for own in species]
+    turn = [np.count_nonzero(species[:place] == niche) for place, niche in enumerate(species)]
+    leader = [np.argmax(species == niche) for niche in species]
     return Choice(order=ranking[np.lexsort((leader, turn))], details={"species": len(set(species))})

@@ -122,13 +122,13 @@ def _evolve(
 @kernel
 def _rounded(genes: np.ndarray) -> np.ndarray:
     """In place, and within [0, 1]."""
-    for own in genes:
+    for individual in genes:
         total = 0.0
-        for i in range(len(own)):
-            own[i] = min(max(np.rint(own[i] * GRAIN), 0), GRAIN) / GRAIN
-            total += own[i]
+        for i in range(len(individual)):
+            individual[i] = min(max(np.rint(individual[i] * GRAIN), 0), GRAIN) / GRAIN
+            total += individual[i]
         if not total:  # with no weight at all, everyone votes
-            own[:] = 1 / GRAIN
+            individual[:] = 1 / GRAIN
     return genes
 
 

@@ -23,7 +23,9 @@ class Predictions:
     def of(cls, agents: dict[str, np.ndarray], numbers: np.ndarray) -> Self:
         """From each agent's probabilities (rows, classes) for the rows with those `numbers`."""
         order = numbers.argsort()
-        return cls(tuple(agents), np.array([own[order].T for own in agents.values()], np.float32), numbers[order])
+        return cls(
+            tuple(agents), np.array([chances[order].T for chances in agents.values()], np.float32), numbers[order]
+        )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -35,7 +37,9 @@ class Predictions:
 
     def take(self, positions: np.ndarray) -> Self:
         return replace(
-            self, names=tuple(self.names[own] for own in positions), probabilities=self.probabilities[positions]
+            self,
+            names=tuple(self.names[position] for position in positions),
+            probabilities=self.probabilities[positions],
         )
 
     def join(self, other: Self) -> Self:

@@ -55,7 +55,9 @@ class RuleList(Learner):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.classes_, labels = np.unique(y, return_inverse=True)
-        self.edges_ = [np.unique(own) for own in np.quantile(X, np.arange(1, BINS) / BINS, axis=0, method="lower").T]
+        self.edges_ = [
+            np.unique(quantiles) for quantiles in np.quantile(X, np.arange(1, BINS) / BINS, axis=0, method="lower").T
+        ]
         bins, rng = self._bins(X), np.random.default_rng(self.random_state)
         self.rules_, counts = [], []
         for label in np.bincount(labels).argsort(kind="stable")[:-1]:
@@ -75,7 +77,7 @@ class RuleList(Learner):
 
     def _bins(self, X: np.ndarray) -> np.ndarray:
         return np.column_stack(
-            [own.searchsorted(column) for own, column in zip(self.edges_, np.asarray(X).T, strict=True)]
+            [edges.searchsorted(column) for edges, column in zip(self.edges_, np.asarray(X).T, strict=True)]
         )
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

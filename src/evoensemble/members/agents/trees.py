@@ -22,12 +22,15 @@ class NaiveBayes(Learner):
         self.classes_, counts = np.unique(y, return_counts=True)
         self.prior_ = np.log(counts / len(y))
         kinds = (BernoulliNB(), self.binary_), (GaussianNB(var_smoothing=1e-3), ~self.binary_)
-        self.parts_ = [(model.fit((X - self.middle_)[:, own], y), own) for model, own in kinds if own.any()]
+        self.parts_ = [
+            (model.fit((X - self.middle_)[:, columns], y), columns) for model, columns in kinds if columns.any()
+        ]
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         evidence = [
-            model.predict_joint_log_proba((X - self.middle_)[:, own]) - self.prior_ for model, own in self.parts_
+            model.predict_joint_log_proba((X - self.middle_)[:, columns]) - self.prior_
+            for model, columns in self.parts_
         ]
         return softmax(self.prior_ + sum(evidence), axis=1)
 

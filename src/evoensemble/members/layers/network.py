@@ -115,8 +115,8 @@ class Network:
         for weights, biases in self.layers():
             steps = 2 ** np.ceil(np.log2(np.maximum(np.abs(weights).max(axis=0), 1e-20) / 127))  # exact to multiply by
             layers.append([np.rint(weights / steps).astype(np.int8), np.array([steps, biases], np.float32)])
-        own = {"scaling": self.scaling, "sources": self.sources, "lines": self.lines}
-        return {"genome": asdict(self.genome), "layers": layers} | own
+        encoding = {"scaling": self.scaling, "sources": self.sources, "lines": self.lines}
+        return {"genome": asdict(self.genome), "layers": layers} | encoding
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:

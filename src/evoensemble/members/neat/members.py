@@ -95,8 +95,8 @@ class NeatMembers:
         newest = np.maximum(genes["source"], genes["target"])
         for first, last in pairwise(self.starts):
             is_node = genes["source"][first:last] == BIAS
-            nodes, own = newest[first:last][is_node], genes[first:last]
-            ends = np.concatenate([own["target"], own["source"][own["source"] > inputs]])
+            nodes, genome = newest[first:last][is_node], genes[first:last]
+            ends = np.concatenate([genome["target"], genome["source"][genome["source"] > inputs]])
             in_order = (
                 is_node[0] and (np.diff(nodes) > 0).all() and (nodes[is_node.cumsum() - 1] == newest[first:last]).all()
             )

@@ -67,7 +67,7 @@ def _genes(genome: Any, config: Any) -> np.ndarray:
     links = [link for link in genome.connections.values() if link.enabled]  # a disabled one may close a cycle
     feeding = {key: [link for link in links if link.key[1] == key] for key in genome.nodes}
     try:
-        TopologicalSorter({key: [link.key[0] for link in own] for key, own in feeding.items()}).prepare()
+        TopologicalSorter({key: [link.key[0] for link in incoming] for key, incoming in feeding.items()}).prepare()
     except CycleError:
         raise UserError(f"Genome {genome.key} is recurrent. Only feed-forward networks can be converted.") from None
     genes = []

@@ -24,7 +24,7 @@ def run(job: Job) -> None:
 def write_results(folder: Path, job: Job, expected: dict[str, Any], collector: Collector) -> None:
     for name, frame in collector.frames().items():
         write_csv(folder / f"{name}.csv", frame)
-    experiments = [own | collector.facts.get(own["label"], {}) for own in expected["experiments"]]
+    experiments = [experiment | collector.facts.get(experiment["label"], {}) for experiment in expected["experiments"]]
     description = {
         "version": RESULTS_VERSION,
         "study": job.study.name,

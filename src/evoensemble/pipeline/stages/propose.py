@@ -22,7 +22,7 @@ FEWEST_TO_LEARN_FROM = 2
 def run(job: Job) -> None:
     settings, tried = job.settings, _tried(job)
     if settings["kind"] == "winner":
-        configs = {"winner": max(tried, key=lambda own: own[1])[0]}
+        configs = {"winner": max(tried, key=lambda pair: pair[1])[0]}
     else:
         numbers = range(settings["first"], settings["first"] + settings["count"])
         if settings["kind"] == "grid":
@@ -42,7 +42,9 @@ def run(job: Job) -> None:
                     constant_liar=True,
                 )
             proposed = _ask(sampler, settings["ranges"], tried, len(numbers))
-        configs = {f"{settings['kind']}-{number:03d}": own for number, own in zip(numbers, proposed, strict=False)}
+        configs = {
+            f"{settings['kind']}-{number:03d}": config for number, config in zip(numbers, proposed, strict=False)
+        }
     write_json(job.outputs[0], {"configs": configs, "algorithm": settings["algorithm"], "record": job.record()})
 
 
@@ -56,7 +58,7 @@ def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
     for pool in settings["earlier"]:
         trials = [ExpectedPool(*pool).trial(job.study / SEARCH, seed) for seed in settings["seeds"]]
         outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
-        score = direction(settings["metric"]) * np.mean([own["test_score"] for own in outcomes])
+        score = direction(settings["metric"]) * np.mean([outcome["test_score"] for outcome in outcomes])
         tried.append((outcomes[0]["record"]["overrides"], float(score)))
     return tried
 
@@ -69,7 +71,9 @@ def _ask(
     with warnings.catch_warnings(action="ignore"):  # of a step that does not divide its range
         space = {key: _distribution(span) for key, span in ranges.items()}
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    study.add_trials([optuna.trial.create_trial(params=own, distributions=space, value=score) for own, score in tried])
+    study.add_trials(
+        [optuna.trial.create_trial(params=config, distributions=space, value=score) for config, score in tried]
+    )
     return [study.ask(space).params for _ in range(count)]
 
 

@@ -13,5 +13,5 @@ def run(job: Job) -> None:
     past = HISTORY.load(job.trial.history) if job.inputs[0] == job.trial.pool else {"history": {}, "snapshots": []}
     snapshots = {generation: unpack(members) for generation, members in past["snapshots"]}
     found = find(job.settings["task"])(job, pool, snapshots)
-    own = {"history": past["history"], "size": len(pool.members), "names": getattr(pool.members, "names", None)}
-    write_json(job.trial.survey, found | own | {"record": job.record(pool.record)})
+    about = {"history": past["history"], "size": len(pool.members), "names": getattr(pool.members, "names", None)}
+    write_json(job.trial.survey, found | about | {"record": job.record(pool.record)})

@@ -134,9 +134,12 @@ def _play_gymnasium(
 ) -> Played:
     episodes = running = [_Episode(arena, team, seed, limits) for team, seed in product(teams, seeds)]
     while running:
-        playing, observations = np.array([own.team for own in running]), np.array([own.observation for own in running])
+        playing, observations = (
+            np.array([episode.team for episode in running]),
+            np.array([episode.observation for episode in running]),
+        )
         actions = lineup.act(arena, playing, observations)
         given = actions.tolist() if arena.bounds is None else actions
-        running = [own for own, action in zip(running, given, strict=True) if own.step(action)]
-    steps = Steps(*map(np.array, zip(*(step for own in episodes for step in own.trace), strict=True)))
-    return Played(steps, np.array([len(own.trace) for own in episodes]).reshape(len(teams), -1))
+        running = [episode for episode, action in zip(running, given, strict=True) if episode.step(action)]
+    steps = Steps(*map(np.array, zip(*(step for episode in episodes for step in episode.trace), strict=True)))
+    return Played(steps, np.array([len(episode.trace) for episode in episodes]).reshape(len(teams), -1))

@@ -10,9 +10,9 @@ from evoensemble.core.errors import UserError
 
 def layout_of(space: spaces.Space) -> Any:
     if isinstance(space, spaces.Dict):
-        return {"dict": [[key, layout_of(own)] for key, own in space.items()]}
+        return {"dict": [[key, layout_of(part)] for key, part in space.items()]}
     if isinstance(space, spaces.Tuple):
-        return {"tuple": [layout_of(own) for own in space]}
+        return {"tuple": [layout_of(part) for part in space]}
     if isinstance(space, spaces.Discrete):
         return {"discrete": [int(space.n), int(space.start)]}
     if isinstance(space, spaces.MultiDiscrete):
@@ -29,7 +29,7 @@ def space_of(layout: Any) -> spaces.Space:
         return spaces.Box(-np.inf, np.inf, dtype=np.float64)  # flattening reads only its type
     ((kind, parts),) = layout.items()
     if kind == "dict":
-        return spaces.Dict([(key, space_of(own)) for key, own in parts])
+        return spaces.Dict([(key, space_of(part)) for key, part in parts])
     if kind == "tuple":
         return spaces.Tuple(map(space_of, parts))
     return (

@@ -41,7 +41,10 @@ def agents(job: Job) -> Predictions:
     if entry["path"] == "predictions":
         return Predictions.of(_imported(job, wanted, train), wanted.numbers)
     if entry["path"] == "classifiers":
-        learners = {own["label"]: Agent(find(own["path"])(**own["options"])) for own in entry["options"]["classifiers"]}
+        learners = {
+            learner["label"]: Agent(find(learner["path"])(**learner["options"]))
+            for learner in entry["options"]["classifiers"]
+        }
     else:
         learners = find(entry["path"])(len(train), stream(job.seed, "partitions"), **entry["options"])
     return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
