@@ -13,11 +13,14 @@ from evoensemble.data.splits import prepare
 from evoensemble.ensembling.jackknife import blocks
 
 ROWS, TEST_FILE_ROWS, GROUP_SIZE, COLUMNS, SEEDS = 400, 100, 8, 3, 10
-SIGNAL, PLANTED = 0.25, 0.75
+NOISE, EQUAL, PLANTED = (0.0, 0.0), (0.25, 0.25), (1.0, 0.25)
+"""How far the classes lie from 0 in each method's columns."""
+SEED_NOISE = 0.25
 SPLITS = {
     "plain": Split(),
     "folds": Split(folds=5),
     "group": Split(group="group"),
+    "group with folds": Split(group="group", folds=5),
     "time": Split(time="time"),
     "time with folds": Split(time="time", folds=4),
     "test_file": Split(test_file="test.csv"),
@@ -49,28 +52,29 @@ class Simulation:
         block = blocks(self.parts[0].test)
         self.kept = block != np.unique(block)[:, None]
 
-    def study(self, seeded: bool, advantage: float = 0.0) -> Sample:
+    def study(self, seeded: bool, signals: tuple[float, float]) -> Sample:
         """The first method's accuracy minus the second's. A seeded method learns with noise of its own."""
         shared, single = self.rng.normal(0, 0.5**0.5, (2, ROWS, 2, COLUMNS))
-        values = shared[self.run] + single + self.signs[:, None, None] * np.array([[SIGNAL + advantage], [SIGNAL]])
+        values = shared[self.run] + single + self.signs[:, None, None] * np.array(signals)[:, None]
         gains = []
         for part in self.parts:
             train, test = part.train.numbers, part.test.numbers
             directions = (values[train] * self.signs[train, None, None]).mean(axis=0)
-            directions += seeded * self.rng.normal(0, SIGNAL, directions.shape)
+            directions += seeded * self.rng.normal(0, SEED_NOISE, directions.shape)
             right = np.sign((values[test] * directions).sum(axis=2)) == self.signs[test, None]
             gains.append(right @ [1, -1])
         shares_rows = len(set(self.facts)) == 1
         left_out = self.kept @ np.mean(gains, axis=0) / self.kept.sum(axis=1) if shares_rows else None
         return Sample(np.array([gain.mean() for gain in gains]), self.facts, left_out, span=1)
 
-    def rate(self, studies: int, seeded: bool, advantage: float = 0.0) -> float:
-        return float(np.mean([estimate(self.study(seeded, advantage)).p < ALPHA for _ in range(studies)]))
+    def rate(self, studies: int, seeded: bool, signals: tuple[float, float]) -> float:
+        return float(np.mean([estimate(self.study(seeded, signals)).p < ALPHA for _ in range(studies)]))
 
 
 def measure() -> Iterator[str]:
     for name, split in SPLITS.items():
         simulation = Simulation(split)
         for kind, seeded in {"deterministic": False, "seeded": True}.items():
-            false, found = simulation.rate(4000, seeded), simulation.rate(500, seeded, PLANTED)
-            yield f"{name}, {kind} methods: {false:.1%} false differences, and {found:.0%} of planted ones found"
+            noise, equal = (simulation.rate(2000, seeded, signals) for signals in (NOISE, EQUAL))
+            found = simulation.rate(300, seeded, PLANTED)
+            yield f"{name}, {kind} methods: {noise:.1%} on noise, {equal:.1%} if equal, {found:.0%} if planted"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.error_rates import PLANTED, SPLITS, Simulation
+from benchmarks.error_rates import NOISE, PLANTED, SPLITS, Simulation
 from evoensemble.analysis.importance import importance
 from evoensemble.analysis.statistics import estimate, holm, pooled, rank
 from evoensemble.analysis.study import StudyResults, Variant
@@ -26,7 +26,7 @@ def resplits(values, test_rows=None, test_sets=None):
 def test_each_kind_of_split_keeps_its_error_rate_and_finds_a_planted_difference(kind):
     simulation = Simulation(SPLITS[kind])
     for seeded in (False, True):
-        assert simulation.rate(300, seeded) < 0.08  # 5%, and what 300 studies leave to chance
+        assert simulation.rate(300, seeded, NOISE) < 0.08  # 5%, and what 300 studies leave to chance
         assert simulation.rate(40, seeded, PLANTED) > 0.5
 
 

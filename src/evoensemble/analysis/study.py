@@ -163,9 +163,13 @@ class StudyResults:
                 "Intervals are 95%. All seeds share their test rows, so the luck of the rows, from a jackknife over "
                 "blocks of them, is added to that of the seeds."
             )
-        test_sets = [split.test_set for split in self.splits(data).values()]
-        repeats = " Seeds with the same test rows count as one split." * (len(set(test_sets)) < len(test_sets))
-        return f"Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap.{repeats}"
+        splits = self.splits(data).values()
+        return (
+            "Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap."
+            + " The correction is doubled for groups." * any(split.has_groups for split in splits)
+            + " Seeds with the same test rows count as one split."
+            * (len({split.test_set for split in splits}) < len(splits))
+        )
 
     def metric(self, data: str) -> str:
         return self.measure(data).label

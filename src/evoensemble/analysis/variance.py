@@ -23,6 +23,10 @@ class SplitFacts(NamedTuple):
     test_rows: int
     other_rows: int
 
+    @property
+    def has_groups(self) -> bool:
+        return self.test_units < self.test_rows
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -90,4 +94,6 @@ def _on_resplits(sample: Sample) -> Variance:
     _, test_set, seeds = np.unique([split.test_set for split in sample.splits], return_inverse=True, return_counts=True)
     means, shares = np.bincount(test_set, sample.values) / seeds, seeds / seeds.sum()
     freedom = min(len(means), max(2, sample.tested_units)) - 1
-    return Variance((shares @ shares + sample.overlap) * means.var(ddof=1), freedom)
+    # Two groups that resemble each other by chance each help to predict the other, which can double their luck.
+    overlap = sample.overlap * (2 if any(split.has_groups for split in sample.splits) else 1)
+    return Variance((shares @ shares + overlap) * means.var(ddof=1), freedom)
