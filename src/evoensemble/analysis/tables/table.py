@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 
 import pandas as pd
+from tabulate import tabulate
 
 from evoensemble.analysis.pages import PAGE
 from evoensemble.storage.files import write_text
@@ -52,66 +53,38 @@ class Table:
         frame = pd.DataFrame(self.rows).fillna("")
         return frame.loc[:, (frame != "").any()]
 
-    def _layout(self) -> tuple[list[list[str]], list[bool]]:
-        """The header and the rows, and which columns hold numbers."""
-        frame = self.frame
-        numeric = [all(NUMBER.fullmatch(cell) for cell in frame[name] if cell) for name in frame]
-        return [list(frame), *frame.to_numpy().tolist()], numeric
+    @property
+    def _alignment(self) -> list[str]:
+        return [
+            "right" if all(map(NUMBER.fullmatch, filter(None, cells))) else "left" for _, cells in self.frame.items()
+        ]
+
+    def _tabulate(self, frame: pd.DataFrame, form: str) -> str:
+        return tabulate(frame, "keys", form, showindex=False, disable_numparse=True, colalign=self._alignment)
 
     def markdown(self) -> str:
-        rows, numeric = self._layout()
-        rows = [[markdown(cell) for cell in row] for row in rows]
-        widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(
-            1, ["-" * (width - 1) + (":" if right else "-") for width, right in zip(widths, numeric, strict=True)]
-        )
-        cells = [
-            [
-                cell.rjust(width) if right else cell.ljust(width)
-                for cell, width, right in zip(row, widths, numeric, strict=True)
-            ]
-            for row in rows
-        ]
         parts = [
             f"### {markdown(self.title)}",
             self.warning and f"**{self.warning}**",
-            "\n".join(f"| {' | '.join(row)} |" for row in cells),
+            self._tabulate(self.frame.map(markdown).rename(columns=markdown), "pipe"),
+            markdown(self.caption),
+            "\n".join(f"- {markdown(sentence)}" for sentence in self.conclusions),
         ]
-        return (
-            "\n\n".join(
-                filter(
-                    None, [*parts, markdown(self.caption), "\n".join(f"- {markdown(own)}" for own in self.conclusions)]
-                )
-            )
-            + "\n"
-        )
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self) -> str:
-        rows, numeric = self._layout()
-        header, *body = (" & ".join(map(latex, row)) + r" \\" for row in rows)
-        caption = latex(" ".join(filter(None, [f"{self.title}.", self.warning, self.caption, *self.conclusions])))
-        columns = "".join("r" if right else "l" for right in numeric)
-        start = [
-            r"% Needs \usepackage{booktabs}",
-            r"\begin{table}",
-            r"\centering\small",
-            f"\\caption{{{caption}}}",
-            f"\\begin{{tabular}}{{{columns}}}",
-        ]
-        return "\n".join(
-            [*start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        # pandas' own escaping leaves out <, >, | and the bracket that would end up as a row's option.
+        styler = self.frame.style.hide().format(latex).format_index(latex, axis="columns")
+        styler.set_table_styles([{"selector": "small", "props": ":"}])
+        return "% Needs \\usepackage{booktabs}\n" + styler.to_latex(
+            caption=latex(" ".join(filter(None, [f"{self.title}.", self.warning, self.caption, *self.conclusions]))),
+            column_format="".join(side[0] for side in self._alignment),
+            position_float="centering",
+            hrules=True,
         )
 
     def html(self) -> str:
-        rows, numeric = self._layout()
-        lines = [
-            "".join(
-                f'<{tag} class="{"number" * right}">{escape(cell)}</{tag}>'
-                for cell, right in zip(row, numeric, strict=True)
-            )
-            for row, tag in zip(rows, ["th"] + ["td"] * (len(rows) - 1), strict=True)
-        ]
-        table = "<table>" + "\n".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+        table = self._tabulate(self.frame, "html")
         warning = self.warning and f'<p class="partial">{escape(self.warning)}</p>'
         caption = f'<p class="caption">{escape(self.caption)}</p>'
         return f"<h3>{escape(self.title)}</h3>{warning}{table}{caption}{html_list(self.conclusions)}"
