@@ -11,7 +11,10 @@ from docs.make_settings import PAGE, page
 from evoensemble import load, load_results
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import unpack
+from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
+from evoensemble.data.sources import Reading
+from evoensemble.ensembling.pool import Pool
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import HISTORY
 from tests.helpers import evolve
@@ -81,6 +84,15 @@ def test_version_2_trial(samples):
     assert [len(unpack(own)) for _, own in HISTORY.load(next((samples / "v2").rglob("history.npz")))["snapshots"]] == [
         2
     ]
+
+
+def test_version_3_classifier_and_pool(samples):
+    expected, pool = json.loads((samples / "v3" / "expected.json").read_text()), Pool.load(samples / "v3" / "pool.npz")
+    model, rows = load(samples / "v3" / "model.npz"), pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict_proba(rows), expected["model"], atol=1e-4)
+    assert Preprocessing.from_content(pool.description["preprocessing"]) == model.preprocessing
+    values = model.preprocessing.schema.parse(rows, Reading(), "rows")
+    np.testing.assert_array_equal(values[["rate", "weight", "born"]], [[0.45, 1.125, 33], [0.9, np.nan, -365]])
 
 
 def test_the_settings_reference_is_current():

@@ -19,7 +19,7 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
     frame, lines = file.read(), []
     if target is None:
         schema, values = Schema.infer(frame, reading, str(path), file.facts.get("delimiter"))
-        lines.append("Add --target COLUMN to check the classes and the split too.")
+        lines += [*schema.notes, "Add --target COLUMN to check the classes and the split too."]
     else:
         dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts)
         schema, values = dataset.schema, dataset.values

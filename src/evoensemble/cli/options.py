@@ -32,7 +32,9 @@ Missing = Annotated[
 DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y.", rich_help_panel=PANEL)]
 Types = Annotated[
     list[str] | None,
-    Option("--types", help="COLUMN=number, category, boolean, date or ignore. Repeatable.", rich_help_panel=PANEL),
+    Option(
+        "--types", help="COLUMN=number, category, boolean, date, time or ignore. Repeatable.", rich_help_panel=PANEL
+    ),
 ]
 
 

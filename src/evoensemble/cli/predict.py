@@ -37,9 +37,10 @@ def _predictions(model: Model, table: Path, reading: Reading, probabilities: boo
     """CSV, a chunk of rows at a time."""
     names = [column.name for column in model.preprocessing.schema.columns]
     file = TableFile(table, reading, [*names, model.target], every_row=True)
+    tally = model.preprocessing.tally()
     for number, chunk in enumerate(file.chunks()):
         cells = chunk if file.has_header else _by_position(chunk, names, model.target, table)
-        chances = model.probabilities(cells, reading, str(table))
+        chances = model.probabilities(cells, reading, str(table), tally)
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
         columns.append(pd.Series(model.classes_[chances.argmax(axis=1)], cells.index, name="prediction"))
         if probabilities:
@@ -48,6 +49,7 @@ def _predictions(model: Model, table: Path, reading: Reading, probabilities: boo
                 for name, own in zip(model.classes_, chances.T.round(6), strict=True)
             ]
         yield quote_frame(pd.concat(columns, axis=1)).to_csv(index=False, header=number == 0, lineterminator="\n")
+    tally.warn()
 
 
 def _by_position(cells: pd.DataFrame, names: list[str], target: str, table: Path) -> pd.DataFrame:

@@ -10,7 +10,10 @@ from evoensemble.core.errors import UserError
 from evoensemble.data import limits
 from evoensemble.data.cells import Cells, Column
 from evoensemble.data.files import TableFile
-from evoensemble.data.schema import Schema, find_column
+from evoensemble.data.kinds import kind_of
+from evoensemble.data.labels import respelt, unified
+from evoensemble.data.numerals import Numerals
+from evoensemble.data.schema import Schema, find_column, parse_column
 from evoensemble.data.sources import Reading, Split, TableSource
 
 RARE = 5
@@ -66,28 +69,34 @@ def from_frame(
     schema, values = Schema.infer(
         frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter")
     )
-    special = pd.DataFrame({role: frame[name] for role, name in names.items()})
+    tables, declared = [(source, frame)], frame.attrs.get("declared", ())
     if test_frame is not None:
-        other = str(split.test_file)
-        values = pd.concat([values, schema.parse(test_frame, reading, other)])
-        more = {role: test_frame[find_column(name, test_frame.columns, other)] for role, name in names.items()}
-        special = pd.concat([special, pd.DataFrame(more)])
-    cells = {role: Cells(special[role].rename(name), reading, source) for role, name in names.items()}
+        tables.append((str(split.test_file), test_frame))
+        values = pd.concat([values, schema.parse(test_frame, reading, str(split.test_file))])
+    cells = {
+        role: [
+            Numerals(table[find_column(name, table.columns, path)], reading, path, name in declared)
+            for path, table in tables
+        ]
+        for role, name in names.items()
+    }
 
-    labels = cells["target"].labels()
+    labels = _labels(cells["target"])
     kept = np.flatnonzero(labels.notna())
-    classes = _classes(labels.dropna(), cells["target"], kinds.get(names["target"]) == "category")
+    is_declared = names["target"] in declared or kinds.get(names["target"]) == "category"
+    classes = _classes(labels.dropna(), cells["target"][0], is_declared)
     if not schema.used:
         raise UserError(f"{source} has no column to learn from beside the target. Check `delimiter` and `types`.")
     codes = pd.Index(classes).get_indexer(labels.iloc[kept])
     notes = [f"Column {own.name!r} is left out ({own.reason})." for own in schema.columns if own.reason]
+    notes += schema.notes
     if len(kept) < len(labels):
         notes.append(f"{len(labels) - len(kept)} of {len(labels)} rows have no label and are left out.")
     if rare := [f"{name!r} ({count})" for name, count in zip(classes, np.bincount(codes), strict=True) if count < RARE]:
         notes.append(
             f"Classes with too few rows to stratify are kept, but may be missing from a split: {', '.join(rare)}."
         )
-    if len({name.casefold() for name in classes}) < len(classes):
+    if len({name.casefold() for name in classes}) < len(classes) and names["target"] not in declared:
         notes.append("Some labels differ only in letter case. They count as different classes.")
     groups, times = (_ranks(cells[role], role, kept) if role in cells else None for role in ("group", "time"))
     in_test_file = None if test_frame is None else kept >= len(frame)
@@ -104,6 +113,13 @@ def from_frame(
         facts,
         tuple(notes),
     )
+
+
+def _labels(files: list[Numerals]) -> pd.Series:
+    """One column's texts in the table and then in any test file, with one spelling for each value."""
+    first, *others = (cells.labels() for cells in files)
+    first = first if files[0].is_verbatim else unified(first)
+    return pd.concat([first, *(unified(respelt(labels, first.dropna().unique())) for labels in others)])
 
 
 def _classes(labels: pd.Series, cells: Cells, is_declared: bool) -> tuple[str, ...]:
@@ -126,11 +142,14 @@ def _classes(labels: pd.Series, cells: Cells, is_declared: bool) -> tuple[str, .
     return tuple(classes.iloc[np.argsort(numbers, kind="stable")] if is_numeric else classes)
 
 
-def _ranks(cells: Cells, role: str, kept: np.ndarray) -> np.ndarray:
+def _ranks(files: list[Numerals], role: str, kept: np.ndarray) -> np.ndarray:
+    cells = files[0]
     if role == "group":
-        values = cells.labels()
+        values = _labels(files)
     else:
-        values = cells.parse(Column(cells.name, "number" if cells.guess() == "number" else "date", "."))[0]
+        kind = kind_of(cells)[0]
+        values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))
+        values = pd.concat([values, *(parse_column(other, column)[0] for other in files[1:])])
     values = values.iloc[kept]
     if values.isna().any():
         line = values.index[values.isna()][0]

@@ -26,7 +26,7 @@ def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[n
     if not count:
         held = np.zeros(0, int)
     elif count >= total:
-        raise UserError(f"Cannot hold out {count} of {total} rows. Bring more rows, or hold out fewer in `split`.")
+        raise UserError(f"Too few rows: cannot hold out {count} of {total}. Bring more, or hold out fewer in `split`.")
     elif rows.times is not None:
         held = np.flatnonzero(rows.times >= np.sort(rows.times)[-count])  # rows of one moment stay together
         if len(held) == total:
@@ -52,6 +52,8 @@ def cut_into_folds(rows: Labelled, count: int, rng: np.random.Generator) -> list
     else:
         names, groups = np.unique(rows.groups, return_inverse=True)
         places = rng.permutation(len(names))[groups]
+    if len(places) < 2:
+        raise UserError("Too few rows are left to train on and to hold out. Bring more rows.")
     if not places.any():
         raise UserError("The rows are all of one group, so none can be held out. Check `group`, or bring more rows.")
     return [np.flatnonzero(places % count == fold) for fold in np.unique(places % count)]

@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.data.cells import Column
-from evoensemble.data.schema import MOST_CATEGORIES, Schema
+from evoensemble.data.familiarity import Familiar, Tally
+from evoensemble.data.kinds import MOST_CATEGORIES
+from evoensemble.data.labels import respelt
+from evoensemble.data.outliers import tame_range
+from evoensemble.data.schema import Schema
 
 FURTHEST = 1e6
 """Standard deviations. Beyond them, float32 sums could overflow."""
@@ -17,31 +21,35 @@ FURTHEST = 1e6
 class Preprocessing:
     schema: Schema
     steps: dict[str, dict[str, Any]]
-    """By column: the `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps."""
+    """By column: the `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps.
+
+    A column that had a wild value also has `bounds`, to which its numbers are clipped first.
+    """
+    familiar: dict[str, Familiar] | None = None
+    """Models up to format 2 lack it."""
 
     @classmethod
     def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
         steps: dict[str, dict[str, Any]] = {}
+        familiar = {}
         for column in schema.used:
-            own = values[column.name]
+            name, series = column.name, values[column.name]
             if column.kind == "category":
-                counts = own.fillna("").value_counts().sort_index().sort_values(ascending=False, kind="stable")
-                steps[column.name] = {"levels": sorted(counts.index[:MOST_CATEGORIES])}
+                counts = series.fillna("").value_counts().sort_index().sort_values(ascending=False, kind="stable")
+                steps[name] = {"levels": sorted(counts.index[:MOST_CATEGORIES])}
+                familiar[name] = Familiar.of_categories(series, steps[name]["levels"])
                 continue
-            numbers = own.to_numpy()
+            numbers = series.to_numpy()
             gaps = np.isnan(numbers)
+            bounds = tame_range(numbers[~gaps]) if scale else None
+            numbers = numbers.clip(*bounds) if bounds else numbers
             fill = 0.0 if gaps.all() else float(np.median(numbers[~gaps]))
             filled = np.where(gaps, fill, numbers)
-            centre, spread = (
-                (float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0) if scale else (0.0, 1.0)
-            )
-            steps[column.name] = {
-                "fill": fill,
-                "centre": centre,
-                "spread": spread or 1.0,
-                "flag": scale and bool(gaps.any()),
-            }
-        return cls(schema, steps)
+            centre, spread = (float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0) if scale else (0, 1)
+            steps[name] = {"fill": fill, "centre": centre, "spread": spread or 1.0, "flag": scale and bool(gaps.any())}
+            steps[name] |= {"bounds": bounds} if bounds else {}
+            familiar[name] = Familiar.of_numbers(numbers[~gaps], len(numbers))
+        return cls(schema, steps, familiar)
 
     @property
     def names(self) -> list[str]:
@@ -55,27 +63,61 @@ class Preprocessing:
         return names
 
     def transform(self, values: pd.DataFrame) -> np.ndarray:
+        """As `encode`, with a warning for each column in which these rows are unlike the training rows."""
+        features = self.encode(values, tally := self.tally())
+        tally.warn()
+        return features
+
+    def tally(self) -> Tally:
+        return Tally(self.familiar or {name: _surmised(step) for name, step in self.steps.items()})
+
+    def encode(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
         """(rows, inputs) float32. An unseen category sets none of its column's inputs."""
         features, at = np.zeros((len(values), len(self.names)), np.float32), 0
         for name, step in self.steps.items():
-            if "levels" in step:
-                codes = pd.Index(step["levels"]).get_indexer(values[name].fillna(""))
+            series, levels = values[name], step.get("levels")
+            if levels is not None:
+                matched = respelt(series, levels)  # for an old model, only times, which workbooks once gave as text
+                series = matched.where(series.str.contains(":"), series) if self.schema.is_old else matched
+                codes = pd.Index(levels).get_indexer(series.fillna(""))
                 features[codes >= 0, at + codes[codes >= 0]] = 1
-                at += len(step["levels"])
-                continue
-            numbers = values[name].to_numpy()
-            gaps = np.isnan(numbers)
-            features[:, at] = ((np.where(gaps, step["fill"], numbers) - step["centre"]) / step["spread"]).clip(
-                -FURTHEST, FURTHEST
-            )
-            if step["flag"]:
-                features[:, at + 1] = gaps
-            at += 1 + step["flag"]
+                at += len(levels)
+            else:
+                numbers = series.to_numpy().clip(*step["bounds"]) if "bounds" in step else series.to_numpy()
+                gaps = np.isnan(numbers)
+                scaled = (np.where(gaps, step["fill"], numbers) - step["centre"]) / step["spread"]
+                features[:, at] = scaled.clip(-FURTHEST, FURTHEST)
+                if step["flag"]:
+                    features[:, at + 1] = gaps
+                at += 1 + step["flag"]
+            if tally:
+                tally.add(name, series, levels)
         return features
 
     def content(self) -> dict[str, Any]:
-        return {"columns": [asdict(column) for column in self.schema.columns], "steps": list(self.steps.items())}
+        schema = {name: value for name, value in asdict(self.schema).items() if name != "notes"}
+        familiar = [(name, asdict(usual)) for name, usual in (self.familiar or {}).items()]
+        return schema | {"steps": list(self.steps.items()), "familiar": familiar}
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(Schema(tuple(Column(**column) for column in content["columns"])), dict(content["steps"]))
+        columns = tuple(Column(**column | {"name": _text(column["name"])}) for column in content["columns"])
+        steps = {_text(name): step for name, step in content["steps"]}
+        remembered = {name: content[name] for name in ("missing", "date_format", "is_old") if name in content}
+        familiar = {name: Familiar(**usual) for name, usual in content.get("familiar", ())}
+        return cls(Schema(columns, **remembered), steps, familiar or None)
+
+
+def _text(name: str | list[str]) -> str:
+    """Older models stored a name of several levels as a list."""
+    return name if isinstance(name, str) else str(tuple(name))
+
+
+def _surmised(step: dict[str, Any]) -> Familiar:
+    """As much as an older model's step tells of its training values."""
+    if "levels" in step:
+        return Familiar(float("" in step["levels"]), float(len(step["levels"]) == MOST_CATEGORIES))
+    if step["spread"] == 1:  # unscaled, or constant
+        return Familiar(float(step["flag"]))
+    reach = 100 * step["spread"]
+    return Familiar(float(step["flag"]), least=step["centre"] - reach, most=step["centre"] + reach)

@@ -1,19 +1,18 @@
-"""Which columns a model reads, and as what."""
+"""Which columns a model reads, and how."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from evoensemble.core.errors import UserError, suggest
-from evoensemble.data.cells import Cells, Column, usual_mark
-from evoensemble.data.sources import Kind, Reading
-
-IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|unnamed: 0)$)|[a-z]I[dD]$")
-FEWEST_ROWS_TO_JUDGE, MOST_CATEGORIES = 20, 50
+from evoensemble.data import dates, kinds
+from evoensemble.data.cells import Column
+from evoensemble.data.frames import as_frame
+from evoensemble.data.labels import unified, without_zero_fraction
+from evoensemble.data.numerals import Numerals, usual_mark
+from evoensemble.data.sources import Reading
 
 
 def find_column(wanted: str | int, names: Iterable[str], source: str) -> str:
@@ -30,6 +29,13 @@ def find_column(wanted: str | int, names: Iterable[str], source: str) -> str:
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
+    missing: list[str] | None = None
+    date_format: str | None = None
+    """These two are as the training table was read."""
+    is_old: bool = True
+    """Models up to format 2 judge each file afresh, drop percent signs, and match categories by their text."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about the training table, beside the columns that are left out. It is not stored."""
 
     @property
     def used(self) -> list[Column]:
@@ -41,55 +47,72 @@ class Schema:
     ) -> tuple[Self, pd.DataFrame]:
         """The schema, and the parsed values of the columns that it uses."""
         given = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
-        cells = {name: Cells(frame[name], reading, source) for name in frame.columns}
-        kinds = {name: given.get(name) or _unless_identifier(own) or own.guess() for name, own in cells.items()}
-        mark = usual_mark((cells[name] for name, kind in kinds.items() if kind == "number"), delimiter)
-        columns, values = [], {}
-        for name, kind in kinds.items():
-            column = Column(name, kind, mark if kind == "number" else None)
+        declared = set(frame.attrs.get("declared", ()))
+        cells = {
+            str(name): Numerals(series, reading, source, name in declared) for name, series in _bare(frame).items()
+        }
+        guesses = {name: (given[name], []) if name in given else kinds.guess(cells[name]) for name in cells}
+        mark = usual_mark((cells[name] for name, (kind, _) in guesses.items() if kind == "number"), delimiter)
+        columns, values, notes = [], {}, []
+        for name, (kind, doubts) in guesses.items():
+            column = Column(name, kind, mark if kind == "number" else None, is_verbatim=name in declared)
+            notes += doubts
             if kind == "ignore":
                 column = replace(column, reason="as asked" if name in given else "an identifier")
             else:
-                parsed, column = cells[name].parse(column)
-                if name not in given and (reason := _uselessness(parsed, column)):
+                parsed, column = parse_column(cells[name], column)
+                if name not in given and (reason := kinds.uselessness(parsed, column)):
                     column = Column(name, "ignore", reason=reason)
                 else:
                     values[name] = parsed
+                    notes += kinds.remarks(cells[name], parsed, column)
             columns.append(column)
-        return cls(tuple(columns)), pd.DataFrame(values, index=frame.index)
+        schema = cls(tuple(columns), reading.missing, reading.date_format, is_old=False, notes=tuple(notes))
+        return schema, pd.DataFrame(values, index=frame.index)
+
+    def named(self, rows: Any) -> pd.DataFrame:
+        """An array or any library's frame, with its columns named for `parse`."""
+        if self.is_old and isinstance(rows, pd.DataFrame) and pd.api.types.is_integer_dtype(rows.columns):
+            rows = rows.set_axis(range(rows.shape[1]), axis=1)  # such columns went by position
+        return as_frame(rows, [column.name for column in self.columns])
 
     def parse(self, frame: pd.DataFrame, reading: Reading, source: str) -> pd.DataFrame:
-        """Other rows' values. Columns are matched by name, and further ones are passed over."""
-        names = set(frame.columns)
-        found = {
-            own.name: own.name if own.name in names else find_column(own.name, frame.columns, source)
-            for own in self.used
-        }
-        cells = {name: Cells(frame[own], reading, source) for name, own in found.items()}
-        numeric = [own for own in self.used if own.kind == "number"]
-        mark = usual_mark((cells[own.name] for own in numeric), None, {own.spelling for own in numeric} == {","})
-        columns = [replace(own, spelling=mark) if own.kind == "number" else own for own in self.used]
-        values = {own.name: cells[own.name].parse(own)[0] for own in columns}
+        """Other rows' values, read as the training rows were unless `reading` says otherwise.
+
+        Columns are matched by name, and further ones are passed over.
+        """
+        missing = self.missing if reading.missing is None else reading.missing
+        reading = replace(reading, missing=missing, date_format=reading.date_format or self.date_format)
+        frame, columns, cells = _bare(frame), self.used, {}
+        for column in columns:
+            name = column.name if column.name in frame.columns else find_column(column.name, frame.columns, source)
+            cells[column.name] = Numerals(frame[name], reading, source, column.is_verbatim, self.is_old)
+        if self.is_old:
+            numeric = [column for column in columns if column.kind == "number"]
+            on_commas = {column.spelling for column in numeric} == {","}
+            mark = usual_mark((cells[column.name] for column in numeric), None, on_commas)
+            columns = [replace(column, spelling=mark) if column.kind == "number" else column for column in columns]
+        values = {column.name: parse_column(cells[column.name], column)[0] for column in columns}
         return pd.DataFrame(values, index=frame.index)
 
 
-def _unless_identifier(cells: Cells) -> Kind | None:
-    """By its name, if its values are varied and none is a fraction, as those of a refractive `index` are."""
-    if not IDENTIFIER.search(cells.name):
-        return None
-    texts = cells.distinct()[1]
-    is_varied = len(texts) > min(MOST_CATEGORIES, len(cells.series) / 2)
-    return "ignore" if is_varied and not texts.str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any() else None
+def parse_column(cells: Numerals, column: Column) -> tuple[pd.Series, Column]:
+    """Floats, or text for a category; and the column with all that has been learnt of it."""
+    if column.kind == "category":
+        texts = cells.distinct() if column.is_verbatim else cells.distinct().str.casefold()
+        return cells.spread(texts if column.is_verbatim or cells.is_old else unified(texts)), column
+    if column.kind == "date":
+        return dates.days(cells, column)
+    if column.kind == "time":
+        return dates.seconds(cells), column
+    if column.kind == "number" or cells.typed in ("number", "boolean"):
+        return cells.numbers(column)
+    words = without_zero_fraction(cells.distinct(weakly=True).str.lower())
+    return cells.checked(words.map(kinds.BOOLEANS | {"1": 1.0, "0": 0.0}), "is not true or false"), column
 
 
-def _uselessness(values: pd.Series, column: Column) -> str:
-    distinct = values.nunique()
-    if distinct == 0 or (distinct == 1 and values.notna().all()):
-        return "constant" if distinct else "empty"
-    if len(values) < FEWEST_ROWS_TO_JUDGE:
-        return ""
-    if column.kind == "number" and values.iloc[0] % 1 == 0 and (np.diff(values) == 1).all():
-        return "an identifier: it counts the rows"
-    if column.kind == "category" and distinct > max(values.count() / 2, FEWEST_ROWS_TO_JUDGE - 1):
-        return "free text" if values.str.count(" ").mean() >= 1 else "an identifier"
-    return ""
+def _bare(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without its `attrs`, which pandas would copy at every step."""
+    frame = frame.copy(deep=False)
+    frame.attrs = {}
+    return frame

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Lt
 
-Kind = Literal["number", "category", "boolean", "date", "ignore"]
+Kind = Literal["number", "category", "boolean", "date", "time", "ignore"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,11 +39,13 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
     count = math.ceil(round(split.validation * base, 6)) if split.validation < 1 else split.validation
     train, validation = map(rest.take, hold_out(rest, count, stream(seed, "validation")))
     preprocessing = Preprocessing.fit(dataset.schema, train.values)
+    if split.test_file:
+        preprocessing.transform(test.values)  # for its warnings
     return Prepared(preprocessing, *(as_rows(part, preprocessing) for part in (train, validation, test)))
 
 
 def as_rows(dataset: Dataset, preprocessing: Preprocessing) -> Rows:
-    features = preprocessing.transform(dataset.values)
+    features = preprocessing.encode(dataset.values)
     return Rows(
         features,
         dataset.labels.astype(np.int64),

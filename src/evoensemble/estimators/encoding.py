@@ -1,6 +1,7 @@
 """Text, dates and gaps as numbers, for both estimators."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -8,19 +9,22 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from evoensemble.core.errors import UserError
+from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading
-from evoensemble.models.classifier import as_frame
 
 
 def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]:
     """An array's numeric columns are all kept. Of a frame's, identifiers and constant ones are left out."""
     frame = as_frame(rows)
-    kept = frame.select_dtypes("number") if keep_numbers or not isinstance(rows, pd.DataFrame) else []
+    is_array = not isinstance(in_pandas(rows), pd.DataFrame)
+    kept = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf" and (keep_numbers or is_array)]
     schema, values = Schema.infer(frame, Reading(types=dict.fromkeys(kept, "number")), "X")
     if left_out := [f"{column.name} ({column.reason})" for column in schema.columns if column.reason]:
         warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=3)
+    for note in schema.notes:
+        warnings.warn(note, stacklevel=3)
     if not schema.used:
         raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
     return schema, values
@@ -43,7 +47,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return Preprocessing.fit(schema, values)
 
     def transform(self, X: Any) -> np.ndarray:
-        return self.preprocessing_.transform(_values(self.preprocessing_.schema, X))
+        return self.preprocessing_.encode(_values(self.preprocessing_.schema, X))
 
 
 class CountEncoder(TableEncoder):
@@ -61,5 +65,22 @@ class CountEncoder(TableEncoder):
         return super().transform(X).clip(min=0)
 
 
+class Lookout:
+    """Warns of rows unlike those given to `fit`, in whatever form the members take them.
+
+    Members may understand what the table reader cannot. It then has nothing to say.
+    """
+
+    def __init__(self, rows: Any) -> None:
+        self.preprocessing: Preprocessing | None = None
+        with suppress(UserError), warnings.catch_warnings(action="ignore"):
+            self.preprocessing = Preprocessing.fit(*parsed(rows))
+
+    def check(self, rows: Any) -> None:
+        if self.preprocessing:
+            with suppress(UserError):
+                self.preprocessing.transform(_values(self.preprocessing.schema, rows))
+
+
 def _values(schema: Schema, rows: Any) -> pd.DataFrame:
-    return schema.parse(as_frame(rows, [column.name for column in schema.columns]), Reading(), "X")
+    return schema.parse(schema.named(rows), Reading(), "X")

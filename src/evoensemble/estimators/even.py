@@ -18,6 +18,7 @@ from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.committee import answers, fit_members, refit_members
+from evoensemble.estimators.encoding import Lookout
 from evoensemble.estimators.gaps import GapFiller
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
 from evoensemble.members.agents.fitting import aligned_probabilities
@@ -127,6 +128,7 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
         folds = [] if is_prefit else self._folds(rows, y, groups, seed)
         self.members_ = self._prefit() if is_prefit else fit_members(self._named(), rows, y, seed, self.n_jobs)
         self.classes_, self._filler = _all_classes(classes, self.members_), GapFiller().fit(rows)
+        self._lookout = Lookout(rows)
         if is_prefit:
             held, chances = np.arange(len(y)), self._chances(self.members_, rows)
         else:
@@ -179,7 +181,10 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes): each class's share of the weighted vote."""
         check_is_fitted(self, "weights_")
-        chances = self._chances(self.members_, checked_rows(self, X, reset=False))
+        rows = checked_rows(self, X, reset=False)
+        if hasattr(self, "_lookout"):  # older pickles have none
+            self._lookout.check(rows)
+        chances = self._chances(self.members_, rows)
         return Combiner(self.weights_, self.votes).probabilities(chances, "share")
 
     def predict(self, X: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
+from evoensemble.data.frames import numbered
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
@@ -115,7 +116,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         )
         learning, held = hold_out(rows, self.validation, stream(seed, "validation"))
         preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
-        rows = replace(rows, features=preprocessing.transform(values))
+        rows = replace(rows, features=preprocessing.encode(values))
         start = self.start and self.start.members(len(self.classes_))
         threads = effective_n_jobs(self.n_jobs or 1)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
@@ -131,9 +132,12 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         """(rows, classes), in the order of `classes_`."""
         check_is_fitted(self, "members_")
         rows = checked_rows(self, X, reset=False)
-        return self._model.predict_proba(
-            rows if hasattr(self, "feature_names_in_") else pd.DataFrame(rows).set_axis(range(rows.shape[1]), axis=1)
-        )
+        schema = self._model.preprocessing.schema
+        is_nameless = [column.name for column in schema.columns] == numbered(len(schema.columns))
+        by_place = is_nameless or (schema.is_old and not hasattr(self, "feature_names_in_"))
+        if isinstance(rows, pd.DataFrame) and by_place and not pd.api.types.is_integer_dtype(rows.columns):
+            rows = rows.set_axis(range(rows.shape[1]), axis=1)
+        return self._model.predict_proba(rows)
 
     def predict(self, X: Any) -> np.ndarray:
         chances = self.predict_proba(X)

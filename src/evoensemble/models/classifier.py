@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.core.members import Members, pack
-from evoensemble.data.frames import as_frame
+from evoensemble.data.familiarity import Tally
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.ensembling.voting import Combiner
@@ -36,14 +36,17 @@ class Model:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`. A data frame's columns are matched by name."""
-        frame = as_frame(X, [column.name for column in self.preprocessing.schema.columns])
-        return self.probabilities(frame, Reading(), "X")
+        return self.probabilities(self.preprocessing.schema.named(X), Reading(), "X")
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-    def probabilities(self, cells: pd.DataFrame, reading: Reading, source: str) -> np.ndarray:
-        features = self.preprocessing.transform(self.preprocessing.schema.parse(cells, reading, source))
+    def probabilities(
+        self, cells: pd.DataFrame, reading: Reading, source: str, tally: Tally | None = None
+    ) -> np.ndarray:
+        """What is unfamiliar in the rows is warned of, unless a `tally` is there to collect it."""
+        values = self.preprocessing.schema.parse(cells, reading, source)
+        features = self.preprocessing.encode(values, tally) if tally else self.preprocessing.transform(values)
         step = max(1, OUTPUTS_AT_ONCE // (len(self.members) * len(self.classes_)))
         blocks = (
             self.members.outputs(features[start : start + step]) for start in range(0, max(1, len(features)), step)
@@ -53,7 +56,7 @@ class Model:
     def save(self, path: PathLike) -> None:
         about = {
             "preprocessing": self.preprocessing.content(),
-            "classes": self.classes_.tolist(),
+            "classes": self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_,
             "target": self.target,
         }
         MODEL.save(path, {"members": pack(self.members), "combiner": self.combiner.content()} | about)

@@ -3,8 +3,9 @@
 from evoensemble.storage.container import Format
 
 # Version 2 of these four, and of the checkpoint, adds cross-validated members. Version 1 is read as it is.
-MODEL = Format("model", 2)
-POOL = Format("pool", 2)
+# Version 3 of the model and the pool remembers how the training table was read.
+MODEL = Format("model", 3)
+POOL = Format("pool", 3)
 HISTORY = Format("history", 2)
 OUTCOME = Format("outcome", 2)
 RESULTS_VERSION = 1

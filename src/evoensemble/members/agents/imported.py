@@ -6,6 +6,8 @@ import pandas as pd
 from evoensemble.core.errors import UserError
 from evoensemble.data.cells import Cells, Column
 from evoensemble.data.files import TableFile
+from evoensemble.data.labels import respelt
+from evoensemble.data.numerals import Numerals
 from evoensemble.data.rows import Rows
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
@@ -40,15 +42,16 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
             )
     frame = frame.drop(columns=row).iloc[pd.Index(numbers).get_indexer(wanted.numbers)]
     classes = ", ".join(map(repr, wanted.target.classes))
-    if set(wanted.target.classes) <= set(frame.columns):
-        return _probabilities(frame[list(wanted.target.classes)], path)
+    headers = respelt(pd.Series(wanted.target.classes, dtype="str"), list(frame.columns))
+    if headers.isin(frame.columns).all() and headers.is_unique:
+        return _probabilities(frame[headers], path)
     if not any(name.casefold() == "prediction" for name in frame.columns):
-        lacking = next(name for name in wanted.target.classes if name not in frame.columns)
+        lacking = headers[~headers.isin(frame.columns) | headers.duplicated()].iloc[0]
         raise UserError(f"{path} has no column for the class {lacking!r}. It needs `prediction`, or all of {classes}.")
     labels = (
         Cells(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path).labels().fillna("").map(unquote)
     )
-    codes = pd.Index(wanted.target.classes).get_indexer(labels)
+    codes = pd.Index(wanted.target.classes).get_indexer(respelt(labels, wanted.target.classes))
     if (codes < 0).any():
         unknown = labels[codes < 0]
         raise UserError(f"{path}, line {unknown.index[0]}: {unknown.iloc[0]!r} is not a class. Write one of {classes}.")
@@ -56,8 +59,8 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
 
 
 def _numbers(cells: pd.Series, path: str) -> pd.Series:
-    column = Cells(cells, AS_WRITTEN, path)
-    return column.parse(Column(column.name, "number", "," if cells.astype("str").str.match(r"\d,").any() else "."))[0]
+    column = Numerals(cells, AS_WRITTEN, path)
+    return column.numbers(Column(column.name, "number", "," if cells.astype("str").str.match(r"\d,").any() else "."))[0]
 
 
 def _probabilities(frame: pd.DataFrame, path: str) -> np.ndarray:
