@@ -13,8 +13,9 @@ from pyarrow import parquet
 
 from evoensemble.core.errors import UserError
 from evoensemble.data import files, limits, text
+from evoensemble.data.dataset import read_dataset
 from evoensemble.data.files import TableFile
-from evoensemble.data.sources import Reading
+from evoensemble.data.sources import Reading, TableSource
 
 
 @pytest.fixture
@@ -75,11 +76,22 @@ def test_arff_weights_are_passed_over_with_a_warning(path, way):
 
 @pytest.mark.parametrize(
     ("pattern", "cell"),
-    [("", "2001-04-03T12:30:00"), ('"dd/MM/yyyy HH:mm"', "'03/04/2001 12:30'"), ("\"MMddyy'T'HHmm\"", "040301T1230")],
+    [
+        ("", "2001-04-03T12:30:00"),
+        ('"dd/MM/yyyy HH:mm"', "'03/04/2001 12:30'"),
+        ("\"MMddyyyy'T'HHmm\"", "04032001T1230"),
+    ],
 )
 def test_arff_dates_follow_their_format(path, pattern, cell):
     frame = read(path, f"@relation r\n@attribute day date {pattern}\n@attribute x real\n@data\n{cell},1\n?,2\n")
     assert columns(frame)["day"] == [datetime.datetime(2001, 4, 3, 12, 30), None]
+
+
+def test_arff_keeps_long_integers_and_puts_no_short_year_in_the_future(path):
+    header = "@relation r\n@attribute born date dd.MM.yy\n@attribute serial numeric\n@data\n"
+    with pytest.warns(UserWarning, match="two-digit years"):
+        frame = read(path, f"{header}01.02.68,{2**57 + 1}\n01.02.03,?\n")
+    assert frame["born"].dt.year.tolist() == [1968, 2003] and columns(frame)["serial"] == [2**57 + 1, None]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +148,14 @@ def test_a_parquet_index_is_marked_if_it_has_a_name_and_else_dropped(path, index
     assert columns(frame) == {"x": list(range(8))} | named and frame.attrs["index"] == list(named)
 
 
+def test_an_index_is_a_feature_only_when_asked_for(path):
+    table = pd.DataFrame({"site": list("ppqq"), "label": list("abab"), "x": [3, 1, 4, 1]})
+    table.set_index(["site", "label"]).to_parquet(path)
+    dataset = read_dataset(TableSource(path=str(path), target="label"))
+    assert list(dataset.values) == ["x"] and "'site' is left out (the table's index)" in dataset.notes[0]
+    assert "site" in read_dataset(TableSource(path=str(path), target="label", types={"site": "category"})).values
+
+
 def test_a_workbook_keeps_dates_times_and_durations(path):
     given = {
         "day": [datetime.datetime(1950, 2, 1), None, datetime.datetime(2020, 1, 2, 6)],
@@ -147,7 +167,12 @@ def test_a_workbook_keeps_dates_times_and_durations(path):
     for row in ["# by", "the", "night", "shift"], list(given), *zip(*given.values(), strict=True):
         book.active.append(["n/a" if cell is None else cell for cell in row])
     book.save(path)
-    assert columns(read(path, known=["label"])) == given
+    values = read_dataset(TableSource(path=str(path), target="label", date_format="%d/%m/%Y")).values
+    assert columns(values) == {
+        "day": [-7274, None, 18263.25],
+        "clock": [8.5 * 3600, None, 23 * 3600],
+        "wait": [30 * 3600, None, 5 * 60],
+    }
 
 
 BODY = "Ann van Dam,31,a\nBo de Wit,45,b\nCy ter Horst,52,a\n"

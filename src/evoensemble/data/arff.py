@@ -10,6 +10,7 @@ import pandas as pd
 
 from evoensemble.core.errors import UserError
 from evoensemble.data import dialect
+from evoensemble.data.cells import MISSING, WEAKLY_MISSING
 from evoensemble.data.sources import Reading
 
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
@@ -101,17 +102,20 @@ class ArffFile:
         return text if PLAIN_ROW.fullmatch(text) else _with_commas(text, len(self.attributes))
 
     def _typed(self, cells: pd.Series, kind: str, pattern: str) -> pd.Series:
-        cells = cells.mask(dialect.is_gap(cells, self.reading.missing))
+        missing = self.reading.missing
+        cells = cells.mask(cells.str.lower().isin(MISSING | WEAKLY_MISSING) if missing is None else cells.isin(missing))
         if kind in NUMBERS:
-            values = cells.where(pd.to_numeric(cells, errors="coerce").notna()).astype("float64")
+            dtype = "Int64" if cells.dropna().str.fullmatch(r"-?\d{1,18}").all() else "float64"
+            values = cells.where(pd.to_numeric(cells, errors="coerce").notna()).astype(dtype)
         elif (date_format := _date_format(pattern)) is None:
             return cells  # as text, its dates are worked out as those of a CSV file are
         else:
             values = pd.to_datetime(cells, format=date_format, errors="coerce", utc=True).dt.tz_convert(None)
-            if "%y" in date_format and (values > pd.Timestamp.now()).any():
+            if "%y" in date_format:
+                values = values.mask(values.dt.year > pd.Timestamp.now().year, values - pd.DateOffset(years=100))
                 warnings.warn(
-                    f"{self.name}, column {cells.name!r}: years of two digits are read as 1969 to 2068, which puts "
-                    "some in the future. If that is wrong, write four digits.",
+                    f"{self.name}, column {cells.name!r}: two-digit years are read as the last hundred years. If that "
+                    "is wrong, write them with four digits.",
                     stacklevel=1,
                 )
         if len(unread := cells[values.isna()].dropna()):

@@ -5,8 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-import pandas as pd
-
 from evoensemble.core.errors import UserError
 from evoensemble.data import limits
 from evoensemble.data.cells import MISSING, NUMERIC, WEAKLY_MISSING
@@ -23,12 +21,6 @@ def is_filled(cells: list[str]) -> bool:
 
 def is_comment(text: str) -> bool:
     return text.lstrip(' \t"').startswith(("#", "%", "//"))
-
-
-def is_gap(cells: pd.Series, missing: list[str] | None) -> pd.Series:
-    """Among numbers or dates."""
-    texts = cells.str.strip()
-    return texts.str.lower().isin(MISSING | WEAKLY_MISSING) if missing is None else texts.isin(["", *missing])
 
 
 def column_names(cells: list[str], name: str) -> list[str]:

@@ -41,8 +41,9 @@ class TableFile:
 
     def read(self) -> pd.DataFrame:
         frame = pd.concat(self.chunks())
-        for name in frame.attrs.get("declared", []):  # chunks may differ in their categories
-            frame[name] = frame[name].astype("category")
+        attrs, frame.attrs = frame.attrs, {}  # pandas would copy them for each column
+        frame = frame.astype(dict.fromkeys(attrs.get("declared", []), "category"))  # chunks may differ in categories
+        frame.attrs = attrs
         return frame
 
     def chunks(self) -> Iterator[pd.DataFrame]:
@@ -81,18 +82,16 @@ class TableFile:
         return parquet.frames(self.path, self.name, self.known_names, self.every_row, CELLS_AT_ONCE)
 
     def _workbook(self) -> Iterator[pd.DataFrame]:
-        from evoensemble.data.workbook import Sheet
+        from evoensemble.data import workbook
 
-        sheet = Sheet(self.path, self.name, self.reading)
-        self.facts |= {"format": "workbook", "sheet": sheet.title}
-        if frames := list(self._frames(sheet.rows())):
-            yield sheet.typed(pd.concat(frames))
+        return self._frames(workbook.rows(self.path, self.name, self.reading, self.facts))
 
     def _text(self) -> Iterator[pd.DataFrame]:
         file = TextFile(self.path, self.name, self.reading.encoding, self.every_row)
         self.facts["encoding"] = file.encoding
         lines = islice(file.lines(), self.reading.skip_rows, None)
-        comments, sample = [], []
+        comments: list[str] = []
+        sample: list[str] = []
         for line in lines:
             if len(comments) == MOST_COMMENTS or (line.strip() and not dialect.is_comment(line)):
                 sample = [line, *islice(lines, SAMPLE_LINES - 1)]
