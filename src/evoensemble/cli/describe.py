@@ -39,6 +39,10 @@ def describe_model(path: Path) -> None:
         preprocessing = model.preprocessing
         rows = [_column(column, preprocessing) for column in preprocessing.schema.columns]
         facts = {"classes": listed([str(name) for name in model.classes_])} | facts
+        if (missing := preprocessing.schema.missing) is not None:
+            facts["missing values"] = listed(["empty cells", *missing])
+        if date_format := preprocessing.schema.date_format:
+            facts["date format"] = date_format
         print_report(f"{path}: a model that predicts {model.target}", facts, [("Column", "Read as", "Details"), *rows])
     else:
         about = model.facts()

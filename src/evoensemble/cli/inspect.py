@@ -51,8 +51,7 @@ def _describe(values: pd.Series, column: Column) -> str:
         return listed(sorted(values.dropna().unique()))
     if column.kind == "date":
         return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in (values.min(), values.max()))
-    return (
-        f"{values.mean():.0%} true"
-        if column.kind == "boolean"
-        else f"{values.min():.8g} to {values.max():.8g}, mean {values.mean():.6g}"
-    )
+    if column.kind == "boolean":
+        return f"{values.mean():.0%} true"
+    unit = " seconds" if column.kind == "time" else ""
+    return f"{values.min():.8g} to {values.max():.8g}{unit}, mean {values.mean():.6g}"

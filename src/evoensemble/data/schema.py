@@ -48,6 +48,8 @@ class Schema:
         """The schema, and the parsed values of the columns that it uses."""
         given = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
         declared = set(frame.attrs.get("declared", ()))
+        index = set(frame.attrs.get("index", ())) - set(given)
+        given |= dict.fromkeys(index, "ignore")
         cells = {
             str(name): Numerals(series, reading, source, name in declared) for name, series in _bare(frame).items()
         }
@@ -57,7 +59,9 @@ class Schema:
         for name, (kind, doubts) in guesses.items():
             column = Column(name, kind, mark if kind == "number" else None, is_verbatim=name in declared)
             notes += doubts
-            if kind == "ignore":
+            if name in index:
+                column = replace(column, reason="the table's index")
+            elif kind == "ignore":
                 column = replace(column, reason="as asked" if name in given else "an identifier")
             else:
                 parsed, column = parse_column(cells[name], column)
