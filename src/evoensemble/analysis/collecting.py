@@ -117,13 +117,13 @@ class Collector:
                 trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
             )
 
-    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: int) -> None:
+    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: float) -> None:
         if "curve" in found:
             self._blocks["curves"].append(
                 row | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
             )
-        if found.get("predictions") is not None:
-            classes = np.array(found["classes"], object)
+        if found.get("predictions") is not None and "classes" in found["target"]:
+            classes = np.array(found["target"]["classes"], object)
             (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
             self._blocks["confusion"].append(
                 row | {"true": classes[true], "predicted": classes[predicted], "rows": rows}

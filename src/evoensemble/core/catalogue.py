@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Literal
 
 TASKS = {
     "classification": "evoensemble.tasks.classification.kind:Classification",
+    "regression": "evoensemble.tasks.regression.kind:Regression",
     "control": "evoensemble.tasks.control.kind:Control",
 }
 METRICS = {
     name: f"evoensemble.tasks.{task}.metrics:{name}"
     for task, names in {
         "classification": ("accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "log_loss"),
+        "regression": ("rmse", "mae", "r2"),
         "control": ("reward",),
     }.items()
     for name in names

@@ -7,9 +7,11 @@ import numpy as np
 from evoensemble.core.catalogue import MEMBERS
 from evoensemble.core.plugins import find
 
-Vote = Literal["sum", "mean", "share"]
-"""How weighted outputs become probabilities: the softmax of their `sum`, or of their `mean`; or, where the outputs
-are already probabilities or one-hot labels, each class's `share` of the weight."""
+Vote = Literal["sum", "mean", "share", "total", "average"]
+"""How weighted outputs become an answer. Probabilities are the softmax of their `sum`, or of their `mean`; or, where
+the outputs are already probabilities or one-hot labels, each class's `share` of the weight. A number is the `total` of
+members that each add a part of it, or else their `average`."""
+SUMMED, NUMERIC = ("sum", "total"), ("total", "average")
 
 
 class Members(Protocol):
@@ -25,7 +27,7 @@ class Members(Protocol):
     def __len__(self) -> int: ...
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """(members, classes, rows) float32.
+        """(members, outputs, rows) float32: an output for each class, or one for a standardised number.
 
         Networks read `features` (rows, features); stored predictions look the row `numbers` up, and so do
         cross-validated networks, to tell which of them never saw a row.

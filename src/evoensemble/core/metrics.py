@@ -24,6 +24,8 @@ class Metric:
     sign: int = 1
     """−1 where lower is better."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    has_units: bool = False
+    """Whether it is in the target's units. Inside the library it is then in standard deviations of the target."""
     decimals: int = 3
     is_balanced: bool = False
     """Whether a rare class counts for more than its rows, so that losses are weighted by class."""
@@ -37,6 +39,6 @@ def metric_named(name: str) -> Metric:
     return find(METRICS[name])
 
 
-def direction(metric: str) -> int:
-    """What turns a score into the metric's own value, and back."""
-    return metric_named(metric).sign
+def direction(metric: str, spread: float = 1.0) -> float:
+    """The factor that turns a score into the metric's own value, for a target with that `spread`."""
+    return metric_named(metric).sign * (spread if metric_named(metric).has_units else 1.0)

@@ -20,7 +20,7 @@ class Outcome(TypedDict, total=False):
     model_bytes: int
     predictions: np.ndarray | None
     labels: np.ndarray
-    classes: tuple[str, ...]
+    target: dict[str, Any]
     jackknife: dict[str, Any]
 
 

@@ -50,6 +50,8 @@ class RowJudge(Judge, Protocol):
 
     def own(self, weights: np.ndarray | None = None) -> np.ndarray: ...
 
+    def mistakes(self, team: np.ndarray) -> np.ndarray: ...
+
 
 class Task(Protocol):
     """Training rows or training episodes. It never holds selection or test data."""

@@ -19,6 +19,11 @@ class Labelled(Protocol):
     def times(self) -> np.ndarray | None: ...
 
 
+def strata(rows: Labelled) -> np.ndarray:
+    """Each row's class. Numbers are all of one."""
+    return np.zeros(len(rows.labels), int) if rows.labels.dtype.kind == "f" else rows.labels
+
+
 def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Sorted positions of the rows that stay, and of the `amount` (a fraction, or a count) that are held out."""
     total, state = len(rows.labels), int(rng.integers(2**32))
@@ -38,7 +43,7 @@ def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[n
         )
         held = next(splitter.split(rows.labels, groups=rows.groups))[1] if groups > 1 else np.zeros(0, int)
     else:
-        held = _stratified(rows.labels, count, state)
+        held = _stratified(strata(rows), count, state)
     if count and not len(held):
         raise UserError("The rows are all of one group or one time, so none can be held out. Check `group` and `time`.")
     return np.setdiff1d(np.arange(total), held), np.sort(held)
@@ -48,7 +53,7 @@ def cut_into_folds(rows: Labelled, count: int, rng: np.random.Generator) -> list
     """Sorted positions of up to `count` folds, which share out each class evenly, or else keep each group whole."""
     if rows.groups is None:
         order = rng.permutation(len(rows.labels))
-        places = np.argsort(order[np.argsort(rows.labels[order], kind="stable")])
+        places = np.argsort(order[np.argsort(strata(rows)[order], kind="stable")])
     else:
         names, groups = np.unique(rows.groups, return_inverse=True)
         places = rng.permutation(len(names))[groups]

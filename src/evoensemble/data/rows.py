@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.data.targets import Classes, Target
+from evoensemble.data.targets import Target, target_of
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import PathLike
 
-FORMAT = Format("rows", 1)
+FORMAT = Format("rows", 2)  # 2 adds numeric targets
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,5 @@ class Rows:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         content = FORMAT.load(path)
-        return cls(target=Classes(tuple(content.pop("classes"))), **content)
+        columns = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
+        return cls(target=target_of(content), **columns)

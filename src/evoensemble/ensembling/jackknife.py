@@ -46,7 +46,7 @@ def jackknife(rows: Rows, metric: str, batches: Iterable[Teams]) -> Jackknife:
     return Jackknife(
         hashlib.sha256(rows.numbers.tobytes()).hexdigest()[:16],
         len(rows) if rows.groups is None else len(np.unique(rows.groups)),
-        direction(metric) * scores.mean(axis=1),
+        direction(metric, rows.target.spread) * scores.mean(axis=1),
     )
 
 

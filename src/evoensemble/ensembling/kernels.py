@@ -12,6 +12,8 @@ from evoensemble.compute.fastmath import F, exp, log, use_wide_vectors
 BLOCK = 256
 WORST_LOSS = 36.043653
 """The loss of a row is capped where scikit-learn caps it, at a probability of float64's epsilon."""
+WORST_ERROR = 1e30
+"""What a network that has overflowed is wrong by."""
 
 
 @kernel(inline="always")
@@ -151,3 +153,33 @@ def count_decisions(
             _decide(outputs, teams[t], base, start, rows, scratch)
             for i in range(rows):
                 out[t, int(decision[i] == labels[start + i]), int(decision[i])] += counts[start + i]
+
+
+@kernel(_nrt=False)
+def sum_errors(
+    outputs: np.ndarray,
+    teams: np.ndarray,
+    base: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    squared: bool,
+    scratch: np.ndarray,
+    first: int,
+    last: int,
+    out: np.ndarray,
+) -> None:
+    """As `sum_losses`, for the weighted squared or absolute error of one output."""
+    use_wide_vectors()
+    for block in range(first, last):
+        start = block * BLOCK
+        rows = min(BLOCK, len(labels) - start)
+        truth, weight, votes = labels[start:], weights[start:], scratch[0]
+        for t in range(len(teams)):
+            _add_votes(outputs, teams[t], base, start, rows, scratch)
+            scale, loss = F(scales[t]), 0.0
+            for i in range(rows):
+                error = np.float64(abs(votes[i] * scale - truth[i]))
+                error = error if error < WORST_ERROR else WORST_ERROR
+                loss += weight[i] * error * (error if squared else 1.0)
+            out[block, t] = loss

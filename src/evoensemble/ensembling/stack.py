@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.core.members import Members, Vote
+from evoensemble.core.members import NUMERIC, Members, Vote
 from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.ensembling.voting import Combiner, cast_ballots
 
@@ -18,7 +18,11 @@ class Stack(Combiner):
 
     def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
         inputs = cast_ballots(outputs, vote, self.ballots)[0].reshape(-1, outputs.shape[2])
-        return (self.stack[:, :-1] @ inputs + self.stack[:, -1:]).astype(np.float32), "sum", 1.0
+        return (
+            (self.stack[:, :-1] @ inputs + self.stack[:, -1:]).astype(np.float32),
+            "total" if vote in NUMERIC else "sum",
+            1.0,
+        )
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         return members, self

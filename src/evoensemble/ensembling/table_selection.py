@@ -12,7 +12,7 @@ from evoensemble.ensembling.hard_votes import HardVotes
 from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
 from evoensemble.ensembling.teams import Teams
-from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
+from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots, decisions
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
 
@@ -47,7 +47,7 @@ class TableSelection(Selection):
                 self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
 
     def decisions(self) -> np.ndarray:
-        return self.outputs.argmax(axis=1)
+        return decisions(self.outputs, self.vote, self.labels)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         if self._hard_votes:

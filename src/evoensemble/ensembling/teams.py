@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoensemble.compute.threads import share
-from evoensemble.core.members import Vote
+from evoensemble.core.members import NUMERIC, SUMMED, Vote
 from evoensemble.ensembling import kernels
 from evoensemble.ensembling.voting import probabilities
 
@@ -42,15 +42,25 @@ class Teams:
 
     @classmethod
     def of_probabilities(cls, chances: np.ndarray) -> "Teams":
-        """One model, from its `chances` (rows, classes)."""
-        return cls.of_votes(np.ascontiguousarray(chances.T[None], np.float32), "share", 1.0)
+        """One model, from its `chances` (rows, classes), or from its standardised predictions (rows, 1)."""
+        votes = np.ascontiguousarray(chances.T[None], np.float32)
+        return cls.of_votes(votes, "share" if chances.shape[1] > 1 else "average", 1.0)
 
     def accuracies(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._sum(kernels.sum_hits, labels, weights)
 
     def losses(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        scales = np.ones(len(self.members)) / (1.0 if self.vote == "sum" else self.weight)
-        return self._sum(kernels.sum_losses, labels, weights, scales, self.vote != "share")
+        """Cross-entropies or, of a number, squared errors."""
+        if self.vote in NUMERIC:
+            return self._sum(kernels.sum_errors, labels, weights, self._scales, True)
+        return self._sum(kernels.sum_losses, labels, weights, self._scales, self.vote != "share")
+
+    def absolute_errors(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self._sum(kernels.sum_errors, labels, weights, self._scales, False)
+
+    @property
+    def _scales(self) -> np.ndarray:
+        return np.ones(len(self.members)) / (1.0 if self.vote in SUMMED else self.weight)
 
     def decisions(self, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """(teams, 2, classes) wrong and right predictions of each class."""

@@ -15,7 +15,7 @@ from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.teams import Teams
-from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots
+from evoensemble.ensembling.voting import Ballots, Combiner, answers, cast_ballots
 
 TEAMS_AT_ONCE = 16
 
@@ -27,7 +27,7 @@ class Test(Protocol):
     def mean_score(self, teams: np.ndarray) -> float: ...
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray | None]:
-        """The score and, for a table, the predicted classes."""
+        """The score and, for a table, the predicted labels."""
 
 
 class TableTest:
@@ -47,7 +47,7 @@ class TableTest:
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
         team = self._team(combiner)
-        return float(self.scorer.scores(team)[0]), team.outputs[0].argmax(axis=0)
+        return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, combiner.weights.sum())
 
     def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
         """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
@@ -63,25 +63,26 @@ class TableTest:
         return Teams.of_votes(votes[None], vote, weight)
 
 
-def assess(ensemble: Ensemble, selection: Selection, test: Test) -> Outcome:
-    """An ensemble's scores, in the metric's own direction."""
-    sign, curve, combiner = direction(selection.metric), ensemble.curve, ensemble.combiner
+def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float = 1.0) -> Outcome:
+    """An ensemble's scores, in the metric's own direction and units."""
+    unit, curve, combiner = direction(selection.metric, spread), ensemble.curve, ensemble.combiner
     found: Outcome = {"size": ensemble.size}
     if combiner is None:
         assert curve is not None
-        found["test_score"] = sign * test.mean_score(curve.of_size(ensemble.size))
+        score = test.mean_score(curve.of_size(ensemble.size))
     else:
         score, found["predictions"] = test.result(combiner)
-        found["test_score"], found["combiner"], found["details"] = sign * score, combiner.content(), ensemble.details
+        found["combiner"], found["details"] = combiner.content(), ensemble.details
+    found["test_score"] = unit * score
     if curve is not None and ensemble.selection_scores is not None:
-        found["selection_score"] = sign * ensemble.selection_scores[curve.sizes == ensemble.size][0]
-        scores = np.array([sign * found["test_score"]])
+        found["selection_score"] = unit * ensemble.selection_scores[curve.sizes == ensemble.size][0]
+        scores = np.array([score])
         if len(curve.sizes) > 1:
             scores = curve.average(test.curve(curve.teams))
-            luckiest, chosen = curve.sizes[scores.argmax()], sign * found["test_score"]
-            best = chosen if luckiest == ensemble.size else test.mean_score(curve.of_size(luckiest))
-            found["test_score_best_size"] = sign * max(best, chosen)
-        found["curve"] = np.array([curve.sizes, sign * ensemble.selection_scores, sign * scores])
+            luckiest = curve.sizes[scores.argmax()]
+            best = score if luckiest == ensemble.size else test.mean_score(curve.of_size(luckiest))
+            found["test_score_best_size"] = unit * max(best, score)
+        found["curve"] = np.array([curve.sizes, unit * ensemble.selection_scores, unit * scores])
     elif combiner is not None:
-        found["selection_score"] = sign * selection.score_of(combiner)
+        found["selection_score"] = unit * selection.score_of(combiner)
     return found

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from evoensemble.core.catalogue import COMBINERS
-from evoensemble.core.members import Members, Vote
+from evoensemble.core.members import NUMERIC, SUMMED, Members, Vote
 from evoensemble.core.plugins import find
 
 Ballots = Literal["auto", "hard", "probabilities"]
@@ -14,11 +14,26 @@ Ballots = Literal["auto", "hard", "probabilities"]
 
 
 def probabilities(votes: np.ndarray, vote: Vote, weight: float = 1.0) -> np.ndarray:
-    """Float64 probabilities from summed `votes` (..., classes, rows), whose members weigh `weight` in all."""
+    """Float64 probabilities from summed `votes` (..., classes, rows), whose members weigh `weight` in all.
+
+    Votes on a number give that number, standardised.
+    """
     shares = votes.astype(np.float64)
+    if vote in NUMERIC:
+        return shares / (1.0 if vote in SUMMED else weight)
     if vote != "share":
         shares = np.exp((shares - shares.max(axis=-2, keepdims=True)) / (weight if vote == "mean" else 1.0))
     return shares / shares.sum(axis=-2, keepdims=True)
+
+
+def answers(votes: np.ndarray, vote: Vote, weight: float = 1.0) -> np.ndarray:
+    """(rows,) labels, from summed `votes` (outputs, rows)."""
+    return probabilities(votes, vote, weight)[0] if vote in NUMERIC else votes.argmax(axis=0)
+
+
+def decisions(outputs: np.ndarray, vote: Vote, labels: np.ndarray) -> np.ndarray:
+    """(members, rows) what members can disagree on: the class, or the side on which they miss a number."""
+    return outputs[:, 0] > labels if vote in NUMERIC else outputs.argmax(axis=1)
 
 
 def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.ndarray, Vote]:
@@ -26,7 +41,7 @@ def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.
     if ballots == "hard" or (ballots == "auto" and vote == "share"):
         classes = np.arange(outputs.shape[1])[:, None]
         return (outputs.argmax(axis=1)[:, None] == classes).astype(np.float32), "share"
-    if ballots == "probabilities" and vote != "share":
+    if ballots == "probabilities" and vote in ("sum", "mean"):
         return np.stack([probabilities(member, vote).astype(np.float32) for member in outputs]), "share"
     return outputs, vote
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_softmax
 
-from evoensemble.core.members import Vote
+from evoensemble.core.members import NUMERIC, Vote
 from evoensemble.data.rows import Rows
 from evoensemble.members.layers.members import LayerMembers
 from evoensemble.members.layers.network import Network
@@ -38,16 +38,21 @@ class FoldedMembers:
         return self.folds[0].networks
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """Logs of the networks' mean probabilities. A training row gets those of the network that never saw it."""
+        """Logs of the networks' mean probabilities, or their mean number. A training row gets one that never saw it."""
         homes = np.full(len(features), -1)
         if numbers is not None:
             for place, unseen in enumerate(self.unseen):
                 homes[np.isin(numbers, unseen)] = place
-        out = np.full((len(self), self.shape[1], len(features)), -np.inf, np.float32)
+        is_numeric = self.vote in NUMERIC
+        out = np.full((len(self), self.shape[1], len(features)), 0 if is_numeric else -np.inf, np.float32)
         for place, fold in enumerate(self.folds):
             asked = (homes == place) | (homes < 0)
-            out[..., asked] = np.logaddexp(out[..., asked], log_softmax(fold.outputs(features[asked]), axis=1))
-        out[..., homes < 0] -= np.log(len(self.folds))  # a softmax would not mind the offset, but stacking would
+            if is_numeric:
+                out[..., asked] += fold.outputs(features[asked]) / np.where(homes[asked] < 0, len(self.folds), 1)
+            else:
+                out[..., asked] = np.logaddexp(out[..., asked], log_softmax(fold.outputs(features[asked]), axis=1))
+        if not is_numeric:
+            out[..., homes < 0] -= np.log(len(self.folds))  # a softmax would not mind the offset, but stacking would
         return out
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:

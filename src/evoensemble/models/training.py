@@ -11,12 +11,12 @@ from evoensemble.core.errors import UserError
 from evoensemble.core.members import Members
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.core.search import Progress
+from evoensemble.core.tasks import kind_of
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.pool import selection_rows
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.search.run import evolve
 from evoensemble.settings.recipes import Recipe
-from evoensemble.tasks.tables.training import TableTask
 
 
 class Trained(NamedTuple):
@@ -37,7 +37,8 @@ def train(
 ) -> Trained:
     (method,) = recipe.methods
     (algorithm,), settings = method.algorithms, recipe.settings_of(method)
-    search = find(method.search)(TableTask(rows, settings, seed, threads), settings, seed, start)
+    task = find(kind_of(metric).stages["evolve"])(rows, settings, seed, threads)
+    search = find(method.search)(task, settings, seed, start)
     evolved = evolve(search, settings, Plugin(method.path, method.options), progress=progress)
     ensemble = algorithm.choose(
         algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)

@@ -88,12 +88,12 @@ class Generation:
 
     @property
     def outputs(self) -> np.ndarray:
-        """(genomes, classes, rows) the networks' outputs. A control task has none."""
+        """(genomes, classes, rows) the networks' outputs. A regression has one for each genome. A control task has none."""
         return self._table.outputs
 
     @property
     def labels(self) -> np.ndarray:
-        """(rows,) positions of the true classes. A control task has none."""
+        """(rows,) positions of the true classes, or the standardised numbers. A control task has none."""
         return self._table.rows.labels
 
     @property
@@ -108,6 +108,10 @@ class Generation:
             return self._judge.own()
         weights = self._table.weights * row_weights
         return self._table.own(weights / weights.sum())
+
+    def mistakes(self, team: np.ndarray) -> np.ndarray:
+        """(rows,) whether a team gets each row wrong or, for a number, misses it by more than it does on average."""
+        return self._table.mistakes(team)
 
     def team_values(self, teams: np.ndarray) -> np.ndarray:
         """(teams,) accuracy, −loss or reward of `teams` (teams, team size), which are positions of genomes."""

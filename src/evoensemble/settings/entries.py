@@ -53,7 +53,12 @@ def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]
     if sizing.size is not None and path in ALGORITHMS.values() and not getattr(find(path), "has_sizes", True):
         check.add(at(where, "size"), f"{name} gives one ensemble, and no order to cut. Remove it.")
     task.admit(check, name, getattr(find(path), "needs", ()), where)
-    task.admit(check, f"votes: {sizing.votes}", [CLASSES] * (sizing.votes != "auto"), where)
+    task.admit(
+        check,
+        f"votes: {sizing.votes}",
+        [CLASSES] * (sizing.votes == "hard") + [LABELLED_ROWS] * (sizing.votes != "auto"),
+        where,
+    )
     return [Algorithm(label, path, check.options(find(path), options, where, name in ALGORITHMS), **vars(sizing))]
 
 

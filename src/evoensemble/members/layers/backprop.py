@@ -49,7 +49,7 @@ class Backprop(NamedTuple):
     def of(cls, network: Network, labels: np.ndarray, batch: int, balanced: bool, rng: np.random.Generator) -> Self:
         genome, sizes = network.genome, np.array(network.sizes)
         values, slopes = np.empty((2, len(sizes), batch * sizes.max()), np.float32)
-        counts = np.maximum(np.bincount(labels, minlength=sizes[-1]), 1)
+        counts = np.maximum(np.bincount(labels, minlength=sizes[-1]), 1) if balanced else np.ones(sizes[-1])
         return cls(
             sizes,
             np.cumsum([0, *(sizes[:-1] + 1) * sizes[1:]]),
@@ -66,7 +66,7 @@ class Backprop(NamedTuple):
             slopes,
             rng.standard_normal(kernels.TABLE_STARTS + sizes.max(), np.float32),
             rng.random(kernels.TABLE_STARTS + sizes.max(), np.float32),
-            (counts.mean() / counts if balanced else np.ones(len(counts))).astype(np.float32),
+            (counts.mean() / counts).astype(np.float32),
         )
 
 
@@ -95,6 +95,8 @@ def measure(
         np.dot(below, _matrix(net.parameters, starts[layer], inputs, outputs), above)
         if layer < last:
             kernels.activate(above, biases, net.activations[layer], _matrix(net.slopes[layer + 1], 0, batch, outputs))
+        elif outputs == 1:
+            kernels.error_gradient(above, biases[0], labels, rows, shares, net.gradient[end - 1 :])
         else:
             kernels.loss_gradient(above, biases, labels, rows, shares, net.class_weights, net.gradient[end - outputs :])
         below = above
@@ -142,5 +144,6 @@ def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.r
     shares = (genome.mixup * rng.random((steps, batch)) ** 2).astype(np.float32)
     net = Backprop.of(network, rows.labels, batch, balanced, rng)
     batches, salts = order[: steps * batch].reshape(steps, batch), rng.integers(1 << 30, size=steps)
-    descend(net, rows.features, rows.labels, batches, shares, salts, genome.rate, genome.decay, genome.sparsity)
+    labels = rows.labels.astype(np.float32)  # one compiled loop serves classes and numbers
+    descend(net, rows.features, labels, batches, shares, salts, genome.rate, genome.decay, genome.sparsity)
     return network.with_parameters(net.parameters)

@@ -150,7 +150,7 @@ def loss_gradient(
         for c in range(classes):
             logits[i, c] = np.exp(max(logits[i, c] - top, F(-20)))  # the floor keeps denormals out of BLAS
             total += logits[i, c]
-        label, other_label = labels[rows[i]], labels[rows[i - 1]]
+        label, other_label = int(labels[rows[i]]), int(labels[rows[i - 1]])
         own = class_weights[label] * (F(1) - shares[i]) / F(batch)
         other = class_weights[other_label] * shares[i] / F(batch)
         for c in range(classes):
@@ -159,6 +159,23 @@ def loss_gradient(
         logits[i, other_label] -= other
         for c in range(classes):
             bias_gradient[c] += logits[i, c]
+
+
+@kernel
+def error_gradient(
+    outputs: np.ndarray,
+    bias: float,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    bias_gradient: np.ndarray,
+) -> None:
+    """The same for `outputs` (batch, 1), and half their mean squared error."""
+    bias_gradient[0] = 0
+    for i in range(len(outputs)):
+        truth = labels[rows[i]] + shares[i] * (labels[rows[i - 1]] - labels[rows[i]])
+        outputs[i, 0] = (outputs[i, 0] + bias - truth) / len(outputs)
+        bias_gradient[0] += outputs[i, 0]
 
 
 @kernel

@@ -9,23 +9,9 @@ from evoensemble.members.neat.forward import LANES, sum_node
 from evoensemble.members.neat.wiring import Wiring
 
 
-@kernel(_nrt=False)
-def add_gradient(
-    wiring: Wiring, genome: int, labels: np.ndarray, weights: np.ndarray, work: np.ndarray, gradient: np.ndarray
-) -> None:
-    """Add to `gradient` (links,) that of the weighted cross-entropy on LANES rows.
-
-    `work` is (3, slots, LANES). Its first part holds the rows' constant and inputs.
-    """
-    values, sums, errors = work[0], work[1], work[2]
-    first, last, outputs = wiring.node_starts[genome], wiring.node_starts[genome + 1], wiring.inputs + 1
-    for node in range(first, last):
-        slot = wiring.slots[node]
-        sum_node(wiring, node, values)
-        for i in range(LANES):
-            sums[slot, i], errors[slot, i] = values[slot, i], F(0)
-        activate(wiring.activations[node], values[slot], LANES)
-
+@kernel(inline="always")
+def _softmax_errors(wiring: Wiring, labels: np.ndarray, weights: np.ndarray, work: np.ndarray) -> None:
+    values, sums, errors, outputs = work[0], work[1], work[2], wiring.inputs + 1
     top, total = sums[0], errors[0]
     for i in range(LANES):
         top[i], total[i] = F(-3e38), F(0)
@@ -42,6 +28,31 @@ def add_gradient(
         error = errors[outputs + c]
         for i in range(LANES):
             error[i] = weights[i] * (error[i] / total[i] - F(labels[i] == c))
+
+
+@kernel(_nrt=False)
+def add_gradient(
+    wiring: Wiring, genome: int, labels: np.ndarray, weights: np.ndarray, work: np.ndarray, gradient: np.ndarray
+) -> None:
+    """Add to `gradient` (links,) that of the weighted cross-entropy on LANES rows.
+
+    For one output, the loss is half its squared error.
+    `work` is (3, slots, LANES). Its first part holds the rows' constant and inputs.
+    """
+    values, sums, errors = work[0], work[1], work[2]
+    first, last, outputs = wiring.node_starts[genome], wiring.node_starts[genome + 1], wiring.inputs + 1
+    for node in range(first, last):
+        slot = wiring.slots[node]
+        sum_node(wiring, node, values)
+        for i in range(LANES):
+            sums[slot, i], errors[slot, i] = values[slot, i], F(0)
+        activate(wiring.activations[node], values[slot], LANES)
+
+    if wiring.outputs == 1:
+        for i in range(LANES):
+            errors[outputs, i] = weights[i] * (values[outputs, i] - F(labels[i]))
+    else:
+        _softmax_errors(wiring, labels, weights, work)
 
     for node in range(last - 1, first - 1, -1):
         slot = wiring.slots[node]

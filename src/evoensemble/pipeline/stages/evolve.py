@@ -55,7 +55,7 @@ def run(job: Job) -> None:
     origin = job.settings | {"settings": vars(settings) | {"generations": None}, "options": heuristic.options}
     every = min(job.run["checkpoint_seconds"], job.minutes * 60 / 4)
     checkpoint = Checkpoint(trial.checkpoint, digest([origin, chain(upstream[0]), job.seed]), every)
-    task = find(job.settings["task"])(job, settings, description, **plugins)
+    task = find(job.settings["task"]).of_job(job, settings, description, **plugins)
     search = find(job.settings["search"])(task, settings, job.seed)
     evolved = evolve(search, settings, heuristic, checkpoint, ProgressLog())
 

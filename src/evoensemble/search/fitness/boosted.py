@@ -14,5 +14,4 @@ from evoensemble.search.sampling import TeamSettings
 def boosted(generation: Generation, *, boost: Annotated[float, Ge(0)] = 1.0) -> np.ndarray:
     """Own fitness, with a row counting 1 + `boost` times if the team of the fittest genomes gets it wrong."""
     leaders = np.argsort(-generation.own_fitness(), kind="stable")[: generation.teams.shape[1]]
-    wrong = generation.outputs[leaders].sum(axis=0).argmax(axis=0) != generation.labels
-    return generation.own_fitness(1 + boost * wrong)
+    return generation.own_fitness(1 + boost * generation.mistakes(leaders))

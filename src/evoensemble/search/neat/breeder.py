@@ -61,6 +61,14 @@ class Breeder:
             task = cast(RowTask, self.task)
             batches = task.draw_rows((steps, BATCHES_PER_STEP, LANES), rng)
             wiring, rate = members.wiring, float(self.gradient.gradient_rate)
-            descend(wiring, new, task.rows.features, task.rows.labels, batches, rate, new_values(wiring, 3))
+            descend(
+                wiring,
+                new,
+                task.rows.features,
+                task.rows.labels.astype(np.float32),
+                batches,
+                rate,
+                new_values(wiring, 3),
+            )
             members.genes["weight"][wiring.genes] = wiring.weights
         return members

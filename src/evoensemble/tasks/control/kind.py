@@ -19,7 +19,7 @@ class Control(TaskKind):
     model, mark = "evoensemble.tasks.control.policy:Policy", "arena"
     stages: ClassVar = {
         "prepare": "evoensemble.tasks.control.prepare:run",
-        "evolve": "evoensemble.tasks.control.training:task",
+        "evolve": "evoensemble.tasks.control.training:ControlTask",
         "ensemble": "evoensemble.tasks.control.combining:outcome",
         "survey": "evoensemble.tasks.control.combining:survey",
         "baseline": "evoensemble.tasks.control.combining:baseline",

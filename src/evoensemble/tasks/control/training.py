@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class ControlTask:
     threads = 1
     vote: Vote = "sum"
 
+    @classmethod
+    def of_job(cls, job: Job, settings: Settings, description: dict[str, Any], shaping: Plugin) -> Self:
+        return cls(Arena.from_content(description["arena"]), settings.of(EpisodeSettings), shaping, job.seed)
+
     @property
     def inputs(self) -> int:
         return len(self.arena.centre)
@@ -39,10 +43,6 @@ class ControlTask:
         return EpisodeJudge(
             self, cast(NeatMembers, members), episode_seeds(self.seed, "training", count, generation * count)
         )
-
-
-def task(job: Job, settings: Settings, description: dict[str, Any], shaping: Plugin) -> ControlTask:
-    return ControlTask(Arena.from_content(description["arena"]), settings.of(EpisodeSettings), shaping, job.seed)
 
 
 @dataclass

@@ -19,7 +19,7 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
 
     test = Rows.load(job.split.rows("test"))  # only now, with everything chosen
     tester = TableTest(pool.members, test, metric, algorithm.votes)
-    found = assess(ensemble, selection, tester)
+    found = assess(ensemble, selection, tester, test.target.spread)
     if ensemble.combiner is None:
         assert ensemble.curve is not None
         return found | {"jackknife": vars(tester.jackknife(ensemble.curve.of_size(ensemble.size)))}
@@ -28,8 +28,12 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     if final is not chosen:  # the curve is of the members as they were, so its best size has no meaning here
         tester = TableTest(final, test, metric)
         score, found["predictions"] = tester.result(combiner)
-        found |= {"test_score": direction(metric) * score, "test_score_best_size": None, "refitted": pack(final)}
+        found |= {
+            "test_score": direction(metric, test.target.spread) * score,
+            "test_score_best_size": None,
+            "refitted": pack(final),
+        }
     found["jackknife"] = vars(tester.jackknife(ensemble.combiner if final is chosen else combiner))
     if final.kind != "predictions":
         found["model_bytes"] = MODEL.size({"members": pack(final), "combiner": combiner.content()} | pool.description)
-    return found | {"labels": test.labels, "classes": test.target.classes}
+    return found | {"labels": test.labels, "target": vars(test.target)}

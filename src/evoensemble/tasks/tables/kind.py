@@ -18,7 +18,7 @@ class TableKind(TaskKind):
     cases = "rows"
     stages: ClassVar = {
         "prepare": "evoensemble.tasks.tables.prepare:run",
-        "evolve": "evoensemble.tasks.tables.training:task",
+        "evolve": "evoensemble.tasks.tables.training:TableTask",
         "fit": "evoensemble.tasks.tables.learners:agents",
         "ensemble": "evoensemble.tasks.tables.combining:outcome",
         "survey": "evoensemble.tasks.tables.survey:survey",

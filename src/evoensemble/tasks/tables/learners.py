@@ -62,11 +62,11 @@ def baseline(job: Job, description: dict[str, Any]) -> Outcome:
         found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             found["model_bytes"] = len(pickle.dumps(model))
-    score = direction(metric) * score_probabilities(chances, test.labels, metric)
+    score = direction(metric, test.target.spread) * score_probabilities(chances, test.labels, metric)
     return found | {
         "test_score": score,
         "jackknife": vars(jackknife(test, metric, [Teams.of_probabilities(chances)])),
         "predictions": chances.astype(np.float32).argmax(axis=1),
         "labels": test.labels,
-        "classes": test.target.classes,
+        "target": vars(test.target),
     }

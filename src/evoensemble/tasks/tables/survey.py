@@ -30,7 +30,10 @@ def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
     for generation, members in snapshots.items():
         view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
         found = assess(
-            replace(SNAPSHOT_ALGORITHM.choose(view), curve=None), view, TableTest(members, test_rows, metric)
+            replace(SNAPSHOT_ALGORITHM.choose(view), curve=None),
+            view,
+            TableTest(members, test_rows, metric),
+            rows.target.spread,
         )
         curve.append(
             {"generation": generation, "selection_score": found["selection_score"], "test_score": found["test_score"]}
@@ -40,5 +43,5 @@ def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
         "selection_score": view.scores(alone),
         "test_score": TableTest(pool.members, test_rows, metric).curve(alone),
     }
-    alone_scores = {name: direction(metric) * values for name, values in scores.items()}
+    alone_scores = {name: direction(metric, rows.target.spread) * values for name, values in scores.items()}
     return {"snapshots": curve, "members": alone_scores, "diversity": diversity(view.decisions(), rows.labels)}

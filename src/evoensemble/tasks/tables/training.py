@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from evoensemble.compute.seeds import stream
-from evoensemble.core.members import Members, Vote
+from evoensemble.core.members import NUMERIC, Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.teams import Teams, row_weights
+from evoensemble.ensembling.voting import answers, decisions
 from evoensemble.pipeline.job import Job
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.settings import RowSettings
@@ -27,6 +28,10 @@ class TableTask:
     settings: Settings
     seed: int
     threads: int = 1
+
+    @classmethod
+    def of_job(cls, job: Job, settings: Settings, description: object) -> Self:
+        return cls(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
 
     @property
     def inputs(self) -> int:
@@ -69,10 +74,6 @@ class TableTask:
             sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
             rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
         return TableJudge(members, rows, weights, self._classes, self.threads)
-
-
-def task(job: Job, settings: Settings, description: object) -> TableTask:
-    return TableTask(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
 
 
 @dataclass
@@ -122,7 +123,13 @@ class TableJudge:
 
     def behaviour(self) -> np.ndarray:
         step = -(-len(self.rows) // BEHAVIOUR_ROWS)
-        return self.members.outputs(self.rows.features[::step], self.rows.numbers[::step]).argmax(axis=1)
+        rows = self.rows.take(slice(None, None, step))
+        return decisions(self.members.outputs(rows.features, rows.numbers), self.members.vote, rows.labels)
+
+    def mistakes(self, team: np.ndarray) -> np.ndarray:
+        given = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))
+        errors = np.abs(given - self.rows.labels)
+        return errors > (errors.mean() if self.members.vote in NUMERIC else 0)
 
     def record(self) -> dict[str, float]:
         return {}
