@@ -8,6 +8,7 @@ Each fit writes a file of predictions, which a study imports as a baseline, and 
 import resource
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -32,7 +33,7 @@ def catboost(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed:
 
 
 def autogluon(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed: int) -> pd.DataFrame:
-    """Bagged over five folds, as ours is, with twice our time. Its limit is wall time, so give it a free core."""
+    """Bagged over five folds, as ours is, with twice our time."""
     from autogluon.tabular import TabularPredictor
 
     problem = "regression" if is_regression else "binary" if train["target"].nunique() == 2 else "multiclass"
@@ -66,6 +67,9 @@ def cpu_seconds() -> float:
 def main(peer: str, study: str, tables: str, out: str, *seeds: str) -> None:
     fit, index = {"catboost": catboost, "autogluon": autogluon}[peer], pd.read_csv(Path(tables, "index.csv"))
     Path(out).mkdir(parents=True, exist_ok=True)
+    # AutoGluon's limit is in wall time. With this clock, a busy machine cannot take any of its share away.
+    began = time.time()
+    time.time = lambda: began + time.process_time()
     for seed in seeds:
         for name, task in zip(index["name"], index["task"], strict=True):
             if (result := Path(out, f"{peer}-{name}-{seed}.csv")).exists():

@@ -110,7 +110,7 @@ class Generation:
         return self._table.own(weights / weights.sum())
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
-        """(rows,) whether a team gets each row wrong or, for a number, misses it by more than it does on average."""
+        """(rows,) whether a team gets each row wrong or, for a number, misses it by more than usual."""
         return self._table.mistakes(team)
 
     def team_values(self, teams: np.ndarray) -> np.ndarray:
