@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -92,6 +93,27 @@ def test_column_kinds_come_from_all_rows_and_not_from_a_fold():
     """In each half, `site` is constant, so a fold by itself would leave it out and have nothing to learn from."""
     X, y = pd.DataFrame({"site": np.repeat(["a", "b"], 20)}), np.repeat([0, 1, 1, 0], [18, 2, 18, 2])
     assert even(LogisticRegression(), cv=KFold(2)).fit(X, y).score(X, y) == 0.9
+
+
+@pytest.mark.parametrize("members", [[by_name()], [LogisticRegression(), MultinomialNB(), booster()]])
+def test_each_unfamiliar_column_gets_one_warning(members):
+    X, y = orders()
+    model = even(*members).fit(X, y)
+    with pytest.warns(UserWarning, match="unlike the training rows") as caught:
+        model.predict(X.assign(boxes=X["boxes"] + 1e5, bags=np.nan))
+    assert [str(warning.message).split("'")[1] for warning in caught] == ["boxes", "bags"]
+
+
+def test_columns_are_never_read_by_position_if_they_have_names():
+    X, y = orders()
+    expected = even(by_name(), MultinomialNB()).fit(X, y).predict_proba(X)
+    model = even(by_name(), MultinomialNB()).fit(pl.from_pandas(X), y)
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(pl.from_pandas(X).select("depot", "bags", "boxes"))
+
+    numbered = X[["boxes", "bags"]].set_axis([7, 3], axis=1)
+    assert_same(even(MultinomialNB()).fit(numbered, y), MultinomialNB().fit(numbered, y), numbered[[3, 7]], numbered)
 
 
 def test_a_column_that_is_left_out_is_named_once():

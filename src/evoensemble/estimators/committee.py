@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
@@ -78,6 +79,13 @@ def answers(members: Members, rows: Any, filler: GapFiller | None, answer: Answe
         except Exception as error:
             raise _failure(name, error) from error
     return found
+
+
+def in_order(rows: Any, columns: pd.Index | None) -> Any:
+    """scikit-learn checks the order of columns only if their names are text, and reads others by position."""
+    if columns is None or not isinstance(rows, pd.DataFrame) or rows.columns.equals(columns):
+        return rows
+    return rows[columns] if set(rows.columns) == set(columns) else rows
 
 
 def _forms(member: Any) -> tuple[Form, ...]:

@@ -57,7 +57,7 @@ class CountEncoder(TableEncoder):
         preprocessing = Preprocessing.fit(schema, values, scale=False)
         for column in schema.used:
             numbers = values[column.name].dropna()
-            if column.kind != "category" and len(numbers) and (column.kind == "date" or numbers.min() < 0):
+            if column.kind != "category" and len(numbers) and (column.kind != "number" or numbers.min() < 0):
                 preprocessing.steps[column.name] |= {"centre": numbers.min(), "spread": np.ptp(numbers) or 1.0}
         return preprocessing
 

@@ -17,7 +17,7 @@ from evoensemble.core.metrics import direction
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.estimators.committee import answers, fit_members, refit_members
+from evoensemble.estimators.committee import answers, fit_members, in_order, refit_members
 from evoensemble.estimators.encoding import Lookout
 from evoensemble.estimators.gaps import GapFiller
 from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
@@ -54,7 +54,10 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     history_ : a data frame with the best and mean fitness of each generation.
     """
 
-    _filler: GapFiller | None = None  # older pickles have none
+    # Older pickles lack these.
+    _filler: GapFiller | None = None
+    _lookout: Lookout | None = None
+    _columns: pd.Index | None = None
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
         folds = [] if is_prefit else self._folds(rows, y, groups, seed)
         self.members_ = self._prefit() if is_prefit else fit_members(self._named(), rows, y, seed, self.n_jobs)
         self.classes_, self._filler = _all_classes(classes, self.members_), GapFiller().fit(rows)
-        self._lookout = Lookout(rows)
+        self._lookout, self._columns = Lookout(rows), getattr(rows, "columns", None)
         if is_prefit:
             held, chances = np.arange(len(y)), self._chances(self.members_, rows)
         else:
@@ -181,8 +184,8 @@ class EvenClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes): each class's share of the weighted vote."""
         check_is_fitted(self, "weights_")
-        rows = checked_rows(self, X, reset=False)
-        if hasattr(self, "_lookout"):  # older pickles have none
+        rows = in_order(checked_rows(self, X, reset=False), self._columns)
+        if self._lookout:
             self._lookout.check(rows)
         chances = self._chances(self.members_, rows)
         return Combiner(self.weights_, self.votes).probabilities(chances, "share")
