@@ -30,7 +30,8 @@ def command(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["evoensemble", *arguments])
         with pytest.raises(SystemExit) as ended:
             main()
-        return ended.value.code, capsys.readouterr().out
+        said, run.stderr = capsys.readouterr()
+        return ended.value.code, said
 
     return run
 
@@ -90,11 +91,12 @@ def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
     assert command("inspect")[0] == 2
 
 
-def test_a_doubtful_number_is_read_by_the_new_file_and_never_guessed(command, tmp_path):
+def test_a_doubtful_number_is_settled_by_the_training_values_or_by_an_option(command, tmp_path):
     command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--no-score", *QUICK)
     (tmp_path / "new.csv").write_text("size;colour\n1,234;red\n")
-    assert "is ambiguous" in command("predict", "m.npz", "new.csv")[0]
-    assert command("predict", "m.npz", "new.csv", "--decimal", ",")[0] == 0
+    assert command("predict", "m.npz", "new.csv")[0] == 0 and "Warning" not in command.stderr
+    assert command("predict", "m.npz", "new.csv", "--decimal", ".")[0] == 0
+    assert command.stderr.startswith("Warning: ") and "'size'" in command.stderr  # 1234 is far out of range
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_the_table_is_read(command, tmp_path):
