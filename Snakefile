@@ -27,6 +27,7 @@ rule all:
     default_target: True
     input:
         rules.findings.output,
+        all_splits,
         expand([*rules.aggregate.output, *rules.tables.output, *rules.figures.output], study=SCHEDULE.studies),
         [
             SCHEDULE.unit(rule, study)["settings"]

@@ -2,3 +2,4 @@
 rerun-incomplete: true  # after a kill, carry on without being asked
 show-failed-logs: true
 scheduler: greedy  # the default solver takes longer than most of our jobs
+scheduler-subsample: 100  # waiting jobs that are weighed at a time; raise it if more than that can run at once

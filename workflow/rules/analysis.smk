@@ -9,8 +9,8 @@ rule aggregate:
         settings=AGGREGATE.settings,
         results=study_results,
     output:
-        STUDY / "study.json",
-        [STUDY / f"{name}.csv" for name in TIDY],
+        description=STUDY / "study.json",
+        tidy=[STUDY / f"{name}.csv" for name in TIDY],
     log:
         STUDY / "logs/aggregate.log",
     benchmark:
@@ -21,16 +21,16 @@ rule aggregate:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
     shell:
-        stage("aggregate", "{input.settings}")
+        stage("aggregate")
 
 
 rule tables:
     """One study's tables, with their statistics, as Markdown, LaTeX, HTML and CSV."""
     input:
-        TABLES.settings,
-        rules.aggregate.output,
+        settings=TABLES.settings,
+        study=rules.aggregate.output,
     output:
-        report(
+        folder=report(
             directory(STUDY / "tables"),
             patterns=["{name}.html"],
             caption="../report/tables.rst",
@@ -48,16 +48,16 @@ rule tables:
         runtime=TABLES.minutes,
         mem_mb=TABLES.megabytes,
     shell:
-        stage("tables")
+        stage("tables", "study")
 
 
 rule figures:
     """One study's figures, each with its data."""
     input:
-        FIGURES.settings,
-        rules.aggregate.output,
+        settings=FIGURES.settings,
+        study=rules.aggregate.output,
     output:
-        report(
+        folder=report(
             directory(STUDY / "figures"),
             patterns=["{name}.png", "{name}.gif"],
             caption="../report/figures.rst",
@@ -75,38 +75,44 @@ rule figures:
         runtime=FIGURES.minutes,
         mem_mb=FIGURES.megabytes,
     shell:
-        stage("figures")
+        stage("figures", "study")
 
 
 rule findings:
     """The page that the report opens on."""
     input:
-        SCHEDULE.unit("findings")["settings"],
-        expand(rules.tables.output, study=SCHEDULE.studies),
+        settings=SCHEDULE.unit("findings")["settings"],
+        tables=expand(rules.tables.output, study=SCHEDULE.studies),
     output:
-        multiext(str(RESULTS / FINDINGS / "findings"), ".md", ".html"),
+        markdown=RESULTS / FINDINGS / "findings.md",
+        html=RESULTS / FINDINGS / "findings.html",
     log:
         RESULTS / FINDINGS / "findings.log",
+    benchmark:
+        RESULTS / FINDINGS / "findings.benchmark.tsv"
     conda:
         ENVIRONMENT
     resources:
         runtime=1,
     shell:
-        stage("findings")
+        stage("findings", "tables")
 
 
 rule partial_tables:
     """Tables from whichever of one study's trials have finished."""
     input:
-        tables=TABLES.settings,
+        settings=TABLES.settings,
         expected=AGGREGATE.settings,
     output:
-        temp(touch(STUDY / "logs/partial.done")),
+        done=temp(touch(STUDY / "logs/partial.done")),  # never kept, so that the tables are made each time
+        folder=directory(STUDY / "partial"),
     log:
         STUDY / "logs/partial.log",
+    benchmark:
+        STUDY / "logs/partial.benchmark.tsv"
     conda:
         ENVIRONMENT
     resources:
         runtime=1,
     shell:
-        stage("partial_tables", logged="2>{log}")
+        stage("partial_tables", "expected", logged="2>{log}")

@@ -5,6 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.pipeline.schedule import Schedule
 from evoensemble.pipeline import warm
@@ -22,8 +24,15 @@ from evoensemble.storage.layout import (
 )
 
 ROOT = Path(workflow.basedir).absolute()
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # A command's text is a reason to rerun, so this installation's paths reach it through the environment.
-os.environ.update(EVOENSEMBLE_PYTHON=sys.executable, EVOENSEMBLE_LAUNCHER=warm.__file__, EVOENSEMBLE_WORKFLOW=str(ROOT))
+os.environ.update(
+    EVOENSEMBLE_PYTHON="python" if IN_CONDA else sys.executable,
+    EVOENSEMBLE_LAUNCHER=warm.__file__,
+    EVOENSEMBLE_WORKFLOW=str(ROOT),
+)
+if IN_CONDA:  # the environment gives the libraries, and the run gives the package that it digested
+    shell.prefix('set -euo pipefail; export PYTHONPATH="$EVOENSEMBLE_RUN/code" EVOENSEMBLE_CONDA=1; ')
 
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()
@@ -48,6 +57,7 @@ NAME = r"[A-Za-z0-9][^/]*"
 STUDY = RESULTS / "{study}"
 SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
 TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
+ROWS = {part: SPLIT.rows(part) for part in ("train", "validation", "test")}
 ENVIRONMENT = "../envs/evoensemble.yaml"
 
 
@@ -55,10 +65,11 @@ resource_scopes:
     group_share="local",  # the percentage of a group's submission that one of its jobs takes up
 
 
-def stage(name, inputs="{input}", logged=">{log} 2>&1"):
-    """The command of a rule. One that has thousands of inputs passes only its settings."""
+def stage(name, *inputs, logged=">{log} 2>&1"):
+    """The command of a rule. Its stage is handed the settings and the inputs named, and knows where the others are."""
     launch = '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER"'
-    return f"{launch} {name} {{threads}} {{resources.runtime}} {inputs} -- {{output}} {logged}"
+    handed = " ".join("{input." + key + "}" for key in ("settings", *inputs))
+    return f"{launch} {name} {{threads}} {{resources.runtime}} {{log}} {handed} -- {{output}} {logged}"
 
 
 wildcard_constraints:
@@ -117,6 +128,10 @@ def pool_file(wildcards):
     return POOL_FILES[POOL.unit(wildcards)["maker"]]
 
 
+def history_file(wildcards):
+    return [str(TRIAL.history)] if POOL.unit(wildcards)["maker"] == "evolve" else []
+
+
 def algorithm_settings(wildcards):
     return POOL.unit(wildcards)["algorithms"][wildcards.algorithm]
 
@@ -125,12 +140,24 @@ def study_results(wildcards):
     return SCHEDULE.targets[wildcards.study]
 
 
+def forget_forced_progress():
+    """Jobs that the user forces, and those after them, start afresh. Snakemake also calls interrupted jobs forced."""
+    asked, dag = workflow.dag_settings, workflow.dag
+    names = {os.path.relpath(name) for name in (*asked.forcerun, *(asked.targets if asked.forcetargets else ()))}
+    forced = [job for job in dag.needrun_jobs() if asked.forceall or names & {job.name, *job.output}]
+    for job in dag.bfs(dag.depending, *forced):
+        if job.name == "evolve":
+            Path(str(TRIAL.checkpoint).format(**job.wildcards_dict)).unlink(missing_ok=True)
+    if forced:
+        shutil.rmtree(SPARE, ignore_errors=True)
+
+
 def all_splits(wildcards):
     files = []
     for study in SCHEDULE.studies:
         unit = SCHEDULE.unit("aggregate", study)
         files += [SCHEDULE.unit("prepare", study, data)["settings"] for data in unit["data"]]
-        files += expand(str(SPLIT.listing), study=study, data=unit["data"], seed=unit["seeds"])
+        files += expand(rules.prepare.output, study=study, data=unit["data"], seed=unit["seeds"])
     return files
 
 

@@ -5,7 +5,7 @@ localrules:
 rule download:
     """A data set that is neither bundled nor in data_dir."""
     output:
-        RESULTS / "_downloads/{name}.csv.gz",
+        table=RESULTS / "_downloads/{name}.csv.gz",
     log:
         RESULTS / "_downloads/{name}.log",
     conda:
@@ -15,11 +15,12 @@ rule download:
 
 
 rule prepare:
-    """Split one data set under one seed, and fit its preprocessing. A table's rows are saved beside split.json."""
+    """Split one data set under one seed, and fit its preprocessing."""
     input:
-        PREPARE.settings,
-        ancient(PREPARE.inputs),
+        settings=PREPARE.settings,
+        download=ancient(PREPARE.inputs),
     output:
+        **ROWS,
         description=SPLIT.description,
         listing=SPLIT.listing,
     log:
@@ -35,4 +36,4 @@ rule prepare:
         mem_mb=PREPARE.megabytes,
         group_share=PREPARE.share,
     shell:
-        stage("prepare")
+        stage("prepare", "download")

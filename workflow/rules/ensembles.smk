@@ -5,10 +5,11 @@ localrules:
 rule ensemble:
     """Combine one pool with one algorithm, and score the result."""
     input:
-        algorithm_settings,
-        pool_file,
+        **ROWS,
+        settings=algorithm_settings,
+        pool=pool_file,
     output:
-        TRIAL.outcome("{algorithm}"),
+        outcome=TRIAL.outcome("{algorithm}"),
     log:
         TRIAL.folder / "logs/ensemble-{algorithm}.log",
     benchmark:
@@ -22,16 +23,18 @@ rule ensemble:
         mem_mb=POOL.megabytes,
         group_share=POOL.share,
     shell:
-        stage("ensemble")
+        stage("ensemble", "pool")
 
 
 rule survey:
     """Score one pool's members and snapshots, for the figures."""
     input:
-        POOL.settings,
-        pool_file,
+        **ROWS,
+        settings=POOL.settings,
+        pool=pool_file,
+        history=history_file,
     output:
-        TRIAL.survey,
+        survey=TRIAL.survey,
     log:
         TRIAL.folder / "logs/survey.log",
     benchmark:
@@ -45,16 +48,17 @@ rule survey:
         mem_mb=POOL.megabytes,
         group_share=POOL.share,
     shell:
-        stage("survey")
+        stage("survey", "pool")
 
 
 rule baseline:
     """Train and score one competitor."""
     input:
-        BASELINES.settings,
-        rules.prepare.output.description,
+        **ROWS,
+        settings=BASELINES.settings,
+        split=SPLIT.description,
     output:
-        TrialFiles(STUDY, "{data}", "default", BASELINE, "{seed}").outcome("{algorithm}"),
+        outcome=TrialFiles(STUDY, "{data}", "default", BASELINE, "{seed}").outcome("{algorithm}"),
     log:
         STUDY / "trials/{data}/default" / BASELINE / "seed-{seed}/logs/{algorithm}.log",
     benchmark:
@@ -68,16 +72,17 @@ rule baseline:
         mem_mb=BASELINES.megabytes,
         group_share=BASELINES.share,
     shell:
-        stage("baseline")
+        stage("baseline", "split")
 
 
 rule export:
     """Save one trial's chosen networks as a model."""
     input:
-        EXPORT.settings,
-        rules.ensemble.output,
+        settings=EXPORT.settings,
+        outcome=rules.ensemble.output.outcome,
+        pool=pool_file,
     output:
-        TRIAL.model("{algorithm}"),
+        model=TRIAL.model("{algorithm}"),
     log:
         TRIAL.folder / "logs/export-{algorithm}.log",
     benchmark:
@@ -88,4 +93,4 @@ rule export:
         runtime=EXPORT.minutes,
         mem_mb=EXPORT.megabytes,
     shell:
-        stage("export")
+        stage("export", "outcome")

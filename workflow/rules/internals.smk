@@ -2,6 +2,23 @@
 
 from functools import cache
 
+import snakemake.benchmark
+
+
+def write_benchmark_records(records, path, extended, write=snakemake.benchmark.write_benchmark_records):
+    """Snakemake samples a command's processes, which misses short jobs and warm ones. Each job has measured itself."""
+    record, words = records[-1], Path(path).read_text().split() if Path(path).exists() else []
+    if words[:3] == ["cpu_time", "s", "max_rss"]:  # a rule that a user added leaves nothing here
+        sampled = record.max_rss or 0
+        record.cpu_time, record.running_time, record.max_rss = map(float, words[3:])
+        record.cpu_usage, record.data_collected = 100 * record.cpu_time, True
+        if sampled < record.max_rss / 2:  # then its other samples are not of the job either
+            record.max_vms = record.max_uss = record.max_pss = record.io_in = record.io_out = "NA"
+    write(records, path, extended)
+
+
+snakemake.benchmark.write_benchmark_records = write_benchmark_records
+
 
 def notice_forgotten_jobs():
     """Slurm's plug-in waits for ever for a job that has aged out of `squeue`, and for all jobs once a query fails."""
@@ -38,9 +55,6 @@ def adjust_snakemake():
         return
     if workflow.remote_exec:
         workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
-    if workflow.local_exec and workflow.resource_settings.cores:
-        # Otherwise every waiting job is weighed again each time that one finishes, which takes longer than the job.
-        workflow.scheduling_settings.subsample = workflow.scheduling_settings.subsample or 4 * workflow.cores
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):  # Snakemake's default, and not the user's wish
         # Under any limit, each finished job leaves a timer that wakes the scheduler for ever, until it fills a core.

@@ -3,14 +3,15 @@ localrules:
 
 
 rule evolve:
-    """Evolve one population. Its checkpoint is not an output, so it outlives a failed job."""
+    """Evolve one population. Its checkpoint cannot be an output, which Snakemake deletes when a job starts or fails."""
     input:
-        EVOLVE.settings,
-        rules.prepare.output.description,
-        EVOLVE.inputs,
+        settings=EVOLVE.settings,
+        split=SPLIT.description,
+        train=ROWS["train"],
+        proposal=EVOLVE.inputs,
     output:
-        TRIAL.pool,
-        TRIAL.history,
+        pool=TRIAL.pool,
+        history=TRIAL.history,
     log:
         TRIAL.folder / "logs/evolve.log",
     benchmark:
@@ -26,16 +27,17 @@ rule evolve:
         mem_mb=EVOLVE.megabytes,
         group_share=EVOLVE.share,
     shell:
-        stage("evolve")
+        stage("evolve", "split", "proposal")
 
 
 rule fit:
     """Train one set of agents."""
     input:
-        FIT.settings,
-        rules.prepare.output.description,
+        **ROWS,
+        settings=FIT.settings,
+        split=SPLIT.description,
     output:
-        TRIAL.agents,
+        pool=TRIAL.agents,
     log:
         TRIAL.folder / "logs/fit.log",
     benchmark:
@@ -50,7 +52,7 @@ rule fit:
         mem_mb=FIT.megabytes,
         group_share=FIT.share,
     shell:
-        stage("fit")
+        stage("fit", "split")
 
 
 rule propose:
@@ -59,7 +61,7 @@ rule propose:
         settings=PROPOSE.settings,
         earlier=PROPOSE.inputs,
     output:
-        proposal(STUDY, "{data}", "{method}", "{round}"),
+        proposal=proposal(STUDY, "{data}", "{method}", "{round}"),
     log:
         STUDY / SEARCH / "proposals/{data}/{method}/{round}.log",
     benchmark:
@@ -70,4 +72,4 @@ rule propose:
         runtime=PROPOSE.minutes,
         mem_mb=PROPOSE.megabytes,
     shell:
-        stage("propose", "{input.settings}")
+        stage("propose")

@@ -5,7 +5,13 @@ onstart:
     from evoensemble.pipeline import warm_server
 
     PLAN.freeze(ROOT)
-    if workflow.local_exec:
+    if not workflow.touch:
+        forget_forced_progress()
+    if IN_CONDA:
+        code = Path(os.environ[VARIABLE], "code")
+        code.mkdir()
+        (code / "evoensemble").symlink_to(Path(warm.__file__).parents[1])  # alone, without the libraries beside it
+    elif workflow.local_exec:
         warm_server.start()
 
 
@@ -23,7 +29,7 @@ localrules:
 rule settings:
     """Put a unit's settings in place, and remove those that they replace."""
     output:
-        RESULTS / "{folder}/settings/{unit}/{digest}.json",
+        settings=RESULTS / "{folder}/settings/{unit}/{digest}.json",
     log:
         RESULTS / "{folder}/settings/{unit}/{digest}.log",
     wildcard_constraints:

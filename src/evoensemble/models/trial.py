@@ -11,6 +11,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.voting import Combiner, probabilities
 from evoensemble.models.loading import assemble
+from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import TrialFiles
 
@@ -33,7 +34,7 @@ class Trial:
         return OUTCOME.load(path)
 
     def _rows(self, part: str) -> Rows:
-        if part not in ("train", "validation", "test") or not self._files.split.rows(part).exists():
+        if not self._files.split.rows(part).exists() or "arena" in read_json(self._files.split.description):
             raise UserError(
                 f"This trial has no {part!r} rows. A table has train, validation and test; a control task has none."
             )

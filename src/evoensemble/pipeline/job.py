@@ -54,18 +54,19 @@ class Job:
         if found != self.settings["files"][path]:
             raise UserError(f"{path} changed after this run began. Run again.")
 
+    def cost(self) -> tuple[float, float, float]:
+        """CPU seconds, wall seconds and peak megabytes so far."""
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return time.process_time(), time.monotonic() - self.started, peak
+
     def record(self, *upstream: dict[str, Any], earlier_seconds: float = 0.0, **more: Any) -> dict[str, Any]:
         """What a result came from: the digests of each stage so far, and their costs and software."""
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        cost = {
-            "cpu_seconds": time.process_time() + earlier_seconds,
-            "wall_seconds": time.monotonic() - self.started,
-            "max_mb": peak,
-        }
-        own = {"stage": self.stage, "digest": self.digest, "environment": self.run["environment"]}
+        cpu, wall, peak = self.cost()
+        cost = {"cpu_seconds": cpu + earlier_seconds, "wall_seconds": wall, "max_mb": peak}
+        step = {"stage": self.stage, "digest": self.digest, "environment": self.run["environment"]}
         inherited = {key: value for record in upstream for key, value in record.items()}
         steps = [step for record in upstream for step in record["steps"]]
-        return inherited | more | {"steps": [*steps, own | {name: round(value, 3) for name, value in cost.items()}]}
+        return inherited | more | {"steps": [*steps, step | {name: round(value, 3) for name, value in cost.items()}]}
 
 
 def chain(record: dict[str, Any]) -> list[str]:

@@ -19,25 +19,29 @@ log = logging.getLogger(__name__)
 def main(arguments: list[str]) -> int:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", force=True)
     logging.getLogger("evoensemble").setLevel(logging.INFO)
-    stage, threads, minutes, settings, *paths = arguments
-    inputs, outputs = (
-        [Path(own) for own in part] for part in (paths[: paths.index("--")], paths[paths.index("--") + 1 :])
+    stage, threads, minutes, log_file, settings, *paths = arguments
+    files, split = list(map(Path, paths)), paths.index("--")
+    inputs, outputs, run = (
+        files[:split],
+        files[split + 1 :],
+        read_json(frozen := Path(os.environ[VARIABLE], "run.json")),
     )
-    frozen = Path(os.environ[VARIABLE], "run.json")
-    job = Job(
-        stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), read_json(frozen)
-    )
+    if "EVOENSEMBLE_CONDA" in os.environ:
+        run["environment"]["versions"] |= _versions_here(run["environment"]["versions"])
+    job = Job(stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), run)
     try:
         spares = spare_paths(job)
         if spares and all(spare.exists() for spare in spares):
             log.info("This job had finished when another of its group failed. Its results are restored.")
             link_or_copy(spares, outputs)
-            return 0
-        for module in job.settings["modules"]:
-            find(f"{module}:__name__")
-        _check_code(job, since=frozen.stat().st_mtime)
-        find(f"evoensemble.pipeline.stages.{stage}:run")(job)
-        link_or_copy(outputs, spares)
+        else:
+            for module in job.settings["modules"]:
+                find(f"{module}:__name__")
+            _check_code(job, since=frozen.stat().st_mtime)
+            find(f"evoensemble.pipeline.stages.{stage}:run")(job)
+            link_or_copy(outputs, spares)
+        benchmark = Path(log_file).with_suffix(".benchmark.tsv")  # Snakemake completes it
+        benchmark.write_text("cpu_time\ts\tmax_rss\n{}\t{}\t{}\n".format(*job.cost()))
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
     except MemoryError:
@@ -52,10 +56,19 @@ def main(arguments: list[str]) -> int:
     return 1
 
 
+def _versions_here(planners: dict[str, str]) -> dict[str, str]:
+    from importlib.metadata import distributions  # slow to import
+
+    found = {package.name.replace("_", "-"): package.version for package in distributions()}
+    return {name: found[name] for name in planners if name in found} | {"python": sys.version.split()[0]}
+
+
 def _check_code(job: Job, since: float) -> None:
     """A result must not be recorded under the digest of code that was edited before the job loaded it."""
     packages = {module.partition(".")[0] for module in job.settings["modules"]}
     loaded = [sys.modules[name] for name in list(sys.modules) if name.startswith(tuple(packages))]
-    is_edited = any(Path(file).stat().st_mtime >= since for own in loaded if (file := getattr(own, "__file__", None)))
+    is_edited = any(
+        Path(file).stat().st_mtime >= since for module in loaded if (file := getattr(module, "__file__", None))
+    )
     if is_edited and code_digest(job.settings["modules"]) != job.settings["code"]:
         raise UserError("The code changed after this run began. Run again.")

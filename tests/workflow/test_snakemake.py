@@ -1,0 +1,109 @@
+"""The workflow does what Snakemake's users expect of one, and what it adjusts in Snakemake is still there."""
+
+import re
+import shutil
+import tomllib
+from dataclasses import fields
+
+import pandas as pd
+import pytest
+import yaml
+from snakemake.settings import types
+
+from evoensemble import load_results
+from evoensemble.core.errors import UserError
+from tests.workflow.lab import ROOT, TINY, Lab
+
+HEAVY = """
+import time
+import numpy as np
+
+def heavy(generation):
+    with open("generations.txt", "a") as seen:
+        print(generation.number, file=seen)
+    if generation.number == 1:
+        ballast, until = np.ones(50_000_000), time.process_time() + 0.5
+        while time.process_time() < until:
+            pass
+    return generation.own_fitness()
+"""
+STUDY = {"seeds": 1, "configs": {"default": TINY}, "ensembling": ["best"], "baselines": []}
+STUDIES = {
+    "s": STUDY | {"data": "iris", "fitness": ["mine:heavy"]},
+    "c": STUDY | {"data": {"gym": "Acrobot-v1", "test_episodes": 2, "selection_episodes": 2}, "fitness": ["control"]},
+}
+TARGET, TRIAL = "results/s/trials.csv", "results/s/trials/iris/default/heavy/seed-0"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("finished"), {"studies": STUDIES})
+    (lab.folder / "mine.py").write_text(HEAVY)
+    lab.run(TARGET, "results/c/trials.csv")
+    return lab
+
+
+@pytest.fixture
+def lab(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path, symlinks=True, dirs_exist_ok=True)
+    (tmp_path / "generations.txt").write_text("")
+    lab = Lab(tmp_path)
+    lab.environment["EVOENSEMBLE_WARM"] = ""  # it would take longer to start than these few jobs
+    return lab
+
+
+def test_rules_declare_all_that_they_write_but_checkpoints(finished):
+    summary = finished.run(TARGET, "results/c/trials.csv", "--summary")
+    declared = set(re.findall(r"^results/\S+", summary, re.MULTILINE))
+    written = {str(file.relative_to(finished.folder)) for file in finished.folder.glob("results/**/*.*")}
+    others = {file for file in written - declared if not file.endswith((".log", ".benchmark.tsv"))}
+    assert {file.rpartition("/")[2] for file in others} == {"checkpoint.npz"}
+
+
+def test_a_deleted_part_of_a_split_is_remade_and_evolution_resumes(lab, finished):
+    part = "results/s/splits/iris/seed-0/test.npz"
+    (lab.folder / part).unlink()
+    lab.run("--until", "ensemble", "--omit-from", "survey")
+    assert (lab.folder / part).read_bytes() == (finished.folder / part).read_bytes()
+    assert not (lab.folder / "generations.txt").read_text()
+
+
+def test_a_control_trial_says_that_it_has_no_rows(finished):
+    with pytest.raises(UserError, match="a control task has none"):
+        load_results(finished.folder / "results").trial("c", "control", 0).pool()
+
+
+def test_forced_evolution_uses_neither_checkpoint_nor_spare(lab):
+    lab.environment["SLURM_JOB_ID"] = "1"  # so that jobs leave spares, which a run that fails keeps
+    with (lab.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(f"\nrule failing:\n    input: '{TRIAL}/pool.npz'\n    shell: 'false'\n")
+    (lab.folder / TRIAL / "pool.npz").unlink()
+    for force, evolved in [((), ""), (("--forcerun", "evolve"), "123"), (("--forceall",), "123123")]:
+        lab.run("failing", *force, fails=True)
+        assert "".join((lab.folder / "generations.txt").read_text().split()) == evolved
+        assert len(list(lab.folder.glob("results/_spare/*"))) == 2
+
+
+def test_a_warm_jobs_benchmark_has_its_own_time_and_memory(finished):
+    heavy, light = (
+        pd.read_csv(finished.folder / TRIAL / f"logs/{job}.benchmark.tsv", sep="\t").iloc[0]
+        for job in ("evolve", "ensemble-best")
+    )
+    assert heavy["s"] > 0.5 and heavy["cpu_time"] > 0.5
+    assert 300 < heavy["max_rss"] - light["max_rss"] < 600  # the ballast is 400 MB
+
+
+def test_the_conda_environment_pins_every_library_that_jobs_need():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    tested = dict(re.findall(r"(?m)^([\w-]+)==(.+)", (ROOT / "constraints.txt").read_text()))
+    names = [re.match(r"([\w-]+)(\[.*?])?", library) for library in needed if not library.startswith("snakemake")]
+    declared = yaml.safe_load((ROOT / "workflow/envs/evoensemble.yaml").read_text())["dependencies"][-1]["pip"]
+    assert set(declared) == {f"{name[0]}=={tested[name[1]]}" for name in names}
+
+
+def test_the_settings_that_we_assign_to_are_still_snakemakes():
+    """Assigning to one that had been renamed would pass in silence."""
+    assigned = re.findall(r"workflow\.(\w+)_settings\.(\w+) = ", (ROOT / "workflow/rules/internals.smk").read_text())
+    assert len(assigned) == 3
+    for kind, name in assigned:
+        assert name in {field.name for field in fields(getattr(types, f"{kind.title()}Settings"))}
