@@ -59,8 +59,8 @@ def adjust_snakemake():
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):  # Snakemake's default, and not the user's wish
         # Under any limit, each finished job leaves a timer that wakes the scheduler for ever, until it fills a core.
         workflow.scheduling_settings.max_jobs_per_timespan = None
-    if is_for_cluster() and not workflow.remote_exec:
-        workflow.register_resource("group_share", 100)
+    if is_for_cluster():
+        workflow.register_resource("group_share", 100)  # also inside a submission, which lays its group out again
         threads = max(unit.get("threads", 1) for unit in SCHEDULE.units.values())
         if threads > SCHEDULE.max_cores:
             logger.warning(
