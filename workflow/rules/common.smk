@@ -68,7 +68,7 @@ resource_scopes:
 def stage(name, *inputs, logged=">{log} 2>&1"):
     """The command of a rule. Its stage is handed the settings and the inputs named, and knows where the others are."""
     launch = '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER"'
-    handed = " ".join("{input." + key + "}" for key in ("settings", *inputs))
+    handed = " ".join(f"{{input.{key}}}" for key in ("settings", *inputs))
     return f"{launch} {name} {{threads}} {{resources.runtime}} {{log}} {handed} -- {{output}} {logged}"
 
 
