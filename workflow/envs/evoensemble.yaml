@@ -10,6 +10,7 @@ dependencies:
       - annotated-types==0.8.0
       - charset-normalizer==3.5.3
       - gymnasium[classic-control]==1.4.0
+      - jinja2==3.1.6
       - joblib==1.6.0
       - liac-arff==2.5.0
       - matplotlib==3.11.2
@@ -26,5 +27,6 @@ dependencies:
       - rich==15.0.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - tabulate==0.10.0
       - threadpoolctl==3.8.0
       - typer==0.29.5
