@@ -60,7 +60,7 @@ class Numerals(Cells):
         if self.typed in ("number", "boolean"):
             values = self.series.astype("float64")
             if str(self.series.dtype).lower().startswith("float32"):
-                markers = np.float32(markers).tolist()
+                markers = np.array(markers, np.float32).tolist()
         elif column.low is None or self.reading.decimal:
             values, column = self._under_one_mark(column)
         else:
@@ -94,7 +94,7 @@ class Numerals(Cells):
 
     def _under_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
         texts = self._written
-        mark = self.reading.decimal or min(self.evidence(), default=column.spelling)
+        mark = self.reading.decimal or min(self.evidence(), default="") or column.spelling
         if mark is None and (doubtful := texts.str.contains("[.,]")).any():
             self.refuse(texts[doubtful], AMBIGUOUS)
         values = self._finished(
