@@ -172,8 +172,8 @@ def column(*cells, delimiter=";"):
         (column(*range(20), "12 kg"), "line 22, column 'x': '12 kg' is not a number", {"missing": ["12 kg"]}),
         ("a;b,label\nx;y,p\nz;w,q\nz;w,q\n", "is ambiguous.*`delimiter`", {"delimiter": ","}),
         (
-            "x,label\n" + "".join(f"{n % 5},{n / 7}\n" for n in range(30)),
-            "is continuous",
+            "x,label\n" + "".join(f"{n % 5},{n / 7}\n" for n in range(30)) + "1,high\n",
+            "line 32, column 'label': 'high' is not a number",
             {"types": {"label": "category"}},
         ),
     ],

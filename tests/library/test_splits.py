@@ -85,7 +85,7 @@ def test_a_search_never_meets_the_rows_that_confirm_its_winner():
 @pytest.mark.parametrize("name", [name for name, known in BUILT_IN.items() if not known.openml])
 def test_built_in_sets_need_no_network(name):
     dataset = builtin.load_builtin(name)
-    assert (*dataset.values.shape, len(dataset.classes)) == BUILT_IN[name][:3]
+    assert (*dataset.values.shape, dataset.encoding().outputs) == BUILT_IN[name][:3]
     if name == "heart":
         assert np.bincount(dataset.labels).tolist() == [160, 54, 35, 35, 13]
     if name.startswith("waveform"):

@@ -31,7 +31,7 @@ COLUMNS = {
     "snapshots": [*POOL, "seed", "generation", "selection_score", "test_score"],
     "weights": [*ROW, "seed", "member", "name", "weight", "mean_weight", "min_weight", "max_weight"],
     "members": [*POOL, "seed", "member", "name", "selection_score", "test_score"],
-    "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault"],
+    "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault", "error_correlation"],
     "progress": [*ROW, "seed", "generation", "best_score", "mean_score"],
     "confusion": [*ROW, "true", "predicted", "rows"],
     "jackknife": [*ROW, "seed", "block", "test_score"],

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from evoensemble.cli.printing import listed, print_report
+from evoensemble.cli.printing import print_report
+from evoensemble.core.errors import listed
 from evoensemble.data.cells import Column
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.models.classifier import Model

@@ -37,7 +37,7 @@ def fit_table(
         if score:
             _print_scores(dataset, split, recipe, metric, seed, threads)
         preprocessing = Preprocessing.fit(dataset.schema, dataset.values)
-        rows = as_rows(dataset, preprocessing)
+        rows = as_rows(dataset, preprocessing, dataset.encoding())
         with progress_bar("Fitting on all rows") as progress:
             trained = train(recipe, rows, rows.take(slice(0)), metric, seed, threads, progress)
     Model(trained.members, trained.combiner, preprocessing, np.array(dataset.classes), dataset.target).save(output)

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evoensemble.cli.printing import listed, print_report
+from evoensemble.cli.printing import print_report
+from evoensemble.core.errors import listed
 from evoensemble.data.cells import Column
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.files import TableFile

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from rich.console import Console
 from rich.table import Table
 
-MOST_LISTED = 12
-
 
 def print_report(
     title: str, facts: Mapping[str, str], table: Sequence[Sequence[str]] = (), remarks: Iterable[str] = ()
@@ -22,11 +20,6 @@ def print_report(
         console.print("", grid, "", sep="\n")
     for line in remarks:
         console.print(_printable(line), soft_wrap=True)
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more
 
 
 def _printable(text: str) -> str:

@@ -35,6 +35,8 @@ class TaskKind(ABC):
     baselines: ClassVar[dict[str, str]]
     usual_baselines: ClassVar[tuple[str, ...]]
     agent_sets: ClassVar[dict[str, str]] = {}
+    learner: ClassVar[str | None] = None
+    """What scikit-learn calls its estimators for this kind."""
     cases: ClassVar[str]
     """What scores are taken on, in a caption."""
     draws_bars: ClassVar[bool] = False

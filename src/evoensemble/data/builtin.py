@@ -8,7 +8,7 @@ from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.data.catalogue import BUILT_IN, HEART
 from evoensemble.data.dataset import Dataset, from_frame
-from evoensemble.data.sources import Reading, Split
+from evoensemble.data.sources import Reading, Split, TaskName
 from evoensemble.storage.files import PathLike, atomic
 
 WAVEFORM_REPEATS, IMAGES_PER_DIGIT = 10, 500
@@ -24,7 +24,9 @@ def waveform(rows: int) -> pd.DataFrame:
     return pd.DataFrame(features.round(2)).add_prefix("x").assign(label=labels)
 
 
-def load_builtin(name: str, path: PathLike | None = None, split: Split | None = None) -> Dataset:
+def load_builtin(
+    name: str, path: PathLike | None = None, split: Split | None = None, task: TaskName | None = None
+) -> Dataset:
     """`path` is the copy of a set that has to be downloaded."""
     if name.startswith("waveform"):
         repeats = WAVEFORM_REPEATS if name.endswith("repeated") else 1
@@ -34,12 +36,15 @@ def load_builtin(name: str, path: PathLike | None = None, split: Split | None = 
             frame = pd.read_csv(path or HEART)
         except (OSError, ValueError, EOFError) as error:
             raise UserError(f"Cannot read {path}: {error}. Replace it with a whole copy of {name}.") from None
+    elif name == "diabetes":
+        frame = datasets.load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": "progression"})
     else:
         bunch = getattr(datasets, f"load_{name}")(as_frame=True)
         frame = bunch.data.assign(label=bunch.target_names[bunch.target])
     _check_shape(frame, name, str(path))
     numeric = Reading(types=dict.fromkeys(frame.columns[:-1], "number"))
-    return from_frame(frame.reset_index(drop=True), frame.columns[-1], numeric, name, split or Split())
+    frame, task = frame.reset_index(drop=True), task or BUILT_IN[name].task
+    return from_frame(frame, frame.columns[-1], numeric, name, split or Split(), task=task)
 
 
 def download(name: str, path: PathLike) -> None:
@@ -59,7 +64,7 @@ def download(name: str, path: PathLike) -> None:
 
 
 def _check_shape(frame: pd.DataFrame, name: str, origin: str) -> None:
-    found = len(frame), frame.shape[1] - 1, frame.iloc[:, -1].nunique()
+    found = len(frame), frame.shape[1] - 1, frame.iloc[:, -1].nunique() if BUILT_IN[name].outputs > 1 else 1
     if found != BUILT_IN[name][:3]:
         shapes = ["{} rows, {} features and {} classes".format(*shape) for shape in (found, BUILT_IN[name])]
         raise UserError(f"{origin} has {shapes[0]}, but {name} has {shapes[1]}. Put the right file in data_dir.")

@@ -3,13 +3,17 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from evoensemble.data.sources import TaskName
+
 
 class Known(NamedTuple):
     rows: int
     features: int
-    classes: int
+    outputs: int
+    """The number of classes, or 1 for a quantity."""
     openml: int | None = None
     """Its number at OpenML, if it is not bundled or generated."""
+    task: TaskName = "classification"
 
 
 BUILT_IN = {
@@ -18,6 +22,7 @@ BUILT_IN = {
     "wine": Known(178, 13, 3),
     "breast_cancer": Known(569, 30, 2),
     "digits": Known(1797, 64, 10),
+    "diabetes": Known(442, 10, 1, task="regression"),
     "waveform": Known(50_000, 21, 3),
     "waveform-repeated": Known(50_000, 21, 3),
     "satimage": Known(6435, 36, 6, 294),

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.core.errors import UserError
-from evoensemble.data import limits
-from evoensemble.data.cells import Cells, Column
+from evoensemble.data.cells import Column
 from evoensemble.data.files import TableFile
 from evoensemble.data.kinds import kind_of
-from evoensemble.data.labels import respelt, unified
+from evoensemble.data.labelling import READERS, TargetColumn, detect, spellings
 from evoensemble.data.numerals import Numerals
 from evoensemble.data.schema import Schema, find_column, parse_column
-from evoensemble.data.sources import Reading, Split, TableSource
+from evoensemble.data.sources import Reading, Split, TableSource, TaskName
+from evoensemble.data.targets import Classes, Numbers, Target
 
-RARE = 5
-"""A class with fewer rows may be absent from some part of a split."""
+Tables = list[tuple[str, pd.DataFrame]]
+"""The table and then any test file, each with its path."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Dataset:
     schema: Schema
     values: pd.DataFrame
     labels: np.ndarray
+    """Positions in `classes` or, where there are none, float64 in the target's own units."""
     classes: tuple[str, ...]
     numbers: np.ndarray
     """Each row's position among the file's rows of data, from 0. Those of a test file follow on."""
@@ -35,21 +36,54 @@ class Dataset:
     facts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """What the user should know."""
+    task: TaskName = "classification"
+    choice: str = ""
+    """Which task was taken and why, if the target left doubt."""
+    summary: str = ""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, positions: np.ndarray) -> Self:
-        arrays: dict = {name: own[positions] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        arrays: dict = {name: part[positions] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         return replace(self, values=self.values.iloc[positions], **arrays)
+
+    def encoding(self) -> Target:
+        """Of labels, as learnt from these rows."""
+        return Classes(self.classes) if self.classes else Numbers.fit(self.labels)
 
 
 def read_dataset(source: TableSource, split: Split | None = None) -> Dataset:
     split = split or Split()
+    frame, extra, facts = _frames(source, split)
+    return from_frame(frame, source.target, source, source.path, split, extra, facts, source.task)
+
+
+def detect_task(source: TableSource, split: Split) -> tuple[TaskName, str]:
+    """As `read_dataset` would find it, from the target alone."""
+    frame, extra, _ = _frames(source, split)
+    return detect(_column(source.target, source, _tables(source.path, frame, split, extra)))
+
+
+def _frames(source: TableSource, split: Split) -> tuple[pd.DataFrame, pd.DataFrame | None, dict[str, str]]:
     file = TableFile(source.path, source, [str(source.target)])
     frame = file.read()
-    extra = TableFile(split.test_file, source, frame.columns).read() if split.test_file else None
-    return from_frame(frame, source.target, source, source.path, split, extra, file.facts)
+    return frame, TableFile(split.test_file, source, frame.columns).read() if split.test_file else None, file.facts
+
+
+def _tables(source: str, frame: pd.DataFrame, split: Split, test_frame: pd.DataFrame | None) -> Tables:
+    return [(source, frame)] + ([] if test_frame is None else [(str(split.test_file), test_frame)])
+
+
+def _column(wanted: str | int, reading: Reading, tables: Tables) -> TargetColumn:
+    source, frame = tables[0]
+    name = find_column(wanted, frame.columns, source)
+    kinds = {find_column(other, frame.columns, source): kind for other, kind in reading.types.items()}
+    is_verbatim = name in frame.attrs.get("declared", ())
+    files = [
+        Numerals(table[find_column(name, table.columns, path)], reading, path, is_verbatim) for path, table in tables
+    ]
+    return TargetColumn(files, is_verbatim or kinds.get(name) == "category")
 
 
 def from_frame(
@@ -60,8 +94,9 @@ def from_frame(
     split: Split,
     test_frame: pd.DataFrame | None = None,
     facts: dict[str, str] | None = None,
+    task: TaskName | None = None,
 ) -> Dataset:
-    facts = facts or {}
+    facts, tables = facts or {}, _tables(source, frame, split, test_frame)
     roles = {"target": target, "group": split.group, "time": split.time}
     names = {role: find_column(name, frame.columns, source) for role, name in roles.items() if name is not None}
     kinds = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
@@ -69,83 +104,43 @@ def from_frame(
     schema, values = Schema.infer(
         frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter")
     )
-    tables, declared = [(source, frame)], frame.attrs.get("declared", ())
     if test_frame is not None:
-        tables.append((str(split.test_file), test_frame))
         values = pd.concat([values, schema.parse(test_frame, reading, str(split.test_file))])
-    cells = {
-        role: [
-            Numerals(table[find_column(name, table.columns, path)], reading, path, name in declared)
-            for path, table in tables
-        ]
-        for role, name in names.items()
-    }
-
-    labels = _labels(cells["target"])
-    kept = np.flatnonzero(labels.notna())
-    is_declared = names["target"] in declared or kinds.get(names["target"]) == "category"
-    classes = _classes(labels.dropna(), cells["target"][0], is_declared)
+    columns = {role: _column(name, reading, tables) for role, name in names.items()}
+    numeric = (Numerals(frame[column.name], reading, source) for column in schema.used if column.kind == "number")
+    task, choice = (task, "") if task else detect(columns["target"])
+    found = READERS[task](columns["target"]._replace(neighbours=numeric, delimiter=facts.get("delimiter")))
     if not schema.used:
         raise UserError(f"{source} has no column to learn from beside the target. Check `delimiter` and `types`.")
-    codes = pd.Index(classes).get_indexer(labels.iloc[kept])
-    notes = [f"Column {own.name!r} is left out ({own.reason})." for own in schema.columns if own.reason]
+    notes = [f"Column {column.name!r} is left out ({column.reason})." for column in schema.columns if column.reason]
     notes += schema.notes
-    if len(kept) < len(labels):
-        notes.append(f"{len(labels) - len(kept)} of {len(labels)} rows have no label and are left out.")
-    if rare := [f"{name!r} ({count})" for name, count in zip(classes, np.bincount(codes), strict=True) if count < RARE]:
-        notes.append(
-            f"Classes with too few rows to stratify are kept, but may be missing from a split: {', '.join(rare)}."
-        )
-    if len({name.casefold() for name in classes}) < len(classes) and names["target"] not in declared:
-        notes.append("Some labels differ only in letter case. They count as different classes.")
-    groups, times = (_ranks(cells[role], role, kept) if role in cells else None for role in ("group", "time"))
-    in_test_file = None if test_frame is None else kept >= len(frame)
+    if len(found.kept) < len(values):
+        notes.append(f"{len(values) - len(found.kept)} of {len(values)} rows have no label and are left out.")
+    groups, times = (
+        _ranks(columns[role].files, role, found.kept) if role in columns else None for role in ("group", "time")
+    )
     return Dataset(
         schema,
-        values.iloc[kept],
-        codes,
-        classes,
-        kept,
+        values.iloc[found.kept],
+        found.labels,
+        found.classes,
+        found.kept,
         names["target"],
         groups,
         times,
-        in_test_file,
+        None if test_frame is None else found.kept >= len(frame),
         facts,
-        tuple(notes),
+        (*notes, *found.notes),
+        task,
+        choice,
+        f"The target {names['target']} {found.summary}.",
     )
-
-
-def _labels(files: list[Numerals]) -> pd.Series:
-    """One column's texts in the table and then in any test file, with one spelling for each value."""
-    first, *others = (cells.labels() for cells in files)
-    first = first if files[0].is_verbatim else unified(first)
-    return pd.concat([first, *(unified(respelt(labels, first.dropna().unique())) for labels in others)])
-
-
-def _classes(labels: pd.Series, cells: Cells, is_declared: bool) -> tuple[str, ...]:
-    """Sorted, by value if they are all numbers."""
-    classes, place = labels.drop_duplicates().sort_values(), f"{cells.source}: the target {cells.name!r}"
-    numbers = pd.to_numeric(classes.str.replace(",", "."), errors="coerce").to_numpy(float)
-    is_numeric = len(classes) > 0 and not np.isnan(numbers).any()
-    is_fine_grained = len(classes) > 20 and len(classes) > len(labels) / RARE
-    if not is_declared and is_numeric and (is_fine_grained or (len(classes) > 10 and (numbers % 1).any())):
-        raise UserError(
-            f"{place} is continuous, with {len(classes)} different numbers, and only classes can be predicted. "
-            "Group its values into classes or, if they are classes, set it to category in `types`."
-        )
-    limits.check("classes", len(classes), place)
-    if len(classes) < 2:
-        held = f"a single class, {classes.iloc[0]!r}" if len(classes) else "no labels"
-        raise UserError(f"{place} has {held}. At least two classes are needed: check the target.")
-    if not is_declared and len(classes) == len(labels) > 2:
-        raise UserError(f"{place} is different in every row, so it is not a class. Check the target.")
-    return tuple(classes.iloc[np.argsort(numbers, kind="stable")] if is_numeric else classes)
 
 
 def _ranks(files: list[Numerals], role: str, kept: np.ndarray) -> np.ndarray:
     cells = files[0]
     if role == "group":
-        values = _labels(files)
+        values = spellings(files)
     else:
         kind = kind_of(cells)[0]
         values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Gt, Lt
 
 Kind = Literal["number", "category", "boolean", "date", "time", "ignore"]
+TaskName = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ class TableSource(Reading):
     """A CSV (also gzipped), Excel, Parquet or ARFF file."""
     target: str | int
     """The column that holds the labels."""
+    task: TaskName | None = None
+    """By default, a target of many different numbers means regression, and any other classification."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,11 @@ from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.data.dataset import Dataset
-from evoensemble.data.holdout import hold_out
+from evoensemble.data.holdout import hold_out, strata
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import Target
 
 SetAside = Literal["search", "confirm"] | None
 """A sweep sets its test rows aside once. Its `search` never meets them, and only `confirm` is tested on them."""
@@ -41,19 +41,13 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
     preprocessing = Preprocessing.fit(dataset.schema, train.values)
     if split.test_file:
         preprocessing.transform(test.values)  # for its warnings
-    return Prepared(preprocessing, *(as_rows(part, preprocessing) for part in (train, validation, test)))
+    target = train.encoding()
+    return Prepared(preprocessing, *(as_rows(part, preprocessing, target) for part in (train, validation, test)))
 
 
-def as_rows(dataset: Dataset, preprocessing: Preprocessing) -> Rows:
+def as_rows(dataset: Dataset, preprocessing: Preprocessing, target: Target) -> Rows:
     features = preprocessing.encode(dataset.values)
-    return Rows(
-        features,
-        dataset.labels.astype(np.int64),
-        Classes(dataset.classes),
-        dataset.numbers,
-        dataset.groups,
-        dataset.times,
-    )
+    return Rows(features, target.encode(dataset.labels), target, dataset.numbers, dataset.groups, dataset.times)
 
 
 def _without_test(dataset: Dataset, split: Split, seed: int) -> tuple[Dataset, Dataset]:
@@ -78,10 +72,11 @@ def _fold(dataset: Dataset, folds: int, seed: int) -> tuple[np.ndarray, np.ndarr
             return np.flatnonzero(np.isin(dataset.times, moments[earlier])), np.flatnonzero(
                 np.isin(dataset.times, moments[later])
             )
-        kind = StratifiedKFold if np.bincount(dataset.labels).max() >= folds else KFold
+        labels = strata(dataset)
+        kind = StratifiedKFold if np.bincount(labels).max() >= folds else KFold
         splitter = (kind if dataset.groups is None else StratifiedGroupKFold)(folds, shuffle=True, random_state=state)
         with warnings.catch_warnings(action="ignore"):  # of rare classes, which the data set's notes already name
-            parts = list(splitter.split(dataset.labels, dataset.labels, dataset.groups))[fold]
+            parts = list(splitter.split(labels, labels, dataset.groups))[fold]
         if len(parts[0]) and len(parts[1]):
             return parts
     except ValueError:

@@ -6,17 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from evoensemble.core.errors import UserError
+
 
 @dataclass(frozen=True)
 class Classes:
     """A label is a position in `classes`: every class of the data set, as the user spelled it."""
 
     classes: tuple[str, ...]
-    spread = 1.0
+    spread, learner = 1.0, "classifier"
 
     @property
     def outputs(self) -> int:
         return len(self.classes)
+
+    def encode(self, positions: np.ndarray) -> np.ndarray:
+        return positions.astype(np.int64)
 
     def decode(self, labels: np.ndarray) -> np.ndarray:
         return np.array(self.classes)[labels]
@@ -28,13 +33,16 @@ class Numbers:
 
     centre: float
     spread: float
-    outputs = 1
+    outputs, learner = 1, "regressor"
 
     @classmethod
     def fit(cls, values: np.ndarray) -> Self:
-        if not np.ptp(values):
-            return cls(float(values[0]), 1.0)
-        return cls(float(values.mean()), float(values.std()))
+        if not (span := np.ptp(values)):
+            raise UserError(
+                f"The target is {values[0]:g} in all the rows to learn from ({len(values)} sample(s)), so there is "
+                "nothing to learn. Check the target, or bring more rows."
+            )
+        return cls(float(values.mean()), float(span * ((values - values[0]) / span).std()))  # no square can overflow
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         return (values - self.centre) / self.spread

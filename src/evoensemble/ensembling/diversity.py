@@ -17,3 +17,11 @@ def diversity(decisions: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         "double_fault": neither / len(labels),
     }
     return {name: float(values[pairs].mean()) for name, values in measures.items()}
+
+
+def error_correlation(errors: np.ndarray) -> dict[str, float]:
+    """From `errors` (members, rows). Empty unless there are two members whose errors vary."""
+    varying = errors[np.ptp(errors, axis=1) > 0]
+    if len(varying) < 2:
+        return {}
+    return {"error_correlation": float(np.corrcoef(varying)[np.triu_indices(len(varying), 1)].mean())}

@@ -62,19 +62,22 @@ def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]
     return [Algorithm(label, path, check.options(find(path), options, where, name in ALGORITHMS), **vars(sizing))]
 
 
-def classifier_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str) -> Named | None:
-    """A scikit-learn classifier, by a name in `table` or by its import path, with its parameters."""
+def learner_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str, task: type[TaskKind]) -> Named | None:
+    """A scikit-learn estimator, by a name in `table` or by its import path, with its parameters."""
     if not (opened := open_entry(check, raw, where)) or not (path := path_of(check, opened[0], table, where)):
         return None
     name, label, options = opened
     options = {key: _number(value) for key, value in options.items()}
     if options or name not in table:  # importing scikit-learn takes seconds
         try:
-            classifier = find(path)(**options)
-            if not all(hasattr(classifier, method) for method in ("fit", "predict", "get_params")):
-                raise TypeError("it is not a scikit-learn classifier")
-            if hasattr(classifier, "_parameter_constraints"):
-                classifier._validate_params()
+            learner = find(path)(**options)
+            if not all(hasattr(learner, method) for method in ("fit", "predict", "get_params")):
+                raise TypeError(f"it is not a scikit-learn {task.learner or 'estimator'}")
+            kind = learner.__sklearn_tags__().estimator_type if hasattr(learner, "__sklearn_tags__") else None
+            if kind and task.learner and kind != task.learner:
+                raise TypeError(f"it is a {kind}, and {task.name} needs a {task.learner}")
+            if hasattr(learner, "_parameter_constraints"):
+                learner._validate_params()
         except (TypeError, ValueError) as error:
             check.add(where, f"cannot make {name}: {str(error).rstrip('.')}. Check its name and parameters.")
     return Named(label, path, options)
@@ -96,7 +99,9 @@ def _files(check: Checker, raw: Any, where: str) -> list[str]:
 
 def agent_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> Named | None:
     """A set of agents. Its `path` is that of a built-in set, or else `classifiers` or `predictions`."""
-    kind = next((key for key in ("classifiers", "predictions") if isinstance(raw, Mapping) and key in raw), None)
+    kind = next(
+        (key for key in ("classifiers", "regressors", "predictions") if isinstance(raw, Mapping) and key in raw), None
+    )
     if not (opened := open_entry(check, raw, where, kind)):
         return None
     name, label, options = opened
@@ -106,14 +111,15 @@ def agent_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> N
         return Named(label, kind, {"files": files})
     if kind or "." in name or ":" in name:
         listed = check.values(options, {kind: list[Any]}, where).get(kind, []) if kind else [raw]
+        key = kind or f"{task.learner}s"
         found = [
             classifier
             for place, entry in enumerate(listed)
-            if (classifier := classifier_entry(check, entry, {}, f"{where}.classifiers[{place}]"))
+            if (classifier := learner_entry(check, entry, {}, f"{where}.{key}[{place}]", task))
         ]
-        check.distinct([classifier.label for classifier in found], at(where, "classifiers"))
+        check.distinct([classifier.label for classifier in found], at(where, key))
         if not listed:
-            check.add(at(where, "classifiers"), "name at least one.")
+            check.add(at(where, key), "name at least one.")
         return Named(label, "classifiers", {"classifiers": [vars(classifier) for classifier in found]})
     if not (path := path_of(check, name, task.agent_sets, where)):
         return None
@@ -128,7 +134,7 @@ def baseline_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -
     if not isinstance(raw, str) or raw not in task.baselines:
         task.admit(check, repr(raw), [LABELLED_ROWS], where)
     if not (isinstance(raw, Mapping) and "predictions" in raw):
-        return classifier_entry(check, raw, task.baselines, where)
+        return learner_entry(check, raw, task.baselines, where, task)
     stem = re.sub(r"\W*\{\w+\}", "", Path(str(raw["predictions"])).stem)
     if not (opened := open_entry(check, raw, where, stem)):
         return None

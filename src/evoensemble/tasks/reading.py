@@ -1,37 +1,72 @@
 """From an entry of `data` to its task. After a mistake, a stand-in lets checking go on."""
 
 import re
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from evoensemble.core.catalogue import TASKS
 from evoensemble.core.checking import Checker, at
 from evoensemble.core.errors import suggest
+from evoensemble.core.plugins import find
 from evoensemble.core.tasks import TaskKind
 from evoensemble.data.catalogue import BUILT_IN
-from evoensemble.data.sources import Split, TableSource
+from evoensemble.data.sources import Split, TableSource, TaskName
+from evoensemble.storage.files import checksum, digest, read_json, write_json
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.kind import Control
+from evoensemble.tasks.regression.kind import Regression
 
 SHARED = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
+DETECTED = Path(".snakemake", "evoensemble-tasks")
+
+
+class Unread(Classification):
+    """The stand-in. It takes whatever either kind of table would, so that one mistake gives one message."""
+
+    baselines: ClassVar = Regression.baselines | Classification.baselines
+    learner = None
+
+    @classmethod
+    def metric(cls, check: Checker, asked: str | None, where: str) -> str:
+        return cls.usual_metric
 
 
 def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, split_at: str) -> TaskKind:
     if "gym" in entry:
         return Control(check, entry, where)
-    if split.test_file and not Path(split.test_file).is_file():
+    if lacks_test_file := bool(split.test_file and not Path(split.test_file).is_file()):
         check.add(at(split_at, "test_file"), NO_FILE.format(split.test_file))
     if "name" in entry:
-        name = str(check.values(entry, dict.fromkeys(("name", *SHARED), Any), where)["name"])
+        given = check.values(entry, dict.fromkeys(("name", *SHARED), Any) | {"task": TaskName | None}, where)
+        name = str(given["name"])
         if split.test_file:
             check.add(at(split_at, "test_file"), "it needs a table of your own as `data`. Remove it.")
         if name in BUILT_IN:
-            return Classification(name, name, split)
+            return find(TASKS[given.get("task") or BUILT_IN[name].task])(name, name, split)
         hint = f"For a file, write {{path: {name}, target: COLUMN}}." if "." in name else suggest(name, BUILT_IN)
         check.add(where, f"{name!r} is not a built-in data set. {hint}")
     elif table := check.build(TableSource, entry, where, others=SHARED):
-        if Path(table.path).is_file():
-            stem = re.sub(r"[^A-Za-z0-9-]", "_", Path(table.path).name.split(".")[0])
-            return Classification(stem.strip("_-")[:60] or "table", table, split)
-        check.add(at(where, "path"), NO_FILE.format(table.path))
-    return Classification(re.sub(r"\W", "", where)[-60:], split=split)
+        label = re.sub(r"[^A-Za-z0-9-]", "_", Path(table.path).name.split(".")[0]).strip("_-")[:60] or "table"
+        if not Path(table.path).is_file():
+            check.add(at(where, "path"), NO_FILE.format(table.path))
+        elif not lacks_test_file:
+            with check.catching(where):
+                task, choice = (table.task, "") if table.task else _detected(table, split)
+                check.notes += [choice] if choice and choice not in check.notes else []
+                return find(TASKS[task])(label, table, split)
+    return Unread(re.sub(r"\W", "", where)[-60:], split=split)
+
+
+def _detected(table: TableSource, split: Split) -> tuple[str, str]:
+    """A table is parsed only the first time that it is met, which keeps planning quick."""
+    key = digest([repr(asdict(table)), checksum(table.path), split.test_file and checksum(split.test_file)])
+    with suppress(OSError, ValueError):
+        task, choice = read_json(DETECTED / f"{key}.json")
+        return task, choice
+    from evoensemble.data.dataset import detect_task  # which imports pandas
+
+    write_json(DETECTED / f"{key}.json", found := detect_task(table, split))
+    return found

@@ -1,8 +1,9 @@
-"""Training scikit-learn classifiers, and lining their predictions up."""
+"""Training scikit-learn estimators, and lining their predictions up."""
 
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Numbers
 
 
 class Learner(ClassifierMixin, BaseEstimator):
@@ -24,9 +26,11 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 
 class Agent(NamedTuple):
-    classifier: Any
+    estimator: Any
     rows: np.ndarray | slice = slice(None)
     """The training rows that it may see."""
+    is_foreign: bool = False
+    """A user's regressor learns the target in its units, as it may need counts or logs. Ours get it standardised."""
 
 
 def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.ndarray:
@@ -53,16 +57,29 @@ def seeded(classifier: Any, seed: int, name: str) -> Any:
 
 
 def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, seed: int) -> tuple[Any, np.ndarray]:
+    """The fitted model, and (rows, outputs) its probabilities or its standardised predictions."""
     try:
-        model = seeded(agent.classifier, seed, name).fit(train.features[agent.rows], train.labels[agent.rows])
-        chances = aligned_probabilities(model, features, np.arange(train.target.outputs))
+        model = seeded(agent.estimator, seed, name)
+        outputs = _learn(train.target, model, train.take(agent.rows), features, agent.is_foreign)
     except Exception as error:
         raise UserError(
-            f"The classifier {name} failed: {type(error).__name__}: {error}. Check its parameters."
+            f"The {train.target.learner} {name} failed: {type(error).__name__}: {error}. Check its parameters."
         ) from error
-    if not np.isfinite(chances).all():
-        raise UserError(f"The classifier {name} predicted NaN. Check its parameters, or leave it out.")
-    return model, chances
+    if not np.isfinite(outputs).all():
+        raise UserError(f"The {train.target.learner} {name} predicted NaN. Check its parameters, or leave it out.")
+    return model, outputs
+
+
+@singledispatch
+def _learn(target: Any, model: Any, train: Rows, features: np.ndarray, is_foreign: bool) -> np.ndarray:
+    return aligned_probabilities(model.fit(train.features, train.labels), features, np.arange(target.outputs))
+
+
+@_learn.register
+def _(target: Numbers, model: Any, train: Rows, features: np.ndarray, is_foreign: bool) -> np.ndarray:
+    model.fit(train.features, target.decode(train.labels) if is_foreign else train.labels)
+    given = np.asarray(model.predict(features), np.float64).reshape(len(features), 1)
+    return target.encode(given) if is_foreign else given
 
 
 def predict_all(

@@ -1,5 +1,8 @@
 """Predictions from models that were trained elsewhere."""
 
+from functools import singledispatch
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +10,11 @@ from evoensemble.core.errors import UserError
 from evoensemble.data.cells import Cells, Column
 from evoensemble.data.files import TableFile
 from evoensemble.data.labels import respelt
-from evoensemble.data.numerals import Numerals
+from evoensemble.data.numerals import Numerals, usual_mark
 from evoensemble.data.rows import Rows
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
+from evoensemble.data.targets import Numbers
 from evoensemble.storage.spreadsheet import unquote
 
 AS_WRITTEN = Reading(missing=[])
@@ -18,7 +22,7 @@ ROUNDING = 0.05
 
 
 def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarray:
-    """(rows, classes) for the `wanted` rows, from a column `row` and either `prediction` or one for each class.
+    """(rows, outputs) for the `wanted` rows, from a column `row` and either `prediction` or one for each class.
 
     The file may hold the `training` rows too, which are passed over.
     """
@@ -41,8 +45,13 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
                 f"{path} {fault} row {listed}. Rows count from 0: `snakemake splits` lists those of each seed."
             )
     frame = frame.drop(columns=row).iloc[pd.Index(numbers).get_indexer(wanted.numbers)]
-    classes = ", ".join(map(repr, wanted.target.classes))
-    headers = respelt(pd.Series(wanted.target.classes, dtype="str"), list(frame.columns))
+    return _outputs(wanted.target, frame, path)
+
+
+@singledispatch
+def _outputs(target: Any, frame: pd.DataFrame, path: str) -> np.ndarray:
+    classes = ", ".join(map(repr, target.classes))
+    headers = respelt(pd.Series(target.classes, dtype="str"), list(frame.columns))
     if headers.isin(frame.columns).all() and headers.is_unique:
         return _probabilities(frame[headers], path)
     if not any(name.casefold() == "prediction" for name in frame.columns):
@@ -51,11 +60,22 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
     labels = (
         Cells(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path).labels().fillna("").map(unquote)
     )
-    codes = pd.Index(wanted.target.classes).get_indexer(respelt(labels, wanted.target.classes))
+    codes = pd.Index(target.classes).get_indexer(respelt(labels, target.classes))
     if (codes < 0).any():
         unknown = labels[codes < 0]
         raise UserError(f"{path}, line {unknown.index[0]}: {unknown.iloc[0]!r} is not a class. Write one of {classes}.")
-    return np.eye(len(wanted.target.classes))[codes]
+    return np.eye(len(target.classes))[codes]
+
+
+@_outputs.register
+def _(target: Numbers, frame: pd.DataFrame, path: str) -> np.ndarray:
+    cells = Numerals(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path)
+    if (mark := usual_mark([cells], None)) is None and not cells.evidence():
+        raise UserError(f"{path}: a comma in `prediction` may be for decimals or for thousands. Write plain numbers.")
+    values = cells.numbers(Column(cells.name, "number", mark))[0]
+    if values.isna().any():
+        raise UserError(f"{path}, line {values.index[values.isna()][0]}: the prediction is empty. Fill it in.")
+    return target.encode(values.to_numpy())[:, None]
 
 
 def _numbers(cells: pd.Series, path: str) -> pd.Series:

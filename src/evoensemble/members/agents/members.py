@@ -13,10 +13,9 @@ from evoensemble.core.members import Vote
 class Predictions:
     names: tuple[str, ...]
     probabilities: np.ndarray
-    """(agents, classes, rows) float32."""
+    """(agents, classes, rows) float32; or (agents, 1, rows) standardised numbers."""
     numbers: np.ndarray
     """(rows,) in rising order."""
-    vote: Vote = "share"
     kind = "predictions"
 
     @classmethod
@@ -26,6 +25,10 @@ class Predictions:
         return cls(
             tuple(agents), np.array([chances[order].T for chances in agents.values()], np.float32), numbers[order]
         )
+
+    @property
+    def vote(self) -> Vote:
+        return "share" if self.probabilities.shape[1] > 1 else "average"
 
     def __len__(self) -> int:
         return len(self.names)

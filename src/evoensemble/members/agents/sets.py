@@ -44,15 +44,15 @@ def random_trees(rows: int, rng: np.random.Generator, members: int) -> dict[str,
 
 
 def partitioned_trees(rows: int, rng: np.random.Generator, members: int) -> dict[str, Agent]:
-    return _partitioned("C4.5 (stand-in)", _c45(), rows, rng, members)
+    return partitioned("C4.5 (stand-in)", _c45(), rows, rng, members)
 
 
 def partitioned_oner(rows: int, rng: np.random.Generator, members: int) -> dict[str, Agent]:
-    return _partitioned("1R", OneR(), rows, rng, members)
+    return partitioned("1R", OneR(), rows, rng, members)
 
 
-def _partitioned(name: str, classifier: Any, rows: int, rng: np.random.Generator, members: int) -> dict[str, Agent]:
+def partitioned(name: str, learner: Any, rows: int, rng: np.random.Generator, members: int) -> dict[str, Agent]:
     if members > rows:
         raise UserError(f"members: {rows} training rows cannot be shared among {members} agents. Lower it.")
     parts = np.array_split(rng.permutation(rows), members)
-    return {f"{name} {number}": Agent(classifier, part) for number, part in enumerate(parts, start=1)}
+    return {f"{name} {number}": Agent(learner, part) for number, part in enumerate(parts, start=1)}

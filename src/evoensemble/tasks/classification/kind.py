@@ -12,6 +12,7 @@ from evoensemble.tasks.tables.settings import RowSettings
 class Classification(TableKind):
     name, offers, reads = "classification", (LABELLED_ROWS, CLASSES), (RowSettings, ClassSettings)
     usual_metric, usual_baselines = "accuracy", ("majority", "logistic_regression", "random_forest")
+    learner: ClassVar[str | None] = "classifier"
     model, mark = "evoensemble.models.classifier:Model", "classes"
     baselines: ClassVar = {
         name: f"evoensemble.members.agents.baselines:{name}"

@@ -9,5 +9,17 @@ from evoensemble.tasks.tables.settings import RowSettings
 
 class Regression(TableKind):
     name, offers, reads = "regression", (LABELLED_ROWS,), (RowSettings,)
-    stages: ClassVar = TableKind.stages | {"evolve": "evoensemble.tasks.regression.training:RegressionTask"}
-    usual_metric, mark = "rmse", "spread"
+    stages: ClassVar = TableKind.stages | {
+        "evolve": "evoensemble.tasks.regression.training:RegressionTask",
+        "survey": "evoensemble.tasks.regression.survey:survey",
+    }
+    usual_metric, usual_baselines = "rmse", ("mean", "ridge", "random_forest")
+    learner = "regressor"
+    model, mark = "evoensemble.models.regressor:RegressionModel", "spread"
+    baselines: ClassVar = {
+        name: f"evoensemble.members.agents.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
+    }
+    agent_sets: ClassVar = {
+        name: f"evoensemble.members.agents.regressors:{name}"
+        for name in ("heterogeneous", "random_trees", "partitioned_trees")
+    }

@@ -34,7 +34,7 @@ class TableKind(TaskKind):
             self.size = Size(*BUILT_IN[source][:3])
 
     def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation:
-        source, settings = self.source, {"split": self.split, "set_aside": set_aside}
+        source, settings = self.source, {"split": self.split, "set_aside": set_aside, "kind": self.name}
         if isinstance(source, TableSource):
             files = {path: checksum(path) for path in (source.path, self.split.test_file) if path}
             return Preparation(settings | {"table": asdict(source), "files": files})

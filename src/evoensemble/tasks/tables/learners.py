@@ -1,4 +1,4 @@
-"""How `fit` and `baseline` meet scikit-learn's classifiers, and users' own predictions."""
+"""How `fit` and `baseline` meet scikit-learn's estimators, and users' own predictions."""
 
 import pickle
 from contextlib import suppress
@@ -15,6 +15,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.jackknife import jackknife
 from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.ensembling.teams import Teams
+from evoensemble.ensembling.voting import answers
 from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
@@ -35,16 +36,17 @@ def _imported(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:
     return found
 
 
+def _agent(entry: dict[str, Any]) -> Agent:
+    return Agent(find(entry["path"])(**entry["options"]), is_foreign=not entry["path"].startswith("evoensemble."))
+
+
 def agents(job: Job) -> Predictions:
     entry, (train, validation, test) = job.settings["entry"], _parts(job)
     wanted = validation.join(test)
     if entry["path"] == "predictions":
         return Predictions.of(_imported(job, wanted, train), wanted.numbers)
     if entry["path"] == "classifiers":
-        learners = {
-            learner["label"]: Agent(find(learner["path"])(**learner["options"]))
-            for learner in entry["options"]["classifiers"]
-        }
+        learners = {learner["label"]: _agent(learner) for learner in entry["options"]["classifiers"]}
     else:
         learners = find(entry["path"])(len(train), stream(job.seed, "partitions"), **entry["options"])
     return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
@@ -57,16 +59,16 @@ def baseline(job: Job, description: dict[str, Any]) -> Outcome:
     if entry["path"] == "predictions":
         (chances,) = _imported(job, test, train.join(validation)).values()
     else:
-        agent = Agent(find(entry["path"])(**entry["options"]))
-        model, chances = fit_and_predict(entry["label"], agent, train.join(validation), test.features, job.seed)
+        model, chances = fit_and_predict(entry["label"], _agent(entry), train.join(validation), test.features, job.seed)
         found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             found["model_bytes"] = len(pickle.dumps(model))
+    alone = Teams.of_probabilities(chances)
     score = direction(metric, test.target.spread) * score_probabilities(chances, test.labels, metric)
     return found | {
         "test_score": score,
-        "jackknife": vars(jackknife(test, metric, [Teams.of_probabilities(chances)])),
-        "predictions": chances.astype(np.float32).argmax(axis=1),
+        "jackknife": vars(jackknife(test, metric, [alone])),
+        "predictions": answers(alone.outputs[0], alone.vote),
         "labels": test.labels,
         "target": vars(test.target),
     }

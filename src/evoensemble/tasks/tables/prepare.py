@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> dict[str, Any]:
     settings, split = job.settings, Split(**job.settings["split"])
     if "table" in settings:
-        dataset = read_dataset(TableSource(**settings["table"]), split)
+        dataset = read_dataset(TableSource(**settings["table"] | {"task": settings["kind"]}), split)
     else:
-        dataset = load_builtin(settings["builtin"], settings["path"], split)
+        dataset = load_builtin(settings["builtin"], settings["path"], split, settings["kind"])
     for path in settings["files"]:
         job.check_file(path)
     for note in dataset.notes:
@@ -39,5 +39,5 @@ def run(job: Job) -> dict[str, Any]:
         settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
     }
     facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": dataset.notes, "checksums": checksums}
-    model = {"preprocessing": prepared.preprocessing.content(), "classes": dataset.classes, "target": dataset.target}
+    model = {"preprocessing": prepared.preprocessing.content(), **vars(prepared.train.target), "target": dataset.target}
     return model | {"facts": facts}

@@ -1,5 +1,6 @@
 """What the figures show of a pool on a table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.pool import Pool, selection_rows
 from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.pipeline.job import Job
 
@@ -23,7 +25,16 @@ def by_own_score(selection: Selection) -> Choice:
     return Choice(order=selection.ranking)
 
 
-def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
+def disagreements(view: TableSelection) -> dict[str, float]:
+    return diversity(view.decisions(), view.labels)
+
+
+def survey(
+    job: Job,
+    pool: Pool,
+    snapshots: dict[int, Members],
+    measure: Callable[[TableSelection], dict[str, float]] = disagreements,
+) -> Survey:
     train, validation, test_rows = (Rows.load(job.split.rows(part)) for part in ("train", "validation", "test"))
     metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
     curve = []
@@ -44,4 +55,4 @@ def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
         "test_score": TableTest(pool.members, test_rows, metric).curve(alone),
     }
     alone_scores = {name: direction(metric, rows.target.spread) * values for name, values in scores.items()}
-    return {"snapshots": curve, "members": alone_scores, "diversity": diversity(view.decisions(), rows.labels)}
+    return {"snapshots": curve, "members": alone_scores, "diversity": measure(view)}
