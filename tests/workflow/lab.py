@@ -17,6 +17,11 @@ from evoensemble.cli.init import copy_workflow
 
 ROOT = Path(__file__).parents[2]
 TINY = {"population": 8, "generations": 3, "team_size": 3}
+HASTE = """
+import asyncio, snakemake_executor_plugin_slurm as slurm
+slurm.common_settings.init_seconds_before_status_checks = 0
+slurm.Executor.sleep = lambda executor: asyncio.sleep(0.5)
+"""
 
 
 def need(available, reason):
@@ -46,6 +51,11 @@ class Lab:
 
     def configure(self, config):
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def poll_slurm_quickly(self):
+        """No option keeps the plug-in from waiting 40 seconds and more between queries."""
+        with (self.folder / "Snakefile").open("a") as snakefile:
+            snakefile.write(HASTE)
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "snakemake", *arguments]

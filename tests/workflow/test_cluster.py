@@ -17,11 +17,6 @@ if os.path.exists("works") and "rule_aggregate" not in str(sys.argv):
 print(os.getpid())
 """
 STUDY = {"data": "iris", "seeds": 1, "fitness": ["control"], "configs": {"default": TINY}, "baselines": []}
-HASTE = """
-import asyncio, snakemake_executor_plugin_slurm as slurm
-slurm.common_settings.init_seconds_before_status_checks = 0
-slurm.Executor.sleep = lambda executor: asyncio.sleep(0.2)
-"""
 
 
 def cluster(folder, studies):
@@ -34,8 +29,7 @@ def cluster(folder, studies):
         "sinfo": "#!/bin/sh\necho 'main*'",
         **dict.fromkeys(("sacct", "sacctmgr", "sshare", "scancel"), "#!/bin/sh\nexit 1"),
     }
-    with (folder / "Snakefile").open("a") as snakefile:
-        snakefile.write(HASTE)  # no option keeps the plug-in from waiting a minute between queries
+    lab.poll_slurm_quickly()
     (folder / "bin").mkdir()
     for name, script in scripts.items():
         (folder / "bin" / name).write_text(script)

@@ -152,15 +152,8 @@ def ask(*command):
 
 def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_kill(slurm, unbroken, tmp_path, request):
     lab = new_lab(tmp_path, "hold", "break")
-    command = [
-        TARGET,
-        "--profile",
-        "slurm",
-        "--slurm-init-seconds-before-status-checks",
-        "2",
-        "--seconds-between-status-checks",
-        "2",
-    ]
+    lab.poll_slurm_quickly()
+    command = [TARGET, "--profile", "slurm"]
     trials = tmp_path / "results/s/trials/heart/default"
     process = lab.start(*command)
     request.addfinalizer(process.kill)
