@@ -10,8 +10,8 @@ from evoensemble.core import moved
 
 if TYPE_CHECKING:
     from evoensemble.ensembling.selection import Choice, Selection
-    from evoensemble.estimators.even import EvenClassifier
-    from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
+    from evoensemble.estimators.even import EvenClassifier, EvenRegressor
+    from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.stock import from_neat
     from evoensemble.models.loading import load
     from evoensemble.results import load_results
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Choice",
     "EvenClassifier",
+    "EvenRegressor",
     "EvolvedEnsembleClassifier",
+    "EvolvedEnsembleRegressor",
     "Generation",
     "Selection",
     "Steps",
@@ -32,7 +34,9 @@ __all__ = [
 _MODULES = {
     "Choice": "ensembling.selection",
     "EvenClassifier": "estimators.even",
+    "EvenRegressor": "estimators.even",
     "EvolvedEnsembleClassifier": "estimators.evolved",
+    "EvolvedEnsembleRegressor": "estimators.evolved",
     "Generation": "search.generation",
     "Selection": "ensembling.selection",
     "Steps": "tasks.control.shaping",

@@ -1,5 +1,6 @@
 """The commands and their arguments. Each imports its work only when it runs, which keeps --help quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,11 +22,14 @@ app = Typer(
 @app.command()
 def fit(
     table: o.Table,
-    target: Annotated[str, Option(help="The column of labels. Without a header, columns are 1, 2, 3 and so on.")],
+    target: Annotated[str, Option(help="The column to predict. Without a header, columns are 1, 2, 3 and so on.")],
     output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
     seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
     preset: Annotated[str, Option(help="accurate, or classic for the report's NEAT.")] = "accurate",
-    metric: Annotated[str, Option(help="Such as accuracy, balanced_accuracy, roc_auc or log_loss.")] = "accuracy",
+    task: o.Task = None,
+    metric: Annotated[
+        str | None, Option(help="Such as accuracy, roc_auc or log_loss; or rmse, mae or r2. By default the first.")
+    ] = None,
     fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
     ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
     setting: Annotated[
@@ -47,14 +51,14 @@ def fit(
     types: o.Types = None,
 ) -> None:
     """Score a recipe on held-out rows beside the baselines, then fit it on all rows and save the model."""
-    source = TableSource(path=str(table), target=target, **vars(o.reading_of(locals())))
+    source = TableSource(path=str(table), target=target, task=task, **vars(o.reading_of(locals())))
     o.check_output(output, force, table)
     from evoensemble.cli.fit import fit_table
     from evoensemble.settings.recipes import single_recipe
-    from evoensemble.tasks.classification.kind import Classification
 
-    recipe = single_recipe(Classification(), preset, fitness, ensembling, metric, o.pairs(setting, "--set"))
-    fit_table(source, _split(group, time), recipe, metric, seed, threads, score, output)
+    settings = o.pairs(setting, "--set")
+    plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
+    fit_table(source, _split(group, time), plan, metric, seed, threads, score, output)
 
 
 @app.command()
@@ -63,6 +67,9 @@ def predict(
     table: o.Table,
     output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    interval: Annotated[
+        float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
+    ] = None,
     keep: Annotated[
         list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
     ] = None,
@@ -76,19 +83,20 @@ def predict(
     missing: o.Missing = None,
     date_format: o.DateFormat = None,
 ) -> None:
-    """Write CSV with one row for each row of the table, in order. The label is in the column `prediction`."""
+    """Write CSV with one row for each row of the table, in order. The answer is in the column `prediction`."""
     reading = o.reading_of(locals())
     if output:
         o.check_output(output, force, model, table)
     from evoensemble.cli.predict import predict_table
 
-    predict_table(model, table, reading, output, probabilities, keep or [])
+    predict_table(model, table, reading, output, probabilities, keep or [], interval)
 
 
 @app.command()
 def inspect(
     table: Annotated[Path, Argument(help="A table, or a model file.", show_default=False)],
-    target: Annotated[str | None, Option(help="The column of labels, to check its classes too.")] = None,
+    target: Annotated[str | None, Option(help="The column to predict, to check it too.")] = None,
+    task: o.Task = None,
     group: o.Group = None,
     time: o.Time = None,
     delimiter: o.Delimiter = None,
@@ -109,7 +117,7 @@ def inspect(
     if is_model_file(table):
         describe_model(table)
     else:
-        inspect_table(table, reading, target, _split(group, time))
+        inspect_table(table, reading, target, _split(group, time), task)
 
 
 @app.command()

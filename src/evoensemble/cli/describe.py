@@ -10,8 +10,8 @@ from evoensemble.cli.printing import print_report
 from evoensemble.core.errors import listed
 from evoensemble.data.cells import Column
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.models.classifier import Model
 from evoensemble.models.loading import load
+from evoensemble.models.table import TableModel
 from evoensemble.storage.container import HEADER
 
 SPELLINGS = {",": "with a decimal comma", "day": "with the day first", "month": "with the month first"}
@@ -36,10 +36,10 @@ def describe_model(path: Path) -> None:
         "size": f"{path.stat().st_size:,} bytes",
         "format": f"version {version}",
     }
-    if isinstance(model, Model):
+    if isinstance(model, TableModel):
         preprocessing = model.preprocessing
         rows = [_column(column, preprocessing) for column in preprocessing.schema.columns]
-        facts = {"classes": listed([str(name) for name in model.classes_])} | facts
+        facts = model.facts() | facts
         if (missing := preprocessing.schema.missing) is not None:
             facts["missing values"] = listed(["empty cells", *missing])
         if date_format := preprocessing.schema.date_format:

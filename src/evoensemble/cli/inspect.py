@@ -5,27 +5,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from evoensemble.cli.main import with_options
 from evoensemble.cli.printing import print_report
 from evoensemble.core.errors import listed
 from evoensemble.data.cells import Column
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.files import TableFile
 from evoensemble.data.schema import Schema
-from evoensemble.data.sources import Reading, Split
+from evoensemble.data.sources import Reading, Split, TaskName
 from evoensemble.data.splits import shared_duplicates
 
 
-def inspect_table(path: Path, reading: Reading, target: str | None, split: Split) -> None:
+def inspect_table(path: Path, reading: Reading, target: str | None, split: Split, task: TaskName | None = None) -> None:
     file = TableFile(path, reading, [target] if target else [])
     frame, lines = file.read(), []
     if target is None:
         schema, values = Schema.infer(frame, reading, str(path), file.facts.get("delimiter"))
-        lines += [*schema.notes, "Add --target COLUMN to check the classes and the split too."]
+        lines += [*schema.notes, "Add --target COLUMN to check the target and the split too."]
     else:
-        dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts)
+        dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts, task=task)
         schema, values = dataset.schema, dataset.values
-        counts = [f"{name} ({count})" for name, count in zip(dataset.classes, np.bincount(dataset.labels), strict=True)]
-        lines += [f"The target {dataset.target} has {len(counts)} classes: {listed(counts)}.", *dataset.notes]
+        lines += [dataset.summary, with_options(dataset.choice) or f"The task is {dataset.task}.", *dataset.notes]
         shared, tested = shared_duplicates(dataset, split)
         if shared:
             lines.append(

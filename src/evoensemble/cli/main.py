@@ -24,7 +24,7 @@ def main() -> None:
         try:
             app()
         except UserError as error:
-            sys.exit(f"Error: {_with_options(str(error))}")
+            sys.exit(f"Error: {with_options(str(error))}")
         except BrokenPipeError:
             os._exit(0)
         except OSError as error:
@@ -57,18 +57,18 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if (line := " ".join(str(message).split())) not in shown:
             shown.add(line)
-            print(f"Warning: {_with_options(line)}", file=sys.stderr)
+            print(f"Warning: {with_options(line)}", file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.showwarning = show
         yield
 
 
-def _with_options(message: str) -> str:
+def with_options(message: str) -> str:
     """A study's keys are options here."""
     from evoensemble.data.sources import Reading
 
-    keys = "|".join([*vars(Reading()), "group", "time"])
+    keys = "|".join([*vars(Reading()), "group", "time", "task"])
     message = message.replace("`header` to true or false", "--header or --no-header")
     message = message.replace("`header` to false", "--no-header")
     return re.sub(f"`({keys})`", lambda found: "--" + found[1].replace("_", "-"), message)

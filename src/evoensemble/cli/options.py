@@ -10,13 +10,14 @@ from typer import Argument, Option
 
 from evoensemble.core.checking import Checker
 from evoensemble.core.errors import UserError
-from evoensemble.data.sources import Reading
+from evoensemble.data.sources import Reading, TaskName
 
 PANEL = "If the table is misunderstood"
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
 Group = Annotated[str | None, Option(help="A column, such as the patient, whose rows stay on one side of a split.")]
 Time = Annotated[str | None, Option(help="A column of dates or numbers. Held-out rows are then the latest.")]
+Task = Annotated[TaskName | None, Option(help="By default, a target of many different numbers means regression.")]
 Delimiter = Annotated[str | None, Option(help="One character, `tab` or `spaces`.", rich_help_panel=PANEL)]
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,", rich_help_panel=PANEL)]
 Encoding = Annotated[str | None, Option(help="Such as utf-8 or cp1252.", rich_help_panel=PANEL)]

@@ -10,21 +10,27 @@ from evoensemble.core.errors import UserError
 from evoensemble.data.files import TableFile
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
-from evoensemble.models.classifier import Model
 from evoensemble.models.loading import load
+from evoensemble.models.table import TableModel
 from evoensemble.storage.files import atomic
 from evoensemble.storage.spreadsheet import quote_frame
 
 
 def predict_table(
-    path: Path, table: Path, reading: Reading, output: Path | None, probabilities: bool, keep: list[str]
+    path: Path,
+    table: Path,
+    reading: Reading,
+    output: Path | None,
+    probabilities: bool,
+    keep: list[str],
+    coverage: float | None = None,
 ) -> None:
     model = load(path)
-    if not isinstance(model, Model):
+    if not isinstance(model, TableModel):
         raise UserError(
             f"{path} is a policy for a control task, and predicts no table. Play it through evoensemble.load."
         )
-    texts = _predictions(model, table, reading, probabilities, keep)
+    texts = _predictions(model, table, reading, probabilities, keep, coverage)
     if output is None:
         sys.stdout.flush()
         sys.stdout.buffer.writelines(text.encode() for text in texts)
@@ -33,21 +39,18 @@ def predict_table(
         file.writelines(texts)
 
 
-def _predictions(model: Model, table: Path, reading: Reading, probabilities: bool, keep: list[str]) -> Iterator[str]:
+def _predictions(
+    model: TableModel, table: Path, reading: Reading, probabilities: bool, keep: list[str], coverage: float | None
+) -> Iterator[str]:
     """CSV, a chunk of rows at a time."""
     names = [column.name for column in model.preprocessing.schema.columns]
     file = TableFile(table, reading, [*names, model.target], every_row=True)
     tally = model.preprocessing.tally()
     for number, chunk in enumerate(file.chunks()):
         cells = chunk if file.has_header else _by_position(chunk, names, model.target, table)
-        chances = model.probabilities(cells, reading, str(table), tally)
+        answers = model.columns(model.features(cells, reading, str(table), tally), probabilities, coverage)
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
-        columns.append(pd.Series(model.classes_[chances.argmax(axis=1)], cells.index, name="prediction"))
-        if probabilities:
-            columns += [
-                pd.Series(own, cells.index, name=f"probability_{name}")
-                for name, own in zip(model.classes_, chances.T.round(6), strict=True)
-            ]
+        columns += [pd.Series(values, cells.index, name=name) for name, values in answers.items()]
         yield quote_frame(pd.concat(columns, axis=1)).to_csv(index=False, header=number == 0, lineterminator="\n")
     tally.warn()
 

@@ -34,6 +34,15 @@ class Metric:
     seconds: float = 1e-6
     """About what an ensembling algorithm spends on each output of a pool."""
 
+    @property
+    def has_ratios(self) -> bool:
+        """Whether it is a loss from 0 up, so that twice as much means the same on any data."""
+        return self.sign < 0 and self.bounds[0] == 0
+
+    def decimals_for(self, usual: float) -> int:
+        """In the target's units, as many as show four digits of a `usual` value."""
+        return max(0, 3 - math.floor(math.log10(usual))) if self.has_units and 0 < usual < math.inf else self.decimals
+
 
 def metric_named(name: str) -> Metric:
     return find(METRICS[name])

@@ -17,7 +17,11 @@ class Outcome(TypedDict, total=False):
     combiner: dict[str, Any]
     details: dict[str, Any]
     refitted: dict[str, Any]
+    model: dict[str, Any]
+    """What its model needs besides the pool's description."""
     model_bytes: int
+    ambiguity: dict[str, float]
+    """A mean's squared error on the test rows, and its two parts."""
     predictions: np.ndarray | None
     labels: np.ndarray
     target: dict[str, Any]

@@ -117,6 +117,8 @@ class Search(ABC):
     """The kind of members that it makes."""
     reads: ClassVar[tuple[type, ...]]
     needs: ClassVar[tuple[str, ...]] = ()
+    sees_all_rows: ClassVar[bool] = False
+    """Whether its members learn from all of a task's rows, so that it has no `held_out` ones to give."""
     team: ClassVar[dict[str, int] | None] = None
     """If it evolves whole teams: the options with which `evolved_team` takes the place of all other algorithms."""
 

@@ -20,6 +20,14 @@ class Classes:
     def outputs(self) -> int:
         return len(self.classes)
 
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """What tells a member's outputs apart."""
+        return {"class": self.classes}
+
+    def in_units(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
     def encode(self, positions: np.ndarray) -> np.ndarray:
         return positions.astype(np.int64)
 
@@ -35,6 +43,10 @@ class Numbers:
     spread: float
     outputs, learner = 1, "regressor"
 
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
     @classmethod
     def fit(cls, values: np.ndarray) -> Self:
         if not (span := np.ptp(values)):
@@ -49,6 +61,8 @@ class Numbers:
 
     def decode(self, labels: np.ndarray) -> np.ndarray:
         return self.centre + self.spread * labels.astype(np.float64)
+
+    in_units = decode
 
 
 Target = Classes | Numbers

@@ -1,7 +1,7 @@
 """From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.choosing import Ensemble, choose
 from evoensemble.ensembling.selection import Selection
 from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Ballots
+from evoensemble.ensembling.voting import Ballots, Combiner
 
 
 @runtime_checkable
@@ -45,3 +45,20 @@ class Algorithm:
             if self.refit and isinstance(chosen, Refittable)
             else chosen
         )
+
+
+class Team(NamedTuple):
+    """An ensemble that has one team, without the members that have no say."""
+
+    algorithm: Algorithm
+    ensemble: Ensemble
+    chosen: Members
+    final: Members
+    """The `chosen` members after any refit."""
+    combiner: Combiner
+
+    @classmethod
+    def of(cls, algorithm: Algorithm, ensemble: Ensemble, pool: Members, rows: Rows, seed: int, threads: int) -> "Team":
+        assert ensemble.combiner
+        chosen, combiner = ensemble.combiner.narrowed(pool)
+        return cls(algorithm, ensemble, chosen, algorithm.refitted(chosen, rows, seed, threads), combiner)

@@ -36,7 +36,7 @@ class TableSelection(Selection):
         seed: int = 0,
     ) -> None:
         super().__init__(members, seed)
-        self.labels, self.metric, self.ballots = labels, metric, ballots
+        self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
         self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
         self.distinct, self.scorer = self.outputs, Scorer(labels, metric)
         if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
@@ -45,6 +45,11 @@ class TableSelection(Selection):
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
             if self.scorer.definition.counts_hits:
                 self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
+
+    def on(self, positions: np.ndarray) -> "TableSelection":
+        """The same ballots on some of the rows."""
+        outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
+        return TableSelection(self._members, outputs, labels, self.metric, ballots=self.ballots, seed=self._seed)
 
     def decisions(self) -> np.ndarray:
         return decisions(self.outputs, self.vote, self.labels)

@@ -1,4 +1,4 @@
-"""Text, dates and gaps as numbers, for both estimators."""
+"""Text, dates and gaps as numbers, for all the estimators."""
 
 import warnings
 from contextlib import suppress

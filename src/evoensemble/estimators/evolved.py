@@ -1,12 +1,15 @@
-"""Evolved networks as a scikit-learn classifier."""
+"""Evolved networks as a scikit-learn classifier and regressor."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from functools import partialmethod
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
@@ -17,17 +20,20 @@ from evoensemble.data.frames import numbered
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import Classes, Numbers, Target
 from evoensemble.estimators.encoding import parsed
-from evoensemble.estimators.inputs import checked_rows, encoded_labels, seed_of
+from evoensemble.estimators.inputs import checked_numbers, checked_rows, encoded_labels, seed_of
 from evoensemble.models.classifier import Model
-from evoensemble.models.training import progress_bar, train
+from evoensemble.models.regressor import RegressionModel
+from evoensemble.models.training import Trained, progress_bar, train
 from evoensemble.settings.recipes import Recipe, single_recipe
 from evoensemble.storage.files import PathLike
 from evoensemble.tasks.classification.kind import Classification
+from evoensemble.tasks.regression.kind import Regression
+from evoensemble.tasks.tables.kind import TableKind
 
 
-class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
+class EvolvedEnsemble(BaseEstimator, ABC):
     """Evolves a population of networks, and keeps the ensemble of them that an algorithm chooses.
 
     `X` may be an array, or a data frame with text, dates and gaps. Whatever is left at None is the preset's.
@@ -54,6 +60,8 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
     >>> model = EvolvedEnsembleClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
     >>> model.save("model.npz")  # doctest: +SKIP
     """
+
+    _kind: ClassVar[type[TableKind]]
 
     def __init__(
         self,
@@ -93,43 +101,43 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         population = max(2, len(self.start)) if self.population is None and self.start else self.population
         sizes = {"population": population, "generations": self.generations}
         settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
-        recipe = single_recipe(Classification(), self.preset, self.fitness, self.ensembling, self.metric, settings)
+        recipe = single_recipe(self._kind(), self.preset, self.fitness, self.ensembling, self.metric, settings)
         if self.start is not None and recipe.settings.genome != "neat":
             raise UserError("start: these are NEAT networks, and the preset evolves layers. Set preset='classic'.")
         if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
             raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
         return recipe
 
+    @abstractmethod
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
+        """Each row's, and what learns their encoding from those of the training rows."""
+
+    @abstractmethod
+    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> Any:
+        """The model, whose target has that `name`."""
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows of one of `groups` stay on one side wherever rows are held out."""
         recipe, seed = self._recipe(), seed_of(self.random_state)
         given = checked_rows(self, X, reset=True)
-        self.classes_, labels = encoded_labels(self, given, y)
+        labels, encoding = self._labels(given, y)
         schema, values = parsed(given, keep_numbers=self.start is not None)
-        numbers, names = np.arange(len(values)), Classes(tuple(map(str, self.classes_)))
-        rows = Rows(
-            np.empty((len(values), 0)),
-            labels,
-            names,
-            numbers,
-            None if groups is None else pd.factorize(np.asarray(groups))[0],
-        )
+        codes = None if groups is None else pd.factorize(np.asarray(groups))[0]
+        rows = Rows(np.empty((len(values), 0)), labels, encoding(labels), np.arange(len(values)), codes)
         learning, held = hold_out(rows, self.validation, stream(seed, "validation"))
         preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
-        rows = replace(rows, features=preprocessing.encode(values))
-        start = self.start and self.start.members(len(self.classes_))
-        threads = effective_n_jobs(self.n_jobs or 1)
+        target = encoding(labels[learning])
+        rows = replace(rows, features=preprocessing.encode(values), labels=target.encode(labels), target=target)
+        start = self.start and self.start.members(target.outputs)
+        threads, name = effective_n_jobs(self.n_jobs or 1), getattr(y, "name", None)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
             trained = train(recipe, rows.take(learning), rows.take(held), self.metric, seed, threads, progress, start)
+            self._model = self._finished(trained, preprocessing, str(name) if name else None)
         self.members_, self.weights_ = trained.members, trained.combiner.weights
         self.history_ = pd.DataFrame(trained.history).astype({"generation": int})
-        self._model = Model(
-            trained.members, trained.combiner, preprocessing, self.classes_, str(getattr(y, "name", None) or "class")
-        )
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes), in the order of `classes_`."""
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "members_")
         rows = checked_rows(self, X, reset=False)
         schema = self._model.preprocessing.schema
@@ -137,13 +145,54 @@ class EvolvedEnsembleClassifier(ClassifierMixin, BaseEstimator):
         by_place = is_nameless or (schema.is_old and not hasattr(self, "feature_names_in_"))
         if isinstance(rows, pd.DataFrame) and by_place and not pd.api.types.is_integer_dtype(rows.columns):
             rows = rows.set_axis(range(rows.shape[1]), axis=1)
-        return self._model.predict_proba(rows)
+        return rows
 
     def predict(self, X: Any) -> np.ndarray:
-        chances = self.predict_proba(X)
-        return self.classes_[chances.argmax(axis=1)]
+        rows = self._new_rows(X)
+        return self._model.predict(rows)
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `evoensemble.load` and `evoensemble predict`."""
         check_is_fitted(self, "members_")
         self._model.save(path)
+
+
+class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
+    __doc__ = EvolvedEnsemble.__doc__
+    _kind = Classification
+
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
+        self.classes_, labels = encoded_labels(self, rows, y)
+        return labels, lambda _: Classes(tuple(map(str, self.classes_)))
+
+    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> Model:
+        return replace(Model.of(trained, preprocessing, name or "class"), classes_=self.classes_)  # not as text
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        rows = self._new_rows(X)
+        return self._model.predict_proba(rows)
+
+
+class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
+    """As `EvolvedEnsembleClassifier`, for a numeric target. The `metric` is "rmse", "mae" or "r2".
+
+    Examples
+    --------
+    >>> model = EvolvedEnsembleRegressor(random_state=0).fit(X, y)  # doctest: +SKIP
+    >>> lower, upper = model.predict_interval(X_new, coverage=0.9).T  # doctest: +SKIP
+    """
+
+    _kind = Regression
+    __init__ = partialmethod(EvolvedEnsemble.__init__, metric=Regression.usual_metric)  # type: ignore[assignment]
+
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
+        return checked_numbers(self, rows, y), Numbers.fit
+
+    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> RegressionModel:
+        return RegressionModel.of(trained, preprocessing, name or "target")
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
+        rows = self._new_rows(X)
+        return self._model.predict_interval(rows, coverage)

@@ -1,4 +1,4 @@
-"""What both estimators make of `X`, `y` and `random_state`."""
+"""What the estimators make of `X`, `y` and `random_state`."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from evoensemble.core.errors import UserError
 from evoensemble.data.frames import in_pandas
+from evoensemble.data.numerals import LARGEST
 
 
 def seed_of(random_state: Any) -> int:
@@ -41,15 +42,32 @@ def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
     return rows
 
 
-def encoded_labels(estimator: Any, rows: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The classes, and each row's position among them."""
+def _checked_target(estimator: Any, rows: Any, y: Any) -> np.ndarray:
     if y is None:
         raise UserError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
     check_consistent_length(rows, y)
     if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
         raise UserError("y holds NaN or an infinity. Leave out the rows that have no label.")
-    check_classification_targets(y)
+    return y
+
+
+def checked_numbers(estimator: Any, rows: Any, y: Any) -> np.ndarray:
+    y = _checked_target(estimator, rows, y)
+    try:
+        values = y.astype(np.float64, casting="unsafe" if y.dtype.kind in "OTU" else "same_kind")
+    except (TypeError, ValueError) as error:
+        raise UserError(
+            f"y should hold real numbers ({error}). Convert it or, for classes, use a classifier."
+        ) from None
+    if not (np.abs(values) <= LARGEST).all():
+        raise UserError(f"y holds NaN, an infinity or a number beyond {LARGEST:g}. Leave those rows out.")
+    return values
+
+
+def encoded_labels(estimator: Any, rows: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each row's position among them."""
+    check_classification_targets(y := _checked_target(estimator, rows, y))
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise UserError("y has only one class. At least two are needed.")

@@ -1,62 +1,56 @@
-"""An ensemble of networks, with all that it needs to predict on rows as they were saved."""
+"""An ensemble that predicts a class."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
-from evoensemble.core.members import Members, pack
-from evoensemble.data.familiarity import Tally
+from evoensemble.core.errors import UserError, listed
+from evoensemble.core.members import Members
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.sources import Reading
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.storage.files import PathLike
-from evoensemble.storage.formats import MODEL
+from evoensemble.models.table import TableModel
 
-OUTPUTS_AT_ONCE = 1 << 23
+if TYPE_CHECKING:
+    from evoensemble.models.training import Trained
 
 
 @dataclass(frozen=True)
-class Model:
-    members: Members
-    combiner: Combiner
-    preprocessing: Preprocessing
+class Model(TableModel):
     classes_: np.ndarray
-    target: str = "class"
+
+    @classmethod
+    def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
+        classes = trained.rows.target.decode(np.arange(trained.rows.target.outputs))
+        return cls(trained.members, trained.combiner, preprocessing, classes, target=target)
 
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: dict[str, Any]) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
-        return cls(members, combiner, preprocessing, np.array(description["classes"]), description["target"])
+        return cls(members, combiner, preprocessing, np.array(description["classes"]), target=description["target"])
+
+    def _description(self) -> dict[str, Any]:
+        return {"classes": self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_}
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.preprocessing.names), len(self.classes_)
+    def output_names(self) -> list[str]:
+        return [str(name) for name in self.classes_]
+
+    def facts(self) -> dict[str, str]:
+        return {"classes": listed(self.output_names)}
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`. A data frame's columns are matched by name."""
-        return self.probabilities(self.preprocessing.schema.named(X), Reading(), "X")
+        return self._combined(self._features_of(X))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-    def probabilities(
-        self, cells: pd.DataFrame, reading: Reading, source: str, tally: Tally | None = None
-    ) -> np.ndarray:
-        """What is unfamiliar in the rows is warned of, unless a `tally` is there to collect it."""
-        values = self.preprocessing.schema.parse(cells, reading, source)
-        features = self.preprocessing.encode(values, tally) if tally else self.preprocessing.transform(values)
-        step = max(1, OUTPUTS_AT_ONCE // (len(self.members) * len(self.classes_)))
-        blocks = (
-            self.members.outputs(features[start : start + step]) for start in range(0, max(1, len(features)), step)
-        )
-        return np.concatenate([self.combiner.probabilities(outputs, self.members.vote) for outputs in blocks])
-
-    def save(self, path: PathLike) -> None:
-        about = {
-            "preprocessing": self.preprocessing.content(),
-            "classes": self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_,
-            "target": self.target,
+    def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
+        if coverage is not None:
+            raise UserError("--interval needs a model of a number, and this one predicts classes. Use --probabilities.")
+        chances = self._combined(features)
+        shown = zip(self.classes_, chances.T.round(6), strict=True) if probabilities else ()
+        return {"prediction": self.classes_[chances.argmax(axis=1)]} | {
+            f"probability_{name}": column for name, column in shown
         }
-        MODEL.save(path, {"members": pack(self.members), "combiner": self.combiner.content()} | about)

@@ -7,17 +7,19 @@ from evoensemble.core.members import Members, unpack
 from evoensemble.core.plugins import find
 from evoensemble.core.tasks import kind_described
 from evoensemble.ensembling.voting import Combiner
-from evoensemble.models.classifier import Model
 from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import MODEL
 
 if TYPE_CHECKING:
+    from evoensemble.models.classifier import Model
+    from evoensemble.models.regressor import RegressionModel
     from evoensemble.tasks.control.policy import Policy
 
 
-def load(path: PathLike) -> "Model | Policy":
-    """A saved ensemble: a classifier with `predict` and `predict_proba`, or a policy to call with an observation.
+def load(path: PathLike) -> "Model | RegressionModel | Policy":
+    """A saved ensemble: a classifier, a regressor, or a policy to call with an observation.
 
+    The first two have `predict`, and `predict_proba` or `predict_interval`.
     The file holds only arrays and JSON, and no code in it is run.
     """
     content = MODEL.load(path)
@@ -27,7 +29,7 @@ def load(path: PathLike) -> "Model | Policy":
         raise UserError(f"{path} is damaged: its parts do not fit together. Restore it, or make it again.") from None
 
 
-def assemble(members: Members, combiner: Combiner, description: dict[str, Any]) -> "Model | Policy":
+def assemble(members: Members, combiner: Combiner, description: dict[str, Any]) -> "Model | RegressionModel | Policy":
     """`description` is that of the split or the arena which the members come from."""
     model = find(kind_described(description).model).assembled(members, combiner, description)
     if getattr(members, "shape", None) != model.shape or combiner.weights.shape != (len(members),):

@@ -13,16 +13,28 @@ from evoensemble.core.plugins import Plugin, find
 from evoensemble.core.search import Progress
 from evoensemble.core.tasks import kind_of
 from evoensemble.data.rows import Rows
+from evoensemble.ensembling.combining import Team
 from evoensemble.ensembling.pool import selection_rows
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.search.run import evolve
 from evoensemble.settings.recipes import Recipe
 
 
 class Trained(NamedTuple):
-    members: Members
-    combiner: Combiner
+    team: Team
+    selection: TableSelection
+    rows: Rows
+    """The training and validation rows."""
     history: dict[str, list[float]]
+
+    @property
+    def members(self) -> Members:
+        return self.team.final
+
+    @property
+    def combiner(self) -> Combiner:
+        return self.team.combiner
 
 
 def train(
@@ -37,16 +49,16 @@ def train(
 ) -> Trained:
     (method,) = recipe.methods
     (algorithm,), settings = method.algorithms, recipe.settings_of(method)
-    task = find(kind_of(metric).stages["evolve"])(rows, settings, seed, threads)
+    task = find(kind_of(metric).stages["evolve"])(rows, settings, seed, threads).before(find(method.search), validation)
     search = find(method.search)(task, settings, seed, start)
     evolved = evolve(search, settings, Plugin(method.path, method.options), progress=progress)
-    ensemble = algorithm.choose(
-        algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
-    )
+    selection = algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
+    ensemble, known = algorithm.choose(selection), rows.join(validation)
     if ensemble.combiner is None:
         raise UserError(f"ensembling: {algorithm.label} averages many teams, and gives none to keep. Choose another.")
-    chosen, combiner = ensemble.combiner.narrowed(evolved.members)
-    return Trained(algorithm.refitted(chosen, rows.join(validation), seed, threads), combiner, evolved.history)
+    return Trained(
+        Team.of(algorithm, ensemble, evolved.members, known, seed, threads), selection, known, evolved.history
+    )
 
 
 @contextmanager

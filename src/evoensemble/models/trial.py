@@ -34,20 +34,20 @@ class Trial:
         return OUTCOME.load(path)
 
     def _rows(self, part: str) -> Rows:
-        if not self._files.split.rows(part).exists() or "arena" in read_json(self._files.split.description):
+        if not self._files.split.rows(part).exists() or "preprocessing" not in read_json(self._files.split.description):
             raise UserError(
                 f"This trial has no {part!r} rows. A table has train, validation and test; a control task has none."
             )
         return Rows.load(self._files.split.rows(part))
 
     def pool(self, part: str = "test") -> pd.DataFrame:
-        """Each member's probabilities on those rows: columns (member, class), indexed by row number."""
+        """By row number, each member's probabilities in columns (member, class), or its number in a column."""
         rows, members = self._rows(part), self._pool.members
-        chances = probabilities(members.outputs(rows.features, rows.numbers), members.vote)
-        columns = pd.MultiIndex.from_product(
-            [getattr(members, "names", range(len(members))), rows.target.classes], names=["member", "class"]
-        )
-        return pd.DataFrame(chances.reshape(len(columns), -1).T, pd.Index(rows.numbers, name="row"), columns)
+        values = rows.target.in_units(probabilities(members.outputs(rows.features, rows.numbers), members.vote))
+        levels = {"member": getattr(members, "names", range(len(members)))} | rows.target.levels
+        columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+        columns = columns if columns.nlevels > 1 else columns.get_level_values(0)
+        return pd.DataFrame(values.reshape(len(columns), -1).T, pd.Index(rows.numbers, name="row"), columns)
 
     def predictions(self, algorithm: str) -> pd.DataFrame:
         """The `label` and the `prediction` of each test row, indexed by row number."""
@@ -65,9 +65,8 @@ class Trial:
         if "combiner" not in outcome or self._pool.members.kind == "predictions":
             raise UserError(
                 f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use "
-                "EvenClassifier."
+                "EvenClassifier or EvenRegressor."
             )
         members, combiner = Combiner.from_content(outcome["combiner"]).narrowed(self._pool.members)
-        return assemble(
-            unpack(outcome["refitted"]) if "refitted" in outcome else members, combiner, self._pool.description
-        )
+        members = unpack(outcome["refitted"]) if "refitted" in outcome else members
+        return assemble(members, combiner, self._pool.description | outcome.get("model", {}))

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import Classes, Numbers
 from evoensemble.models.training import train
 from evoensemble.settings.recipes import single_recipe
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
+from evoensemble.tasks.regression.kind import Regression
 
 TINY = {"population": 4, "generations": 2, "team_size": 2}
 RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
@@ -27,6 +28,9 @@ def precompile() -> None:
     for preset, metric, algorithm, more in RUNS:
         recipe = single_recipe(Classification(), preset, None, algorithm, metric, TINY | more)
         trained = train(recipe, rows, rows, metric, 0)
+    numeric = Rows(features, features[:, 0].astype(np.float64), Numbers(0.0, 1.0), np.arange(40))
+    for preset, metric, more in ("accurate", "rmse", {}), ("classic", "mae", {"gradient_steps": 1}):
+        train(single_recipe(Regression(), preset, None, None, metric, TINY | more), numeric, numeric, metric, 0)
     compile_episodes(trained.members.take(np.arange(1)))
 
 

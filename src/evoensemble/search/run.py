@@ -1,5 +1,6 @@
 """What every kind of evolution shares: the history, snapshots, the archive and checkpoints."""
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -88,4 +89,5 @@ def evolve(
             checkpoint.save(state | fitness.state(), horizon=last if fitness.knows_last else None)
         if progress:
             progress(generation, last)
-    return search.finish(chronicle.result())
+    evolved, spared = search.finish(chronicle.result()), getattr(search.task, "spared", None)
+    return evolved if spared is None else replace(evolved, held_out=spared)

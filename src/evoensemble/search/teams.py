@@ -22,6 +22,7 @@ class Island(Search):
     """
 
     genome, reads, team = "neat", (RunSettings, BreedingSettings, GradientSettings), {"members": TEAM}
+    sees_all_rows = True
     parents_by_team = places_by_team = False
     """Whether whole teams are compared. If not, members are, column by column."""
 

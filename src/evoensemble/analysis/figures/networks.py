@@ -49,7 +49,7 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
     for axes, member in zip(all_axes, shown, strict=True):
         axes.axis("off")
         if model.members.kind == "neat":
-            names = (model.preprocessing.names, list(model.classes_)) if hasattr(model, "classes_") else ([], [])
+            names = (model.preprocessing.names, model.output_names) if hasattr(model, "output_names") else ([], [])
             drawn.append(
                 _draw_neat(axes, model.members.genome(member), model.members.shape, *names).assign(member=member)
             )

@@ -15,13 +15,16 @@ IMPOSSIBLE = -1e4
 
 @declare(has_sizes=False, needs=(LABELLED_ROWS,))
 def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 1.0) -> Choice:
-    """A logistic regression on the members' outputs, with a penalty of `regularisation` for each member."""
-    from sklearn.linear_model import LogisticRegression  # not at the top: checking the options imports this module
+    """A logistic or ridge regression on the members' outputs, with a penalty of `regularisation` for each member."""
+    from sklearn.linear_model import LogisticRegression, Ridge  # not at the top: checking options imports this module
 
     assert selection.outputs is not None and selection.labels is not None
     members, classes, rows = selection.outputs.shape
     inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
     centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
+    if classes == 1:
+        ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels)
+        return Choice(weights=np.ones(members), stack=np.append(ridge.coef_ / spread, ridge.intercept_)[None])
     stack = np.zeros((classes, members * classes + 1))
     present = np.unique(selection.labels)
     stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)

@@ -18,7 +18,7 @@ from evoensemble.search.settings import ArchiveSettings, RunSettings, SurvivalSe
 
 
 class NeatSearch(Search):
-    genome = "neat"
+    genome, sees_all_rows = "neat", True
     reads: ClassVar = (
         RunSettings,
         ArchiveSettings,

@@ -1,17 +1,23 @@
 """One algorithm on a pool on a table: choose on the selection rows, and then score on the test rows."""
 
+from collections.abc import Callable
+
 from evoensemble.core.members import pack
 from evoensemble.core.metrics import direction
 from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import Algorithm
+from evoensemble.ensembling.combining import Algorithm, Team
 from evoensemble.ensembling.pool import Pool, selection_rows
+from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.pipeline.job import Job
 from evoensemble.storage.formats import MODEL
 
+Remarks = Callable[[Team, TableSelection, Rows, TableTest], Outcome]
+"""What a kind of task adds, given a team, what it was chosen on, all rows but the test's, and its test."""
 
-def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
+
+def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambda *_: {}) -> Outcome:
     train, validation = (Rows.load(job.split.rows(part)) for part in ("train", "validation"))
     metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
     selection = algorithm.view(pool.members, rows, metric, job.seed)
@@ -23,8 +29,8 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     if ensemble.combiner is None:
         assert ensemble.curve is not None
         return found | {"jackknife": vars(tester.jackknife(ensemble.curve.of_size(ensemble.size)))}
-    chosen, combiner = ensemble.combiner.narrowed(pool.members)
-    final = algorithm.refitted(chosen, train.join(validation), job.seed, job.threads)
+    team = Team.of(algorithm, ensemble, pool.members, known := train.join(validation), job.seed, job.threads)
+    chosen, final, combiner = team.chosen, team.final, team.combiner
     if final is not chosen:  # the curve is of the members as they were, so its best size has no meaning here
         tester = TableTest(final, test, metric)
         score, found["predictions"] = tester.result(combiner)
@@ -34,6 +40,8 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
             "refitted": pack(final),
         }
     found["jackknife"] = vars(tester.jackknife(ensemble.combiner if final is chosen else combiner))
+    found |= remarks(team, selection, known, tester)
     if final.kind != "predictions":
-        found["model_bytes"] = MODEL.size({"members": pack(final), "combiner": combiner.content()} | pool.description)
+        parts = {"members": pack(final), "combiner": combiner.content()} | found.get("model", {})
+        found["model_bytes"] = MODEL.size(parts | pool.description)
     return found | {"labels": test.labels, "target": vars(test.target)}

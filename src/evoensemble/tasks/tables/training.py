@@ -10,6 +10,8 @@ import numpy as np
 from evoensemble.compute.seeds import stream
 from evoensemble.core.members import NUMERIC, Members, Vote
 from evoensemble.core.parts import Settings
+from evoensemble.core.plugins import find
+from evoensemble.core.search import Search
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.teams import Teams, row_weights
 from evoensemble.ensembling.voting import answers, decisions
@@ -28,10 +30,19 @@ class TableTask:
     settings: Settings
     seed: int
     threads: int = 1
+    spared: np.ndarray | None = None
+    """Positions of the training rows that were taken out of `rows`, to stand in for validation rows."""
 
     @classmethod
     def of_job(cls, job: Job, settings: Settings, description: object) -> Self:
-        return cls(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
+        task = cls(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
+        return task.before(find(job.settings["search"]), Rows.load(job.split.rows("validation")))
+
+    def before(self, search: type[Search], validation: Rows) -> Self:
+        return self.with_nothing_held_out() if search.sees_all_rows and not len(validation) else self
+
+    def with_nothing_held_out(self) -> Self:
+        return self
 
     @property
     def inputs(self) -> int:

@@ -1,0 +1,70 @@
+"""An ensemble that predicts a number."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from evoensemble.core.errors import UserError
+from evoensemble.core.members import Members
+from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.targets import Numbers, Target
+from evoensemble.ensembling.calibration import Calibration, calibrate
+from evoensemble.ensembling.voting import Combiner
+from evoensemble.models.table import TableModel
+
+if TYPE_CHECKING:
+    from evoensemble.models.training import Trained
+
+
+@dataclass(frozen=True)
+class RegressionModel(TableModel):
+    units: Target
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
+        calibration = calibrate(trained.team, trained.selection, trained.rows)
+        return cls(trained.members, trained.combiner, preprocessing, trained.rows.target, calibration, target=target)
+
+    @classmethod
+    def assembled(cls, members: Members, combiner: Combiner, description: dict[str, Any]) -> Self:
+        preprocessing = Preprocessing.from_content(description["preprocessing"])
+        units, calibration = Numbers(description["centre"], description["spread"]), description["calibration"]
+        return cls(members, combiner, preprocessing, units, Calibration(**calibration), target=description["target"])
+
+    def _description(self) -> dict[str, Any]:
+        return vars(self.units) | {"calibration": vars(self.calibration)}
+
+    @property
+    def output_names(self) -> list[str]:
+        return [self.target]
+
+    def facts(self) -> dict[str, str]:
+        return {
+            "task": "regression",
+            "target": "a mean of {centre:.8g} and a standard deviation of {spread:.4g}".format(**vars(self.units)),
+            "intervals": f"calibrated on {len(self.calibration.scores)} rows",
+        }
+
+    def predict(self, X: Any) -> np.ndarray:
+        """(rows,) in the target's units. A data frame's columns are matched by name."""
+        return self._predictions(self._features_of(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
+        return self._intervals(self._features_of(X), coverage)
+
+    def _predictions(self, features: np.ndarray) -> np.ndarray:
+        return self.units.decode(self._combined(features)[:, 0])
+
+    def _intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
+        blocks, vote = self._outputs(features), self.members.vote
+        bounds = [self.calibration.bounds(outputs, self.combiner, vote, coverage) for outputs in blocks]
+        return self.units.decode(np.concatenate(bounds))
+
+    def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
+        if probabilities:
+            raise UserError("--probabilities needs a model of classes, and this one predicts a number. Use --interval.")
+        bounds = () if coverage is None else zip(("lower", "upper"), self._intervals(features, coverage).T, strict=True)
+        return {"prediction": self._predictions(features)} | dict(bounds)
