@@ -1,5 +1,5 @@
 # The default studies. docs/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
-run: [heart, even, acrobot]
+run: [heart, even, diabetes, acrobot]
 data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
 
 studies:
@@ -20,6 +20,15 @@ studies:
     fitness: []
     agents: [heterogeneous]
     ensembling: [best, uniform, even, caruana, stacking]
+
+  diabetes:  # regression: how far the disease has progressed after a year
+    data: diabetes
+    seeds: 3
+    split: {validation: 0.2, test: 0.2}
+    fitness: [control, ensemble]
+    configs:
+      default: {population: 50, generations: 40, gradient_steps: 2}
+    ensembling: [greedy2, caruana, stacking, best]
 
   acrobot:  # networks that vote on each action
     data: {gym: Acrobot-v1}

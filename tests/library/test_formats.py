@@ -58,7 +58,7 @@ def test_version_1_results(samples, tmp_path):
     assert [len(unpack(members)) for _, members in HISTORY.load(path)["snapshots"]] == [4, 4]
 
     newer = shutil.copytree(samples / "v1" / "results" / "sample", tmp_path / "newer")
-    (newer / "study.json").write_text('{"version": 2}')
+    (newer / "study.json").write_text('{"version": 99}')
     with pytest.raises(UserError, match="Upgrade evoensemble"):
         load_results(newer)
 

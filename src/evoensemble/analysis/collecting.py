@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from evoensemble.analysis.tidy import COLUMNS
 from evoensemble.analysis.variance import SplitFacts
 from evoensemble.core.errors import UserError
 from evoensemble.core.metrics import direction
+from evoensemble.data.targets import Numbers, target_of
 from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import SEARCH, ExpectedPool
 
-PROGRESS_POINTS = 60
+PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
 
 
 class Collector:
@@ -97,7 +99,11 @@ class Collector:
                 for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
             }
             self._blocks["trials"].append(row | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
-            self._outcome(row, found, names, direction(metric))
+            target = target_of(found["target"]) if "target" in found else None
+            self._outcome(row, found, names, direction(metric, target.spread if target else 1.0))
+            if target and found.get("predictions") is not None:
+                name, block = _predictions(target, found["labels"], found["predictions"])
+                self._blocks[name].append(row | block)
             if "jackknife" in found:
                 self._jackknife(row, found["jackknife"], record["rows"])
 
@@ -117,24 +123,20 @@ class Collector:
                 trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
             )
 
-    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, sign: float) -> None:
+    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, unit: float) -> None:
         if "curve" in found:
             self._blocks["curves"].append(
                 row | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
             )
-        if found.get("predictions") is not None and "classes" in found["target"]:
-            classes = np.array(found["target"]["classes"], object)
-            (true, predicted), rows = np.unique([found["labels"], found["predictions"]], axis=1, return_counts=True)
-            self._blocks["confusion"].append(
-                row | {"true": classes[true], "predicted": classes[predicted], "rows": rows}
-            )
+        if "ambiguity" in found:
+            self._blocks["ambiguity"].append(row | found["ambiguity"])
         if "combiner" not in found or found["combiner"]["kind"] != "vote":
             return
         weights, details = found["combiner"]["weights"], found["details"]
         members = np.arange(len(weights)) if names else np.flatnonzero(weights)
         block = row | {"member": members, "name": names, "weight": weights[members]}
         if {"repeats", "progress"} <= set(details):  # EVEN's
-            repeats, progress = details["repeats"][:, members], sign * details["progress"]
+            repeats, progress = details["repeats"][:, members], unit * details["progress"]
             block |= {
                 "mean_weight": repeats.mean(axis=0),
                 "min_weight": repeats.min(axis=0),
@@ -159,6 +161,19 @@ class Collector:
                 self._blocks["sweep"].append(
                     row | {f"setting.{key}": value for key, value in found["record"]["overrides"].items()}
                 )
+
+
+@singledispatch
+def _predictions(target: Any, labels: np.ndarray, predictions: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
+    """The tidy file that shows them, and their rows in it."""
+    (true, predicted), rows = np.unique([labels, predictions], axis=1, return_counts=True)
+    return "confusion", {"true": target.decode(true), "predicted": target.decode(predicted), "rows": rows}
+
+
+@_predictions.register
+def _(target: Numbers, labels: np.ndarray, predictions: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
+    shown = slice(None, None, -(-len(labels) // PREDICTED_POINTS))
+    return "predictions", {"label": target.decode(labels[shown]), "prediction": target.decode(predictions[shown])}
 
 
 def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:

@@ -22,7 +22,8 @@ def importance(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
 
     def shares(target: np.ndarray) -> np.ndarray:
         forest = ExtraTreesRegressor(TREES, min_samples_leaf=max(1, len(target) // 25), max_depth=4, random_state=0)
-        return forest.fit(inputs, target).feature_importances_
+        # In tiny units, a tree would take its root for pure.
+        return forest.fit(inputs, target / (target.std() or 1)).feature_importances_
 
     def correlations(target: np.ndarray) -> np.ndarray:
         centred, spread = inputs - inputs.mean(axis=0), inputs.std(axis=0) * target.std()

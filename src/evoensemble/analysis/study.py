@@ -1,6 +1,6 @@
 """One study's results, as its tables and figures read them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import add
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.statistics import Estimate, estimate
+from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.core.metrics import Metric, metric_named
@@ -126,6 +126,9 @@ class StudyResults:
     def sign(self, data: str) -> int:
         return self.measure(data).sign
 
+    def better(self, data: str) -> str:
+        return f"{'higher' if self.sign(data) > 0 else 'lower'} is better"
+
     def splits(self, data: str) -> dict[int, SplitFacts]:
         """By seed. A control task has none."""
         return {int(seed): SplitFacts(**facts) for seed, facts in self.experiments[data].get("splits", {}).items()}
@@ -139,16 +142,27 @@ class StudyResults:
         scores = self.frame("jackknife").groupby(ROW, sort=False)
         return {key: rows.set_index(["seed", "block"])["test_score"] for key, rows in scores}
 
-    def sample(self, data: str, terms: dict[Variant, int]) -> Sample:
+    def sample(self, data: str, terms: dict[Variant, int], in_logs: bool = False) -> Sample:
         """The sum of these variants' test scores, each with its sign, on the seeds that all of them have."""
-        values = reduce(
-            add, (sign * self.trials(data, variant)["test_score"] for variant, sign in terms.items())
-        ).dropna()
+
+        def summed(scores_of: Callable[[Variant], pd.Series]) -> pd.Series:
+            scale = (lambda scores: np.log(scores.where(scores > 0))) if in_logs else (lambda scores: scores)
+            return reduce(add, (sign * scale(scores_of(variant).astype(float)) for variant, sign in terms.items()))
+
+        values = summed(lambda variant: self.trials(data, variant)["test_score"]).dropna()
         splits, left_out, (low, high) = self.splits(data), None, self.measure(data).bounds
         if self.shares_rows(data) and len(values):
-            scores = reduce(add, (sign * self._left_out[data, *variant] for variant, sign in terms.items()))
+            scores = summed(lambda variant: self._left_out[data, *variant])
             left_out = scores.loc[values.index].groupby("block").mean(skipna=False).to_numpy(float)
         return Sample(values.to_numpy(float), [splits[seed] for seed in values.index if splits], left_out, high - low)
+
+    def ratio(self, sets: Sequence[str], first: Variant, second: Variant) -> Estimate:
+        """The geometric mean of `first`'s losses over `second`'s. There is none if one of them is ever 0."""
+        plain, logs = ([self.sample(data, {first: 1, second: -1}, flag) for data in sets] for flag in (False, True))
+        if not all(len(one.values) == len(other.values) > 0 for one, other in zip(plain, logs, strict=True)):
+            return Estimate(np.nan)
+        found = pooled(logs)
+        return Estimate(np.exp(found.mean), np.exp(found.low), np.exp(found.high), found.p)
 
     def mean(self, data: str, variant: Variant) -> Estimate:
         found = estimate(self.sample(data, {variant: 1}))
@@ -188,9 +202,14 @@ class StudyResults:
         ] * algorithm
         return " / ".join(map(self.display, parts))
 
+    @cached_property
+    def _usual_scores(self) -> pd.Series:
+        return self.frame("trials").groupby("data")["test_score"].median()
+
     def number(self, data: str, value: float, sign: str = "") -> str:
-        decimals = self.show.decimals if self.show.decimals is not None else self.measure(data).decimals
-        return "" if pd.isna(value) else f"{value:{sign}z.{decimals}f}"
+        usual = self.measure(data).number_format(self._usual_scores.get(data, 0))
+        form = usual if self.show.decimals is None else f".{self.show.decimals}f"
+        return "" if pd.isna(value) else f"{value:{sign}z{form}}"
 
     def interval(self, data: str, found: Estimate, sign: str = "") -> str:
         return (

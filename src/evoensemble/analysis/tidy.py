@@ -34,6 +34,8 @@ COLUMNS = {
     "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault", "error_correlation"],
     "progress": [*ROW, "seed", "generation", "best_score", "mean_score"],
     "confusion": [*ROW, "true", "predicted", "rows"],
+    "predictions": [*ROW, "seed", "label", "prediction"],
+    "ambiguity": [*ROW, "seed", "member_error", "ambiguity", "team_error"],
     "jackknife": [*ROW, "seed", "block", "test_score"],
     "costs": [*ROW, "seed", "stage", "cpu_seconds", "wall_seconds", "max_mb"],
     "sweep": [*ROW, "seed", "size", "ranking_score"],

@@ -66,6 +66,6 @@ def _print_scores(dataset: Dataset, split: Split, recipe: Recipe, metric: str, s
         scores[name] = score_probabilities(chances, test.labels, metric)
     print(f"Held-out {metric} on {len(test)} rows. It is one split, so small differences are noise:")
     values = {name: direction(metric, test.target.spread) * score for name, score in scores.items()}
-    decimals = metric_named(metric).decimals_for(min(values.values()))
+    form = metric_named(metric).number_format(min(values.values()))
     for name, value in values.items():
-        print(f"  {name:<20} {value:.{decimals}f}")
+        print(f"  {name:<20} {value:{form}}")

@@ -39,9 +39,11 @@ class Metric:
         """Whether it is a loss from 0 up, so that twice as much means the same on any data."""
         return self.sign < 0 and self.bounds[0] == 0
 
-    def decimals_for(self, usual: float) -> int:
-        """In the target's units, as many as show four digits of a `usual` value."""
-        return max(0, 3 - math.floor(math.log10(usual))) if self.has_units and 0 < usual < math.inf else self.decimals
+    def number_format(self, usual: float) -> str:
+        """In the target's units, one that shows at least four digits of a `usual` value."""
+        if not (self.has_units and 0 < usual < math.inf):
+            return f".{self.decimals}f"
+        return f".{max(0, 3 - math.floor(math.log10(usual)))}f" if 1e-3 <= usual < 1e7 else ".3e"
 
 
 def metric_named(name: str) -> Metric:

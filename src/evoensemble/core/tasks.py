@@ -39,6 +39,9 @@ class TaskKind(ABC):
     """What scikit-learn calls its estimators for this kind."""
     cases: ClassVar[str]
     """What scores are taken on, in a caption."""
+    diversity: ClassVar[dict[str, str]] = {}
+    """The survey's measures of it, each with its heading."""
+    about_diversity: ClassVar[str] = ""
     draws_bars: ClassVar[bool] = False
     animation: ClassVar[str | None] = None
 

@@ -11,7 +11,6 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.voting import Combiner, probabilities
 from evoensemble.models.loading import assemble
-from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import TrialFiles
 
@@ -34,11 +33,13 @@ class Trial:
         return OUTCOME.load(path)
 
     def _rows(self, part: str) -> Rows:
-        if not self._files.split.rows(part).exists() or "preprocessing" not in read_json(self._files.split.description):
+        try:
+            return Rows.load(self._files.split.rows(part))
+        except UserError as error:
             raise UserError(
-                f"This trial has no {part!r} rows. A table has train, validation and test; a control task has none."
-            )
-        return Rows.load(self._files.split.rows(part))
+                f"This trial has no {part!r} rows. A table has train, validation and test; a control task has none. "
+                f"({error})"
+            ) from None
 
     def pool(self, part: str = "test") -> pd.DataFrame:
         """By row number, each member's probabilities in columns (member, class), or its number in a column."""

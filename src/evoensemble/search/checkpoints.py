@@ -9,7 +9,7 @@ from typing import Any
 from evoensemble.core.errors import UserError
 from evoensemble.storage.container import Format
 
-FORMAT = Format("checkpoint", 2)
+FORMAT = Format("checkpoint", 3)
 log = logging.getLogger(__name__)
 
 

@@ -38,7 +38,7 @@ class Presentation:
     By default `greedy2` for networks and `even` for agents, where the study has them.
     """
     decimals: Annotated[int, Ge(0), Le(10)] | None = None
-    """Decimal places of a score. By default 3, or 1 for a reward."""
+    """Decimal places of a score. By default 3, or 1 for a reward, or four digits in a target's units."""
     style: str | None = None
     """A matplotlib style: a name such as `ggplot`, or the path of an `.mplstyle` file."""
     vector: Literal["pdf", "svg"] = "pdf"

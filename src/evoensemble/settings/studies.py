@@ -44,14 +44,14 @@ class StudySettings:
     data: Any
     """A built-in name, a table `{path, target}`, a task `{gym}`, or a list of them.
 
-    As a mapping, each may have its own `label`, `split` and `metric`; a built-in set is then `{name}`.
+    As a mapping, each may have its own `label`, `split`, `metric` and `task`; a built-in set is then `{name}`.
     """
     seeds: Annotated[int, Ge(1), Le(SEARCH_SEEDS)] | Annotated[list[Seed], MinLen(1)] = 10
     """A count, or a list. A seed fixes the split and, through a separate stream, the evolution."""
     split: dict[str, Any] | None = None
     """How tables are split."""
     metric: MetricName | None = None
-    """What selection goes by and the tables show. By default `accuracy`; a control task always uses its reward."""
+    """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward."""
     preset: PresetName = "classic"
     """The defaults of `configs`, `fitness` and `ensembling`: the report's algorithm, or our most accurate recipe."""
     fitness: list[Any] | None = None
@@ -63,7 +63,7 @@ class StudySettings:
     ensembling: list[Any] | None = None
     """The algorithms to apply to each pool. By default the preset's, and `best`, `uniform` and `even` for agents."""
     baselines: list[Any] | None = None
-    """Competitors on the same splits. By default the majority class, logistic regression and a random forest."""
+    """Competitors on the same splits. By default the majority class or the mean, a linear model and a forest."""
     sweep: dict[str, Any] | None = None
     """A search for better settings than the `default` config's."""
     show: Presentation = field(default_factory=Presentation)

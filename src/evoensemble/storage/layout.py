@@ -13,7 +13,7 @@ SEARCH = "search"
 """The folder of a study's sweep, which is laid out as a study of its own."""
 TIDY = (
     *("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress"),
-    *("confusion", "jackknife", "costs", "sweep", "sweep_snapshots"),
+    *("confusion", "predictions", "ambiguity", "jackknife", "costs", "sweep", "sweep_snapshots"),
 )
 """A study's CSV files."""
 

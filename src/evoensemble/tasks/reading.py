@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,6 +20,7 @@ from evoensemble.tasks.regression.kind import Regression
 SHARED = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
 DETECTED = Path(".snakemake", "evoensemble-tasks")
+RULES = Path(__file__).parents[1] / "data" / "labelling.py"
 
 
 class Unread(Classification):
@@ -62,7 +62,7 @@ def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, s
 
 def _detected(table: TableSource, split: Split) -> tuple[str, str]:
     """A table is parsed only the first time that it is met, which keeps planning quick."""
-    key = digest([repr(asdict(table)), checksum(table.path), split.test_file and checksum(split.test_file)])
+    key = digest([repr(table), *(checksum(path) for path in (RULES, table.path, split.test_file) if path)])
     with suppress(OSError, ValueError):
         task, choice = read_json(DETECTED / f"{key}.json")
         return task, choice

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import matplotlib.style
 
-from evoensemble.analysis.figures import learning, networks, ranks, scores, sweeps, weights
+from evoensemble.analysis.figures import errors, learning, networks, ranks, scores, sweeps, weights
 from evoensemble.analysis.figures.figure import ALWAYS, STYLE
 from evoensemble.analysis.study import StudyResults
 
 FOR_EACH_DATA_SET = (
-    *(scores.scores, scores.sizes, scores.confusion, weights.even, weights.weights),
+    *(scores.scores, scores.sizes, scores.confusion, errors.predicted, errors.residuals, errors.ambiguity),
+    *(weights.even, weights.weights),
     *(learning.learning, learning.training, learning.species, networks.networks, sweeps.importances, sweeps.choices),
 )
 

@@ -37,7 +37,7 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
         if not as_bars:
             axes.plot(mean.mean, place, "o", color=colour)
     axes.set_yticks(range(len(variants)), [study.label(variant, variants, True) for variant in variants])
-    axes.set(xlabel=f"test {study.metric(data)}", ylim=(len(variants) - 0.4, -0.6))
+    axes.set(xlabel=f"test {study.metric(data)} ({study.better(data)})", ylim=(len(variants) - 0.4, -0.6))
     marks = (
         "Bars are means over seeds, and lines run from the worst seed to the best."
         if as_bars

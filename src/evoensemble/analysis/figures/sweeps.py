@@ -56,7 +56,8 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
         legend(drawing)
         caption = (
             f"From {rows['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share "
-            "of what a forest explains. Correlation gives the direction, with words counted in alphabetical order. "
+            f"of what a forest explains. Correlation is with the {study.metric(data)}, of which {study.better(data)}, "
+            "and counts words in alphabetical order. "
             "Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time "
             "in twenty."
         )

@@ -49,7 +49,7 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
             .agg(["mean", "min", "max"])
             .join(alone)
         )
-        agents = agents.sort_values("selection_score").reset_index()
+        agents = agents.sort_values("selection_score", ascending=study.sign(data) > 0).reset_index()
         drawing, (left, right) = panels(2, height=max(3.0, 0.16 * len(agents)))
         colour = look(study, variant)["color"]
         left.barh(agents["name"], agents["mean"], color=colour)

@@ -93,17 +93,16 @@ def weights(study: StudyResults, data: str, variant: Variant) -> Table:
 
 
 def diversity(study: StudyResults, data: str) -> Table:
-    pools, variants, rows = study.rows("pools", data=data).dropna(), study.headlines(data), []
+    measures, variants, rows = study.task(data).diversity, study.headlines(data), []
+    pools = study.rows("pools", data=data).dropna(subset=list(measures), how="all")
     for (config, method), trials in pools.groupby(["config", "method"], sort=False):
-        measures = {"Disagreement": "disagreement", "Q statistic": "q_statistic", "Double fault": "double_fault"}
         label = study.label(Variant(str(config), str(method), ""), variants)
         rows.append(
             {"Pool": label, "Members": f"{trials['members'].median():g}"}
-            | {name: f"{trials[key].mean():.3f}" for name, key in measures.items()}
+            | {name: f"{trials[key].mean():.3f}" for key, name in measures.items()}
         )
     caption = (
-        "Means over pairs of members and over seeds, on the selection rows. Disagreement is how often exactly one of "
-        "two is right, and double fault how often both are wrong. Q is 1 for members that err on the same rows, and "
-        "0 for independent ones. These describe; they test nothing."
+        f"Means over pairs of members and over seeds, on the selection rows. {study.task(data).about_diversity} These "
+        "describe; they test nothing."
     )
     return Table(study.file_name("diversity", data), f"Diversity on {study.display(data)}", rows, caption)

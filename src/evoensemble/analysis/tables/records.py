@@ -30,6 +30,7 @@ def settings(study: StudyResults) -> Table:
     for data, experiment in study.experiments.items():
         found = {
             "source": experiment["source"],
+            "task": study.task(data).name,
             "metric": experiment["metric"],
             "rows in the first split": experiment.get("rows"),
             "SHA-256": experiment.get("checksums"),

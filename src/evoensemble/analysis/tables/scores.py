@@ -78,7 +78,7 @@ def scores(study: StudyResults, data: str) -> Table:
     held = study.task(data).cases
     caption = (
         f"The test score is the mean over seeds, on {held} that chose nothing; "
-        f"{'higher' if study.sign(data) > 0 else 'lower'} is better. "
+        f"{study.better(data)}. "
         + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "
         * any(row["Best size on test (optimistic)"] for row in rows)
         + study.how_intervals(data)
@@ -121,7 +121,8 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         for comparison in comparisons
     ]
     caption = (
-        f"Differences in test {study.metric(data)}, paired by seed. {study.how_intervals(data)} Each interval stands "
+        f"Differences in test {study.metric(data)}, paired by seed; {study.better(data)}. {study.how_intervals(data)} "
+        "Each interval stands "
         "alone, while p-values and verdicts allow for all the tests in this table. No detectable difference does not "
         "mean none: the interval shows how large it could be."
     )

@@ -29,8 +29,6 @@ class Agent(NamedTuple):
     estimator: Any
     rows: np.ndarray | slice = slice(None)
     """The training rows that it may see."""
-    is_foreign: bool = False
-    """A user's regressor learns the target in its units, as it may need counts or logs. Ours get it standardised."""
 
 
 def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.ndarray:
@@ -60,7 +58,7 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
     """The fitted model, and (rows, outputs) its probabilities or its standardised predictions."""
     try:
         model = seeded(agent.estimator, seed, name)
-        outputs = _learn(train.target, model, train.take(agent.rows), features, agent.is_foreign)
+        outputs = _learn(train.target, model, train.take(agent.rows), features)
     except Exception as error:
         raise UserError(
             f"The {train.target.learner} {name} failed: {type(error).__name__}: {error}. Check its parameters."
@@ -71,15 +69,19 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
 
 
 @singledispatch
-def _learn(target: Any, model: Any, train: Rows, features: np.ndarray, is_foreign: bool) -> np.ndarray:
+def _learn(target: Any, model: Any, train: Rows, features: np.ndarray) -> np.ndarray:
     return aligned_probabilities(model.fit(train.features, train.labels), features, np.arange(target.outputs))
 
 
 @_learn.register
-def _(target: Numbers, model: Any, train: Rows, features: np.ndarray, is_foreign: bool) -> np.ndarray:
-    model.fit(train.features, target.decode(train.labels) if is_foreign else train.labels)
-    given = np.asarray(model.predict(features), np.float64).reshape(len(features), 1)
-    return target.encode(given) if is_foreign else given
+def _(target: Numbers, model: Any, train: Rows, features: np.ndarray) -> np.ndarray:
+    """It learns the target standardised, unless it refuses that, as a model of counts or of logs does."""
+    try:
+        with np.errstate(invalid="ignore"):
+            return np.reshape(model.fit(train.features, train.labels).predict(features), (len(features), 1))
+    except ValueError:
+        given = model.fit(train.features, target.decode(train.labels)).predict(features)
+        return target.encode(np.asarray(given, np.float64).reshape(len(features), 1))
 
 
 def predict_all(

@@ -14,6 +14,11 @@ class Classification(TableKind):
     usual_metric, usual_baselines = "accuracy", ("majority", "logistic_regression", "random_forest")
     learner: ClassVar[str | None] = "classifier"
     model, mark = "evoensemble.models.classifier:Model", "classes"
+    diversity: ClassVar = {"disagreement": "Disagreement", "q_statistic": "Q statistic", "double_fault": "Double fault"}
+    about_diversity = (
+        "Disagreement is how often exactly one of two is right, and double fault how often both are wrong. Q is 1 for "
+        "members that err on the same rows, and 0 for independent ones."
+    )
     baselines: ClassVar = {
         name: f"evoensemble.members.agents.baselines:{name}"
         for name in (*usual_baselines, "gradient_boosting", "bagging", "boosting", "dvote")

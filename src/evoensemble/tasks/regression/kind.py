@@ -17,6 +17,8 @@ class Regression(TableKind):
     usual_metric, usual_baselines = "rmse", ("mean", "ridge", "random_forest")
     learner = "regressor"
     model, mark = "evoensemble.models.regressor:RegressionModel", "spread"
+    diversity: ClassVar = {"error_correlation": "Correlation of errors"}
+    about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more a mean gains."
     baselines: ClassVar = {
         name: f"evoensemble.members.agents.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
     }

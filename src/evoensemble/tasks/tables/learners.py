@@ -37,7 +37,7 @@ def _imported(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:
 
 
 def _agent(entry: dict[str, Any]) -> Agent:
-    return Agent(find(entry["path"])(**entry["options"]), is_foreign=not entry["path"].startswith("evoensemble."))
+    return Agent(find(entry["path"])(**entry["options"]))
 
 
 def agents(job: Job) -> Predictions:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from evoensemble.core.errors import UserError
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
@@ -19,12 +20,16 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> dict[str, Any]:
     settings, split = job.settings, Split(**job.settings["split"])
     if "table" in settings:
-        dataset = read_dataset(TableSource(**settings["table"] | {"task": settings["kind"]}), split)
+        dataset = read_dataset(TableSource(**settings["table"]), split)
     else:
         dataset = load_builtin(settings["builtin"], settings["path"], split, settings["kind"])
     for path in settings["files"]:
         job.check_file(path)
-    for note in dataset.notes:
+    if dataset.task != settings["kind"]:
+        raise UserError(
+            f"This run was planned for {settings['kind']}, but the target calls for {dataset.task}. Set `task`."
+        )
+    for note in (notes := [*filter(None, [dataset.choice]), *dataset.notes]):
         log.warning(note)
     prepared = prepare(dataset, split, job.seed, settings["set_aside"])
     parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
@@ -38,6 +43,6 @@ def run(job: Job) -> dict[str, Any]:
     checksums = settings["files"] or {
         settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
     }
-    facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": dataset.notes, "checksums": checksums}
+    facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": notes, "checksums": checksums}
     model = {"preprocessing": prepared.preprocessing.content(), **vars(prepared.train.target), "target": dataset.target}
     return model | {"facts": facts}
