@@ -23,12 +23,12 @@ studies:
 
   diabetes:  # regression: how far the disease has progressed after a year
     data: diabetes
-    seeds: 3
+    seeds: 5
     split: {validation: 0.2, test: 0.2}
-    fitness: [control, ensemble]
+    fitness: [warmup]
     configs:
       default: {population: 50, generations: 40, gradient_steps: 2}
-    ensembling: [greedy2, caruana, stacking, best]
+    ensembling: [greedy2, caruana, stacking]
 
   acrobot:  # networks that vote on each action
     data: {gym: Acrobot-v1}

@@ -23,6 +23,7 @@ from evoensemble.settings.studies import Configuration, StudySettings
 from evoensemble.settings.sweeps import Sweep
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.regression.kind import Regression
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings
@@ -119,7 +120,9 @@ def page() -> str:
         "  `{label, classifiers: [...]}` with import paths, or `{label, predictions: [FILE, ...]}`.",
         f"- `baselines`: {listed(Classification.baselines)}, or `random_policy` for a control task. Or a",
         "  classifier's import path, or `{label, predictions: FILE}`.",
-        "- A classifier's parameters stand beside its name: `{name: sklearn.svm.SVC, C: 2}`.\n",
+        f"- For regression, `agents` are {listed(Regression.agent_sets)}, or `{{label, regressors: [...]}}`. `baselines`",
+        f"  are {listed(Regression.baselines)}, or a regressor's import path. Both take predictions too.",
+        "- An estimator's parameters stand beside its name: `{name: sklearn.svm.SVC, C: 2}`.\n",
         "## The preset `accurate`\n",
         "`classic` is the defaults above. `accurate` changes these:\n",
         *(f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(PRESETS["accurate"]).items()),

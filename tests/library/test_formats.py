@@ -15,6 +15,7 @@ from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Reading
 from evoensemble.ensembling.pool import Pool
+from evoensemble.search.checkpoints import FORMAT as CHECKPOINT
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import HISTORY
 from tests.helpers import evolve
@@ -93,6 +94,22 @@ def test_version_3_classifier_and_pool(samples):
     assert Preprocessing.from_content(pool.description["preprocessing"]) == model.preprocessing
     values = model.preprocessing.schema.parse(rows, Reading(), "rows")
     np.testing.assert_array_equal(values[["rate", "weight", "born"]], [[0.45, 1.125, 33], [0.9, np.nan, -365]])
+
+
+def test_version_3_regressor_and_its_trial(samples):
+    expected, model = json.loads((samples / "v3/regressor.json").read_text()), load(samples / "v3/regressor.npz")
+    rows = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(rows), expected["predictions"], rtol=1e-5)
+    results = load_results(samples / "v3" / "results")
+    trial = results.trial("sample", "control", 0)
+    for found in model, trial.model("uniform"):
+        np.testing.assert_allclose(found.predict_interval(rows, 0.8), expected["intervals"], rtol=1e-5)
+    errors = trial.pool().mean(axis=1) - trial.predictions("uniform")["label"]
+    assert (errors**2).mean() ** 0.5 == pytest.approx(results.trials["test_score"].item(), rel=1e-4)
+    snapshots = HISTORY.load(next((samples / "v3").rglob("history.npz")))["snapshots"]
+    assert unpack(snapshots[-1][1]).vote == "average"
+    path = samples / "v3" / "checkpoint.npz"
+    assert Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(2)["generation"] == 2
 
 
 def test_the_settings_reference_is_current():

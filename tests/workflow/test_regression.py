@@ -51,7 +51,7 @@ def test_every_score_and_model_is_in_the_targets_units(lab, data, unit):
     np.testing.assert_allclose(given["label"], unit * Y[given.index])
     model = load(lab.folder / f"results/s/trials/{data}/default/warmup/seed-0/models/even.npz")
     np.testing.assert_allclose(model.predict(X.loc[given.index]) / unit, given["prediction"] / unit, atol=1e-5)
-    assert 0.7 < given["label"].between(*model.predict_interval(X.loc[given.index]).T).mean()
+    assert given["label"].between(*model.predict_interval(X.loc[given.index]).T).mean() > 0.7
 
     rest, scaled = X.index.difference(given.index), StandardScaler().fit(X.loc[trial.pool("train").index]).transform(X)
     counts = PoissonRegressor().fit(scaled[rest], unit * Y[rest]).predict(scaled[given.index])
@@ -74,7 +74,9 @@ def test_tables_in_different_units_are_pooled_by_their_ratios(lab):
     assert overview["Ratio"].iloc[-1] == pytest.approx(np.exp(logs["theirs"] - logs["even"]), abs=1e-3)
     assert claims["Data"].tolist() == ["tiny", "huge", "ratio over these 2"]
     assert claims["Advantage"].iloc[-1] == pytest.approx(np.exp(logs["PoissonRegressor"] - logs["theirs"]), rel=1e-3)
-    assert "1.000e-08" in lab.said and "(regression)" in (lab.folder / "results/findings.md").read_text()
+    assert (
+        "1.000e-08" in lab.said and "(regression)" in (lab.folder / "results/s/tables/findings/findings.md").read_text()
+    )
 
 
 def test_without_validation_rows_neat_spares_a_fifth_to_choose_on(lab):
