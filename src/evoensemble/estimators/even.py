@@ -138,8 +138,10 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
         return self._units.encode(np.array(found))[:, None].astype(np.float32)
 
     def _finish(self, selection: TableSelection, options: dict[str, Any]) -> None:
+        once: dict[str, Any] = options | {"repeats": 1}
+
         def choose(part: TableSelection) -> Combiner:
-            return Combiner(np.asarray(even(part, **options | {"repeats": 1}).weights))
+            return Combiner(np.asarray(even(part, **once).weights))
 
         self._calibration = Calibration.fit(selection, Combiner(self.weights_), choose)
 

@@ -184,7 +184,7 @@ class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
     """
 
     _kind = Regression
-    __init__ = partialmethod(EvolvedEnsemble.__init__, metric=Regression.usual_metric)  # type: ignore[assignment]
+    __init__ = partialmethod(EvolvedEnsemble.__init__, metric=Regression.usual_metric)
 
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
         return checked_numbers(self, rows, y), Numbers.fit

@@ -17,7 +17,7 @@ Remarks = Callable[[Team, TableSelection, Rows, TableTest], Outcome]
 """What a kind of task adds, given a team, what it was chosen on, all rows but the test's, and its test."""
 
 
-def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambda *_: {}) -> Outcome:
+def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambda *_: Outcome()) -> Outcome:
     train, validation = (Rows.load(job.split.rows(part)) for part in ("train", "validation"))
     metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
     selection = algorithm.view(pool.members, rows, metric, job.seed)
