@@ -23,12 +23,12 @@ studies:
 
   diabetes:  # regression: how far the disease has progressed after a year
     data: diabetes
-    seeds: 5
+    seeds: 4
     split: {validation: 0.2, test: 0.2}
     fitness: [warmup]
     configs:
       default: {population: 50, generations: 40, gradient_steps: 2}
-    ensembling: [greedy2, caruana, stacking]
+    ensembling: [greedy2, stacking]
 
   acrobot:  # networks that vote on each action
     data: {gym: Acrobot-v1}
