@@ -123,10 +123,12 @@ def page() -> str:
         f"- For regression, `agents` are {listed(Regression.agent_sets)}, or `{{label, regressors: [...]}}`. `baselines`",
         f"  are {listed(Regression.baselines)}, or a regressor's import path. Both take predictions too.",
         "- An estimator's parameters stand beside its name: `{name: sklearn.svm.SVC, C: 2}`.\n",
-        "## The preset `accurate`\n",
-        "`classic` is the defaults above. `accurate` changes these:\n",
-        *(f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(PRESETS["accurate"]).items()),
+        "## The presets\n",
+        "`classic` is the defaults above.",
     ]
+    for name in [name for name in PRESETS if name != "classic"]:
+        lines.append(f"\n`{name}` changes these:\n")
+        lines += [f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(PRESETS[name]).items()]
     return "\n".join(lines).replace("`settings`: ", "config: ") + "\n"
 
 

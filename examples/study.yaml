@@ -4,12 +4,12 @@ studies:
   ideas:
     data: [wine, {name: breast_cancer, metric: balanced_accuracy}]
     seeds: 3
-    fitness: [control, {name: "examples.negative_correlation:negative_correlation", pull: 0.3}]
+    fitness: [control, {name: "examples.hard_rows:hard_rows", pull: 3}]
     configs:
       default: {population: 30, generations: 20}
     ensembling: [greedy2, {name: "examples.backward:backward", start: 15}]
     baselines: [{name: sklearn.svm.SVC, C: 2}]
-    show: {names: {negative_correlation: ours, SVC: support vectors}}
+    show: {names: {hard_rows: ours, SVC: support vectors}}
 
   shaping:
     data: {gym: CartPole-v1, test_episodes: 5}

@@ -38,7 +38,8 @@ def make_rows(count=150, features=4, classes=3, seed=0):
 def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progress=None, **given):
     settings = Settings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
     task = TableTask(make_rows() if rows is None else rows, settings, seed, threads)
-    search = find(TEAM_METHODS.get(method) or SEARCHES[given.get("genome", "neat")])(task, settings, seed)
+    name = "growing_team" if method == "residual" else given.get("search") or given.get("genome", "neat")
+    search = find(TEAM_METHODS.get(method) or SEARCHES[name])(task, settings, seed)
     return loop.evolve(search, settings, Plugin(HEURISTICS.get(method, method)), checkpoint, progress)
 
 

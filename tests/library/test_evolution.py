@@ -12,6 +12,7 @@ from evoensemble.core.catalogue import HEURISTICS, TEAM_METHODS
 from evoensemble.core.errors import UserError
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
+from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.genes import BIAS
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.generation import Fitness
@@ -132,6 +133,33 @@ def test_structural_settings_have_their_effects():
         assert genes["weight"][genes["source"] == BIAS].any() == use_bias
 
 
+def test_deletions_undo_growth_and_activations_mutate():
+    grown = mutated().sizes()
+    assert mutated(delete_node_rate=0.9).sizes()["mean_hidden_nodes"] < grown["mean_hidden_nodes"] / 3
+    bare = mutated(delete_connection_rate=1.0, add_node_rate=0.0, add_connection_rate=0.0)
+    assert bare.sizes()["mean_connections"] == 0
+    members = mutated(activation_mutation_rate=1.0, activation_options=["sin", "abs"], add_node_rate=0.0)
+    assert {NAMES[number] for number in members.wiring.activations} == {"sin", "abs"}
+    mutated(delete_node_rate=0.3, delete_connection_rate=0.5, initial_connections=0).check()
+
+
+@pytest.mark.parametrize(("wanted", "links"), [(0, 0), (1, 1), (0.3, 3), (1.0, 10), (99, 10)])
+def test_fresh_genomes_have_as_many_inputs_as_wanted_and_favour_none(wanted, links):
+    members = mutated(300, 0, rows=make_rows(features=10), initial_connections=wanted)
+    members.check()
+    sources = members.genes["source"].reshape(900, 1 + links)
+    assert (np.diff(sources) > 0).all()
+    np.testing.assert_allclose(np.bincount(sources.ravel(), minlength=11)[1:], 90 * links, rtol=0.3)
+
+
+def test_immigrants_are_fresh_and_a_price_keeps_genomes_small():
+    growing = {"add_node_rate": 1.0, "species_budget": 1, "generations": 20}
+    assert (np.diff(evolve("control", immigrants=0.3, **growing).members.starts) == 15).sum() == 6
+    assert len(evolve("control", immigrants=1.0).members) == 20
+    free, priced = (evolve("random", size_price=price, **growing).members for price in (0.0, 1.0))
+    assert len(priced.genes) < len(free.genes) / 2
+
+
 def test_weight_and_selection_settings_have_their_effects():
     still = {"add_node_rate": 0.0, "add_connection_rate": 0.0, "generations": 2, "species_budget": 1}
     assert not changed_weights(evolve(weight_mutation_rate=0.0, **still)).any()
@@ -164,7 +192,9 @@ def test_fitness_settings_reach_the_run(given):
     assert evolve(**given).history["mean_fitness"] != evolve().history["mean_fitness"]
 
 
-@pytest.mark.parametrize("method", [*HEURISTICS, *TEAM_METHODS])
+@pytest.mark.parametrize(
+    "method", [name for name in (*HEURISTICS, *TEAM_METHODS) if name not in ("random", "residual")]
+)
 def test_each_method_learns(method):
     evolved, rows = evolve(method, generations=40, population=30, vote="mean"), make_rows()
     accuracy = {

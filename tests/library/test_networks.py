@@ -184,8 +184,22 @@ def test_a_recurrent_config_is_refused_though_its_genomes_have_no_cycle():
         from_neat([single_output("tanh", config)], config)
 
 
+def test_a_stock_configurations_deletions_activations_and_sparse_start_are_taken(tmp_path):
+    (tmp_path / "a.cfg").write_text(
+        "[NEAT]\npop_size = 9\n[DefaultGenome]\nconn_delete_prob = 0.4\nnode_delete_prob = 0.1\n"
+        "initial_connection = partial_direct 0.5\nactivation_default = random\nactivation_mutate_rate = 0.2\n"
+        "activation_options = sin cube relu\n"
+    )
+    with pytest.warns(UserWarning, match=r"not used: activation_options = cube\.$"):
+        given = {"neat_config": str(tmp_path / "a.cfg")}
+        found = single_recipe(Classification(), "classic", "control", None, "accuracy", given).settings
+    assert (found.delete_connection_rate, found.delete_node_rate, found.initial_connections) == (0.4, 0.1, 0.5)
+    assert (found.output_activation, found.activation_mutation_rate) == ("random", 0.2)
+    assert found.activation_options == ["sin", "relu"]
+
+
 def test_a_stock_configuration_is_mapped_and_the_rest_is_named(samples):
-    with pytest.warns(UserWarning, match="conn_delete_prob = 0.5") as caught:
+    with pytest.warns(UserWarning, match="bias_mutate_rate") as caught:
         settings = single_recipe(
             Classification(), "classic", None, None, "accuracy", {"neat_config": str(samples / "xor.cfg"), "elitism": 3}
         ).settings

@@ -96,7 +96,7 @@ def test_an_interval_is_a_conformal_quantile_that_widens_with_disagreement():
 @pytest.mark.parametrize(
     "given",
     [{"fitness": name} for name in (*HEURISTICS, *TEAM_METHODS)]
-    + [{"ensembling": name} for name in ALGORITHMS if name not in ("random", "even")]
+    + [{"ensembling": name} for name in ALGORITHMS if name not in ("random", "even", "evolved_team")]
     + [{"ensembling": {"name": "even", "generations": 5}, "metric": metric} for metric in ("mae", "r2")],
     ids=str,
 )

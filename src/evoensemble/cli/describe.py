@@ -10,6 +10,7 @@ from evoensemble.cli.printing import print_report
 from evoensemble.core.errors import listed
 from evoensemble.data.cells import Column
 from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.models.formulas import formulas
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
 from evoensemble.storage.container import HEADER
@@ -44,7 +45,8 @@ def describe_model(path: Path) -> None:
             facts["missing values"] = listed(["empty cells", *missing])
         if date_format := preprocessing.schema.date_format:
             facts["date format"] = date_format
-        print_report(f"{path}: a model that predicts {model.target}", facts, [("Column", "Read as", "Details"), *rows])
+        table = [("Column", "Read as", "Details"), *rows]
+        print_report(f"{path}: a model that predicts {model.target}", facts, table, formulas(model))
     else:
         about = model.facts()
         print_report(f"{path}: a policy for {about.pop('a policy for')}", about | facts)

@@ -28,18 +28,22 @@ MEMBERS = {
 SEARCHES = {
     "neat": "evoensemble.search.neat.search:NeatSearch",
     "layers": "evoensemble.search.layers:LayerSearch",
+    "growing_team": "evoensemble.search.growing.search:GrowingTeam",
 }
 TEAM_METHODS = {name: f"evoensemble.search.teams:{name.title()}" for name in ("island", "team", "oet1", "oet2")}
 """Searches that judge members in their own way, and so stand in the place of a heuristic."""
 HEURISTICS = {
     name: f"evoensemble.search.fitness.{name}:{name}"
-    for name in ("control", "ensemble", "warmup", "boosted", "marginal", "complement")
+    for name in (
+        *("control", "ensemble", "warmup", "boosted", "marginal", "complement"),
+        *("residual", "negative_correlation", "random"),
+    )
 }
 ALGORITHMS = {
     name: f"evoensemble.ensembling.algorithms.{name}:{name}"
     for name in (
         *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
-        *("even", "caruana", "stacking", "best", "uniform"),
+        *("even", "caruana", "stacking", "best", "uniform", "evolved_team"),
     )
 }
 COMBINERS = {

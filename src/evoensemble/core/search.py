@@ -81,6 +81,13 @@ class RowTask(Task, Protocol):
     @property
     def is_balanced(self) -> bool: ...
 
+    @property
+    def weights(self) -> np.ndarray:
+        """(rows,), which sum to 1."""
+
+    @property
+    def rows_per_generation(self) -> int: ...
+
     def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """Positions of rows, drawn with replacement in proportion to their weight."""
 
@@ -124,6 +131,15 @@ class Search(ABC):
 
     def __init__(self, task: Task, settings: Settings, seed: int, start: Members | None = None) -> None:
         self.task, self.seed = task, seed
+
+    @classmethod
+    def share_to_spare(cls, settings: Settings) -> float:
+        """The fraction of the training rows to keep from it, to stand in for validation rows where there are none."""
+        return 0.0
+
+    def plan(self, last: int) -> bool:
+        """Take the number of the last generation, and say whether the run's course depends on it."""
+        return False
 
     @abstractmethod
     def ask(self, generation: int) -> Members:

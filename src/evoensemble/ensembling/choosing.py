@@ -62,7 +62,7 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
             raise algorithm.fault(f"returned a {combiner.kind}, which needs {need}, and this task has none")
         return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details)
 
-    wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size
+    wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size or choice.size
     if choice.order is not None:
         sizes = spaced_sizes(len(choice.order), math.sqrt(selection.budget))
         sizes = sizes if wanted is None else np.union1d(sizes, [min(wanted, len(choice.order))])

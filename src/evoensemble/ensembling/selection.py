@@ -30,6 +30,8 @@ class Choice:
     """With `weights`: (classes, members × classes + 1) coefficients and intercepts that replace the vote."""
     details: dict[str, Any] = field(default_factory=dict)
     """Arrays and JSON-like values to keep with the result."""
+    size: int | None = None
+    """With `order` or `teams`: the size to take in place of the best by the metric, unless the user fixes one."""
 
 
 class Selection:

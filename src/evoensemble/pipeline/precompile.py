@@ -17,6 +17,7 @@ TINY = {"population": 4, "generations": 2, "team_size": 2}
 RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
     ("accurate", "roc_auc", None, {}),
     ("classic", "accuracy", "greedy1", {"gradient_steps": 1}),
+    ("compact", "accuracy", None, {"gradient_steps": 1, "refit_passes": 1}),
     ("classic", "f1_macro", None, {}),
     ("classic", "accuracy", {"name": "even", "generations": 1, "votes": "hard"}, {}),
 ]

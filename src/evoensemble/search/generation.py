@@ -88,13 +88,18 @@ class Generation:
 
     @property
     def outputs(self) -> np.ndarray:
-        """(genomes, classes, rows) the networks' outputs. A regression has one for each genome. A control task has none."""
+        """(genomes, classes, rows) the networks' outputs, with one class for a number. A control task has none."""
         return self._table.outputs
 
     @property
     def labels(self) -> np.ndarray:
         """(rows,) positions of the true classes, or the standardised numbers. A control task has none."""
         return self._table.rows.labels
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """(rows,) what each row counts for, out of 1. A control task has none."""
+        return self._table.weights
 
     @property
     def _table(self) -> RowJudge:
@@ -108,6 +113,12 @@ class Generation:
             return self._judge.own()
         weights = self._table.weights * row_weights
         return self._table.own(weights / weights.sum())
+
+    def gains(self) -> np.ndarray:
+        """(genomes,) how far each would lower the team's loss, under `search: growing_team`."""
+        if not hasattr(self._judge, "gains"):
+            raise self._run.heuristic.fault("asks for gains, which need search: growing_team")
+        return self._judge.gains()
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
         """(rows,) whether a team gets each row wrong or, for a number, misses it by more than usual."""

@@ -77,6 +77,7 @@ def evolve(
 ) -> Evolved:
     chronicle, fitness = Chronicle(settings), Fitness(heuristic, settings, search.seed)
     done, last = 0, chronicle.last
+    is_planned = search.plan(last)
     if checkpoint and (state := checkpoint.load(last)):
         done = state["generation"]
         chronicle.restore(state["chronicle"])
@@ -86,7 +87,7 @@ def evolve(
         chronicle.add(generation, search.advance(generation, fitness))
         if checkpoint and (generation == last or checkpoint.is_due()):
             state = {"generation": generation, "search": search.state(), "chronicle": chronicle.state()}
-            checkpoint.save(state | fitness.state(), horizon=last if fitness.knows_last else None)
+            checkpoint.save(state | fitness.state(), horizon=last if is_planned or fitness.knows_last else None)
         if progress:
             progress(generation, last)
     evolved, spared = search.finish(chronicle.result()), getattr(search.task, "spared", None)

@@ -1,16 +1,21 @@
 """A stock neat-python configuration file, as our settings."""
 
 import configparser
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from evoensemble.core.errors import UserError
+from evoensemble.search.neat.settings import Activation
 
 RENAMED = {
     "pop_size": ["population"],
     "activation_default": ["hidden_activation", "output_activation"],
     "conn_add_prob": ["add_connection_rate"],
     "node_add_prob": ["add_node_rate"],
+    "conn_delete_prob": ["delete_connection_rate"],
+    "node_delete_prob": ["delete_node_rate"],
+    "activation_mutate_rate": ["activation_mutation_rate"],
     "weight_mutate_power": ["perturbation_scale"],
     "weight_init_stdev": ["initial_weight_scale"],
     "compatibility_disjoint_coefficient": ["disjoint_coefficient", "excess_coefficient"],
@@ -30,10 +35,8 @@ ALWAYS = {
     "aggregation_options": {"sum"},
     "enabled_default": {"true"},
     "compatibility_excess_coefficient": {"auto"},
-    **dict.fromkeys(
-        ("num_hidden", "weight_init_mean", "bias_init_mean", "conn_delete_prob", "node_delete_prob"), frozenset({"0"})
-    ),
-    **dict.fromkeys(("activation_mutate_rate", "aggregation_mutate_rate", "enabled_mutate_rate"), frozenset({"0"})),
+    **dict.fromkeys(("num_hidden", "weight_init_mean", "bias_init_mean"), frozenset({"0"})),
+    **dict.fromkeys(("aggregation_mutate_rate", "enabled_mutate_rate"), frozenset({"0"})),
     **dict.fromkeys(
         ("response_init_stdev", "response_mutate_rate", "response_replace_rate", "response_mutate_power"),
         frozenset({"0"}),
@@ -68,6 +71,14 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
     settings: dict[str, Any] = {"normalise_distance": True}  # as neat-python's distance is
     for key, names in RENAMED.items():
         settings |= dict.fromkeys(names, given.pop(key)) if key in given else {}
+    options = given.pop("activation_options", "").split()
+    if known := [name for name in options if name in get_args(Activation)]:
+        settings["activation_options"] = known
+    if unknown := [name for name in options if name not in known]:
+        given["activation_options"] = " ".join(unknown)
+    if sparse := re.fullmatch(r"unconnected|partial\w*\s+(\d*\.?\d+)", given.get("initial_connection", "")):
+        settings["initial_connections"] = float(sparse[1] or 0) or 0
+        del given["initial_connection"]
     if "weight_mutate_rate" in given:
         try:
             nudged, redrawn = (float(given.pop(key, 0)) for key in ("weight_mutate_rate", "weight_replace_rate"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-PresetName = Literal["classic", "accurate"]
+PresetName = Literal["classic", "compact", "accurate"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,32 @@ class Preset:
 
 PRESETS = {
     "classic": Preset({}, ["control", "ensemble", "warmup"], ["random", "greedy1", "dbrr", "greedy2"]),
+    "compact": Preset(
+        {
+            "search": "growing_team",
+            "generations": 300,
+            "rows_per_generation": 960,
+            "initial_connections": 3,
+            "initial_weight_scale": 0.2,
+            "perturbation_scale": 0.1,
+            "mutated_weight_fraction": 0.1,
+            "survival_fraction": 0.08,
+            "add_connection_rate": 0.9,
+            "delete_connection_rate": 0.2,
+            "delete_node_rate": 0.05,
+            "hidden_activation": "random",
+            "output_activation": "random",
+            "activation_options": ["tanh", "gauss"],
+            "activation_mutation_rate": 0.01,
+            "immigrants": 0.3,
+            "size_price": 0.003,
+            "species_budget": 1,
+            "refit_passes": 3,
+            "snapshots": 0,
+        },
+        ["residual"],
+        ["evolved_team"],
+    ),
     "accurate": Preset(
         {
             "genome": "layers",

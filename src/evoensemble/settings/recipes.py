@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evoensemble.core.catalogue import HEURISTICS, SEARCHES, TEAM_METHODS, MetricName
+from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS, MetricName
 from evoensemble.core.checking import Checker, at, hints_of
 from evoensemble.core.entries import Named, function_entry
 from evoensemble.core.metrics import metric_named
@@ -18,7 +18,7 @@ from evoensemble.settings.entries import algorithm_entries
 from evoensemble.settings.neat_config import read_neat_config
 from evoensemble.settings.presets import PRESETS, PresetName
 
-EVOLVED_TEAM = "evoensemble.ensembling.algorithms.evolved_team:evolved_team"
+EVOLVED_TEAM = ALGORITHMS["evolved_team"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,8 +104,7 @@ def read_recipe(
             check.mistakes += [at(where, conflict) for found in conflicts for conflict in found]
             # A user's heuristic may read any setting.
             reads = names_of(models) + [*asked] * (not hasattr(find(named.path), "reads"))
-            team = find(search).team
-            combined = [Algorithm("evolved_team", EVOLVED_TEAM, team)] if team is not None else algorithms
+            combined = algorithms_for(check, named.label, find(search).team, algorithms, listed("ensembling")[1])
             methods.append(Method(**vars(named), search=search, reads=sorted(set(reads)), algorithms=combined))
     check.distinct([method.label for method in methods], place)
     read = {name for method in methods for name in method.reads}
@@ -117,12 +116,31 @@ def read_recipe(
     )
 
 
+def algorithms_for(
+    check: Checker, method: str, team: dict[str, int] | None, algorithms: list[Algorithm], where: str
+) -> list[Algorithm]:
+    """`evolved_team` is for the searches that evolve a `team`, and every other algorithm is for the rest."""
+    fitting = [algorithm for algorithm in algorithms if (algorithm.path == EVOLVED_TEAM) == (team is not None)]
+    if team is None:
+        if algorithms and not fitting:
+            check.add(where, f"evolved_team has no team under {method}. Name another algorithm too.")
+        return fitting
+    if team or not fitting:
+        return [Algorithm("evolved_team", EVOLVED_TEAM, team)]
+    return [replace(algorithm, options={}) for algorithm in fitting]
+
+
 def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, where: str) -> tuple[str, list[Any]]:
     """A method's search, and the models of the settings that its trials read."""
-    heuristic, name = find(method.path), settings.search or settings.genome
+    heuristic = find(method.path)
+    implied = getattr(heuristic, "search", None)
+    if implied and settings.search not in (None, implied):
+        check.add(where, f"{method.label} needs search: {implied}, not {settings.search}. Use preset: compact.")
+    name = implied or settings.search or settings.genome
     search = method.path if method.path in TEAM_METHODS.values() else SEARCHES[name]
     task.admit(check, method.label, getattr(heuristic, "needs", ()), where)
-    task.admit(check, f"{'search' if settings.search else 'genome'}: {name}", find(search).needs, where)
+    if not implied:
+        task.admit(check, f"{'search' if settings.search else 'genome'}: {name}", find(search).needs, where)
     if settings.genome not in ("neat", genome := find(search).genome):
         check.add(where, f"{method.label} evolves {genome.upper()} genomes only. Remove it, or set genome: {genome}.")
     models = [*find(search).reads, *task.reads, *getattr(heuristic, "reads", [TeamSettings])]

@@ -17,7 +17,7 @@ from evoensemble.settings.claims import Claim
 from evoensemble.settings.entries import agent_entry, baseline_entry
 from evoensemble.settings.presentation import Presentation
 from evoensemble.settings.presets import PresetName
-from evoensemble.settings.recipes import ConfigExtras, Recipe, read_algorithms, read_recipe
+from evoensemble.settings.recipes import ConfigExtras, Recipe, algorithms_for, read_algorithms, read_recipe
 from evoensemble.settings.sweeps import Sweep, read_ranges
 from evoensemble.tasks.reading import read_task
 
@@ -53,7 +53,7 @@ class StudySettings:
     metric: MetricName | None = None
     """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward."""
     preset: PresetName = "classic"
-    """The defaults of `configs`, `fitness` and `ensembling`: the report's algorithm, or our most accurate recipe."""
+    """The defaults of `configs`, `fitness` and `ensembling`: the report's algorithm, a small team, or our best recipe."""
     fitness: list[Any] | None = None
     """The heuristics and kinds of team evolution to compare. By default the preset's; `[]` evolves nothing."""
     agents: list[Any] = field(default_factory=list)
@@ -153,6 +153,7 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     )
     listed = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
     agent_algorithms = read_algorithms(check, listed, at(parent, "ensembling"), task) if agents else []
+    agent_algorithms = algorithms_for(check, "agents", None, agent_algorithms, at(parent, "ensembling"))
 
     sweep = check.build(Sweep, study.sweep, at(parent, "sweep")) if study.sweep is not None else None
     if sweep and (list(recipes) != ["default"] or not recipes["default"].methods):

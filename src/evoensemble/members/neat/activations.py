@@ -52,6 +52,17 @@ def exact(activation: int, z: float) -> float:
 
 
 @kernel(inline="always")
+def _gauss(z: float) -> float:
+    """As `exact`, to far below float32's rounding, in a form that vectorises."""
+    power = -5 * 1.4426950408889634 * min(abs(z), 3.4) ** 2
+    whole = np.floor(power + 0.5)
+    x = (power - whole) * 0.6931471805599453
+    high = 1 / 720 + x * (1 / 5040 + x * (1 / 40320 + x * (1 / 362880 + x * (1 / 3628800 + x * (1 / 39916800)))))
+    series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * high)))))
+    return series * np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+
+
+@kernel(inline="always")
 def activate(activation: int, values: np.ndarray, rows: int) -> None:
     """In place. The common ones are vectorised."""
     if activation == TANH:
@@ -63,6 +74,15 @@ def activate(activation: int, values: np.ndarray, rows: int) -> None:
     elif activation == RELU:
         for i in range(rows):
             values[i] = max(values[i], F(0))
+    elif activation == CLAMPED:
+        for i in range(rows):
+            values[i] = min(max(values[i], F(-1)), F(1))
+    elif activation == HAT:
+        for i in range(rows):
+            values[i] = max(F(1) - abs(values[i]), F(0))
+    elif activation == GAUSS:
+        for i in range(rows):
+            values[i] = _gauss(np.float64(values[i]))
     elif activation != IDENTITY:
         for i in range(rows):
             values[i] = exact(activation, np.float64(values[i]))
@@ -74,6 +94,9 @@ def scale_by_slope(activation: int, sums: np.ndarray, values: np.ndarray, errors
     if activation == TANH:
         for i in range(len(errors)):
             errors[i] *= F(2.5) * (F(1) - values[i] * values[i])
+    elif activation == GAUSS:
+        for i in range(len(errors)):
+            errors[i] *= F(-10) * sums[i] * values[i]
     elif activation != IDENTITY:
         for i in range(len(errors)):
             errors[i] *= (exact(activation, sums[i] + 1e-6) - exact(activation, sums[i] - 1e-6)) / 2e-6

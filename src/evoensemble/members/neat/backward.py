@@ -30,31 +30,23 @@ def _softmax_errors(wiring: Wiring, labels: np.ndarray, weights: np.ndarray, wor
             error[i] = weights[i] * (error[i] / total[i] - F(labels[i] == c))
 
 
-@kernel(_nrt=False)
-def add_gradient(
-    wiring: Wiring, genome: int, labels: np.ndarray, weights: np.ndarray, work: np.ndarray, gradient: np.ndarray
-) -> None:
-    """Add to `gradient` (links,) that of the weighted cross-entropy on LANES rows.
-
-    For one output, the loss is half its squared error.
-    `work` is (3, slots, LANES). Its first part holds the rows' constant and inputs.
-    """
+@kernel(inline="always")
+def pass_forward(wiring: Wiring, genome: int, work: np.ndarray) -> None:
+    """`work` (3, slots, LANES) is values, sums and errors. The values start with the rows' constant and inputs."""
     values, sums, errors = work[0], work[1], work[2]
-    first, last, outputs = wiring.node_starts[genome], wiring.node_starts[genome + 1], wiring.inputs + 1
-    for node in range(first, last):
+    for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
         slot = wiring.slots[node]
         sum_node(wiring, node, values)
         for i in range(LANES):
             sums[slot, i], errors[slot, i] = values[slot, i], F(0)
         activate(wiring.activations[node], values[slot], LANES)
 
-    if wiring.outputs == 1:
-        for i in range(LANES):
-            errors[outputs, i] = weights[i] * (values[outputs, i] - F(labels[i]))
-    else:
-        _softmax_errors(wiring, labels, weights, work)
 
-    for node in range(last - 1, first - 1, -1):
+@kernel(inline="always")
+def pass_back(wiring: Wiring, genome: int, work: np.ndarray, gradient: np.ndarray) -> None:
+    """Add to `gradient` (links,), once `work` holds the outputs' errors."""
+    values, sums, errors = work[0], work[1], work[2]
+    for node in range(wiring.node_starts[genome + 1] - 1, wiring.node_starts[genome] - 1, -1):
         slot = wiring.slots[node]
         error = errors[slot]
         scale_by_slope(wiring.activations[node], sums[slot], values[slot], error)
@@ -64,10 +56,37 @@ def add_gradient(
             for i in range(LANES):
                 slope += error[i] * incoming[i]
             gradient[link] += slope
-            if source >= outputs:
+            if source > wiring.inputs:
                 earlier, weight = errors[source], wiring.weights[link]
                 for i in range(LANES):
                     earlier[i] += weight * error[i]
+
+
+@kernel(inline="always")
+def load_rows(features: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """Start `values` (slots, LANES) with the constant and the inputs of LANES `rows`."""
+    for i in range(LANES):
+        values[0, i], row = 1, features[rows[i]]
+        for column in range(len(row)):
+            values[1 + column, i] = row[column]
+
+
+# Left as a call, it would sum in one order when just compiled, and in another when loaded with its caller.
+@kernel(_nrt=False, forceinline=True)
+def add_gradient(
+    wiring: Wiring, genome: int, labels: np.ndarray, weights: np.ndarray, work: np.ndarray, gradient: np.ndarray
+) -> None:
+    """Add to `gradient` (links,) that of the weighted cross-entropy on LANES rows.
+
+    For one output, the loss is half its squared error.
+    """
+    pass_forward(wiring, genome, work)
+    if wiring.outputs == 1:
+        for i in range(LANES):
+            work[2, wiring.inputs + 1, i] = weights[i] * (work[0, wiring.inputs + 1, i] - F(labels[i]))
+    else:
+        _softmax_errors(wiring, labels, weights, work)
+    pass_back(wiring, genome, work, gradient)
 
 
 @kernel
@@ -82,13 +101,10 @@ def descend(
 ) -> None:
     """Change the wiring's weights by one step for each of `batches` (steps, genomes' turns, LANES) of row numbers."""
     gradient, weights = np.zeros(len(wiring.weights), np.float32), np.full(LANES, F(1 / LANES))
-    work[0, 0] = 1
     for step in range(len(batches)):
         for turn in range(batches.shape[1]):
             batch = batches[step, turn]
-            for i in range(LANES):
-                for column in range(wiring.inputs):
-                    work[0, 1 + column, i] = features[batch[i], column]
+            load_rows(features, batch, work[0])
             truth = labels[batch]
             for genome in genomes[turn :: batches.shape[1]]:
                 add_gradient(wiring, genome, truth, weights, work, gradient)

@@ -16,7 +16,7 @@ UNCHANGED = -1
 
 
 class Rates(NamedTuple):
-    """The evolution settings of the same names, and the activation as a number."""
+    """The evolution settings of the same names, with activations as numbers."""
 
     add_connection_rate: float
     add_node_rate: float
@@ -26,8 +26,24 @@ class Rates(NamedTuple):
     perturbation_scale: float
     initial_weight_scale: float
     reenable_rate: float
+    delete_connection_rate: float
+    delete_node_rate: float
+    activation_mutation_rate: float
     use_bias: bool
-    hidden_activation: int
+    hidden_activations: np.ndarray
+    """A new node takes one of these."""
+    activation_options: np.ndarray
+
+
+@kernel(inline="always")
+def _happens(chance: float, rng: np.random.Generator) -> bool:
+    """What is switched off draws no number, and so leaves the rest of a run as it was."""
+    return chance > 0 and rng.random() < chance
+
+
+@kernel(inline="always")
+def _one_of(options: np.ndarray, rng: np.random.Generator) -> int:
+    return options[int(rng.random() * len(options)) if len(options) > 1 else 0]
 
 
 @kernel(_nrt=False)
@@ -120,10 +136,43 @@ def _add_node(
             while splits[birth] not in (0, age(source, target)):
                 birth += 1
             splits[birth] = age(source, target)
-            size = _insert(child, size, BIAS, first + birth, 0.0, rates.use_bias, rates.hidden_activation)
+            size = _insert(
+                child, size, BIAS, first + birth, 0.0, rates.use_bias, _one_of(rates.hidden_activations, rng)
+            )
             size = _insert(child, size, source, first + birth, 1.0, True, 0)
             return _insert(child, size, first + birth, target, np.float64(weight), True, 0)
     return size
+
+
+@kernel
+def _delete_connection(child: np.ndarray, size: int, rng: np.random.Generator) -> int:
+    places = [place for place in range(size) if child[place].source != BIAS]
+    if not places:
+        return size
+    for place in range(places[int(rng.random() * len(places))], size - 1):
+        child[place] = child[place + 1]
+    return size - 1
+
+
+@kernel
+def _delete_node(child: np.ndarray, size: int, outputs: int, rng: np.random.Generator) -> int:
+    """A hidden one, with all its connections."""
+    hidden = [int64(gene.target) for gene in child[:size] if gene.source == BIAS][outputs:]
+    if not hidden:
+        return size
+    node, kept = hidden[int(rng.random() * len(hidden))], 0
+    for place in range(size):
+        if node not in (child[place].source, child[place].target):
+            child[kept] = child[place]
+            kept += 1
+    return kept
+
+
+@kernel(_nrt=False)
+def _mutate_activations(child: np.ndarray, rates: Rates, rng: np.random.Generator) -> None:
+    for place in range(len(child)):
+        if child[place].source == BIAS and _happens(rates.activation_mutation_rate, rng):
+            child[place].activation = _one_of(rates.activation_options, rng)
 
 
 @kernel
@@ -154,6 +203,11 @@ def breed(
             _cross(child[:size], genes[starts[other] : starts[other + 1]], rates, rng)
             if rng.random() < rates.weight_mutation_rate:
                 _mutate_weights(child[:size], rates, rng)
+            _mutate_activations(child[:size], rates, rng)
+            if _happens(rates.delete_node_rate, rng):
+                size = _delete_node(child, size, outputs, rng)
+            if _happens(rates.delete_connection_rate, rng):
+                size = _delete_connection(child, size, rng)
             if rng.random() < rates.add_node_rate:
                 size = _add_node(child, size, new_node, splits, rates, rng)
             if rng.random() < rates.add_connection_rate:

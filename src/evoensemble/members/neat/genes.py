@@ -23,9 +23,13 @@ def age(source: int, target: int) -> Any:
     return (np.int64(max(source, target)) << 32) | (np.int64(min(source, target)) << 1) | (source > target)
 
 
-def sorted_genes(genes: np.ndarray) -> np.ndarray:
+def gene_order(genes: np.ndarray) -> np.ndarray:
     ends = genes["source"], genes["target"]
-    return genes[np.lexsort((np.greater(*ends), np.minimum(*ends), np.maximum(*ends)))]
+    return np.lexsort((np.greater(*ends), np.minimum(*ends), np.maximum(*ends)))
+
+
+def sorted_genes(genes: np.ndarray) -> np.ndarray:
+    return genes[gene_order(genes)]
 
 
 @kernel(_nrt=False)

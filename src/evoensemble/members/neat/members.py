@@ -9,9 +9,11 @@ import numpy as np
 
 from evoensemble.compute.threads import share
 from evoensemble.core.members import Vote
+from evoensemble.data.rows import Rows
 from evoensemble.members.neat import activations
 from evoensemble.members.neat.forward import LANES, forward, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, distances, gather
+from evoensemble.members.neat.summing import Refit, trained_together
 from evoensemble.members.neat.wiring import Wiring, wire
 
 BLOCKS_PER_THREAD, GENES_PER_THREAD = 4, 100_000
@@ -27,6 +29,8 @@ class NeatMembers:
     vote: Vote = "sum"
     coefficients: tuple[float, float, float] = (1.0, 1.0, 0.5)
     normalise: bool = False
+    refit: Refit | None = None
+    """For the members of a growing team, if those that are chosen are to be trained together."""
     kind = "neat"
 
     def __len__(self) -> int:
@@ -65,6 +69,13 @@ class NeatMembers:
         nodes, connections = len(wiring.slots) / len(self), np.count_nonzero(wiring.sources) / len(self)
         return {"mean_hidden_nodes": nodes - wiring.outputs, "mean_connections": connections}
 
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
+        if self.refit is None:
+            return self
+        return replace(
+            self, genes=trained_together(self.genes, self.starts, self.shape, rows, self.refit, rng), refit=None
+        )
+
     def take(self, positions: np.ndarray) -> Self:
         genes, starts = gather(self.genes, self.starts, np.arange(len(self))[positions])
         return replace(self, genes=genes, starts=starts)
@@ -75,6 +86,7 @@ class NeatMembers:
 
     def content(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("starts", "shape", "vote", "coefficients", "normalise")}
+        plain |= {"refit": self.refit} if self.refit else {}
         return plain | {"genes": {name: self.genes[name].copy() for name in GENE.names or ()}}
 
     @classmethod
@@ -85,7 +97,7 @@ class NeatMembers:
         (inputs, outputs), coefficients = content["shape"], tuple(content["coefficients"])
         members = cls(genes, content["starts"], (inputs, outputs), content["vote"], coefficients, content["normalise"])
         members.check()
-        return members
+        return replace(members, refit=Refit(*content["refit"])) if "refit" in content else members
 
     def check(self) -> None:
         """Kernels trust their indices, so genes that come from outside are checked first."""

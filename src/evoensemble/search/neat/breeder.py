@@ -20,32 +20,58 @@ BATCHES_PER_STEP = 8
 """Genomes take their gradient steps on this many different batches, which keeps them from all moving as one."""
 
 
+def _subsets(shape: tuple[int, int], size: int, among: int, rng: np.random.Generator) -> np.ndarray:
+    """(*shape, size) distinct numbers below `among`, in order. By Floyd's method, whose cost ignores `among`."""
+    if size == among:
+        return np.arange(among)
+    drawn = np.empty((*shape, size), int)
+    for place, top in enumerate(range(among - size, among)):
+        number = rng.integers(top + 1, size=shape)
+        drawn[..., place] = np.where((drawn[..., :place] == number[..., None]).any(axis=-1), top, number)
+    return np.sort(drawn)
+
+
 class Breeder:
     def __init__(self, task: Task, given: Settings, start: NeatMembers | None = None) -> None:
         self.task, self.start, self.gradient = task, start, given.of(GradientSettings)
         self.settings = settings = given.of(BreedingSettings)
-        *chances, _, _ = (getattr(settings, name) for name in Rates._fields)
-        self.rates = Rates._make([*map(float, chances), settings.use_bias, NAMES.index(settings.hidden_activation)])
+        chances = (float(getattr(settings, name)) for name in Rates._fields[:-3])
+        activations = self._activations(settings.hidden_activation), self._activations("random")
+        self.rates = Rates._make([*chances, settings.use_bias, *activations])
         if start is not None and start.shape != (task.inputs, task.outputs):
             raise UserError(
                 f"The starting networks have {start.shape[0]} inputs and {start.shape[1]} outputs, and this task needs "
                 f"{task.inputs} and {task.outputs} (one for each class). Start from networks of that shape."
             )
 
-    def first(self, count: int, rng: np.random.Generator) -> NeatMembers:
-        """Fully connected networks with no hidden nodes, or the starting population and mutants of it."""
+    def _activations(self, name: str) -> np.ndarray:
+        return np.array(
+            [NAMES.index(one) for one in (self.settings.activation_options if name == "random" else [name])]
+        )
+
+    def _untrained(self, count: int, rng: np.random.Generator) -> NeatMembers:
         settings, inputs, outputs = self.settings, self.task.inputs, self.task.outputs
-        genes = np.zeros((count, outputs, inputs + 1), GENE)
-        genes["source"], genes["target"] = np.arange(inputs + 1), inputs + 1 + np.arange(outputs)[:, None]
+        wanted = inputs if settings.initial_connections is None else settings.initial_connections
+        links = max(1, round(wanted * inputs)) if isinstance(wanted, float) else min(wanted, inputs)
+        genes = np.zeros((count, outputs, links + 1), GENE)
+        genes["source"][..., 1:] = 1 + _subsets((count, outputs), links, inputs, rng)
+        genes["target"] = inputs + 1 + np.arange(outputs)[:, None]
         genes["enabled"] = settings.use_bias | (genes["source"] != BIAS)
         genes["weight"] = rng.normal(0, settings.initial_weight_scale, genes.shape) * genes["enabled"]
-        genes["activation"][..., BIAS] = NAMES.index(settings.output_activation)
+        genes["activation"][..., BIAS] = rng.choice(self._activations(settings.output_activation), (count, outputs))
         coefficients = settings.excess_coefficient, settings.disjoint_coefficient, settings.weight_coefficient
         starts, shape = np.arange(count + 1) * genes[0].size, (inputs, outputs)
-        members = NeatMembers(genes.ravel(), starts, shape, self.task.vote, coefficients, settings.normalise_distance)
+        return NeatMembers(genes.ravel(), starts, shape, self.task.vote, coefficients, settings.normalise_distance)
+
+    def fresh(self, count: int, rng: np.random.Generator) -> NeatMembers:
+        """Random networks with no hidden nodes."""
+        return self._trained(self._untrained(count, rng), np.arange(count), rng)
+
+    def first(self, count: int, rng: np.random.Generator) -> NeatMembers:
+        """Fresh networks, or the starting population and mutants of it."""
         if self.start is None:
-            return self._trained(members, np.arange(count), rng)
-        places, given = np.arange(count), len(self.start)
+            return self.fresh(count, rng)
+        members, places, given = self._untrained(count, rng), np.arange(count), len(self.start)
         parents = np.column_stack([places % given, np.where(places < given, UNCHANGED, places % given)])
         return self.children(replace(members, genes=self.start.genes, starts=self.start.starts), parents, rng)
 
@@ -57,18 +83,14 @@ class Breeder:
         )
 
     def _trained(self, members: NeatMembers, new: np.ndarray, rng: np.random.Generator) -> NeatMembers:
-        if steps := self.gradient.gradient_steps:
-            task = cast(RowTask, self.task)
-            batches = task.draw_rows((steps, BATCHES_PER_STEP, LANES), rng)
-            wiring, rate = members.wiring, float(self.gradient.gradient_rate)
-            descend(
-                wiring,
-                new,
-                task.rows.features,
-                task.rows.labels.astype(np.float32),
-                batches,
-                rate,
-                new_values(wiring, 3),
-            )
-            members.genes["weight"][wiring.genes] = wiring.weights
+        if self.gradient.gradient_steps:
+            self._step(members, new, rng)
+            members.genes["weight"][members.wiring.genes] = members.wiring.weights
         return members
+
+    def _step(self, members: NeatMembers, new: np.ndarray, rng: np.random.Generator) -> None:
+        """Change the weights in the wiring of the `new` members, each for its own loss."""
+        task, wiring, rate = cast(RowTask, self.task), members.wiring, float(self.gradient.gradient_rate)
+        batches = task.draw_rows((self.gradient.gradient_steps, BATCHES_PER_STEP, LANES), rng)
+        labels = task.rows.labels.astype(np.float32)
+        descend(wiring, new, task.rows.features, labels, batches, rate, new_values(wiring, 3))

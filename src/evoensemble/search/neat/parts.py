@@ -81,8 +81,8 @@ class BudgetedSpecies:
 class ExactReproduction:
     """Shares out exactly the population's size among the species, and always keeps the champion."""
 
-    def __init__(self, config: tuple[Breeder, float, int, int], reporters: Any, stagnation: Any) -> None:
-        (self.breeder, self.survival_fraction, self.elitism, self.seed), self.stagnation = config, stagnation
+    def __init__(self, config: tuple[Breeder, float, SpeciesSettings, int], reporters: Any, stagnation: Any) -> None:
+        (self.breeder, self.survival_fraction, self.settings, self.seed), self.stagnation = config, stagnation
 
     def create_new(self, genome_type: Any, genome_config: Any, count: int) -> dict[int, Genome]:
         return genomes_of(self.breeder.first(count, stream(self.seed, "first")))
@@ -98,10 +98,12 @@ class ExactReproduction:
         keys, fitness = np.array([(genome.key, genome.fitness) for genomes in ranked for genome in genomes]).T
         sizes = np.array([len(genomes) for genomes in ranked])
         firsts = sizes.cumsum() - sizes
+        immigrants = min(round(self.settings.immigrants * count), count - 2 * len(alive))
+        count -= immigrants
 
         # Sharing: a species' claim is its mean fitness above the worst genome's.
         quotas = _apportion(np.add.reduceat(fitness - fitness.min(), firsts) / sizes, count)
-        elites = np.minimum(np.maximum(self.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
+        elites = np.minimum(np.maximum(self.settings.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
         home = np.repeat(np.arange(len(alive)), quotas)
         ranks = np.tile(np.arange(count) - (quotas.cumsum() - quotas)[home], (2, 1)).T
         is_new = ranks[:, 0] >= elites[home]
@@ -109,7 +111,8 @@ class ExactReproduction:
         ranks[is_new] = np.sort((rng.random((len(eligible), 2)) * eligible).astype(int))
         parents = keys[firsts[home, None] + ranks].astype(np.int64, order="C")
         parents[~is_new, 1] = UNCHANGED
-        return genomes_of(self.breeder.children(ranked[0][0].cohort, parents, rng))
+        children = self.breeder.children(ranked[0][0].cohort, parents, rng)
+        return genomes_of(children.join(self.breeder.fresh(immigrants, rng)) if immigrants else children)
 
 
 def _apportion(claims: np.ndarray, seats: int) -> np.ndarray:

@@ -30,7 +30,8 @@ class NeatSearch(Search):
 
     def __init__(self, task: Task, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
         super().__init__(task, settings, seed)
-        self.breeder, species = Breeder(task, settings, start), settings.of(SpeciesSettings)
+        self.breeder, species = self._breeder(settings, start), settings.of(SpeciesSettings)
+        self.size_price = species.size_price
         # Sparing the best species by its best genome is what keeps the champion, and the last species, alive.
         stagnation = SimpleNamespace(species_fitness_func="max", max_stagnation=species.stagnation, species_elitism=1)
         self.config = SimpleNamespace(
@@ -42,11 +43,14 @@ class NeatSearch(Search):
             species_set_type=BudgetedSpecies,
             species_set_config=(task, species),
             reproduction_type=ExactReproduction,
-            reproduction_config=(self.breeder, settings.of(SurvivalSettings).survival_fraction, species.elitism, seed),
+            reproduction_config=(self.breeder, settings.of(SurvivalSettings).survival_fraction, species, seed),
             stagnation_type=neat.DefaultStagnation,
             stagnation_config=stagnation,
         )
         self.population = neat.Population(self.config)
+
+    def _breeder(self, settings: Settings, start: NeatMembers | None) -> Breeder:
+        return Breeder(self.task, settings, start)
 
     @property
     def members(self) -> NeatMembers:
@@ -56,13 +60,20 @@ class NeatSearch(Search):
         return self.members
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
+        priced = fitness - self.size_price * np.ptp(fitness) * np.diff(self.members.starts)
+
         def assign(genomes: list[tuple[int, Genome]], config: Any) -> None:
-            for (_, genome), value in zip(genomes, fitness.tolist(), strict=True):
+            for (_, genome), value in zip(genomes, priced.tolist(), strict=True):
                 genome.fitness = value
 
         record = {"species": len(self.population.species.species)} | self.members.sizes()
         self.population.run(assign, 1)
         return record
+
+    def forget_progress(self) -> None:
+        """Fitness is about to change its meaning, so no species is to be held to its record."""
+        for niche in self.population.species.species.values():
+            niche.fitness_history = []
 
     def state(self) -> dict[str, Any]:
         """The next generation, bred and speciated."""

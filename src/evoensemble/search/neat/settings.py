@@ -1,9 +1,9 @@
 """The settings of NEAT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt
+from annotated_types import Ge, Gt, MinLen
 
 from evoensemble.core.parts import LABELLED_ROWS, Chance, Fraction, Settings
 
@@ -20,6 +20,12 @@ class BreedingSettings:
     """The chance that a child gains a connection."""
     add_node_rate: Chance = 0.2
     """The chance that a child gains a node, which splits one of its connections."""
+    delete_connection_rate: Chance = 0.0
+    """The chance that a child loses a connection."""
+    delete_node_rate: Chance = 0.0
+    """The chance that a child loses a hidden node, with its connections."""
+    initial_connections: Annotated[int, Ge(0)] | Fraction | None = None
+    """The inputs, drawn at random, that feed each output of a fresh genome: a count or a fraction. By default all."""
     weight_mutation_rate: Chance = 0.8
     """The chance that a child's weights mutate (the report's connection mutation rate)."""
     mutated_weight_fraction: Fraction = 0.2
@@ -34,10 +40,16 @@ class BreedingSettings:
     """The chance that a connection which a child would inherit disabled is enabled again."""
     use_bias: bool = True
     """Whether nodes have a bias."""
-    hidden_activation: Activation = "tanh"
-    """The activation of new hidden nodes, as neat-python defines it."""
-    output_activation: Activation = "identity"
-    """The activation of output nodes, as neat-python defines it."""
+    hidden_activation: Literal[Activation, "random"] = "tanh"
+    """The activation of new hidden nodes, as neat-python defines it. `random` draws from `activation_options`."""
+    output_activation: Literal[Activation, "random"] = "identity"
+    """The same for the output nodes of a fresh genome."""
+    activation_mutation_rate: Chance = 0.0
+    """The chance that each node of a child draws its activation anew."""
+    activation_options: Annotated[list[Activation], MinLen(1)] = field(
+        default_factory=lambda: ["tanh", "relu", "gauss"]
+    )
+    """The activations that are drawn from."""
     excess_coefficient: Annotated[float, Ge(0)] = 1.0
     """What each gene that is newer than all of the other genome's adds to their distance."""
     disjoint_coefficient: Annotated[float, Ge(0)] = 1.0
@@ -55,16 +67,20 @@ class GradientSettings:
     gradient_steps: Annotated[int, Ge(0)] = 0
     """Steps of gradient descent, on 96 rows each, that a new NEAT genome takes. Its children inherit the result."""
     gradient_rate: Annotated[float, Gt(0)] = 0.3
-    """The learning rate of those steps."""
+    """The learning rate of those steps. In a growing team they aim at the team's loss, and this is their length."""
     needs = (LABELLED_ROWS,)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SpeciesSettings:
-    """Species of NEAT genomes."""
+    """Species of NEAT genomes, and who breeds."""
 
     elitism: Annotated[int, Ge(0)] = 1
     """The fittest members of each species that pass on unchanged. The population's champion always does."""
+    immigrants: Chance = 0.0
+    """The fraction of each generation that is fresh genomes, as far as two places for each species leave room."""
+    size_price: Annotated[float, Ge(0)] = 0.0
+    """What each gene takes off a genome's fitness in breeding, as a fraction of the generation's range of fitness."""
     stagnation: Annotated[int, Ge(1)] = 15
     """Generations without improvement after which a species dies, unless it holds the champion."""
     species_budget: Annotated[int, Ge(1)] = 10

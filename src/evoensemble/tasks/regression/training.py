@@ -1,11 +1,8 @@
 """Fitness for a number: exp(−mean squared error), on the standardised target."""
 
-from dataclasses import replace
 from typing import Self
 
-from evoensemble.compute.seeds import stream
 from evoensemble.core.members import Vote
-from evoensemble.data.holdout import hold_out
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.training import TableTask
 
@@ -18,6 +15,4 @@ class RegressionTask(TableTask):
 
     def with_nothing_held_out(self) -> Self:
         """Intervals need rows that no member has learnt from."""
-        amount = SPARED_SHARE if SPARED_SHARE * len(self.rows) < MOST_SPARED else MOST_SPARED
-        learning, spared = hold_out(self.rows, amount, stream(self.seed, "spared rows"))
-        return replace(self.on(learning), spared=spared)
+        return self.sparing(SPARED_SHARE if SPARED_SHARE * len(self.rows) < MOST_SPARED else MOST_SPARED)

@@ -12,6 +12,7 @@ from evoensemble.core.members import NUMERIC, Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import find
 from evoensemble.core.search import Search
+from evoensemble.data.holdout import hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.teams import Teams, row_weights
 from evoensemble.ensembling.voting import answers, decisions
@@ -39,7 +40,15 @@ class TableTask:
         return task.before(find(job.settings["search"]), Rows.load(job.split.rows("validation")))
 
     def before(self, search: type[Search], validation: Rows) -> Self:
-        return self.with_nothing_held_out() if search.sees_all_rows and not len(validation) else self
+        if len(validation):
+            return self
+        if share := search.share_to_spare(self.settings):
+            return self.sparing(share)
+        return self.with_nothing_held_out() if search.sees_all_rows else self
+
+    def sparing(self, amount: float) -> Self:
+        learning, spared = hold_out(self.rows, amount, stream(self.seed, "spared rows"))
+        return replace(self.on(learning), spared=spared)
 
     def with_nothing_held_out(self) -> Self:
         return self
@@ -79,9 +88,13 @@ class TableTask:
         """Positions of rows, drawn with replacement in proportion to their weight."""
         return self._running_weights.searchsorted(rng.random(shape))
 
+    @property
+    def rows_per_generation(self) -> int:
+        return self.settings.of(RowSettings).rows_per_generation or len(self.rows)
+
     def judge(self, members: Members, generation: int) -> "TableJudge":
-        rows, weights, count = self.rows, self.weights, self.settings.of(RowSettings).rows_per_generation
-        if count and count < len(rows):
+        rows, weights, count = self.rows, self.weights, self.rows_per_generation
+        if count < len(rows):
             sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
             rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
         return TableJudge(members, rows, weights, self._classes, self.threads)

@@ -1,0 +1,12 @@
+"""No selection."""
+
+import numpy as np
+
+from evoensemble.core.parts import declare
+from evoensemble.search.generation import Generation
+
+
+@declare(reads=())
+def random(generation: Generation) -> np.ndarray:
+    """Chance alone decides which genomes breed: a control for what evolution adds."""
+    return generation.rng.random(len(generation))

@@ -1,0 +1,12 @@
+"""Fitness for what a growing team still gets wrong."""
+
+import numpy as np
+
+from evoensemble.core.parts import LABELLED_ROWS, declare
+from evoensemble.search.generation import Generation
+
+
+@declare(reads=(), needs=(LABELLED_ROWS,), search="growing_team")
+def residual(generation: Generation) -> np.ndarray:
+    """How far a genome would lower the loss of a team that grows. It implies `search: growing_team`."""
+    return generation.gains()

@@ -1,0 +1,1 @@
+"""A team that grows while NEAT evolves its next member."""
