@@ -1,8 +1,8 @@
-"""CatBoost and AutoGluon on the very splits of a study, on one core. It runs without evoensemble.
+"""CatBoost and AutoGluon on the very splits that `ours` wrote, on one core. It runs without evoensemble.
 
-    python benchmarks/peers/run.py PEER STUDY_FOLDER TABLES_FOLDER OUT_FOLDER SEED [SEED ...]
+    python benchmarks/peers/run.py PEER TABLES_FOLDER OUT_FOLDER SEED [SEED ...]
 
-Each fit writes a file of predictions, which a study imports as a baseline, and adds its CPU time to `seconds.csv`.
+Each fit writes a file of predictions, and adds its CPU time to `seconds.csv`.
 """
 
 import resource
@@ -15,7 +15,7 @@ import pandas as pd
 
 
 def our_seconds(rows: int) -> float:
-    """What the preset `accurate` plans to spend on that many rows."""
+    """About what the preset `accurate` takes for that many rows."""
     return 60 * (rows / 14_000) ** 0.6
 
 
@@ -64,9 +64,8 @@ def cpu_seconds() -> float:
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
-def main(peer: str, study: str, tables: str, out: str, *seeds: str) -> None:
+def main(peer: str, tables: str, out: str, *seeds: str) -> None:
     fit, index = {"catboost": catboost, "autogluon": autogluon}[peer], pd.read_csv(Path(tables, "index.csv"))
-    Path(out).mkdir(parents=True, exist_ok=True)
     # AutoGluon's limit is in wall time. With this clock, a busy machine cannot take any of its share away.
     began = time.time()
     time.time = lambda: began + time.process_time()
@@ -75,7 +74,7 @@ def main(peer: str, study: str, tables: str, out: str, *seeds: str) -> None:
             if (result := Path(out, f"{peer}-{name}-{seed}.csv")).exists():
                 continue
             table = pd.read_csv(Path(tables, f"{name}.csv.gz"), keep_default_na=False, na_values=[""])
-            split = pd.read_csv(Path(study, "splits", name, f"seed-{seed}", "rows.csv"))
+            split = pd.read_csv(Path(out, "splits", name, f"seed-{seed}", "rows.csv"))
             train, test = (table.loc[split["row"][(split["part"] == "test") == tested]] for tested in (False, True))
             start = cpu_seconds()
             fit(train, test.drop(columns="target"), task == "regression", int(seed)).to_csv(result, index_label="row")

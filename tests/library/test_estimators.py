@@ -27,9 +27,9 @@ def classic(**given):
     return EvolvedEnsembleClassifier("classic", **{"population": 20, "generations": 25, "random_state": 0} | given)
 
 
-def accurate(**given):
+def layered(**given):
     return EvolvedEnsembleClassifier(
-        **{"population": 3, "generations": 2, "random_state": 0, "settings": {"max_epochs": 5}} | given
+        "layered", **{"population": 3, "generations": 2, "random_state": 0, "settings": {"max_epochs": 5}} | given
     )
 
 
@@ -41,7 +41,7 @@ def even(**given):
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([classic(), accurate(), even()])
+@parametrize_with_checks([classic(), layered(), even()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -58,7 +58,7 @@ def mixed(count):
     return frame.assign(size=frame["size"].mask(RNG.random(count) < 0.05)), labels
 
 
-@pytest.mark.parametrize("make", [classic, accurate])
+@pytest.mark.parametrize("make", [classic, layered])
 def test_frames_with_text_and_gaps_give_a_model_that_predicts_alike_in_a_fresh_process(tmp_path, make):
     (X, y), (new, truth) = mixed(400), mixed(200)
     state = random.getstate(), np.random.get_state()[1].tobytes()  # noqa: NPY002
@@ -102,7 +102,7 @@ def test_they_work_in_pipelines_and_searches(tmp_path):
     "make",
     [
         classic,
-        accurate,
+        layered,
         lambda **given: even(
             estimators=[("plain", LogisticRegression(C=0.01)), ("fair", LogisticRegression(class_weight="balanced"))],
             **given,
@@ -154,7 +154,7 @@ def test_a_warm_start_follows_a_drifting_domain():
     [
         (classic(fitness="warmpu"), "Did you mean 'warmup'"),
         (classic(ensembling="random", generations=1), "none to keep"),
-        (accurate(fitness="oet1"), "NEAT genomes only"),
+        (layered(fitness="oet1"), "NEAT genomes only"),
         (even(cv="prefit"), "tree is not fitted"),
         (even(settings={"mutaton": "reset"}), "Did you mean 'mutation'"),
     ],

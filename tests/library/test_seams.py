@@ -29,7 +29,7 @@ def plan(config=None, **study):
         ({}, "episodes", 5),
         ({}, "max_epochs", 3),
         ({"preset": "accurate"}, "add_node_rate", 0.5),
-        ({"preset": "accurate"}, "elitism", 3),
+        ({"preset": "layered"}, "elitism", 3),
         ({"data": CARTPOLE}, "gradient_steps", 2),
         ({"data": CARTPOLE}, "own_metric", "accuracy"),
         ({"fitness": ["control"]}, "warmup_first_weight", 0.5),

@@ -64,7 +64,7 @@ def config(**settings):
         ({"data": {"gym": "CartPole-v9"}}, "cannot make CartPole-v9"),
         ({"data": {"gym": "CartPole-v1"}, "ensembling": ["stacking"]}, "stacking needs labelled rows"),
         ({"data": {"gym": "CartPole-v1"}, "fitness": ["boosted"]}, "boosted needs labelled rows"),
-        ({"data": {"gym": "CartPole-v1"}, "preset": "accurate"}, "genome: layers needs labelled rows"),
+        ({"data": {"gym": "CartPole-v1"}, "preset": "layered"}, "genome: layers needs labelled rows"),
         ({"preset": "accurate", "ensembling": [{"name": "dbrr", "distance": "genes"}]}, "only NEAT networks have"),
         ({"sweep": {"random": 2, "ranges": {"add_node_rate": {"low": 0, "high": 2}}}}, "ranges.add_node_rate.high"),
         ({"sweep": {"grid": True, "ranges": {"add_node_rate": {"low": 0, "high": 1}}}}, "a grid needs"),

@@ -26,6 +26,7 @@ TABLE = {
     "ensembling": ["random", "greedy1", {"name": "even", "generations": 5}],
     "baselines": ["logistic_regression"],
 }
+LAYERED = {"preset": "layered", "population": 3, "generations": 2, "max_epochs": 2}
 STUDIES = {
     "table": TABLE
     | {
@@ -43,8 +44,8 @@ STUDIES = {
         "seeds": 1,
         "preset": "accurate",
         "metric": "log_loss",
-        "configs": {"default": {"population": 3, "generations": 2, "max_epochs": 2}},
-        "baselines": [],
+        "configs": {"default": {"population": 2, "generations": 2}, "layered": LAYERED},
+        "baselines": ["lightgbm"],
     },
     "play": {
         "data": {"gym": "Acrobot-v1", "selection_episodes": 1, "test_episodes": 1},

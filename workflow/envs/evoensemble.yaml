@@ -13,6 +13,7 @@ dependencies:
       - jinja2==3.1.6
       - joblib==1.6.0
       - liac-arff==2.5.0
+      - lightgbm==4.7.0
       - matplotlib==3.11.2
       - narwhals==2.31.0
       - neat-python==2.0.0

@@ -1,59 +1,24 @@
-# The preset `accurate` against scikit-learn's strongest defaults, and what each idea in it is worth.
-# No study here has validation rows: layered networks hold their own out, and baselines learn from all but the test's.
-run: [benchmark, benchmark_extremes, ablation, neat_ideas]
+# The preset `accurate` on EVEN's four tables, beside the usual strong defaults.
+# There are no validation rows: its members are cross-validated, and baselines learn from all but the test rows.
+run: [benchmark, neat_ideas]
 studies:
   benchmark:
     data: &sets  # the test sizes of EVEN's paper
-      - &satimage {name: satimage, split: {test: 804}}
-      - &dna {name: dna, split: {test: 398}}
-      - &phoneme {name: phoneme, split: {test: 811}}
+      - {name: satimage, split: {test: 804}}
+      - {name: dna, split: {test: 398}}
+      - {name: phoneme, split: {test: 811}}
       - {name: pendigits, split: {test: 1649}}
     seeds: 10
     preset: accurate
     configs:
       accurate: {}
-      random_genomes: {layer_search: random}  # two controls of equal cost
-      plain_bag: {layer_search: plain}
-    ensembling:
-      - &caruana {name: caruana, rounds: 12, criterion: loss, start: 3, size: 12, votes: probabilities}
-      - {<<: *caruana, label: no_refit, refit: false}
-    baselines: [random_forest, gradient_boosting, logistic_regression]
+    baselines: [random_forest, lightgbm]
     show: {reference: random_forest, decimals: 4}
     claims:
       - text: accurate beats a random forest
         first: &accurate {config: accurate, method: complement, algorithm: caruana}
         second: {method: baseline, algorithm: random_forest}
-      - {text: accurate beats gradient boosting, first: *accurate, second: {method: baseline, algorithm: gradient_boosting}}
-      - {text: evolution beats random genomes, first: *accurate, second: {<<: *accurate, config: random_genomes}}
-      - {text: evolution beats a bag of plain networks, first: *accurate, second: {<<: *accurate, config: plain_bag}}
-      - {text: the refit helps, first: *accurate, second: {<<: *accurate, algorithm: no_refit}}
-
-  benchmark_extremes:  # a very small table, and a very wide one
-    data: [heart, {name: mnist-5k, split: {test: 750}}]
-    seeds: 10
-    preset: accurate
-    baselines: [random_forest, logistic_regression]
-    show: {reference: logistic_regression, decimals: 4}
-
-  ablation:  # the recipe at a seventh of its work, with one idea taken out at a time
-    data: [*satimage, *dna, *phoneme]  # pendigits has too few errors to show a difference
-    seeds: 10
-    preset: accurate
-    configs:
-      all: &seventh {generation_work: 20, refit_work: 50}
-      own_fitness: {<<: *seventh, fitness: [control]}
-      no_inheritance: {<<: *seventh, inheritance_rate: 0}
-      no_archive: {<<: *seventh, archive: 0}
-      no_encodings: {<<: *seventh, encodings: [plain]}
-    baselines: []
-    show: {reference: complement, decimals: 4}
-    claims:
-      - text: ensemble-aware fitness helps
-        first: &all {config: all, method: complement, algorithm: caruana}
-        second: {config: own_fitness, method: control, algorithm: caruana}
-      - {text: inherited weights help, first: *all, second: {<<: *all, config: no_inheritance}}
-      - {text: the archive helps, first: *all, second: {<<: *all, config: no_archive}}
-      - {text: input encodings help, first: *all, second: {<<: *all, config: no_encodings}}
+      - {text: accurate beats LightGBM, first: *accurate, second: {method: baseline, algorithm: lightgbm}}
 
   neat_ideas:  # the report's future work on NEAT genomes, added one idea at a time
     data: *sets

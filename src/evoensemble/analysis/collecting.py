@@ -130,7 +130,7 @@ class Collector:
             )
         if "ambiguity" in found:
             self._blocks["ambiguity"].append(row | found["ambiguity"])
-        if "combiner" not in found or found["combiner"]["kind"] != "vote":
+        if "combiner" not in found or found["combiner"]["kind"] == "stack":
             return
         weights, details = found["combiner"]["weights"], found["details"]
         members = np.arange(len(weights)) if names else np.flatnonzero(weights)

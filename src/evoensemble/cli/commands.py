@@ -26,6 +26,10 @@ def fit(
     output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
     seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
     preset: Annotated[str, Option(help="accurate, or classic for the report's NEAT.")] = "accurate",
+    effort: Annotated[float, Option(help="Multiplies the work. 0.1 gives a first look in seconds.")] = 1.0,
+    max_minutes: Annotated[
+        float | None, Option(min=0, help="Stop by then, with the best model so far. It may differ from run to run.")
+    ] = None,
     task: o.Task = None,
     metric: Annotated[
         str | None, Option(help="Such as accuracy, roc_auc or log_loss; or rmse, mae or r2. By default the first.")
@@ -56,9 +60,9 @@ def fit(
     from evoensemble.cli.fit import fit_table
     from evoensemble.settings.recipes import single_recipe
 
-    settings = o.pairs(setting, "--set")
+    settings = {"effort": effort} | o.pairs(setting, "--set")
     plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
-    fit_table(source, _split(group, time), plan, metric, seed, threads, score, output)
+    fit_table(source, _split(group, time), plan, metric, seed, threads, score, output, max_minutes)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +32,12 @@ def describe_model(path: Path) -> None:
         version = json.loads(archive[HEADER].tobytes())["version"]
     shares = model.combiner.weights / model.combiner.weights.sum()
     vote = f"a vote, with the weights {listed([f'{share:.3g}' for share in shares])}"
+    families = getattr(model.members, "families", [f"of the kind {model.members.kind}"] * len(model.members))
     facts = {
-        "members": f"{len(model.members)} of the kind {model.members.kind}",
-        "combiner": vote if model.combiner.kind == "vote" else "a stack: a linear model of the members' outputs",
+        "members": listed([f"{count} {name}" for name, count in Counter(families).items()]),
+        "combiner": {"vote": vote, "calibrated": f"{vote}, calibrated"}.get(
+            model.combiner.kind, f"a {model.combiner.kind}"
+        ),
         "size": f"{path.stat().st_size:,} bytes",
         "format": f"version {version}",
     }
@@ -57,7 +61,11 @@ def _column(column: Column, preprocessing: Preprocessing) -> tuple[str, str, str
         return column.name, "left out", column.reason
     step = preprocessing.steps[column.name]
     if "levels" in step:
-        return column.name, column.kind, listed([level or "(missing)" for level in step["levels"]])
+        return (
+            column.name,
+            column.kind,
+            listed([level or "(missing)" for level in preprocessing.all_levels(column.name)]),
+        )
     details = [SPELLINGS[column.spelling]] if column.spelling in SPELLINGS else []
     fill = np.datetime64(int(step["fill"] // 1), "D") if column.kind == "date" else f"{step['fill']:.6g}"
     return column.name, column.kind, "; ".join([*details, f"a gap counts as {fill}"])

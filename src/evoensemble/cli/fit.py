@@ -1,6 +1,8 @@
 """`evoensemble fit`."""
 
+import math
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +24,8 @@ from evoensemble.members.agents.fitting import Agent, fit_and_predict
 from evoensemble.models.training import progress_bar, train
 from evoensemble.settings.recipes import Recipe
 
+BEFORE_FINISHING = 0.9
+"""The share of `--max-minutes` after which no new work starts."""
 SPELT_OUT = {"majority": "majority class"}
 
 
@@ -34,8 +38,10 @@ def fit_table(
     threads: int,
     score: bool,
     output: Path,
+    max_minutes: float | None = None,
 ) -> None:
     """`plan` gives the recipe, for the `task` and `metric` that only the table can settle."""
+    deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes * BEFORE_FINISHING
     dataset = read_dataset(source, split)
     for note in filter(None, [dataset.choice, *dataset.notes]):
         print(with_options(note), file=sys.stderr)
@@ -43,20 +49,22 @@ def fit_table(
     recipe = plan(task=kind(), metric=(metric := metric or kind.usual_metric))
     with threadpool_limits(1):
         if score:
-            _print_scores(dataset, split, recipe, metric, seed, threads)
+            _print_scores(dataset, split, recipe, metric, seed, threads, (time.monotonic() + deadline) / 2)
         preprocessing = Preprocessing.fit(dataset.schema, dataset.values)
         rows = as_rows(dataset, preprocessing, dataset.encoding())
         with progress_bar("Fitting on all rows") as progress:
-            trained = train(recipe, rows, rows.take(slice(0)), metric, seed, threads, progress)
+            trained = train(recipe, rows, rows.take(slice(0)), metric, seed, threads, progress, deadline=deadline)
         find(kind.model).of(trained, preprocessing, dataset.target).save(output)
-    print(f"Saved {output}: {len(trained.members)} networks for {dataset.task}, fitted on all {len(dataset)} rows.")
+    print(f"Saved {output}: {len(trained.members)} members for {dataset.task}, fitted on all {len(dataset)} rows.")
 
 
-def _print_scores(dataset: Dataset, split: Split, recipe: Recipe, metric: str, seed: int, threads: int) -> None:
+def _print_scores(
+    dataset: Dataset, split: Split, recipe: Recipe, metric: str, seed: int, threads: int, deadline: float
+) -> None:
     prepared = prepare(dataset, split, seed)
     rows, test = prepared.train, prepared.test
     with progress_bar("Fitting for the score") as progress:
-        trained = train(recipe, rows, prepared.validation, metric, seed, threads, progress)
+        trained = train(recipe, rows, prepared.validation, metric, seed, threads, progress, deadline=deadline)
     scores = {"evoensemble": TableTest(trained.members, test, metric).result(trained.combiner)[0]}
     kind = kind_of(metric)
     for baseline in kind.usual_baselines:

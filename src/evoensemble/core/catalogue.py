@@ -23,12 +23,22 @@ MEMBERS = {
     "neat": "evoensemble.members.neat.members:NeatMembers",
     "layers": "evoensemble.members.layers.members:LayerMembers",
     "folded": "evoensemble.members.folded:FoldedMembers",
+    "mixed": "evoensemble.members.mixed.members:MixedMembers",
     "predictions": "evoensemble.members.agents.members:Predictions",
 }
+FAMILIES = {
+    "boosting": "evoensemble.members.mixed.boosting:Boosting",
+    "layers": "evoensemble.members.mixed.networks:Layered",
+    "linear": "evoensemble.members.mixed.linear:Linear",
+    "kernel": "evoensemble.members.mixed.kernel_ridge:KernelRidge",
+    "forest": "evoensemble.members.mixed.forest:Forest",
+}
+"""Those that a pool of mixed members may hold."""
 SEARCHES = {
     "neat": "evoensemble.search.neat.search:NeatSearch",
     "layers": "evoensemble.search.layers:LayerSearch",
     "growing_team": "evoensemble.search.growing.search:GrowingTeam",
+    "mixed": "evoensemble.search.mixed.search:MixedSearch",
 }
 TEAM_METHODS = {name: f"evoensemble.search.teams:{name.title()}" for name in ("island", "team", "oet1", "oet2")}
 """Searches that judge members in their own way, and so stand in the place of a heuristic."""
@@ -48,12 +58,15 @@ ALGORITHMS = {
 }
 COMBINERS = {
     "vote": "evoensemble.ensembling.voting:Combiner",
+    "calibrated": "evoensemble.ensembling.calibrated:Calibrated",
     "stack": "evoensemble.ensembling.stack:Stack",
 }
 
 if TYPE_CHECKING:
     MetricName = str
     SearchName = str
+    FamilyName = str
 else:
     MetricName = Literal[*METRICS]
     SearchName = Literal[*SEARCHES]
+    FamilyName = Literal[*FAMILIES]

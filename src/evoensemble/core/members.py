@@ -44,6 +44,11 @@ class Members(Protocol):
     def from_content(cls, content: dict[str, Any]) -> Self: ...
 
 
+def reads_columns(reader: object) -> bool:
+    """Whether it takes the rows' columns as they come, in place of the encoded features."""
+    return getattr(reader, "reads_columns", False)
+
+
 def pack(members: Members) -> dict[str, Any]:
     return {"kind": members.kind} | members.content()
 

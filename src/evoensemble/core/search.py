@@ -1,5 +1,7 @@
 """What a run of evolution, of any kind of genome, asks of a task and gives back."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -129,6 +131,12 @@ class Search(ABC):
     team: ClassVar[dict[str, int] | None] = None
     """If it evolves whole teams: the options with which `evolved_team` takes the place of all other algorithms."""
 
+    code: ClassVar[tuple[str, ...]] = ()
+    """What it finds by name, and so has to name for its digest."""
+
+    deadline = math.inf
+    """On the monotonic clock. Once it has passed, a search does no more than it must to have some members."""
+
     def __init__(self, task: Task, settings: Settings, seed: int, start: Members | None = None) -> None:
         self.task, self.seed = task, seed
 
@@ -140,6 +148,10 @@ class Search(ABC):
     def plan(self, last: int) -> bool:
         """Take the number of the last generation, and say whether the run's course depends on it."""
         return False
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     @abstractmethod
     def ask(self, generation: int) -> Members:
@@ -164,6 +176,11 @@ class Search(ABC):
 
     def finish(self, evolved: Evolved) -> Evolved:
         return evolved
+
+    @classmethod
+    def generations(cls, settings: Settings) -> int:
+        """With `effort` applied."""
+        return max(1, round(settings.generations * settings.effort))
 
     @classmethod
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from evoensemble.data.numerals import Numerals
 from evoensemble.data.outliers import tame_range
 from evoensemble.data.sources import Kind
 
+BARE_NAMES, ROWS_PER_KEY = ("id", "uuid", "guid", "index", "row"), 3
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|unnamed: 0)$)|[a-z]I[dD]$")
 FEWEST_ROWS_TO_JUDGE, MOST_CATEGORIES, MOST_CODES = 20, 50, 10
@@ -24,6 +25,8 @@ def guess(cells: Numerals) -> tuple[Kind, list[str]]:
     count, rows = len(cells.distinct()), cells.rows_with(cells.distinct()).sum()
     is_varied = count > min(MOST_CATEGORIES, len(cells.series) / 2) or (cells.name.lower() == "id" and count > 2)
     kind, notes = ("ignore", []) if is_varied else kind_of(cells)
+    if is_varied and cells.name.lower() not in BARE_NAMES and rows >= ROWS_PER_KEY * count:
+        kind = "category"  # such as shop_id: a key to something that many rows share
     if 2 < count < 0.9 * rows and cells.name.lower() not in ("index", "row"):
         notes.append(
             f"Column {cells.name!r} looks like an identifier, and its values repeat. If rows that share one belong "

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.calendar import CALENDAR, calendar_parts
 from evoensemble.data.cells import Column
 from evoensemble.data.familiarity import Familiar, Tally
 from evoensemble.data.kinds import MOST_CATEGORIES
@@ -27,16 +28,19 @@ class Preprocessing:
     """
     familiar: dict[str, Familiar] | None = None
     """Models up to format 2 lack it."""
+    rarer: dict[str, list[str]] | None = None
+    """By column, the categories that get no input. Only a model whose members read `columns` keeps them."""
 
     @classmethod
     def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
         steps: dict[str, dict[str, Any]] = {}
-        familiar = {}
+        familiar, rarer = {}, {}
         for column in schema.used:
             name, series = column.name, values[column.name]
             if column.kind == "category":
                 counts = series.fillna("").value_counts().sort_index().sort_values(ascending=False, kind="stable")
                 steps[name] = {"levels": sorted(counts.index[:MOST_CATEGORIES])}
+                rarer[name] = sorted(counts.index[MOST_CATEGORIES:])
                 familiar[name] = Familiar.of_categories(series, steps[name]["levels"])
                 continue
             numbers = series.to_numpy()
@@ -49,7 +53,7 @@ class Preprocessing:
             steps[name] = {"fill": fill, "centre": centre, "spread": spread or 1.0, "flag": scale and bool(gaps.any())}
             steps[name] |= {"bounds": bounds} if bounds else {}
             familiar[name] = Familiar.of_numbers(numbers[~gaps], len(numbers))
-        return cls(schema, steps, familiar)
+        return cls(schema, steps, familiar, rarer)
 
     @property
     def names(self) -> list[str]:
@@ -85,8 +89,7 @@ class Preprocessing:
             else:
                 numbers = series.to_numpy().clip(*step["bounds"]) if "bounds" in step else series.to_numpy()
                 gaps = np.isnan(numbers)
-                scaled = (np.where(gaps, step["fill"], numbers) - step["centre"]) / step["spread"]
-                features[:, at] = scaled.clip(-FURTHEST, FURTHEST)
+                features[:, at] = _scaled(np.where(gaps, step["fill"], numbers), step)
                 if step["flag"]:
                     features[:, at + 1] = gaps
                 at += 1 + step["flag"]
@@ -94,10 +97,43 @@ class Preprocessing:
                 tally.add(name, series, levels)
         return features
 
+    def all_levels(self, name: str) -> list[str]:
+        return self.steps[name]["levels"] + (self.rarer or {}).get(name, [])
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """For each of `columns`, a category's number of codes, and 0 for a number."""
+        found = []
+        for column in self.schema.used:
+            found.append(len(self.all_levels(column.name)) if column.kind == "category" else 0)
+            found += CALENDAR.values() if column.kind == "date" else ()
+        return tuple(found)
+
+    def columns(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
+        """(rows, columns) float32, with nothing lost: codes, standardised numbers with their gaps, and dates' parts."""
+        parts = []
+        for column in self.schema.used:
+            series, step, levels = values[column.name], self.steps[column.name], None
+            if column.kind == "category":
+                series = respelt(series, levels := self.all_levels(column.name))
+                parts.append(pd.Index(levels).get_indexer(series.fillna("")))
+            else:
+                parts.append(
+                    _scaled(series.to_numpy().clip(*step.get("bounds", (None, None))), step).astype(np.float32)
+                )
+                parts += calendar_parts(series.to_numpy()) if column.kind == "date" else []
+            if tally:
+                tally.add(column.name, series, levels)
+        return np.stack(parts, axis=1, dtype=np.float32)
+
     def content(self) -> dict[str, Any]:
         schema = {name: value for name, value in asdict(self.schema).items() if name != "notes"}
         familiar = [(name, asdict(usual)) for name, usual in (self.familiar or {}).items()]
-        return schema | {"steps": list(self.steps.items()), "familiar": familiar}
+        return schema | {
+            "steps": list(self.steps.items()),
+            "familiar": familiar,
+            "rarer": self.rarer and [*self.rarer.items()],
+        }
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
@@ -105,7 +141,11 @@ class Preprocessing:
         steps = {_text(name): step for name, step in content["steps"]}
         remembered = {name: content[name] for name in ("missing", "date_format", "is_old") if name in content}
         familiar = {name: Familiar(**usual) for name, usual in content.get("familiar", ())}
-        return cls(Schema(columns, **remembered), steps, familiar or None)
+        return cls(Schema(columns, **remembered), steps, familiar or None, dict(content.get("rarer") or ()))
+
+
+def _scaled(numbers: np.ndarray, step: dict[str, Any]) -> np.ndarray:
+    return ((numbers - step["centre"]) / step["spread"]).clip(-FURTHEST, FURTHEST)
 
 
 def _text(name: str | list[str]) -> str:

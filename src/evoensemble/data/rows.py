@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from evoensemble.core.members import Members, reads_columns
 from evoensemble.data.targets import Target, target_of
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import PathLike
 
-FORMAT = Format("rows", 2)  # 2 adds numeric targets
+FORMAT = Format("rows", 2)  # 2 adds numeric targets, and the columns
 
 
 @dataclass(frozen=True)
@@ -25,26 +26,41 @@ class Rows:
     """(rows,) int64, where rows of one group must stay on one side of a split."""
     times: np.ndarray | None = None
     """(rows,) int64 ranks in time, where held-out rows must be the latest."""
+    columns: np.ndarray | None = None
+    """(rows, columns) float32, for members that encode for themselves: numbers with their gaps, and category codes."""
+    levels: tuple[int, ...] = ()
+    """For each of those, a category's number of codes, and 0 for a number."""
+
+    @property
+    def raw(self) -> np.ndarray:
+        return self.features if self.columns is None else self.columns
+
+    @property
+    def raw_levels(self) -> tuple[int, ...]:
+        return self.levels or (0,) * self.raw.shape[1]
+
+    def outputs_of(self, members: Members, threads: int = 1) -> np.ndarray:
+        return members.outputs(self.raw if reads_columns(members) else self.features, self.numbers, threads)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, positions: np.ndarray | slice) -> Self:
-        return replace(self, **{name: column[positions] for name, column in self._columns().items()})
+        return replace(self, **{name: column[positions] for name, column in self._arrays().items()})
 
     def join(self, other: Self) -> Self:
-        joined = self._columns()
+        joined = self._arrays()
         joined.update({name: np.concatenate([mine, getattr(other, name)]) for name, mine in joined.items()})
         return replace(self, **joined)
 
-    def _columns(self) -> dict[str, Any]:
+    def _arrays(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def save(self, path: PathLike) -> None:
-        FORMAT.save(path, self._columns() | vars(self.target), compress=False)
+        FORMAT.save(path, self._arrays() | vars(self.target) | {"levels": self.levels}, compress=False)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         content = FORMAT.load(path)
         columns = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
-        return cls(target=target_of(content), **columns)
+        return cls(target=target_of(content), levels=tuple(content.get("levels", ())), **columns)

@@ -46,8 +46,10 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
 
 
 def as_rows(dataset: Dataset, preprocessing: Preprocessing, target: Target) -> Rows:
-    features = preprocessing.encode(dataset.values)
-    return Rows(features, target.encode(dataset.labels), target, dataset.numbers, dataset.groups, dataset.times)
+    labelled = target.encode(dataset.labels), target, dataset.numbers, dataset.groups, dataset.times
+    return Rows(
+        preprocessing.encode(dataset.values), *labelled, preprocessing.columns(dataset.values), preprocessing.levels
+    )
 
 
 def _without_test(dataset: Dataset, split: Split, seed: int) -> tuple[Dataset, Dataset]:

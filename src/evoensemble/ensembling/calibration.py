@@ -72,6 +72,8 @@ def calibrate(team: Team, selection: TableSelection, rows: Rows) -> Calibration:
         return team.algorithm.choose(part).combiner or team.combiner
 
     found = Calibration.fit(selection, team.ensemble.combiner, choose)
+    if getattr(team.chosen, "stores_answers", False):  # then they are for unseen rows on both sides
+        return found
     sample = rows.take(slice(None, None, -(-len(rows) // MANY_ROWS)))
 
     def doubt(members: Members, numbers: np.ndarray | None) -> float:

@@ -1,6 +1,6 @@
 """From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -30,13 +30,17 @@ class Algorithm:
     size: float | None = None
     votes: Ballots = "auto"
     refit: bool = True
+    calibrate: bool = False
 
     def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
-        outputs = members.outputs(rows.features, rows.numbers)
+        outputs = rows.outputs_of(members)
         return TableSelection(members, outputs, rows.labels, metric, ballots=self.votes, seed=seed)
 
     def choose(self, selection: Selection) -> Ensemble:
-        return choose(selection, Plugin(self.path, self.options), self.size)
+        ensemble = choose(selection, Plugin(self.path, self.options), self.size)
+        if self.calibrate and ensemble.combiner and ensemble.combiner.kind == "vote":
+            return replace(ensemble, combiner=selection.calibrated(ensemble.combiner))
+        return ensemble
 
     def refitted(self, chosen: Members, rows: Rows, seed: int, threads: int = 1) -> Members:
         """Layered networks train on, on all `rows` but the test's. Other members are returned as they are."""

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.core.members import Members, pack, unpack
+from evoensemble.core.members import Members, pack, reads_columns, unpack
 from evoensemble.data.rows import Rows
+from evoensemble.ensembling.voting import Combiner
 from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import POOL
 
@@ -35,3 +36,9 @@ def selection_rows(train: Rows, validation: Rows | None, held_out: np.ndarray | 
     if validation is not None and len(validation):
         return validation
     return train if held_out is None else train.take(held_out)
+
+
+def model_content(members: Members, combiner: Combiner, description: dict[str, Any]) -> dict[str, Any]:
+    """What a table's model file holds. The rarer categories can be thousands, so they stay only where they are read."""
+    preprocessing = description["preprocessing"] | ({} if reads_columns(members) else {"rarer": None})
+    return {"members": pack(members), "combiner": combiner.content()} | description | {"preprocessing": preprocessing}

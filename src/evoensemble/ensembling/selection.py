@@ -93,6 +93,10 @@ class Selection:
     def score_of(self, combiner: Combiner) -> float:
         return float(self.scores(combiner.weights[None])[0])
 
+    def calibrated(self, combiner: Combiner) -> Combiner:
+        """As it is, unless there are probabilities to calibrate."""
+        return combiner
+
     def new_team(self) -> "GrowingTeam":
         return GrowingTeam(self)
 

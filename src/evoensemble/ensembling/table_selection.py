@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from evoensemble.core.members import Members
+from evoensemble.core.members import NUMERIC, Members
 from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.ensembling.additions import Additions
+from evoensemble.ensembling.calibrated import Calibrated
 from evoensemble.ensembling.hard_votes import HardVotes
 from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
@@ -75,6 +76,11 @@ class TableSelection(Selection):
     def score_of(self, combiner: Combiner) -> float:
         votes, vote, weight = combiner.votes(self.distinct, self.vote)
         return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
+
+    def calibrated(self, combiner: Combiner) -> Combiner:
+        if self.vote in NUMERIC:
+            return combiner
+        return Calibrated.fit(combiner, self.distinct, self.vote, self.scorer.labels, self.scorer.weights)
 
     def new_team(self) -> GrowingTeam:
         return RunningSum(self)

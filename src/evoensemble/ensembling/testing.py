@@ -33,7 +33,7 @@ class Test(Protocol):
 class TableTest:
     def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
         self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric)
-        self.rows, self.outputs = rows, members.outputs(rows.features, rows.numbers)
+        self.rows, self.outputs = rows, rows.outputs_of(members)
 
     @cached_property
     def _view(self) -> TableSelection:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
+from evoensemble.core.plugins import find
 from evoensemble.data.frames import numbered
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
@@ -34,13 +35,14 @@ from evoensemble.tasks.tables.kind import TableKind
 
 
 class EvolvedEnsemble(BaseEstimator, ABC):
-    """Evolves a population of networks, and keeps the ensemble of them that an algorithm chooses.
+    """Evolves a population of members, and keeps the ensemble of them that an algorithm chooses.
 
     `X` may be an array, or a data frame with text, dates and gaps. Whatever is left at None is the preset's.
 
     Parameters
     ----------
-    preset : "accurate" (layered networks) or "classic" (the report's NEAT).
+    preset : "accurate" (trees, networks and more), "compact" (a few small NEAT networks) or "classic" (the report's).
+    effort : multiplies the preset's work. 0.1 gives a first look in seconds.
     population, generations : the size of the evolution.
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
     metric : what the ensemble is chosen on.
@@ -52,7 +54,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
 
     Attributes
     ----------
-    members_, weights_ : the chosen networks, and their weights in the vote.
+    members_, weights_ : the chosen members, and their weights in the vote.
     history_ : a data frame with a row for each generation.
 
     Examples
@@ -62,11 +64,13 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     """
 
     _kind: ClassVar[type[TableKind]]
+    effort = 1.0  # older pickles have none
 
     def __init__(
         self,
         preset: str = "accurate",
         *,
+        effort: float = 1.0,
         population: int | None = None,
         generations: int | None = None,
         fitness: str | dict[str, Any] | None = None,
@@ -80,6 +84,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         random_state: Any = None,
     ) -> None:
         self.preset = preset
+        self.effort = effort
         self.population = population
         self.generations = generations
         self.fitness = fitness
@@ -99,11 +104,11 @@ class EvolvedEnsemble(BaseEstimator, ABC):
 
     def _recipe(self) -> Recipe:
         population = max(2, len(self.start)) if self.population is None and self.start else self.population
-        sizes = {"population": population, "generations": self.generations}
+        sizes = {"population": population, "generations": self.generations, "effort": self.effort}
         settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
         recipe = single_recipe(self._kind(), self.preset, self.fitness, self.ensembling, self.metric, settings)
-        if self.start is not None and recipe.settings.genome != "neat":
-            raise UserError("start: these are NEAT networks, and the preset evolves layers. Set preset='classic'.")
+        if self.start is not None and find(recipe.methods[0].search).genome != "neat":
+            raise UserError("start: these are NEAT networks, and the preset evolves others. Set preset='classic'.")
         if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
             raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
         return recipe
@@ -128,6 +133,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
         target = encoding(labels[learning])
         rows = replace(rows, features=preprocessing.encode(values), labels=target.encode(labels), target=target)
+        rows = replace(rows, columns=preprocessing.columns(values), levels=preprocessing.levels)
         start = self.start and self.start.members(target.outputs)
         threads, name = effective_n_jobs(self.n_jobs or 1), getattr(y, "name", None)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:

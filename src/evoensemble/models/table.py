@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.members import Members, pack
+from evoensemble.core.members import Members, reads_columns
 from evoensemble.data.familiarity import Tally
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
+from evoensemble.ensembling.pool import model_content
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import MODEL
@@ -52,12 +53,18 @@ class TableModel(ABC):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.preprocessing.names), len(self.output_names)
+        return len(self.preprocessing.levels if reads_columns(self.members) else self.preprocessing.names), len(
+            self.output_names
+        )
 
     def features(self, cells: pd.DataFrame, reading: Reading, source: str, tally: Tally | None = None) -> np.ndarray:
         """What is unfamiliar in the rows is warned of, unless a `tally` is there to collect it."""
         values = self.preprocessing.schema.parse(cells, reading, source)
-        return self.preprocessing.encode(values, tally) if tally else self.preprocessing.transform(values)
+        encode = self.preprocessing.columns if reads_columns(self.members) else self.preprocessing.encode
+        features = encode(values, counted := tally or self.preprocessing.tally())
+        if not tally:
+            counted.warn()
+        return features
 
     def _features_of(self, X: Any) -> np.ndarray:
         return self.features(self.preprocessing.schema.named(X), Reading(), "X")
@@ -75,4 +82,4 @@ class TableModel(ABC):
 
     def save(self, path: PathLike) -> None:
         about = {"preprocessing": self.preprocessing.content(), **self._description(), "target": self.target}
-        MODEL.save(path, {"members": pack(self.members), "combiner": self.combiner.content()} | about)
+        MODEL.save(path, model_content(self.members, self.combiner, about))

@@ -1,7 +1,10 @@
 """One model from prepared rows, by the same steps that a trial of the workflow takes."""
 
+import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.console import Console
@@ -46,12 +49,17 @@ def train(
     threads: int = 1,
     progress: Progress | None = None,
     start: Members | None = None,
+    deadline: float = math.inf,
 ) -> Trained:
     (method,) = recipe.methods
     (algorithm,), settings = method.algorithms, recipe.settings_of(method)
     task = find(kind_of(metric).stages["evolve"])(rows, settings, seed, threads).before(find(method.search), validation)
     search = find(method.search)(task, settings, seed, start)
+    search.deadline = deadline
     evolved = evolve(search, settings, Plugin(method.path, method.options), progress=progress)
+    if search.is_late:
+        algorithm, done = replace(algorithm, refit=False), len(evolved.history["generation"])
+        warnings.warn(f"Stopped at the deadline, in generation {done}, with the best team so far.", stacklevel=2)
     selection = algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
     ensemble, known = algorithm.choose(selection), rows.join(validation)
     if ensemble.combiner is None:

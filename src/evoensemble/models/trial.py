@@ -44,7 +44,7 @@ class Trial:
     def pool(self, part: str = "test") -> pd.DataFrame:
         """By row number, each member's probabilities in columns (member, class), or its number in a column."""
         rows, members = self._rows(part), self._pool.members
-        values = rows.target.in_units(probabilities(members.outputs(rows.features, rows.numbers), members.vote))
+        values = rows.target.in_units(probabilities(rows.outputs_of(members), members.vote))
         levels = {"member": getattr(members, "names", range(len(members)))} | rows.target.levels
         columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
         columns = columns if columns.nlevels > 1 else columns.get_level_values(0)

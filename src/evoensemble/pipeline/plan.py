@@ -20,7 +20,7 @@ from evoensemble.storage.files import checksum
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 
 PACKAGES = (
-    *("evoensemble", "gymnasium", "neat-python", "numba", "numpy"),
+    *("evoensemble", "gymnasium", "lightgbm", "neat-python", "numba", "numpy"),
     *("optuna", "pandas", "scikit-learn", "scipy", "snakemake"),
 )
 

@@ -15,7 +15,7 @@ from evoensemble.tasks.regression.kind import Regression
 
 TINY = {"population": 4, "generations": 2, "team_size": 2}
 RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
-    ("accurate", "roc_auc", None, {}),
+    ("accurate", "roc_auc", None, {"effort": 3}),
     ("classic", "accuracy", "greedy1", {"gradient_steps": 1}),
     ("compact", "accuracy", None, {"gradient_steps": 1, "refit_passes": 1}),
     ("classic", "f1_macro", None, {}),

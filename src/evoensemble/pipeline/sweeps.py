@@ -72,6 +72,6 @@ def _rounds(count: int, largest: int, known: int | None) -> Iterator[tuple[int, 
 
 def _largest(recipe: Recipe, ranges: dict[str, Any]) -> Recipe:
     """For the estimates: the recipe at the top of the ranges that decide its cost."""
-    costly = ("population", "generations", "episodes", "generation_work", "gradient_steps")
+    costly = ("population", "generations", "effort", "episodes", "generation_work", "gradient_steps")
     tops = {key: max(span) if isinstance(span, list) else span["high"] for key, span in ranges.items() if key in costly}
     return replace(recipe, settings=Settings(**vars(recipe.settings) | tops))

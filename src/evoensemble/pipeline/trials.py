@@ -46,7 +46,7 @@ class Trials:
         plugins = {"heuristic": method} | recipe.plugins
         named = {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()}
         settings = {"settings": recipe.settings_of(method), "search": method.search, "plugins": named}
-        paths = [method.search, *(plugin.path for plugin in plugins.values())]
+        paths = [method.search, *find(method.search).code, *(plugin.path for plugin in plugins.values())]
         return self._define("evolve", f"{config}/{method.label}", settings, paths)
 
     def evolved(
@@ -73,7 +73,9 @@ class Trials:
         generation = breeding + genomes * (self.task.judging_seconds(settings, teams) + 5e-5)
         memory = 12 * self.cells + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
         each = self.task.ensemble_cost(genomes, metric_named(self.metric))
-        return job_cost(settings.generations * generation, memory), each._replace(seconds=each.seconds + refit)
+        return job_cost(find(method.search).generations(settings) * generation, memory), each._replace(
+            seconds=each.seconds + refit
+        )
 
     def _fitting_cost(self, agents: int = 10) -> Cost:
         return job_cost(3 + 3e-6 * agents * self.cells, 100 * self.cells)

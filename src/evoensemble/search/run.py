@@ -75,6 +75,8 @@ def evolve(
     checkpoint: Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> Evolved:
+    run = Settings(**vars(settings.of(RunSettings)))
+    settings = Settings(**vars(settings) | {"generations": search.generations(run)})
     chronicle, fitness = Chronicle(settings), Fitness(heuristic, settings, search.seed)
     done, last = 0, chronicle.last
     is_planned = search.plan(last)
@@ -90,5 +92,7 @@ def evolve(
             checkpoint.save(state | fitness.state(), horizon=last if is_planned or fitness.knows_last else None)
         if progress:
             progress(generation, last)
+        if search.is_late:
+            break
     evolved, spared = search.finish(chronicle.result()), getattr(search.task, "spared", None)
     return evolved if spared is None else replace(evolved, held_out=spared)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from annotated_types import Ge
+from annotated_types import Ge, Gt, Le
 
 from evoensemble.core.catalogue import SearchName
 from evoensemble.core.parts import Fraction
@@ -21,6 +21,8 @@ class RunSettings:
     """Genomes in every generation, exactly."""
     generations: Annotated[int, Ge(1)] = 200
     """Generations to evaluate, the first random one included."""
+    effort: Annotated[float, Gt(0), Le(1000)] = 1.0
+    """Multiplies the work: the generations or, with mixed families, both their number and the work in each."""
     snapshots: Annotated[int, Ge(0)] = 10
     """Keep up to this many evenly spaced generations, and the first and last, for learning curves. 0 keeps none."""
 

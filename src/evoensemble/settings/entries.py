@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,9 @@ class Sizing:
     votes: Ballots = "auto"
     """Vote with `hard` labels or with `probabilities`. `auto` is networks' outputs, and agents' labels."""
     refit: bool = True
-    """Whether chosen layered networks train on, on the training and validation rows together."""
+    """Whether chosen members that can do so learn again, from the training and validation rows together."""
+    calibrate: bool = False
+    """Fit a temperature and an offset for each class to the vote, on the selection rows."""
 
 
 def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> list[Algorithm]:
@@ -68,7 +71,9 @@ def learner_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str
         return None
     name, label, options = opened
     options = {key: _number(value) for key, value in options.items()}
-    if options or name not in table:  # importing scikit-learn takes seconds
+    if name == "catboost" and not find_spec(name):
+        check.add(where, "catboost is not installed. Run `pip install catboost`, or use lightgbm.")
+    elif options or name not in table:  # importing scikit-learn takes seconds
         try:
             learner = find(path)(**options)
             if not all(hasattr(learner, method) for method in ("fit", "predict", "get_params")):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-PresetName = Literal["classic", "compact", "accurate"]
+PresetName = Literal["classic", "compact", "accurate", "layered"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ PRESETS = {
         ["evolved_team"],
     ),
     "accurate": Preset(
+        {"search": "mixed", "population": 12, "generations": 6, "team_size": 6, "vote": "mean", "snapshots": 0},
+        ["complement"],
+        [{"name": "caruana", "rounds": 16, "criterion": "loss", "size": 16, "calibrate": True}],
+    ),
+    "layered": Preset(
         {
             "genome": "layers",
             "population": 12,

@@ -1,7 +1,7 @@
 """One config: how members evolve, under which heuristics, and how they are then combined."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -82,7 +82,7 @@ def read_recipe(
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
     given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
     extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
-    preset, stock = PRESETS[extras.preset or inherited.preset or "classic"], dict[str, Any]()
+    preset, stock = PRESETS[_preset_name(check, extras.preset or inherited.preset, given, where)], dict[str, Any]()
     if extras.neat_config:
         with check.catching(at(where, "neat_config")):
             stock, note = read_neat_config(extras.neat_config)
@@ -130,6 +130,16 @@ def algorithms_for(
     return [replace(algorithm, options={}) for algorithm in fitting]
 
 
+def _preset_name(check: Checker, asked: str | None, given: Iterable[str], where: str) -> str:
+    """Configs that tune layered genomes under `accurate` date from when it had no others, and keep their meaning."""
+    layered, mixed = (names_of(find(SEARCHES[name]).reads) for name in ("layers", "mixed"))
+    tuned = [name for name in given if name == "genome" or (name in layered and name not in mixed)]
+    if asked == "accurate" and tuned:
+        check.notes.append(f"{at(where, tuned[0])}: it is not for mixed families, so this runs the preset `layered`.")
+        return "layered"
+    return asked or "classic"
+
+
 def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, where: str) -> tuple[str, list[Any]]:
     """A method's search, and the models of the settings that its trials read."""
     heuristic = find(method.path)
@@ -141,8 +151,8 @@ def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, wh
     task.admit(check, method.label, getattr(heuristic, "needs", ()), where)
     if not implied:
         task.admit(check, f"{'search' if settings.search else 'genome'}: {name}", find(search).needs, where)
-    if settings.genome not in ("neat", genome := find(search).genome):
-        check.add(where, f"{method.label} evolves {genome.upper()} genomes only. Remove it, or set genome: {genome}.")
+    if {settings.genome, find(SEARCHES[name]).genome} - {"neat", genome := find(search).genome}:
+        check.add(where, f"{method.label} evolves {genome.upper()} genomes only. Remove it, or choose another preset.")
     models = [*find(search).reads, *task.reads, *getattr(heuristic, "reads", [TeamSettings])]
     return search, [model for model in models if not lacking(model, task.offers)]
 
@@ -153,7 +163,8 @@ def single_recipe(
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
     given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
-    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), PRESETS[given.get("preset", "classic")]
+    given["preset"] = _preset_name(check, given.get("preset"), settings, "")
+    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), PRESETS[given["preset"]]
     given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
     if len(recipe.algorithms) > 1:

@@ -53,7 +53,7 @@ class StudySettings:
     metric: MetricName | None = None
     """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward."""
     preset: PresetName = "classic"
-    """The defaults of `configs`, `fitness` and `ensembling`: the report's algorithm, a small team, or our best recipe."""
+    """The defaults of `configs`, `fitness` and `ensembling`. `accurate` is our most accurate recipe."""
     fitness: list[Any] | None = None
     """The heuristics and kinds of team evolution to compare. By default the preset's; `[]` evolves nothing."""
     agents: list[Any] = field(default_factory=list)

@@ -1,6 +1,9 @@
 """Training a layered network by gradient, in one compiled loop."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -123,11 +126,13 @@ def descend(
     rate: float,
     decay: float,
     sparsity: float,
+    averages: np.ndarray,
+    span: tuple[int, int],
 ) -> None:
-    """AdamW on `batches` (steps, batch), with a learning rate that rises briefly and falls to zero."""
+    """AdamW on a `span` of `batches` (steps, batch), with a learning rate that rises briefly and falls to zero."""
     size, first = len(net.parameters), net.sizes[0] * net.sizes[1]
-    means, squares = np.zeros(size, np.float32), np.zeros(size, np.float32)
-    for step in range(len(batches)):
+    means, squares = averages[0], averages[1]
+    for step in range(span[0], span[1]):
         measure(net, features, labels, batches[step], shares[step], salts[step])
         now = rate * min(1, (step + 1) / WARMUP_STEPS) * (1 - step / len(batches))
         # Only the first layer is pulled towards zero: that selects features.
@@ -136,14 +141,34 @@ def descend(
             kernels.adam_step(net.parameters[start:end], net.gradient[start:end], *moments, step + 1, now, decay, pull)
 
 
-def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
-    genome = network.genome
-    batch = min(len(rows), LARGEST_BATCH, max(SMALLEST_BATCH, len(rows) // BATCHES_PER_EPOCH))
-    steps = math.ceil(epochs * len(rows) / batch)
-    order = np.concatenate([rng.permutation(len(rows)) for _ in range(math.ceil(epochs) + 1)])
+def stretches(
+    network: Network,
+    features: np.ndarray,
+    labels: np.ndarray,
+    epochs: float,
+    balanced: bool,
+    rng: np.random.Generator,
+    count: int = 1,
+) -> Iterator[Network]:
+    """Train it, and give it as it is after each of `count` equal stretches."""
+    genome, rows = network.genome, len(labels)
+    batch = min(rows, LARGEST_BATCH, max(SMALLEST_BATCH, rows // BATCHES_PER_EPOCH))
+    steps = math.ceil(epochs * rows / batch)
+    order = np.concatenate([rng.permutation(rows) for _ in range(math.ceil(epochs) + 1)])
     shares = (genome.mixup * rng.random((steps, batch)) ** 2).astype(np.float32)
-    net = Backprop.of(network, rows.labels, batch, balanced, rng)
+    net, averages = (
+        Backprop.of(network, labels, batch, balanced, rng),
+        np.zeros((2, len(network.parameters)), np.float32),
+    )
     batches, salts = order[: steps * batch].reshape(steps, batch), rng.integers(1 << 30, size=steps)
-    labels = rows.labels.astype(np.float32)  # one compiled loop serves classes and numbers
-    descend(net, rows.features, labels, batches, shares, salts, genome.rate, genome.decay, genome.sparsity)
-    return network.with_parameters(net.parameters)
+    rows_and_labels = features, labels.astype(np.float32)  # one compiled loop serves classes and numbers
+    for span in pairwise(steps * done // count for done in range(count + 1)):
+        descend(
+            net, *rows_and_labels, batches, shares, salts, genome.rate, genome.decay, genome.sparsity, averages, span
+        )
+        yield replace(network, parameters=net.parameters.copy())
+
+
+def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
+    (trained,) = stretches(network, rows.features, rows.labels, epochs, balanced, rng)
+    return network.with_parameters(trained.parameters)

@@ -12,6 +12,6 @@ from evoensemble.storage.formats import OUTCOME
 def run(job: Job) -> None:
     pool, algorithm = Pool.load(job.inputs[0]), Algorithm(**job.settings["algorithm"])
     swept = dict(pool.record.get("ensembling", {}).get(algorithm.label, {}))
-    sizing = {name: swept.pop(name) for name in ("size", "votes", "refit") if name in swept}
+    sizing = {name: swept.pop(name) for name in ("size", "votes", "refit", "calibrate") if name in swept}
     found = find(job.settings["task"])(job, pool, replace(algorithm, options=algorithm.options | swept, **sizing))
     OUTCOME.save(job.outputs[0], found | {"record": job.record(pool.record)})

@@ -22,7 +22,7 @@ class Classification(TableKind):
     baselines: ClassVar = {
         name: f"evoensemble.members.agents.baselines:{name}"
         for name in (*usual_baselines, "gradient_boosting", "bagging", "boosting", "dvote")
-    }
+    } | {name: f"evoensemble.members.agents.boosters:{name}_classifier" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
         name: f"evoensemble.members.agents.sets:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")

@@ -21,7 +21,7 @@ class Regression(TableKind):
     about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more a mean gains."
     baselines: ClassVar = {
         name: f"evoensemble.members.agents.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
-    }
+    } | {name: f"evoensemble.members.agents.boosters:{name}_regressor" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
         name: f"evoensemble.members.agents.regressors:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees")

@@ -7,7 +7,7 @@ from evoensemble.core.metrics import direction
 from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Algorithm, Team
-from evoensemble.ensembling.pool import Pool, selection_rows
+from evoensemble.ensembling.pool import Pool, model_content, selection_rows
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.pipeline.job import Job
@@ -42,6 +42,5 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambd
     found["jackknife"] = vars(tester.jackknife(ensemble.combiner if final is chosen else combiner))
     found |= remarks(team, selection, known, tester)
     if final.kind != "predictions":
-        parts = {"members": pack(final), "combiner": combiner.content()} | found.get("model", {})
-        found["model_bytes"] = MODEL.size(parts | pool.description)
+        found["model_bytes"] = MODEL.size(model_content(final, combiner, pool.description | found.get("model", {})))
     return found | {"labels": test.labels, "target": vars(test.target)}

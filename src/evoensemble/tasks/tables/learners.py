@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evoensemble.compute.seeds import stream
+from evoensemble.core.members import reads_columns
 from evoensemble.core.metrics import direction
 from evoensemble.core.plugins import find
 from evoensemble.core.records import Outcome
@@ -16,6 +17,7 @@ from evoensemble.ensembling.jackknife import jackknife
 from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.ensembling.teams import Teams
 from evoensemble.ensembling.voting import answers
+from evoensemble.members.agents.boosters import with_typed_columns
 from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
@@ -59,7 +61,9 @@ def baseline(job: Job, description: dict[str, Any]) -> Outcome:
     if entry["path"] == "predictions":
         (chances,) = _imported(job, test, train.join(validation)).values()
     else:
-        model, chances = fit_and_predict(entry["label"], _agent(entry), train.join(validation), test.features, job.seed)
+        agent, parts = _agent(entry), (train.join(validation), test)
+        known, unknown = map(with_typed_columns, parts) if reads_columns(agent.estimator) else parts
+        model, chances = fit_and_predict(entry["label"], agent, known, unknown.features, job.seed)
         found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             found["model_bytes"] = len(pickle.dumps(model))

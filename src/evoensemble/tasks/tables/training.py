@@ -113,7 +113,7 @@ class TableJudge:
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        return self.members.outputs(self.rows.features, self.rows.numbers, self.threads)
+        return self.rows.outputs_of(self.members, self.threads)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Ranges of rows, each with the members' outputs on it."""
@@ -123,7 +123,7 @@ class TableJudge:
             return
         for start in range(0, len(self.rows), step):
             block = slice(start, start + step)
-            yield block, self.members.outputs(self.rows.features[block], self.rows.numbers[block], self.threads)
+            yield block, self.rows.take(block).outputs_of(self.members, self.threads)
 
     def own(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Other row `weights` than the task's may be given."""
@@ -148,7 +148,7 @@ class TableJudge:
     def behaviour(self) -> np.ndarray:
         step = -(-len(self.rows) // BEHAVIOUR_ROWS)
         rows = self.rows.take(slice(None, None, step))
-        return decisions(self.members.outputs(rows.features, rows.numbers), self.members.vote, rows.labels)
+        return decisions(rows.outputs_of(self.members), self.members.vote, rows.labels)
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
         given = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))

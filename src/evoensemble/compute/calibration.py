@@ -1,0 +1,28 @@
+"""A temperature, and an offset for each class, under which logits say how often they are right."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+MOST_ROWS = 20_000
+DOUBT = 10.0
+"""Rows' worth of belief that the logits are right as they are, which keeps a few rows from overruling them."""
+
+
+def calibration(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The factor and (classes,) offsets that minimise the weighted cross-entropy of `logits` (classes, rows)."""
+    step = -(-len(labels) // MOST_ROWS)
+    logits, labels, weights = logits[:, ::step].astype(np.float64), labels[::step], weights[::step]
+    truth, weights = labels == np.arange(len(logits))[:, None], weights / weights.sum()
+    pull = DOUBT * (weights @ weights)
+
+    def loss(changes: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = np.exp(changes[0]) * logits
+        logs = log_softmax(scaled + changes[1:, None], axis=0)
+        errors = (np.exp(logs) - truth) * weights
+        slopes = np.array([(errors * scaled).sum(), *errors.sum(axis=1)])
+        return -(logs * truth).sum(axis=0) @ weights + pull * changes @ changes / 2, slopes + pull * changes
+
+    bounds = [(-3, 3)] + [(-10, 10)] * len(logits)
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    return float(np.exp(best[0])), best[1:]

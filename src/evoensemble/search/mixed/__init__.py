@@ -1,0 +1,1 @@
+"""The search over members of mixed families."""

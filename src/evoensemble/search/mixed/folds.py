@@ -1,0 +1,94 @@
+"""Training genomes fold by fold, so that a weak one can be stopped after the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoensemble.compute.calibration import calibration
+from evoensemble.compute.seeds import stream
+from evoensemble.data.holdout import cut_into_folds, hold_out
+from evoensemble.data.rows import Rows
+from evoensemble.members.mixed.encoding import Encoder
+from evoensemble.members.mixed.family import Fitted, Lesson
+from evoensemble.members.mixed.members import Genome, Member, inner_folds
+
+FOLDS, MOST_FOLDED_ROWS, MOST_HELD_ROWS = 5, 100_000, 50_000
+
+
+@dataclass
+class Candidate:
+    genome: Genome
+    key: tuple[int, int]
+    """Its generation and its number in it, from which its random streams come."""
+    allowance: float
+    """For each fold."""
+    fits: dict[int, Fitted] = field(default_factory=dict)
+    answers: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def work(self) -> float:
+        return sum(fit.work for _, fit in sorted(self.fits.items()))
+
+
+class Folds:
+    """Rows in time order, which a fold would learn the future of, and very many rows have one held-out part."""
+
+    def __init__(self, rows: Rows, seed: int, is_balanced: bool) -> None:
+        self.rows, self.seed, self.outputs, rng = rows, seed, rows.target.outputs, stream(seed, "fitness rows")
+        if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
+            self.held = cut_into_folds(rows, FOLDS, rng)
+        else:
+            self.held = [hold_out(rows, min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)[1]]
+        everyone = np.concatenate(self.held)
+        self.held_out = everyone[rows.numbers[everyone].argsort()]
+        self.places = [rows.numbers[self.held_out].searchsorted(rows.numbers[held]) for held in self.held]
+        self.learning = [np.setdiff1d(np.arange(len(rows)), held) for held in self.held]
+        inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
+        self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner)[0]
+        self.means = []
+        for learning, held in zip(self.learning, self.held, strict=True):
+            taught, means = encoder.taught(rows.raw[learning], rows.labels[learning], self.outputs, inner[learning])
+            self.means.append((means, taught.target_inputs(rows.raw[held])))
+        self.inputs = encoder.encode(rows.raw[:1], self.means[0][0][:1], "standard").shape[1]
+        # Members learn the classes as common as they are. Bayes' rule then makes each count equally.
+        counts = np.bincount(rows.labels, minlength=self.outputs).clip(1) if is_balanced else np.ones(self.outputs)
+        self.evening = np.log(counts.mean() / counts)
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def train(self, candidate: Candidate, fold: int) -> None:
+        genome, rows, parts = candidate.genome, self.rows, (self.learning[fold], self.held[fold])
+        inputs, checks = (
+            self.encoder.encode(rows.raw[part], means, genome.view)
+            for part, means in zip(parts, self.means[fold], strict=True)
+        )
+        labels, checked = (genome.labels(rows.labels[part]) for part in parts)
+        lesson = Lesson(inputs, labels, self.outputs, candidate.allowance, (checks, checked))
+        fit = genome.maker.fit(genome.genes, lesson, stream(self.seed, "member", *candidate.key, fold))
+        candidate.fits[fold] = fit._replace(work=fit.work + 2e-3 + 3e-8 * inputs.size)
+        candidate.answers[fold] = genome.answers(fit.model, checks)
+
+    def covered(self, folds: Sequence[int]) -> np.ndarray:
+        """The places of these folds' rows among the held-out ones."""
+        return np.sort(np.concatenate([self.places[fold] for fold in folds]))
+
+    def member(self, candidate: Candidate) -> Member:
+        """As far as it has been trained, and calibrated on those folds."""
+        folds = sorted(candidate.fits)
+        order = np.concatenate([self.places[fold] for fold in folds]).argsort()
+        answers = np.hstack([candidate.answers[fold] for fold in folds])[:, order]
+        factor, offsets = 1.0, np.zeros(1)
+        labels = self.rows.labels[self.held_out[self.covered(folds)]]
+        if self.outputs > 1:
+            factor, offsets = calibration(answers, labels, np.ones(len(labels)))
+        elif warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
+            factor = float(np.mean(labels - warp.floor) / np.mean(answers - warp.floor))
+            offsets += warp.floor * (1 - factor)
+        offsets = (offsets + self.evening).astype(np.float32)[:, None]
+        models, lengths = ([getattr(candidate.fits[fold], part) for fold in folds] for part in ("model", "length"))
+        unseen = np.ascontiguousarray(factor * answers + offsets, np.float32)
+        return Member(
+            candidate.genome, tuple(models), factor, offsets, unseen, float(np.mean(lengths)), candidate.allowance
+        )
