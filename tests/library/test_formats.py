@@ -114,3 +114,9 @@ def test_version_3_regressor_and_its_trial(samples):
 
 def test_the_settings_reference_is_current():
     assert PAGE.read_text(encoding="utf-8") == page(), "run: python docs/make_settings.py"
+
+
+def test_version_3_mixed_model(samples):
+    expected, model = json.loads((samples / "v3" / "mixed.json").read_text()), load(samples / "v3" / "mixed.npz")
+    assert set(model.members.families) == {"boosting", "layers", "linear", "kernel", "forest"}
+    np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected["answers"], atol=1e-4)

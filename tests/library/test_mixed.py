@@ -112,6 +112,8 @@ def test_each_family_learns_and_is_stored_as_it_was_judged(family):
     assert set(members.families) == {family}
     assert (members.outputs(new.features).mean(axis=0).argmax(axis=0) == new.labels).mean() > 0.7
     np.testing.assert_array_equal(unpack(pack(members)).outputs(new.features), members.outputs(new.features))
+    many = make_rows(1500).features
+    np.testing.assert_array_equal(members.outputs(many[7:8]), members.outputs(many)[..., 7:8])
 
 
 def test_threads_and_a_resumed_run_give_the_same_members(tmp_path):
@@ -141,13 +143,13 @@ def test_many_categories_weekdays_and_gaps_are_learnt_and_saved(tmp_path):
     X = pd.DataFrame(
         {"shop_id": [f"s{shop}" for shop in shops], "day": days, "x": np.where(gaps, np.nan, rng.random(4000))}
     )
-    y = effects[shops] + 2.0 * (days.weekday >= 5) + 2.0 * gaps + rng.normal(0, 0.2, 4000)
+    y = effects[shops] + 2.0 * (days.day_of_week >= 5) + 2.0 * gaps + rng.normal(0, 0.2, 4000)
     with pytest.warns(UserWarning, match="shop_id.*`group`"):
         model = EvolvedEnsembleRegressor(**QUICK).fit(X[:3000], y[:3000])
     assert model.score(X[3000:], y[3000:]) > 0.95  # each of the three is about a third of the variance
     model.save(tmp_path / "m.npz")
     np.testing.assert_array_equal(load(tmp_path / "m.npz").predict(X[3000:]), model.predict(X[3000:]))
-    np.testing.assert_allclose(model.predict(X[3000:3001]), model.predict(X[3000:])[:1], atol=1e-4)
+    np.testing.assert_allclose(model.predict(X[3000:3001]), model.predict(X[3000:])[:1], rtol=1e-7)
 
 
 def test_a_price_is_learnt_better_than_by_a_forest_at_any_scale_or_shift():

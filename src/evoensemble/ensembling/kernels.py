@@ -180,6 +180,6 @@ def sum_errors(
             scale, loss = F(scales[t]), 0.0
             for i in range(rows):
                 error = np.float64(abs(votes[i] * scale - truth[i]))
-                error = error if error < WORST_ERROR else WORST_ERROR
+                error = error if error < WORST_ERROR else np.float64(WORST_ERROR)
                 loss += weight[i] * error * (error if squared else 1.0)
             out[block, t] = loss

@@ -8,10 +8,10 @@ from pathlib import Path
 from evoensemble.core.errors import UserError
 from evoensemble.core.plugins import find
 from evoensemble.pipeline.digests import code_digest
-from evoensemble.pipeline.job import Job
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.pipeline.spares import link_or_copy, spare_paths
 from evoensemble.storage.files import read_json
+from evoensemble.storage.job import Job
 
 log = logging.getLogger(__name__)
 

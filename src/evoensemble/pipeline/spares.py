@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import atomic, checksum, digest
+from evoensemble.storage.job import Job
 from evoensemble.storage.layout import SPARE
 
 

@@ -65,7 +65,7 @@ class Boosting(Trees):
         data = lightgbm.Dataset(lesson.inputs, lesson.labels, params=parameters)
         booster, losses = lightgbm.Booster(parameters, data), list[float]()
         if lesson.check:
-            booster.add_valid(data.create_valid(*lesson.check), "check")
+            booster.add_valid(data.create_valid(*lesson.check, params=parameters), "check")
         last, patience = round(lesson.length / rate) if lesson.length else rounds, 1.5 / rate / CHECK_EVERY
         for done in range(1, last + 1):
             booster.update()

@@ -89,7 +89,7 @@ class Encoder:
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(**content | {"means": tuple(TargetMeans(**means) for means in content["means"])})
+        return replace(cls(**content), means=tuple(TargetMeans(**means) for means in content["means"]))
 
 
 def _knots(column: np.ndarray) -> np.ndarray:

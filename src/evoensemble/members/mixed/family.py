@@ -1,7 +1,8 @@
 """What a family of members offers. Work is counted in the seconds of a usual core, by formula and never by clock."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -39,7 +40,7 @@ class Fitted(NamedTuple):
     length: float = 0
 
 
-class Family(Protocol):
+class Family(ABC):
     """The class is the family, and an instance is one fitted model of it."""
 
     genes: ClassVar[Mapping[str, Sequence[Any]]]
@@ -52,19 +53,25 @@ class Family(Protocol):
     """Whether one model of all the rows should take the place of those of the folds."""
 
     @staticmethod
-    def view(genes: Genes) -> View: ...
+    def view(genes: Genes) -> View:
+        return genes.get("view", "trees")
 
     @staticmethod
+    @abstractmethod
     def least_work(rows: int, inputs: int, outputs: int) -> float:
         """Of a model that is worth having."""
 
     @classmethod
+    @abstractmethod
     def fit(cls, genes: Genes, lesson: Lesson, rng: np.random.Generator) -> Fitted: ...
 
+    @abstractmethod
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         """(outputs, rows) logits, or a standardised number."""
 
-    def content(self) -> dict[str, Any]: ...
+    def content(self) -> dict[str, Any]:
+        return vars(self)
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self: ...
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        return cls(**content)

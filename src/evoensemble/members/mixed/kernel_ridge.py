@@ -4,15 +4,14 @@ The model holds its training rows, in encoded form.
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from evoensemble.compute.compiled import kernel
 from evoensemble.compute.fastmath import F, exp, use_wide_vectors
-from evoensemble.members.mixed.encoding import View
-from evoensemble.members.mixed.family import Fitted, Genes, Lesson
+from evoensemble.members.mixed.family import Family, Fitted, Genes, Lesson
 from evoensemble.members.mixed.targets import indicators
 
 MOST_ROWS, DISTANCE_ROWS, ROWS_AT_ONCE = 5000, 1000, 256
@@ -40,7 +39,7 @@ def _solve_work(rows: int, inputs: int) -> float:
 
 
 @dataclass(frozen=True)
-class KernelRidge:
+class KernelRidge(Family):
     stretch: np.ndarray
     """(inputs, inputs) to the space in which distances are measured."""
     centres: np.ndarray
@@ -58,10 +57,6 @@ class KernelRidge:
     }
     founders: ClassVar = (dict(zip(genes, ("standard", False, 2.0, 0.1, 2, False), strict=True)),)
     share, refits = 0.6, True
-
-    @staticmethod
-    def view(genes: Genes) -> View:
-        return genes["view"]
 
     @staticmethod
     def least_work(rows: int, inputs: int, outputs: int) -> float:
@@ -99,13 +94,6 @@ class KernelRidge:
             _likeness(near := block @ self.centres.T, np.square(block).sum(axis=1), norms, float(self.smooth))
             out[start : start + ROWS_AT_ONCE] = near @ self.weights + self.offsets
         return out.T
-
-    def content(self) -> dict[str, Any]:
-        return vars(self)
-
-    @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(**content)
 
 
 def _stretch(centres: np.ndarray, weights: np.ndarray, old: np.ndarray, genes: Genes) -> np.ndarray:

@@ -1,14 +1,13 @@
 """Logistic and ridge regression, in which each number may bend at a few points."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from evoensemble.members.mixed.encoding import View
-from evoensemble.members.mixed.family import Fitted, Genes, Lesson
+from evoensemble.members.mixed.family import Family, Fitted, Genes, Lesson
 from evoensemble.members.mixed.targets import indicators
 
 FEWEST_STEPS, MOST_STEPS, MOST_BENT = 25, 150, 100
@@ -21,7 +20,7 @@ def _step_work(rows: int, inputs: int, outputs: int) -> float:
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(Family):
     bent: np.ndarray
     bends: np.ndarray
     weights: np.ndarray
@@ -30,10 +29,6 @@ class Linear:
     genes: ClassVar = {"view": ("standard", "normal"), "penalty": (0.1, 1.0, 4.0, 15.0, 60.0), "bends": (0, 2, 5)}
     founders: ClassVar = ({"view": "standard", "penalty": 4.0, "bends": 2},)
     share, refits = 0.15, True
-
-    @staticmethod
-    def view(genes: Genes) -> View:
-        return genes["view"]
 
     @staticmethod
     def least_work(rows: int, inputs: int, outputs: int) -> float:
@@ -59,7 +54,7 @@ class Linear:
                 errors, total = np.exp(logs) - truth, -(logs * truth).sum(dtype=np.float64)
             return total + (penalty * weights**2).sum() / 2, (errors @ terms + penalty * weights).ravel()
 
-        each = _step_work(*terms.shape, lesson.outputs)
+        each = _step_work(len(terms), terms.shape[1], lesson.outputs)
         steps = {"maxfun": int(np.clip(lesson.allowance / each, FEWEST_STEPS, MOST_STEPS)), "ftol": 1e-6}
         found = minimize(loss, np.zeros(len(truth) * terms.shape[1]), jac=True, method="L-BFGS-B", options=steps)
         weights = found.x.reshape(len(truth), -1).astype(np.float32)
@@ -68,13 +63,6 @@ class Linear:
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         return self.weights @ _terms(inputs, self.bent, self.bends).T
-
-    def content(self) -> dict[str, Any]:
-        return vars(self)
-
-    @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
-        return cls(**content)
 
 
 def _terms(inputs: np.ndarray, bent: np.ndarray, bends: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from evoensemble.members.mixed.family import Family, Genes, Lesson
 from evoensemble.members.mixed.warp import Warp
 
 ROWS_AT_ONCE, INNER_FOLDS = 4096, 10
+WHOLE_BLOCK = 256
+"""Rows are padded to a multiple of it, or matrix products would round a row's answer by how many come with it."""
 
 
 class Genome(NamedTuple):
@@ -62,7 +64,7 @@ class Member:
     def from_content(cls, content: dict[str, Any]) -> Self:
         family, genes, warp = content["genome"]
         genome = Genome(family, genes, warp and Warp(*warp))
-        return cls(**content | {"genome": genome, "models": tuple(map(genome.maker.from_content, content["models"]))})
+        return replace(cls(**content), genome=genome, models=tuple(map(genome.maker.from_content, content["models"])))
 
 
 def inner_folds(rows: Rows, rng: np.random.Generator) -> np.ndarray:
@@ -98,10 +100,10 @@ class MixedMembers:
             places = self.held_out.searchsorted(numbers[~is_new])
             out[..., ~is_new] = [member.unseen[:, places] for member in self.members]
         for rows in np.split(new := np.flatnonzero(is_new), range(ROWS_AT_ONCE, len(new), ROWS_AT_ONCE))[: len(new)]:
-            columns = features[rows]
+            columns = features[np.resize(rows, -(-len(rows) // WHOLE_BLOCK) * WHOLE_BLOCK)]
             means = self.encoder.target_inputs(columns)
             views = {view: self.encoder.encode(columns, means, view) for view in {m.genome.view for m in self.members}}
-            out[..., rows] = [member.outputs(views[member.genome.view]) for member in self.members]
+            out[..., rows] = [member.outputs(views[member.genome.view])[:, : len(rows)] for member in self.members]
         return out
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:

@@ -8,15 +8,14 @@ import numpy as np
 from evoensemble.members.layers.backprop import epoch_work, stretches
 from evoensemble.members.layers.genome import Genome
 from evoensemble.members.layers.network import Columns, Network
-from evoensemble.members.mixed.encoding import View
-from evoensemble.members.mixed.family import Fitted, Genes, Lesson
+from evoensemble.members.mixed.family import Family, Fitted, Genes, Lesson
 
 MULTIPLY_ADDS_A_SECOND, STEP_WORK = 4.2e10, 3e-10
 FEWEST_EPOCHS, CHECKS, PATIENCE = 3, 10, 4
 
 
 @dataclass(frozen=True)
-class Layered:
+class Layered(Family):
     network: Network
 
     genes: ClassVar = {
@@ -41,10 +40,6 @@ class Layered:
         ),
     )
     share, refits = 0.45, False
-
-    @staticmethod
-    def view(genes: Genes) -> View:
-        return genes["view"]
 
     @staticmethod
     def least_work(rows: int, inputs: int, outputs: int) -> float:

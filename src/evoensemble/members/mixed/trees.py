@@ -7,15 +7,14 @@ import numpy as np
 
 from evoensemble.compute.compiled import kernel
 from evoensemble.compute.fastmath import use_wide_vectors
-from evoensemble.members.mixed.encoding import View
-from evoensemble.members.mixed.family import Genes
+from evoensemble.members.mixed.family import Family
 
 ROWS_AT_ONCE, SMALL_TREE = 256, 300
 """Up to that many nodes, it is quicker to put every split to a whole block of rows than to follow each row's path."""
 
 
 @kernel(inline="always")
-def _split_all(block: np.ndarray, first: int, last: int, splits: tuple, nodes: np.ndarray) -> None:
+def _split_all(block: np.ndarray, first: Any, last: Any, splits: tuple, nodes: np.ndarray) -> None:
     columns, thresholds, children = splits
     for node in range(first, last):
         left, right, here = children[node, 0], children[node, 1], np.uint32(node)
@@ -66,7 +65,7 @@ def sum_leaves(
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Family):
     roots: np.ndarray
     firsts: np.ndarray
     """(trees,) the first of the outputs that each adds to."""
@@ -88,10 +87,6 @@ class Trees:
             np.array(part, np.uint32, order="C") for part in (roots, firsts, columns, children)
         )
         return cls(roots, firsts, columns, rounded, children, np.array(values, np.float32, order="C"), width)
-
-    @staticmethod
-    def view(genes: Genes) -> View:
-        return "trees"
 
     def sums(self, inputs: np.ndarray) -> np.ndarray:
         if self.columns.max() >= inputs.shape[1]:

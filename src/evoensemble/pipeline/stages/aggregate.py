@@ -5,9 +5,9 @@ from typing import Any
 
 from evoensemble.analysis.collecting import Collector
 from evoensemble.core.errors import UserError
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import RESULTS_VERSION
+from evoensemble.storage.job import Job
 from evoensemble.storage.spreadsheet import write_csv
 
 

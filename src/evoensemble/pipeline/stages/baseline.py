@@ -1,9 +1,9 @@
 """One competitor, on one split."""
 
 from evoensemble.core.plugins import find
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

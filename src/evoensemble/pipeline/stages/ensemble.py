@@ -5,8 +5,8 @@ from dataclasses import replace
 from evoensemble.core.plugins import find
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.pool import Pool
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

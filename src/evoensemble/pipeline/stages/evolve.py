@@ -10,11 +10,11 @@ from evoensemble.core.members import pack
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.ensembling.pool import Pool
-from evoensemble.pipeline.job import Job, chain
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.run import evolve
 from evoensemble.storage.files import digest, read_json
 from evoensemble.storage.formats import HISTORY
+from evoensemble.storage.job import Job, chain
 
 LOG_EVERY_SECONDS = 10
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """One trial's chosen networks as a model file."""
 
 from evoensemble.models.trial import Trial
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

@@ -2,9 +2,9 @@
 
 from evoensemble.analysis.figures.everything import write_figures
 from evoensemble.analysis.study import StudyResults
-from evoensemble.pipeline.job import Job
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.files import atomic_folder
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

@@ -1,8 +1,8 @@
 """The studies' findings on one page, for the terminal and for the front of the report."""
 
 from evoensemble.analysis.pages import FRONT_PAGE
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_text
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

@@ -2,8 +2,8 @@
 
 from evoensemble.core.plugins import find
 from evoensemble.ensembling.pool import Pool
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import read_json
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

@@ -1,10 +1,10 @@
 """Tables from the trials that have finished, marked as partial."""
 
 from evoensemble.analysis.collecting import Collector
-from evoensemble.pipeline.job import Job
 from evoensemble.pipeline.stages.aggregate import write_results
 from evoensemble.pipeline.stages.tables import make_tables
 from evoensemble.storage.files import atomic_folder, read_json, write_text
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

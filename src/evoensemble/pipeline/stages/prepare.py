@@ -1,8 +1,8 @@
 """One data set under one seed: its split and preprocessing, or a control task's scaling."""
 
 from evoensemble.core.plugins import find
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_json
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

@@ -10,9 +10,9 @@ from optuna import distributions, samplers
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.metrics import direction
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.job import Job
 from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 FEWEST_TO_LEARN_FROM = 2

@@ -3,9 +3,9 @@
 from evoensemble.core.members import unpack
 from evoensemble.core.plugins import find
 from evoensemble.ensembling.pool import Pool
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import HISTORY
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

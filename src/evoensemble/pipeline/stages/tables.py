@@ -5,10 +5,10 @@ from typing import Any
 
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables.everything import write_tables
-from evoensemble.pipeline.job import Job
 from evoensemble.settings.claims import Claim
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.files import atomic_folder
+from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:

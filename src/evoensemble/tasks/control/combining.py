@@ -10,7 +10,7 @@ from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.testing import assess
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 from evoensemble.tasks.control.arena import Arena, episode_seeds, make, random_play
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import write_text
+from evoensemble.storage.job import Job
 from evoensemble.tasks.control.arena import PARTS, Arena, episode_seeds
 from evoensemble.tasks.control.source import GymSource
 

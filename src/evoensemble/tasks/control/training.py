@@ -10,7 +10,7 @@ from evoensemble.core.members import Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 from evoensemble.tasks.control.arena import Arena, episode_seeds
 from evoensemble.tasks.control.episodes import Lineup, Played, decisions, play
 from evoensemble.tasks.control.settings import EpisodeSettings

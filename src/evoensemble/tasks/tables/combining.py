@@ -10,8 +10,8 @@ from evoensemble.ensembling.combining import Algorithm, Team
 from evoensemble.ensembling.pool import Pool, model_content, selection_rows
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
-from evoensemble.pipeline.job import Job
 from evoensemble.storage.formats import MODEL
+from evoensemble.storage.job import Job
 
 Remarks = Callable[[Team, TableSelection, Rows, TableTest], Outcome]
 """What a kind of task adds, given a team, what it was chosen on, all rows but the test's, and its test."""

@@ -21,7 +21,7 @@ from evoensemble.members.agents.boosters import with_typed_columns
 from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 
 
 def _parts(job: Job) -> list[Rows]:

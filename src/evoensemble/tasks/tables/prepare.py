@@ -11,7 +11,7 @@ from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import prepare
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 from evoensemble.storage.spreadsheet import write_csv
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from evoensemble.ensembling.pool import Pool, selection_rows
 from evoensemble.ensembling.selection import Choice, Selection
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 
 SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")
 

@@ -16,7 +16,7 @@ from evoensemble.data.holdout import hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.teams import Teams, row_weights
 from evoensemble.ensembling.voting import answers, decisions
-from evoensemble.pipeline.job import Job
+from evoensemble.storage.job import Job
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.settings import RowSettings
 
