@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evoensemble.analysis.descriptions import Expected, Observed
 from evoensemble.analysis.tidy import COLUMNS
 from evoensemble.analysis.variance import SplitFacts
 from evoensemble.core.errors import UserError
 from evoensemble.core.metrics import direction
+from evoensemble.core.records import Content, Environment, Record
 from evoensemble.data.targets import Numbers, target_of
 from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
@@ -24,12 +27,12 @@ PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
 class Collector:
     """Reads what `expected` lists. A file counts only if it came from exactly the expected settings, code and data."""
 
-    def __init__(self, folder: Path, expected: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, expected: Expected) -> None:
         self.folder, self.missing = folder, list[str]()
         self.experiments = {experiment["label"]: experiment for experiment in expected["experiments"]}
-        self.environments: list[dict[str, Any]] = []
-        self.facts: dict[str, dict[str, Any]] = {}
-        """By data set: its checksums, notes, the first split's numbers of rows, and each seed's `SplitFacts`."""
+        self.environments: list[Environment] = []
+        self.facts: dict[str, Observed] = {}
+        """By data set."""
         self._blocks: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._paid: set[tuple[Any, ...]] = set()
         for pool in expected["pools"]:
@@ -51,7 +54,7 @@ class Collector:
         cells = frames["confusion"].groupby(COLUMNS["confusion"][:-1], sort=False, as_index=False)
         return frames | {"confusion": cells["rows"].sum(), "summary": summarise(frames["trials"])}
 
-    def _read(self, folder: Path, pool: ExpectedPool, seed: int) -> Iterator[tuple[str | None, dict[str, Any]]]:
+    def _read(self, folder: Path, pool: ExpectedPool, seed: int) -> Iterator[tuple[str | None, Content]]:
         """The survey, under None, and each algorithm's outcome."""
         trial = pool.trial(folder, seed)
         for algorithm, digest in [*[(None, pool.survey)] * bool(pool.survey), *pool.algorithms.items()]:
@@ -60,15 +63,13 @@ class Collector:
                 found = OUTCOME.load(path) if algorithm else read_json(path)
             except (UserError, OSError, ValueError):
                 found = None
-            if found is None or [step["digest"] for step in found["record"]["steps"]] != [*pool.chain, digest]:
+            if found is None or chain(found["record"]) != [*pool.chain, digest]:
                 self.missing.append(str(path))
             else:
                 self._costs(folder, pool, seed, algorithm, found["record"])
                 yield algorithm, found
 
-    def _costs(
-        self, folder: Path, pool: ExpectedPool, seed: int, algorithm: str | None, record: dict[str, Any]
-    ) -> None:
+    def _costs(self, folder: Path, pool: ExpectedPool, seed: int, algorithm: str | None, record: Record) -> None:
         for step in record["steps"]:
             names = {"data": pool.data, "seed": seed}
             if step["stage"] != "prepare":
@@ -76,7 +77,7 @@ class Collector:
                 names |= {"config": pool.config, "method": pool.method, "algorithm": last}
             if step["stage"] != "propose" and (key := (folder, step["stage"], *names.values())) not in self._paid:
                 self._paid.add(key)
-                self._blocks["costs"].append(names | step)
+                self._blocks["costs"].append({**names, **step})
             if step["environment"] not in self.environments:
                 self.environments.append(step["environment"])
 
@@ -84,8 +85,9 @@ class Collector:
         trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
         metric, names = self.experiments[pool.data]["metric"], None
         for algorithm, found in self._read(self.folder, pool, seed):
-            record = found["record"]
-            facts = self.facts.setdefault(pool.data, {name: record[name] for name in ("checksums", "notes", "rows")})
+            record: Record = found["record"]
+            first = Observed(checksums=record["checksums"], notes=record["notes"], rows=record["rows"])
+            facts = self.facts.setdefault(pool.data, first)
             if "overrides" in record:
                 facts.setdefault("winners", {})[pool.method] = record["overrides"]
             if algorithm is None:
@@ -107,13 +109,13 @@ class Collector:
             if "jackknife" in found:
                 self._jackknife(row, found["jackknife"], record["rows"])
 
-    def _jackknife(self, names: dict[str, Any], jackknife: dict[str, Any], rows: dict[str, int]) -> None:
+    def _jackknife(self, names: dict[str, Any], jackknife: Content, rows: dict[str, int]) -> None:
         split = SplitFacts(jackknife["test_set"], jackknife["units"], rows["test"], rows["train"] + rows["validation"])
         self.facts[names["data"]].setdefault("splits", {})[str(names["seed"])] = split._asdict()
         scores = jackknife["scores"]
         self._blocks["jackknife"].append(names | {"block": np.arange(len(scores)), "test_score": scores})
 
-    def _survey(self, trial: dict[str, Any], found: dict[str, Any]) -> None:
+    def _survey(self, trial: dict[str, Any], found: Content) -> None:
         self._blocks["pools"].append(trial | {"members": found["size"]} | found["diversity"])
         self._blocks["snapshots"] += [trial | snapshot for snapshot in found["snapshots"]]
         if found["history"]:
@@ -123,7 +125,7 @@ class Collector:
                 trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
             )
 
-    def _outcome(self, row: dict[str, Any], found: dict[str, Any], names: list[str] | None, unit: float) -> None:
+    def _outcome(self, row: dict[str, Any], found: Content, names: list[str] | None, unit: float) -> None:
         if "curve" in found:
             self._blocks["curves"].append(
                 row | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))

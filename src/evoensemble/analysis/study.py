@@ -34,10 +34,8 @@ class Variant(NamedTuple):
 class StudyResults:
     def __init__(self, folder: Path, show: Presentation) -> None:
         self.folder, self.show, self.description = folder, show, read_description(folder)
-        self.name: str = self.description["study"]
-        self.experiments: dict[str, dict[str, Any]] = {
-            experiment["label"]: experiment for experiment in self.description["experiments"]
-        }
+        self.name = self.description["study"]
+        self.experiments = {experiment["label"]: experiment for experiment in self.description["experiments"]}
         self._frames: dict[str, pd.DataFrame] = {}
 
     def frame(self, name: str) -> pd.DataFrame:

@@ -2,10 +2,10 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from evoensemble.analysis.descriptions import StudyDescription
 from evoensemble.core.errors import UserError
 from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import RESULTS_VERSION
@@ -44,7 +44,7 @@ COLUMNS = {
 TEXT = [*ROW, "name", "true", "predicted"]
 
 
-def read_description(folder: Path) -> dict[str, Any]:
+def read_description(folder: Path) -> StudyDescription:
     try:
         description = read_json(folder / "study.json")
     except (OSError, ValueError):

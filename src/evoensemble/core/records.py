@@ -1,8 +1,58 @@
-"""What a task reports of a trial. Scores are in the metric's own direction."""
+"""The records that pass between a trial's jobs. Scores are in the metric's own direction."""
 
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-import numpy as np
+if TYPE_CHECKING:  # a job starts without NumPy
+    import numpy as np
+
+Content = dict[str, Any]
+"""JSON-like values and arrays on their way to or from a file. Only the class that wrote them looks inside."""
+
+
+class Environment(TypedDict):
+    versions: dict[str, str]
+    commit: str | None
+
+
+class Step(TypedDict):
+    """One job."""
+
+    stage: str
+    digest: str
+    environment: Environment
+    cpu_seconds: float
+    wall_seconds: float
+    max_mb: float
+
+
+class Facts(TypedDict, total=False):
+    """What `prepare` found of the data."""
+
+    rows: dict[str, int]
+    notes: list[str]
+    checksums: dict[str, str]
+
+
+class Record(Facts, total=False):
+    """What a result came from."""
+
+    steps: list[Step]
+    overrides: dict[str, Any]
+    """The settings that a sweep chose."""
+    ensembling: dict[str, dict[str, Any]]
+    """Those of them that are for an algorithm, by its label."""
+
+
+class Description(TypedDict, total=False):
+    """Of a split: all that a finished ensemble needs besides members and a combiner. Each task fills its part."""
+
+    preprocessing: Content
+    target: str
+    classes: "list[Any] | np.ndarray"
+    centre: float
+    spread: float
+    calibration: Content
+    arena: Content
 
 
 class Outcome(TypedDict, total=False):
@@ -12,25 +62,25 @@ class Outcome(TypedDict, total=False):
     test_score: float
     test_score_best_size: float | None
     selection_score: float
-    curve: np.ndarray
+    curve: "np.ndarray"
     """(3, sizes): sizes, selection scores and test scores."""
-    combiner: dict[str, Any]
-    details: dict[str, Any]
-    refitted: dict[str, Any]
-    model: dict[str, Any]
+    combiner: Content
+    details: Content
+    refitted: Content
+    model: Description
     """What its model needs besides the pool's description."""
     model_bytes: int
     ambiguity: dict[str, float]
     """A mean's squared error on the test rows, and its two parts."""
-    predictions: np.ndarray | None
-    labels: np.ndarray
-    target: dict[str, Any]
-    jackknife: dict[str, Any]
+    predictions: "np.ndarray | None"
+    labels: "np.ndarray"
+    target: Content
+    jackknife: Content
 
 
 class Survey(TypedDict):
     """Of one pool."""
 
     snapshots: list[dict[str, float]]
-    members: dict[str, np.ndarray]
+    members: "dict[str, np.ndarray]"
     diversity: dict[str, float]

@@ -5,13 +5,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 
 from evoensemble.core.costs import Size
 from evoensemble.core.members import Members, Vote
 from evoensemble.core.parts import Settings
+from evoensemble.core.records import Content
 
 if TYPE_CHECKING:
     from evoensemble.data.rows import Rows
@@ -168,11 +169,11 @@ class Search(ABC):
         return Evaluated(members, values, self.tell(values) | judge.record())
 
     @abstractmethod
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Content:
         """All that the next generation depends on, as JSON-like values and arrays."""
 
     @abstractmethod
-    def restore(self, state: dict[str, Any]) -> None: ...
+    def restore(self, state: Content) -> None: ...
 
     def finish(self, evolved: Evolved) -> Evolved:
         return evolved

@@ -11,6 +11,7 @@ from evoensemble.core.entries import Named
 from evoensemble.core.metrics import Metric, metric_named
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import find
+from evoensemble.core.records import Description
 
 
 class Preparation(NamedTuple):
@@ -97,6 +98,6 @@ def kind_of(metric: str) -> type[TaskKind]:
     return find(TASKS[metric_named(metric).task])
 
 
-def kind_described(description: dict[str, Any]) -> type[TaskKind]:
+def kind_described(description: Description) -> type[TaskKind]:
     """That of a stored model or pool."""
     return {kind.mark in description: kind for kind in map(find, TASKS.values())}[True]

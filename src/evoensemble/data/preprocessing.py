@@ -1,11 +1,12 @@
 """Imputation, scaling and encoding, fitted on training rows and stored as plain values."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
+from evoensemble.core.records import Content
 from evoensemble.data.calendar import CALENDAR, calendar_parts
 from evoensemble.data.cells import Column
 from evoensemble.data.familiarity import Familiar, Tally
@@ -18,14 +19,22 @@ FURTHEST = 1e6
 """Standard deviations. Beyond them, float32 sums could overflow."""
 
 
+class ColumnStep(TypedDict, total=False):
+    """The `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps."""
+
+    levels: list[str]
+    fill: float
+    centre: float
+    spread: float
+    flag: bool
+    bounds: tuple[float, float]
+    """Only for a column that had a wild value. Its numbers are clipped to them first."""
+
+
 @dataclass(frozen=True)
 class Preprocessing:
     schema: Schema
-    steps: dict[str, dict[str, Any]]
-    """By column: the `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps.
-
-    A column that had a wild value also has `bounds`, to which its numbers are clipped first.
-    """
+    steps: dict[str, ColumnStep]
     familiar: dict[str, Familiar] | None = None
     """Models up to format 2 lack it."""
     rarer: dict[str, list[str]] | None = None
@@ -33,7 +42,7 @@ class Preprocessing:
 
     @classmethod
     def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
-        steps: dict[str, dict[str, Any]] = {}
+        steps: dict[str, ColumnStep] = {}
         familiar, rarer = {}, {}
         for column in schema.used:
             name, series = column.name, values[column.name]
@@ -51,7 +60,8 @@ class Preprocessing:
             filled = np.where(gaps, fill, numbers)
             centre, spread = (float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0) if scale else (0, 1)
             steps[name] = {"fill": fill, "centre": centre, "spread": spread or 1.0, "flag": scale and bool(gaps.any())}
-            steps[name] |= {"bounds": bounds} if bounds else {}
+            if bounds:
+                steps[name]["bounds"] = bounds
             familiar[name] = Familiar.of_numbers(numbers[~gaps], len(numbers))
         return cls(schema, steps, familiar, rarer)
 
@@ -126,7 +136,7 @@ class Preprocessing:
                 tally.add(column.name, series, levels)
         return np.stack(parts, axis=1, dtype=np.float32)
 
-    def content(self) -> dict[str, Any]:
+    def content(self) -> Content:
         schema = {name: value for name, value in asdict(self.schema).items() if name != "notes"}
         familiar = [(name, asdict(usual)) for name, usual in (self.familiar or {}).items()]
         return schema | {
@@ -136,7 +146,7 @@ class Preprocessing:
         }
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         columns = tuple(Column(**column | {"name": _text(column["name"])}) for column in content["columns"])
         steps = {_text(name): step for name, step in content["steps"]}
         remembered = {name: content[name] for name in ("missing", "date_format", "is_old") if name in content}
@@ -144,7 +154,7 @@ class Preprocessing:
         return cls(Schema(columns, **remembered), steps, familiar or None, dict(content.get("rarer") or ()))
 
 
-def _scaled(numbers: np.ndarray, step: dict[str, Any]) -> np.ndarray:
+def _scaled(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
     return ((numbers - step["centre"]) / step["spread"]).clip(-FURTHEST, FURTHEST)
 
 
@@ -153,7 +163,7 @@ def _text(name: str | list[str]) -> str:
     return name if isinstance(name, str) else str(tuple(name))
 
 
-def _surmised(step: dict[str, Any]) -> Familiar:
+def _surmised(step: ColumnStep) -> Familiar:
     """As much as an older model's step tells of its training values."""
     if "levels" in step:
         return Familiar(float("" in step["levels"]), float(len(step["levels"]) == MOST_CATEGORIES))

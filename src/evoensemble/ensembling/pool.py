@@ -1,11 +1,12 @@
 """The pool: what makers of members write, and what combiners read."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from evoensemble.core.members import Members, pack, reads_columns, unpack
+from evoensemble.core.records import Content, Description, Record
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.storage.files import PathLike
@@ -15,11 +16,10 @@ from evoensemble.storage.formats import POOL
 @dataclass(frozen=True)
 class Pool:
     members: Members
-    description: dict[str, Any]
-    """The split's preprocessing and classes, or its arena: all that an exported ensemble needs besides members."""
+    description: Description
     held_out: np.ndarray | None = None
     """Positions of the training rows that no gradient saw."""
-    record: dict[str, Any] = field(default_factory=dict)
+    record: Record = field(default_factory=Record)
     """What it was made from, and at what cost."""
 
     def save(self, path: PathLike) -> None:
@@ -38,7 +38,7 @@ def selection_rows(train: Rows, validation: Rows | None, held_out: np.ndarray | 
     return train if held_out is None else train.take(held_out)
 
 
-def model_content(members: Members, combiner: Combiner, description: dict[str, Any]) -> dict[str, Any]:
+def model_content(members: Members, combiner: Combiner, description: Description) -> Content:
     """What a table's model file holds. The rarer categories can be thousands, so they stay only where they are read."""
     preprocessing = description["preprocessing"] | ({} if reads_columns(members) else {"rarer": None})
-    return {"members": pack(members), "combiner": combiner.content()} | description | {"preprocessing": preprocessing}
+    return {"members": pack(members), "combiner": combiner.content(), **description, "preprocessing": preprocessing}

@@ -1,12 +1,13 @@
 """Cross-validated members, for tables that are too small to spare rows for fitness."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import log_softmax
 
 from evoensemble.core.members import NUMERIC, Vote
+from evoensemble.core.records import Content
 from evoensemble.data.rows import Rows
 from evoensemble.members.layers.members import LayerMembers
 from evoensemble.members.layers.network import Network
@@ -68,11 +69,11 @@ class FoldedMembers:
     def join(self, other: Self) -> Self:
         return replace(self, folds=tuple(mine.join(more) for mine, more in zip(self.folds, other.folds, strict=True)))
 
-    def content(self) -> dict[str, Any]:
+    def content(self) -> Content:
         return {"folds": [fold.content() for fold in self.folds], "unseen": list(self.unseen)}
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         folds = tuple(map(LayerMembers.from_content, content["folds"]))
         if len({(len(fold), fold.shape) for fold in folds}) != 1 or len(content["unseen"]) > len(folds):
             raise ValueError("the folds do not fit together")

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.core.errors import UserError, listed
 from evoensemble.core.members import Members
+from evoensemble.core.records import Description
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.models.table import TableModel
@@ -25,11 +26,11 @@ class Model(TableModel):
         return cls(trained.members, trained.combiner, preprocessing, classes, target=target)
 
     @classmethod
-    def assembled(cls, members: Members, combiner: Combiner, description: dict[str, Any]) -> Self:
+    def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
         return cls(members, combiner, preprocessing, np.array(description["classes"]), target=description["target"])
 
-    def _description(self) -> dict[str, Any]:
+    def _description(self) -> Description:
         return {"classes": self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_}
 
     @property

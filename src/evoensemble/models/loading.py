@@ -1,10 +1,11 @@
 """Opening a model file."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import Members, unpack
 from evoensemble.core.plugins import find
+from evoensemble.core.records import Description
 from evoensemble.core.tasks import kind_described
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.storage.files import PathLike
@@ -24,12 +25,13 @@ def load(path: PathLike) -> "Model | RegressionModel | Policy":
     """
     content = MODEL.load(path)
     try:
-        return assemble(unpack(content["members"]), Combiner.from_content(content["combiner"]), content)
+        members, combiner = unpack(content["members"]), Combiner.from_content(content["combiner"])
+        return assemble(members, combiner, cast(Description, content))
     except (KeyError, IndexError, TypeError, ValueError, AttributeError):
         raise UserError(f"{path} is damaged: its parts do not fit together. Restore it, or make it again.") from None
 
 
-def assemble(members: Members, combiner: Combiner, description: dict[str, Any]) -> "Model | RegressionModel | Policy":
+def assemble(members: Members, combiner: Combiner, description: Description) -> "Model | RegressionModel | Policy":
     """`description` is that of the split or the arena which the members come from."""
     model = find(kind_described(description).model).assembled(members, combiner, description)
     if getattr(members, "shape", None) != model.shape or combiner.weights.shape != (len(members),):

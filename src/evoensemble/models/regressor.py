@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import Members
+from evoensemble.core.records import Description
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.targets import Numbers, Target
 from evoensemble.ensembling.calibration import Calibration, calibrate
@@ -28,13 +29,13 @@ class RegressionModel(TableModel):
         return cls(trained.members, trained.combiner, preprocessing, trained.rows.target, calibration, target=target)
 
     @classmethod
-    def assembled(cls, members: Members, combiner: Combiner, description: dict[str, Any]) -> Self:
+    def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
         units, calibration = Numbers(description["centre"], description["spread"]), description["calibration"]
         return cls(members, combiner, preprocessing, units, Calibration(**calibration), target=description["target"])
 
-    def _description(self) -> dict[str, Any]:
-        return vars(self.units) | {"calibration": vars(self.calibration)}
+    def _description(self) -> Description:
+        return {"centre": self.units.centre, "spread": self.units.spread, "calibration": vars(self.calibration)}
 
     @property
     def output_names(self) -> list[str]:

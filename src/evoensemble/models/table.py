@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.core.members import Members, reads_columns
+from evoensemble.core.records import Description
 from evoensemble.data.familiarity import Tally
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
@@ -48,7 +49,7 @@ class TableModel(ABC):
         """What `predict` writes. It refuses what this kind of model cannot give."""
 
     @abstractmethod
-    def _description(self) -> dict[str, Any]:
+    def _description(self) -> Description:
         """What this kind stores, for its `assembled`."""
 
     @property
@@ -81,5 +82,9 @@ class TableModel(ABC):
         )
 
     def save(self, path: PathLike) -> None:
-        about = {"preprocessing": self.preprocessing.content(), **self._description(), "target": self.target}
+        about: Description = {
+            "preprocessing": self.preprocessing.content(),
+            **self._description(),
+            "target": self.target,
+        }
         MODEL.save(path, model_content(self.members, self.combiner, about))

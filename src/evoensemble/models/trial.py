@@ -7,6 +7,7 @@ import pandas as pd
 
 from evoensemble.core.errors import UserError, suggest
 from evoensemble.core.members import unpack
+from evoensemble.core.records import Content
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.voting import Combiner, probabilities
@@ -23,7 +24,7 @@ class Trial:
     def _pool(self) -> Pool:
         return Pool.load(self._files.agents if self._files.agents.exists() else self._files.pool)
 
-    def _outcome(self, algorithm: str) -> dict[str, Any]:
+    def _outcome(self, algorithm: str) -> Content:
         path = self._files.outcome(algorithm)
         if path.parent.is_dir() and not path.exists():
             raise UserError(

@@ -9,6 +9,7 @@ from typing import Any
 
 from evoensemble.core.catalogue import ALGORITHMS, METRICS
 from evoensemble.core.costs import Cost
+from evoensemble.core.records import Content, Environment
 from evoensemble.pipeline.digests import module_of
 from evoensemble.pipeline.sweeps import plan_sweep
 from evoensemble.pipeline.trials import Trials
@@ -17,6 +18,7 @@ from evoensemble.settings.configuration import read_configuration
 from evoensemble.settings.studies import SEARCH_SEEDS, Experiment, Study
 from evoensemble.settings.sweeps import ranking_algorithm
 from evoensemble.storage.files import checksum
+from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 
 PACKAGES = (
@@ -80,14 +82,14 @@ class Plan(Units):
         self.add(("export", name), self.define(name, "export", {}), Cost(2, 700), models=_models(RESULTS / name, study))
 
     def freeze(self, workflow: Path) -> None:
-        run = {
-            "versions": {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()},
-            "commit": _commit(workflow),
-        }
-        self.schedule.freeze(self.contents, {"environment": run, "checkpoint_seconds": self.top.checkpoint_seconds})
+        versions = {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()}
+        environment = Environment(versions=versions, commit=_commit(workflow))
+        self.schedule.freeze(
+            self.contents, Run(environment=environment, checkpoint_seconds=self.top.checkpoint_seconds)
+        )
 
 
-def _resolved(experiment: Experiment) -> dict[str, Any]:
+def _resolved(experiment: Experiment) -> Content:
     """As study.json gives it."""
     about = {name: value for name, value in vars(experiment).items() if name != "task"}
     return about | {"task": experiment.task.name, "source": experiment.task.source, "split": experiment.task.split}

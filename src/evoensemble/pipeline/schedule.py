@@ -6,9 +6,11 @@ import os
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypedDict
 
+from evoensemble.core.records import Content
 from evoensemble.storage.files import read_json, write_json
+from evoensemble.storage.job import Run
 from evoensemble.storage.layout import RESULTS
 
 VARIABLE = "EVOENSEMBLE_RUN"
@@ -18,10 +20,32 @@ SUBMISSION_SECONDS, SUBMISSION_CORES = 1200, 4
 """The work that short jobs are grouped into, and the cores that they share."""
 
 
+class Extras(TypedDict, total=False):
+    """What only some rules look up."""
+
+    inputs: list[str]
+    threads: int
+    maker: str
+    """Of a pool: the rule that makes it. `algorithms` gives the settings file of each that combines it."""
+    algorithms: dict[str, str]
+    seeds: list[int]
+    data: list[str]
+    models: list[str]
+
+
+class Unit(Extras):
+    """Jobs that share a settings file, an estimate and a batch."""
+
+    settings: str
+    seconds: float
+    megabytes: float
+    batch: str | None
+
+
 @dataclass
 class Schedule:
-    units: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By rule, study and the wildcards that select it: a settings file, an estimate, further inputs and a batch."""
+    units: dict[str, Unit] = field(default_factory=dict)
+    """By rule, study and the wildcards that select it."""
     targets: dict[str, list[str]] = field(default_factory=dict)
     """By study: what its `aggregate` reads."""
     studies: list[str] = field(default_factory=list)
@@ -31,17 +55,17 @@ class Schedule:
     max_megabytes: int | None = None
     max_cores: int = SUBMISSION_CORES
 
-    def unit(self, rule: str, *names: str) -> dict[str, Any]:
+    def unit(self, rule: str, *names: str) -> Unit:
         return self.units["/".join((rule, *names))]
 
-    def minutes(self, unit: dict[str, Any], attempt: int) -> int:
+    def minutes(self, unit: Unit, attempt: int) -> int:
         """Doubles with each attempt, until the whole submission has reached the limit."""
         first, batch = math.ceil(RESERVE * unit["seconds"] / 60), self.group(unit)
         each, depth = self._trial_minutes(batch) if batch else (0, first)
         whole = depth + (each * self.trials_per_submission(batch) if batch else 0)
         return int(min(first * 2 ** (attempt - 1), first * (self.max_minutes or math.inf) / whole))
 
-    def megabytes(self, unit: dict[str, Any], attempt: int) -> int:
+    def megabytes(self, unit: Unit, attempt: int) -> int:
         lanes = self.lanes[batch] if (batch := self.group(unit)) else 1
         return int(min(_first_megabytes(unit) * 2 ** (attempt - 1), (self.max_megabytes or math.inf) / lanes))
 
@@ -68,8 +92,8 @@ class Schedule:
         fitting = max(limit / 4 - depth, each if 2 * (depth + each) <= limit else 0) / each
         return int(min(SUBMISSION_SECONDS / self.batches[batch][0], fitting))
 
-    def group(self, unit: dict[str, Any]) -> str | None:
-        return unit["batch"] if unit.get("batch") and self.trials_per_submission(unit["batch"]) else None
+    def group(self, unit: Unit) -> str | None:
+        return batch if (batch := unit.get("batch")) and self.trials_per_submission(batch) else None
 
     def retries(self) -> int | None:
         """Enough for the longest trial to finish within the cluster's limit. None leaves it to the profile."""
@@ -80,7 +104,7 @@ class Schedule:
             else None
         )
 
-    def freeze(self, contents: dict[str, Any], run: dict[str, Any]) -> None:
+    def freeze(self, contents: dict[str, Content], run: Run) -> None:
         """Write all that jobs will read, and tell them where it is."""
         folder = Path(".snakemake", "evoensemble", os.urandom(8).hex()).absolute()
         write_json(folder / "schedule.json", asdict(self))
@@ -98,5 +122,5 @@ def settings_file(study: str, unit: str, digest: str) -> str:
     return f"{RESULTS}/{study}/settings/{unit}/{digest}.json"
 
 
-def _first_megabytes(unit: dict[str, Any]) -> int:
+def _first_megabytes(unit: Unit) -> int:
     return math.ceil(unit["megabytes"] * 1.3 / 100) * 100

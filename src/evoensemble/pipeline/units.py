@@ -6,19 +6,20 @@ When a setting, the code or the data changes, the unit has a new file, and Snake
 import json
 from collections.abc import Iterable
 from dataclasses import is_dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from evoensemble.core.costs import Cost
 from evoensemble.core.parts import Settings
+from evoensemble.core.records import Content
 from evoensemble.pipeline.digests import code_digest
-from evoensemble.pipeline.schedule import Schedule, settings_file
+from evoensemble.pipeline.schedule import Extras, Schedule, Unit, settings_file
 from evoensemble.storage.files import digest
 
 
 class Units:
     def __init__(self) -> None:
         self.schedule = Schedule()
-        self.contents: dict[str, Any] = {}
+        self.contents: dict[str, Content] = {}
         self.files: dict[str, dict[str, None]] = {}
         """Each study's settings files."""
 
@@ -32,16 +33,13 @@ class Units:
         self.files.setdefault(study.partition("/")[0], {})[file] = None
         return file
 
-    def add(self, key: Iterable[str], settings: str, cost: Cost, batch: str | None = None, **more: Any) -> None:
+    def add(
+        self, key: Iterable[str], settings: str, cost: Cost, batch: str | None = None, **more: Unpack[Extras]
+    ) -> None:
         """Let the jobs that `key` selects read that settings file."""
         batch = batch and batch.replace("/", "_")
-        self.schedule.units["/".join(key)] = {
-            "settings": settings,
-            **cost._asdict(),
-            "batch": batch,
-            "inputs": [],
-            **more,
-        }
+        unit: Unit = {"settings": settings, "seconds": cost.seconds, "megabytes": cost.megabytes, "batch": batch}
+        self.schedule.units["/".join(key)] = {**unit, "inputs": [], **more}
 
     def size_batch(self, batch: str, costs: list[Cost]) -> None:
         self.schedule.batches[batch.replace("/", "_")] = [sum(cost.seconds for cost in costs), len(costs)]

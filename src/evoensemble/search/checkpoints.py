@@ -4,13 +4,25 @@ import logging
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from evoensemble.core.errors import UserError
+from evoensemble.core.records import Content
 from evoensemble.storage.container import Format
 
 FORMAT = Format("checkpoint", 3)
 log = logging.getLogger(__name__)
+
+
+class FitnessState(TypedDict):
+    knows_last: bool
+    memory: NotRequired[Any]
+
+
+class RunState(FitnessState):
+    generation: int
+    search: Content
+    chronicle: Content
 
 
 @dataclass
@@ -26,14 +38,14 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() - self._saved >= self.every_seconds
 
-    def save(self, state: dict[str, Any], horizon: int | None) -> None:
+    def save(self, state: RunState, horizon: int | None) -> None:
         """`horizon` is the run's number of generations, if the state depends on it."""
         seconds = self.earlier_seconds + time.process_time()
         content = {"fingerprint": self.fingerprint, "horizon": horizon, "seconds": seconds, "state": state}
         FORMAT.save(self.path, content)
         self._saved = time.monotonic()
 
-    def load(self, generations: int) -> dict[str, Any] | None:
+    def load(self, generations: int) -> RunState | None:
         """The state, if a run of `generations` would have passed through it."""
         if not self.path.exists():
             return None

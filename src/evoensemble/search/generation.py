@@ -10,6 +10,7 @@ from evoensemble.core.errors import UserError
 from evoensemble.core.parts import Settings, all_models, names_of
 from evoensemble.core.plugins import Plugin
 from evoensemble.core.search import Judge, RowJudge
+from evoensemble.search.checkpoints import FitnessState
 from evoensemble.search.memory import restored, stored
 from evoensemble.search.sampling import TeamSettings, sample_teams, team_size
 from evoensemble.search.settings import RunSettings
@@ -47,14 +48,14 @@ class Fitness:
         self.state()  # what no checkpoint could hold is refused now, and not in the first long run
         return fitness.astype(np.float64)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> FitnessState:
         try:
             return {"knows_last": self.knows_last, "memory": stored(self.memory)}
         except TypeError as error:
             allowed = "numbers, text, arrays, and lists, tuples, sets and dictionaries of them"
             raise self.heuristic.fault(f"put a {error} in `memory`, which can hold only {allowed}") from None
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: FitnessState) -> None:
         self.knows_last, self.memory = state["knows_last"], restored(state.get("memory", stored({})))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
@@ -11,6 +11,7 @@ from evoensemble.compute.seeds import stream
 from evoensemble.core.costs import Size
 from evoensemble.core.members import Members
 from evoensemble.core.parts import LABELLED_ROWS, Settings
+from evoensemble.core.records import Content
 from evoensemble.core.search import Evolved, RowTask, Search
 from evoensemble.data.holdout import cut_into_folds, hold_out
 from evoensemble.members.folded import FoldedMembers
@@ -120,11 +121,11 @@ class LayerSearch(Search):
             plans.append((child, parent if inherits else None))
         return plans
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Content:
         first, *others = (fold.content() for fold in self.folds)
         return {"members": first, "other_folds": others, "scores": self.scores}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Content) -> None:
         self.folds = [LayerMembers.from_content(fold) for fold in (state["members"], *state.get("other_folds", ()))]
         self.scores = state["scores"]
 

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from evoensemble.core.members import Members, pack, unpack
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
+from evoensemble.core.records import Content
 from evoensemble.core.search import Evaluated, Evolved, Progress, Search
-from evoensemble.search.checkpoints import Checkpoint
+from evoensemble.search.checkpoints import Checkpoint, RunState
 from evoensemble.search.generation import Fitness
 from evoensemble.search.settings import ArchiveSettings, RunSettings
 
@@ -50,11 +50,11 @@ class Chronicle:
             fittest = np.argsort(-fitness, kind="stable")[: self.archive_members]
             self.kept["archive"][generation] = members.take(fittest)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Content:
         kept = {name: [(at, pack(members)) for at, members in shelf.items()] for name, shelf in self.kept.items()}
         return {"history": self.history, "kept": kept}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Content) -> None:
         self.history = state["history"]
         for name, shelf in state["kept"].items():
             self.kept[name] = {
@@ -88,8 +88,10 @@ def evolve(
     for generation in range(done + 1, last + 1):
         chronicle.add(generation, search.advance(generation, fitness))
         if checkpoint and (generation == last or checkpoint.is_due()):
-            state = {"generation": generation, "search": search.state(), "chronicle": chronicle.state()}
-            checkpoint.save(state | fitness.state(), horizon=last if is_planned or fitness.knows_last else None)
+            state = RunState(
+                generation=generation, search=search.state(), chronicle=chronicle.state(), **fitness.state()
+            )
+            checkpoint.save(state, horizon=last if is_planned or fitness.knows_last else None)
         if progress:
             progress(generation, last)
         if search.is_late:

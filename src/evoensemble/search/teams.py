@@ -1,11 +1,10 @@
 """OET-style team evolution: a grid in which a row is a team and a column an island."""
 
-from typing import Any
-
 import numpy as np
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.parts import Settings
+from evoensemble.core.records import Content
 from evoensemble.core.search import Evaluated, Search, Task
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
@@ -78,10 +77,10 @@ class Island(Search):
             changed = self.members.take(self.grid[rows].ravel())
             self.together[rows] = task.judge(changed, generation).teams(self.grid[: len(rows)])
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Content:
         return {"members": self.members.content(), "own": self.own, "together": self.together}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Content) -> None:
         self.members = NeatMembers.from_content(state["members"])
         self.own, self.together = state["own"], state["together"]
 

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from annotated_types import Gt
+
+from evoensemble.core.records import Content
 
 Verdict = Literal["holds", "does not hold", "cannot tell"]
 
@@ -37,7 +39,7 @@ class Claim:
     """The data sets on which it is judged. By default, each of the study's."""
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         return replace(cls(**content), first=Side(**content["first"]), second=Side(**content["second"]))
 
     def problems(self) -> list[str]:

@@ -1,9 +1,11 @@
 """How a study's results are shown. These settings rerun only its tables and figures."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from annotated_types import Ge, Le
+
+from evoensemble.core.records import Content
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,7 @@ class Presentation:
     """Published figures, which the tables show in a column of their own."""
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         return replace(cls(**content), published=[Published(**entry) for entry in content["published"]])
 
     def problems(self) -> list[str]:

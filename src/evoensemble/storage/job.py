@@ -5,11 +5,19 @@ import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from evoensemble.core.errors import UserError
+from evoensemble.core.records import Environment, Record, Step
 from evoensemble.storage.files import checksum
 from evoensemble.storage.layout import RESULTS, SplitFiles, TrialFiles
+
+
+class Run(TypedDict):
+    """What the run's jobs share, and their results do not depend on."""
+
+    environment: Environment
+    checkpoint_seconds: float
 
 
 @dataclass(frozen=True)
@@ -21,8 +29,7 @@ class Job:
     outputs: list[Path]
     threads: int
     minutes: int
-    run: dict[str, Any]
-    """What the run's jobs share, and their results do not depend on."""
+    run: Run
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -59,15 +66,21 @@ class Job:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         return time.process_time(), time.monotonic() - self.started, peak
 
-    def record(self, *upstream: dict[str, Any], earlier_seconds: float = 0.0, **more: Any) -> dict[str, Any]:
+    def record(self, *upstream: Record, earlier_seconds: float = 0.0, **more: Any) -> Record:
         """What a result came from: the digests of each stage so far, and their costs and software."""
         cpu, wall, peak = self.cost()
-        cost = {"cpu_seconds": cpu + earlier_seconds, "wall_seconds": wall, "max_mb": peak}
-        step = {"stage": self.stage, "digest": self.digest, "environment": self.run["environment"]}
+        step = Step(
+            stage=self.stage,
+            digest=self.digest,
+            environment=self.run["environment"],
+            cpu_seconds=round(cpu + earlier_seconds, 3),
+            wall_seconds=round(wall, 3),
+            max_mb=round(peak, 3),
+        )
         inherited = {key: value for record in upstream for key, value in record.items()}
-        steps = [step for record in upstream for step in record["steps"]]
-        return inherited | more | {"steps": [*steps, step | {name: round(value, 3) for name, value in cost.items()}]}
+        steps = [earlier for record in upstream for earlier in record["steps"]]
+        return cast(Record, inherited | more | {"steps": [*steps, step]})
 
 
-def chain(record: dict[str, Any]) -> list[str]:
+def chain(record: Record) -> list[str]:
     return [step["digest"] for step in record["steps"]]

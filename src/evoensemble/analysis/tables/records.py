@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from evoensemble.analysis.descriptions import Entry
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables.scores import names_of
 from evoensemble.analysis.tables.table import Table
@@ -16,7 +17,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _entries(entries: list[dict[str, Any]]) -> str:
+def _entries(entries: list[Entry]) -> str:
     options = [entry["options"] | {"size": entry.get("size")} for entry in entries]
     return "; ".join(
         entry["label"] + (f" ({_text(given)})" if _text(given) else "")
@@ -28,7 +29,7 @@ def settings(study: StudyResults) -> Table:
     seeds = study.description["seeds"]
     rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
     for data, experiment in study.experiments.items():
-        found = {
+        found: dict[str, object] = {
             "source": experiment["source"],
             "task": study.task(data).name,
             "metric": experiment["metric"],

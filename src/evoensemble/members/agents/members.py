@@ -1,12 +1,13 @@
 """Agents as members of a pool: only their predictions."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import Vote
+from evoensemble.core.records import Content
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class Predictions:
         both = np.concatenate([self.probabilities, other.probabilities])
         return replace(self, names=self.names + other.names, probabilities=both)
 
-    def content(self) -> dict[str, Any]:
+    def content(self) -> Content:
         return {"names": self.names, "probabilities": self.probabilities, "numbers": self.numbers}
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         return cls(tuple(content["names"]), content["probabilities"], content["numbers"])

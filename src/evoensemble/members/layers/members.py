@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.compute.threads import share
 from evoensemble.core.members import Vote
+from evoensemble.core.records import Content
 from evoensemble.data.rows import Rows
 from evoensemble.members.layers.backprop import epoch_work, train
 from evoensemble.members.layers.network import Network
@@ -69,12 +70,12 @@ class LayerMembers:
     def join(self, other: Self) -> Self:
         return replace(self, networks=self.networks + other.networks)
 
-    def content(self) -> dict[str, Any]:
+    def content(self) -> Content:
         networks = [network.content() for network in self.networks]
         return {"networks": networks, "vote": self.vote, "schooling": self.regime._asdict()}
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         return cls(
             tuple(map(Network.from_content, content["networks"])), content["vote"], Regime(**content["schooling"])
         )

@@ -6,5 +6,5 @@ from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:
-    description = find(job.settings["task"])(job)
-    write_json(job.split.description, description | {"record": job.record(**description.pop("facts"))})
+    description, facts = find(job.settings["task"])(job)
+    write_json(job.split.description, description | {"record": job.record(**facts)})

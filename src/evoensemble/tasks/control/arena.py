@@ -13,6 +13,7 @@ from gymnasium import spaces
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.core.plugins import allow_local_imports
+from evoensemble.core.records import Content
 from evoensemble.tasks.control.observations import layout_of, space_of
 from evoensemble.tasks.control.source import GymSource
 
@@ -116,11 +117,11 @@ class Arena:
         ends = np.where(shares < 0.5, low, high)
         return np.where(inside, np.where(inside, actions, 0).round().astype(low.dtype), ends)
 
-    def content(self) -> dict[str, Any]:
+    def content(self) -> Content:
         return asdict(self) | {"dtype": None if self.bounds is None else self.bounds.dtype.name}
 
     @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
+    def from_content(cls, content: Content) -> Self:
         bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
         scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
         return cls(

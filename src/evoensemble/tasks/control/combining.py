@@ -1,11 +1,11 @@
 """Combining policies, and their baseline."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from evoensemble.core.members import Members
-from evoensemble.core.records import Outcome, Survey
+from evoensemble.core.records import Description, Outcome, Survey
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.testing import assess
@@ -26,7 +26,7 @@ def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
     return {"snapshots": [], "members": {}, "diversity": {}}
 
 
-def baseline(job: Job, description: dict[str, Any]) -> Outcome:
+def baseline(job: Job, description: Description) -> Outcome:
     """Random actions, on the test episodes."""
     source, totals = Arena.from_content(description["arena"]).source, []
     for seed in episode_seeds(job.seed, "test", source.test_episodes):

@@ -8,6 +8,7 @@ import numpy as np
 
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import pack
+from evoensemble.core.records import Description
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.storage.files import PathLike
@@ -25,7 +26,7 @@ class Policy:
     arena: Arena
 
     @classmethod
-    def assembled(cls, members: NeatMembers, combiner: Combiner, description: dict[str, Any]) -> Self:
+    def assembled(cls, members: NeatMembers, combiner: Combiner, description: Description) -> Self:
         return cls(members, combiner, Arena.from_content(description["arena"]))
 
     @property

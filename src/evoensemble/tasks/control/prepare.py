@@ -1,7 +1,6 @@
 """`prepare`, for a control task."""
 
-from typing import Any
-
+from evoensemble.core.records import Description, Facts
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import write_text
 from evoensemble.storage.job import Job
@@ -9,7 +8,7 @@ from evoensemble.tasks.control.arena import PARTS, Arena, episode_seeds
 from evoensemble.tasks.control.source import GymSource
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> tuple[Description, Facts]:
     arena = Arena.survey(GymSource(**job.settings["gym"]), job.seed)
     firsts: dict[str, int] = {part: episode_seeds(job.seed, part, 1)[0] for part in PARTS}
     write_text(
@@ -17,4 +16,4 @@ def run(job: Job) -> dict[str, Any]:
     )
     for name, part in (("train", "training"), ("validation", "selection"), ("test", "test")):
         Format("episodes", 1).save(job.split.rows(name), {"first_episode": firsts[part]})  # where a table has rows
-    return {"arena": arena.content(), "facts": {"rows": {}, "notes": [], "checksums": {}}}
+    return Description(arena=arena.content()), Facts(rows={}, notes=[], checksums={})

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
 from evoensemble.core.members import Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
+from evoensemble.core.records import Description
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.storage.job import Job
 from evoensemble.tasks.control.arena import Arena, episode_seeds
@@ -27,7 +28,7 @@ class ControlTask:
     vote: Vote = "sum"
 
     @classmethod
-    def of_job(cls, job: Job, settings: Settings, description: dict[str, Any], shaping: Plugin) -> Self:
+    def of_job(cls, job: Job, settings: Settings, description: Description, shaping: Plugin) -> Self:
         return cls(Arena.from_content(description["arena"]), settings.of(EpisodeSettings), shaping, job.seed)
 
     @property

@@ -11,7 +11,7 @@ from evoensemble.compute.seeds import stream
 from evoensemble.core.members import reads_columns
 from evoensemble.core.metrics import direction
 from evoensemble.core.plugins import find
-from evoensemble.core.records import Outcome
+from evoensemble.core.records import Description, Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.jackknife import jackknife
 from evoensemble.ensembling.scoring import score_probabilities
@@ -54,7 +54,7 @@ def agents(job: Job) -> Predictions:
     return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
 
 
-def baseline(job: Job, description: dict[str, Any]) -> Outcome:
+def baseline(job: Job, description: Description) -> Outcome:
     """It learns from the training and the validation rows: all that any other method sees."""
     entry, metric, (train, validation, test) = job.settings["entry"], job.settings["metric"], _parts(job)
     found: Outcome = {"size": 1}

@@ -2,11 +2,12 @@
 
 import hashlib
 import logging
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
 from evoensemble.core.errors import UserError
+from evoensemble.core.records import Description, Facts
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
@@ -17,7 +18,7 @@ from evoensemble.storage.spreadsheet import write_csv
 log = logging.getLogger(__name__)
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> tuple[Description, Facts]:
     settings, split = job.settings, Split(**job.settings["split"])
     if "table" in settings:
         dataset = read_dataset(TableSource(**settings["table"]), split)
@@ -43,6 +44,6 @@ def run(job: Job) -> dict[str, Any]:
     checksums = settings["files"] or {
         settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
     }
-    facts = {"rows": {part: len(rows) for part, rows in parts.items()}, "notes": notes, "checksums": checksums}
+    facts = Facts(rows={part: len(rows) for part, rows in parts.items()}, notes=notes, checksums=checksums)
     model = {"preprocessing": prepared.preprocessing.content(), **vars(prepared.train.target), "target": dataset.target}
-    return model | {"facts": facts}
+    return cast(Description, model), facts
