@@ -94,7 +94,8 @@ class Numerals(Cells):
 
     def _under_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
         texts = self._written
-        mark = self.reading.decimal or min(self.evidence(), default="") or column.spelling
+        shown = min(self.evidence(), default=None)
+        mark = self.reading.decimal or shown or column.spelling
         if mark is None and (doubtful := texts.str.contains("[.,]")).any():
             self.refuse(texts[doubtful], AMBIGUOUS)
         values = self._finished(

@@ -174,7 +174,8 @@ class MixedSearch(Search):
             if not kin or rng.random() < IMMIGRANT_RATE:
                 yield _random(family, self.warp, rng)
             else:
-                yield _child(*(kin[at] for at in rng.integers(len(kin), size=(2, 2)).min(axis=1)), self.warp, rng)
+                one, other = rng.integers(len(kin), size=(2, 2)).min(axis=1)
+                yield _child(kin[one], kin[other], self.warp, rng)
 
     def state(self) -> dict[str, Any]:
         return {"members": [member.content() for member in self.members], "spent": self.spent, "work": self.fold_work}
@@ -189,11 +190,8 @@ class MixedSearch(Search):
 
 def _random(family: str, warp: Warp | None, rng: np.random.Generator) -> Genome:
     genes = Genome(family, {}).maker.genes
-    return Genome(
-        family,
-        {name: values[rng.integers(len(values))] for name, values in genes.items()},
-        [warp, None][rng.integers(2)],
-    )
+    drawn = {name: values[int(rng.integers(len(values)))] for name, values in genes.items()}
+    return Genome(family, drawn, [warp, None][rng.integers(2)])
 
 
 def _child(one: Genome, other: Genome, warp: Warp | None, rng: np.random.Generator) -> Genome:
