@@ -59,11 +59,11 @@ def listed(names: Iterable[str]) -> str:
 def choices(annotation: Any) -> str:
     while get_origin(annotation) in (Annotated, list, Union):
         annotation = get_args(annotation)[0]
-    return " or ".join(f"`{own}`" for own in get_args(annotation)) if get_origin(annotation) is Literal else ""
+    return " or ".join(f"`{choice}`" for choice in get_args(annotation)) if get_origin(annotation) is Literal else ""
 
 
 def field_rows(cls: Any) -> list[str]:
-    rows, fields = [], {own.name: own for own in dataclasses.fields(cls)}
+    rows, fields = [], {field.name: field for field in dataclasses.fields(cls)}
     for owner in filter(dataclasses.is_dataclass, cls.__mro__):
         for node, after in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
             if isinstance(node, ast.AnnAssign):

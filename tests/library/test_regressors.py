@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from evoensemble import EvenRegressor, EvolvedEnsembleRegressor, load
 from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
 from evoensemble.core.errors import UserError
-from evoensemble.ensembling.calibration import Calibration, disagreement
+from evoensemble.ensembling.conformal import Calibration, disagreement
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.agents.members import Predictions

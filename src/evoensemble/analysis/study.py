@@ -13,7 +13,7 @@ from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.core.metrics import Metric, metric_named
-from evoensemble.core.tasks import TaskKind, kind_of
+from evoensemble.core.tasks import TaskKind, task_kind_of
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.layout import BASELINE
 
@@ -94,7 +94,7 @@ class StudyResults:
         return variant.method in [agents["label"] for agents in self.experiments[data]["agents"]]
 
     def task(self, data: str) -> type[TaskKind]:
-        return kind_of(self.experiments[data]["metric"])
+        return task_kind_of(self.experiments[data]["metric"])
 
     def measure(self, data: str) -> Metric:
         return metric_named(self.experiments[data]["metric"])

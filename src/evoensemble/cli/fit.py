@@ -13,7 +13,7 @@ from evoensemble.cli.main import with_options
 from evoensemble.core.catalogue import TASKS
 from evoensemble.core.metrics import direction, metric_named
 from evoensemble.core.plugins import find
-from evoensemble.core.tasks import kind_of
+from evoensemble.core.tasks import task_kind_of
 from evoensemble.data.dataset import Dataset, read_dataset
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Split, TableSource
@@ -66,7 +66,7 @@ def _print_scores(
     with progress_bar("Fitting for the score") as progress:
         trained = train(recipe, rows, prepared.validation, metric, seed, threads, progress, deadline=deadline)
     scores = {"evoensemble": TableTest(trained.members, test, metric).result(trained.combiner)[0]}
-    kind = kind_of(metric)
+    kind = task_kind_of(metric)
     for baseline in kind.usual_baselines:
         name, make = SPELT_OUT.get(baseline, baseline.replace("_", " ")), find(kind.baselines[baseline])
         with warnings.catch_warnings(action="ignore"):

@@ -94,7 +94,7 @@ class TaskKind(ABC):
     def ensemble_cost(self, members: int, metric: Metric) -> Cost: ...
 
 
-def kind_of(metric: str) -> type[TaskKind]:
+def task_kind_of(metric: str) -> type[TaskKind]:
     return find(TASKS[metric_named(metric).task])
 
 

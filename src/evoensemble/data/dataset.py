@@ -9,7 +9,7 @@ import pandas as pd
 from evoensemble.core.errors import UserError
 from evoensemble.data.cells import Column
 from evoensemble.data.files import TableFile
-from evoensemble.data.kinds import kind_of
+from evoensemble.data.kinds import guess_by_values
 from evoensemble.data.labelling import READERS, TargetColumn, detect, spellings
 from evoensemble.data.numerals import Numerals
 from evoensemble.data.schema import Schema, find_column, parse_column
@@ -142,7 +142,7 @@ def _ranks(files: list[Numerals], role: str, kept: np.ndarray) -> np.ndarray:
     if role == "group":
         values = spellings(files)
     else:
-        kind = kind_of(cells)[0]
+        kind = guess_by_values(cells)[0]
         values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))
         values = pd.concat([values, *(parse_column(other, column)[0] for other in files[1:])])
     values = values.iloc[kept]

@@ -21,10 +21,10 @@ FEWEST_ROWS_TO_JUDGE, MOST_CATEGORIES, MOST_CODES = 20, 50, 10
 def guess(cells: Numerals) -> tuple[Kind, list[str]]:
     """The kind, by the column's name and values, and notes for the user."""
     if not IDENTIFIER.search(cells.name) or cells.distinct().str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").any():
-        return kind_of(cells)  # a refractive `index` has fractions
+        return guess_by_values(cells)  # a refractive `index` has fractions
     count, rows = len(cells.distinct()), cells.rows_with(cells.distinct()).sum()
     is_varied = count > min(MOST_CATEGORIES, len(cells.series) / 2) or (cells.name.lower() == "id" and count > 2)
-    kind, notes = ("ignore", []) if is_varied else kind_of(cells)
+    kind, notes = ("ignore", []) if is_varied else guess_by_values(cells)
     if is_varied and cells.name.lower() not in BARE_NAMES and rows >= ROWS_PER_KEY * count:
         kind = "category"  # such as shop_id: a key to something that many rows share
     if 2 < count < 0.9 * rows and cells.name.lower() not in ("index", "row"):
@@ -35,7 +35,7 @@ def guess(cells: Numerals) -> tuple[Kind, list[str]]:
     return kind, notes
 
 
-def kind_of(cells: Numerals) -> tuple[Kind, list[str]]:
+def guess_by_values(cells: Numerals) -> tuple[Kind, list[str]]:
     """As `guess`, by the values alone."""
     if cells.typed:
         return cells.typed, []

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from evoensemble.core.errors import UserError
 from evoensemble.data.targets import Numbers
 from evoensemble.ensembling.algorithms.even import even
-from evoensemble.ensembling.calibration import Calibration
+from evoensemble.ensembling.conformal import Calibration
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.committee import answers

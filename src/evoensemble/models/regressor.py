@@ -10,7 +10,7 @@ from evoensemble.core.members import Members
 from evoensemble.core.records import Description
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.targets import Numbers, Target
-from evoensemble.ensembling.calibration import Calibration, calibrate
+from evoensemble.ensembling.conformal import Calibration, calibrate
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.models.table import TableModel
 

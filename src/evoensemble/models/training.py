@@ -14,7 +14,7 @@ from evoensemble.core.errors import UserError
 from evoensemble.core.members import Members
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.core.search import Progress
-from evoensemble.core.tasks import kind_of
+from evoensemble.core.tasks import task_kind_of
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Team
 from evoensemble.ensembling.pool import selection_rows
@@ -53,7 +53,9 @@ def train(
 ) -> Trained:
     (method,) = recipe.methods
     (algorithm,), settings = method.algorithms, recipe.settings_of(method)
-    task = find(kind_of(metric).stages["evolve"])(rows, settings, seed, threads).before(find(method.search), validation)
+    task = find(task_kind_of(metric).stages["evolve"])(rows, settings, seed, threads).before(
+        find(method.search), validation
+    )
     search = find(method.search)(task, settings, seed, start)
     search.deadline = deadline
     evolved = evolve(search, settings, Plugin(method.path, method.options), progress=progress)

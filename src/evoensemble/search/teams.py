@@ -30,12 +30,12 @@ class Island(Search):
         self.breeder, self.population = Breeder(task, settings, start), settings.of(RunSettings).population
         self.grid = np.arange(max(CHILDREN + 1, self.population // TEAM) * TEAM).reshape(-1, TEAM)
         self.members = self.breeder.first(self.grid.size, stream(seed, "first"))
-        self.own, self.together = np.zeros(self.grid.shape), np.zeros(len(self.grid))
+        self.alone, self.together = np.zeros(self.grid.shape), np.zeros(len(self.grid))
 
     def ask(self, generation: int) -> NeatMembers:
         if generation == 1:
             judge = self.task.judge(self.members, generation)
-            self.own, self.together = judge.own().reshape(self.grid.shape), judge.teams(self.grid)
+            self.alone, self.together = judge.own().reshape(self.grid.shape), judge.teams(self.grid)
         rng = stream(self.seed, "breed", generation)
         made = [max(0, done * self.population - self.grid.size) for done in (generation - 1, generation)]
         for _ in range(made[0] // (CHILDREN * TEAM), made[1] // (CHILDREN * TEAM)):
@@ -47,11 +47,11 @@ class Island(Search):
 
     def advance(self, generation: int, fitness: object) -> Evaluated:
         """Each step has judged its own children."""
-        return Evaluated(self.ask(generation), self.own.ravel(), self.tell(self.own))
+        return Evaluated(self.ask(generation), self.alone.ravel(), self.tell(self.alone))
 
     def _tournaments(self, by_team: bool, best: bool, rng: np.random.Generator) -> np.ndarray:
         """(CHILDREN, TEAM) places in the grid, in distinct rows of each column: winners, or losers."""
-        fitness = (self.together[:, None] if by_team else self.own) * (1 if best else -1)
+        fitness = (self.together[:, None] if by_team else self.alone) * (1 if best else -1)
         columns = np.arange(fitness.shape[1])
         entrants = rng.random(fitness.shape).argsort(axis=0)[: CHILDREN * min(TOURNAMENT, len(fitness) // CHILDREN)]
         if len(entrants) == CHILDREN:  # too few rows for separate tournaments
@@ -69,7 +69,7 @@ class Island(Search):
         kept[places] = self.grid.size + np.arange(len(places))
         self.members = self.members.join(children).take(kept)
         judge = task.judge(children, generation)
-        np.put(self.own, places, judge.own())
+        np.put(self.alone, places, judge.own())
         if self.places_by_team:
             self.together[places[::TEAM] // TEAM] = judge.teams(self.grid[:CHILDREN])
         elif self.parents_by_team:
@@ -78,11 +78,11 @@ class Island(Search):
             self.together[rows] = task.judge(changed, generation).teams(self.grid[: len(rows)])
 
     def state(self) -> Content:
-        return {"members": self.members.content(), "own": self.own, "together": self.together}
+        return {"members": self.members.content(), "own": self.alone, "together": self.together}
 
     def restore(self, state: Content) -> None:
         self.members = NeatMembers.from_content(state["members"])
-        self.own, self.together = state["own"], state["together"]
+        self.alone, self.together = state["own"], state["together"]
 
 
 class Oet1(Island):

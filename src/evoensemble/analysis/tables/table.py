@@ -13,7 +13,7 @@ from evoensemble.storage.files import write_text
 from evoensemble.storage.spreadsheet import write_csv
 
 NUMBER = re.compile(r"[-+\d\[<][-+\d.,e\s\[\]±()/%]*")
-LATEX = {own: f"\\{own}" for own in "&%$#_{}"} | {
+LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -100,4 +100,4 @@ class Table:
 
 
 def html_list(sentences: list[str]) -> str:
-    return "<ul>" + "".join(f"<li>{escape(own)}</li>" for own in sentences) + "</ul>" if sentences else ""
+    return "<ul>" + "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences) + "</ul>" if sentences else ""

@@ -6,8 +6,8 @@ import numpy as np
 
 from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.calibration import calibrate, disagreement
 from evoensemble.ensembling.combining import Team
+from evoensemble.ensembling.conformal import calibrate, disagreement
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest
 from evoensemble.tasks.tables import combining
