@@ -1,7 +1,7 @@
 """An ensemble that predicts a number."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class RegressionModel(TableModel):
         return cls(members, combiner, preprocessing, units, Calibration(**calibration), target=description["target"])
 
     def _description(self) -> Description:
-        return {"centre": self.units.centre, "spread": self.units.spread, "calibration": vars(self.calibration)}
+        return cast(Description, vars(self.units) | {"calibration": vars(self.calibration)})
 
     @property
     def output_names(self) -> list[str]:
