@@ -42,12 +42,8 @@ class Results:
             for experiment in description["experiments"]:
                 for config, recipe in experiment["recipes"].items():
                     for method in (entry["label"] for entry in recipe["methods"]):
-                        row = {
-                            "study": study,
-                            "data": experiment["label"],
-                            "config": config,
-                            "method": method,
-                        } | recipe["settings"]
+                        names = study, experiment["label"], config, method
+                        row = dict(zip(keys, names, strict=True)) | recipe["settings"]
                         winner = experiment.get("winners", {}).get(method)
                         rows += [row] if winner is None else [row, row | {"config": "winner"} | winner]
         trials = self._frame("trials")

@@ -22,6 +22,7 @@ from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
+SCORES = ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
 
 
 class Collector:
@@ -96,10 +97,7 @@ class Collector:
                 continue
             seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
             row = trial | {"algorithm": algorithm}
-            scores = {
-                name: found.get(name)
-                for name in ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
-            }
+            scores = {name: found.get(name) for name in SCORES}
             self._blocks["trials"].append(row | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
             target = target_of(found["target"]) if "target" in found else None
             self._outcome(row, found, names, direction(metric, target.spread if target else 1.0))
@@ -121,15 +119,13 @@ class Collector:
         if found["history"]:
             self._blocks["histories"].append(trial | found["history"])
         if found["members"]:
-            self._blocks["members"].append(
-                trial | found["members"] | {"member": np.arange(found["size"]), "name": found["names"]}
-            )
+            names = {"member": np.arange(found["size"]), "name": found["names"]}
+            self._blocks["members"].append(trial | found["members"] | names)
 
     def _outcome(self, row: dict[str, Any], found: Content, names: list[str] | None, unit: float) -> None:
         if "curve" in found:
-            self._blocks["curves"].append(
-                row | dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
-            )
+            curve = dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
+            self._blocks["curves"].append(row | curve)
         if "ambiguity" in found:
             self._blocks["ambiguity"].append(row | found["ambiguity"])
         if "combiner" not in found or found["combiner"]["kind"] == "stack":
@@ -160,9 +156,8 @@ class Collector:
                 ]
             else:
                 row = trial | {"algorithm": algorithm, "size": found["size"], "ranking_score": found["test_score"]}
-                self._blocks["sweep"].append(
-                    row | {f"setting.{key}": value for key, value in found["record"]["overrides"].items()}
-                )
+                swept = {f"setting.{key}": value for key, value in found["record"]["overrides"].items()}
+                self._blocks["sweep"].append(row | swept)
 
 
 @singledispatch
@@ -180,24 +175,15 @@ def _(target: Numbers, labels: np.ndarray, predictions: np.ndarray) -> tuple[str
 
 def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     """A block is one row or, if some of its values are sequences, several. Far faster than a frame for each."""
-    extra = [
-        name
-        for block in blocks
-        for name in block
-        if name.startswith(("setting.", "best_", "mean_", "fewest_", "species"))
-    ]
+    prefixes = ("setting.", "best_", "mean_", "fewest_", "species")
+    extra = [name for block in blocks for name in block if name.startswith(prefixes)]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:
         length = max((len(value) for value in block.values() if isinstance(value, list | np.ndarray)), default=1)
         for name, column in values.items():
             value = block.get(name)
-            column += (
-                value.tolist()
-                if isinstance(value, np.ndarray)
-                else value
-                if isinstance(value, list)
-                else [value] * length
-            )
+            value = value.tolist() if isinstance(value, np.ndarray) else value
+            column += value if isinstance(value, list) else [value] * length
     whole = {name: "Int64" for name in ("size", "generation", "model_bytes", "species") if name in values}
     return pd.DataFrame(values).astype(whole)
 

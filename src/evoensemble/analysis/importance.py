@@ -44,8 +44,6 @@ def importance(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
 
 def _numeric(values: pd.Series) -> np.ndarray:
     """Choices that are not numbers count in alphabetical order."""
-    return (
-        values.to_numpy(float)
-        if values.dtype.kind in "biuf" and values.notna().all()
-        else pd.factorize(values.astype(str), sort=True)[0]
-    )
+    if values.dtype.kind in "biuf" and values.notna().all():
+        return values.to_numpy(float)
+    return pd.factorize(values.astype(str), sort=True)[0]

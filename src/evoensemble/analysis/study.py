@@ -66,23 +66,18 @@ class StudyResults:
         """Those that are shown, in their order."""
         methods, algorithms = self.show.methods, self.show.algorithms
         variants = [Variant(*key[1:]) for key in self._trials if key[0] == data]
-        variants = [variant for variant in variants if methods is None or variant.family in methods]
-        variants = [
-            variant
-            for variant in variants
-            if algorithms is None or variant.method == BASELINE or variant.algorithm in algorithms
-        ]
+        if methods is not None:
+            variants = [variant for variant in variants if variant.family in methods]
+        if algorithms is not None:
+            variants = [
+                variant for variant in variants if variant.method == BASELINE or variant.algorithm in algorithms
+            ]
         pools = list(dict.fromkeys((variant.config, variant.family) for variant in variants))
 
         def place(variant: Variant) -> tuple[int, ...]:
-            among_algorithms = (
-                algorithms.index(variant.algorithm) if algorithms and variant.algorithm in algorithms else 0
-            )
-            return (
-                methods.index(variant.family) if methods else 0,
-                pools.index((variant.config, variant.family)),
-                among_algorithms,
-            )
+            by_method = methods.index(variant.family) if methods else 0
+            by_algorithm = algorithms.index(variant.algorithm) if algorithms and variant.algorithm in algorithms else 0
+            return by_method, pools.index((variant.config, variant.family)), by_algorithm
 
         return sorted(variants, key=place)
 
@@ -107,19 +102,17 @@ class StudyResults:
 
         def preference(variant: Variant) -> tuple[bool, ...]:
             usual = "even" if self.is_agents(data, variant) else "greedy2"
-            return (
-                variant.algorithm == self.show.reference_algorithm,
-                variant.algorithm == usual,
-                variant.algorithm != "random",
-            )
+            algorithm = variant.algorithm
+            return algorithm == self.show.reference_algorithm, algorithm == usual, algorithm != "random"
 
         return [max(variants, key=preference) for variants in pools.values()]
 
     def reference(self, variants: list[Variant]) -> Variant:
-        return next((variant for variant in variants if variant.family == self.show.reference), None) or next(
-            (variant for variant in variants if variant.family == "control" and variant.config == variants[0].config),
-            variants[0],
-        )
+        asked = [variant for variant in variants if variant.family == self.show.reference]
+        usual = [
+            variant for variant in variants if variant.family == "control" and variant.config == variants[0].config
+        ]
+        return (asked or usual or variants)[0]
 
     def sign(self, data: str) -> int:
         return self.measure(data).sign
@@ -195,9 +188,8 @@ class StudyResults:
             return self.display(variant.algorithm)
         others = [other for other in among if other.method != BASELINE]
         parts = [variant.config] * (len({other.config for other in others}) > 1)
-        parts += [variant.method] * (not parts or len({other.method for other in others}) > 1) + [
-            variant.algorithm
-        ] * algorithm
+        parts += [variant.method] * (not parts or len({other.method for other in others}) > 1)
+        parts += [variant.algorithm] * algorithm
         return " / ".join(map(self.display, parts))
 
     @cached_property
@@ -210,11 +202,9 @@ class StudyResults:
         return "" if pd.isna(value) else f"{value:{sign}z{form}}"
 
     def interval(self, data: str, found: Estimate, sign: str = "") -> str:
-        return (
-            ""
-            if np.isnan(found.low)
-            else f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
-        )
+        if np.isnan(found.low):
+            return ""
+        return f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
 
     def file_name(self, name: str, data: str, *more: str) -> str:
         return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
@@ -222,15 +212,11 @@ class StudyResults:
     def common_variants(self) -> list[Variant]:
         """The headline variants that every data set has."""
         each = [self.headlines(data) for data in self.data]
-        return (
-            [variant for variant in each[0] if all(variant in headlines for headlines in each)] if len(each) > 1 else []
-        )
+        if len(each) < 2:
+            return []
+        return [variant for variant in each[0] if all(variant in headlines for headlines in each)]
 
     def score_matrix(self, variants: list[Variant]) -> np.ndarray:
         """(data sets, variants) mean test scores, with higher better."""
-        return np.array(
-            [
-                [self.sign(data) * self.trials(data, variant)["test_score"].mean() for variant in variants]
-                for data in self.data
-            ]
-        )
+        means = [[self.trials(data, variant)["test_score"].mean() for variant in variants] for data in self.data]
+        return np.array([self.sign(data) * np.array(row) for data, row in zip(self.data, means, strict=True)])

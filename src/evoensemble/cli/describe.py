@@ -30,14 +30,13 @@ def describe_model(path: Path) -> None:
     model = load(path)
     with np.load(path) as archive:
         version = json.loads(archive[HEADER].tobytes())["version"]
+    kind = model.combiner.kind
     shares = model.combiner.weights / model.combiner.weights.sum()
     vote = f"a vote, with the weights {listed([f'{share:.3g}' for share in shares])}"
     families = getattr(model.members, "families", [f"of the kind {model.members.kind}"] * len(model.members))
     facts = {
         "members": listed([f"{count} {name}" for name, count in Counter(families).items()]),
-        "combiner": {"vote": vote, "calibrated": f"{vote}, calibrated"}.get(
-            model.combiner.kind, f"a {model.combiner.kind}"
-        ),
+        "combiner": {"vote": vote, "calibrated": f"{vote}, calibrated"}.get(kind, f"a {kind}"),
         "size": f"{path.stat().st_size:,} bytes",
         "format": f"version {version}",
     }
@@ -61,11 +60,8 @@ def _column(column: Column, preprocessing: Preprocessing) -> tuple[str, str, str
         return column.name, "left out", column.reason
     step = preprocessing.steps[column.name]
     if "levels" in step:
-        return (
-            column.name,
-            column.kind,
-            listed([level or "(missing)" for level in preprocessing.all_levels(column.name)]),
-        )
+        levels = [level or "(missing)" for level in preprocessing.all_levels(column.name)]
+        return column.name, column.kind, listed(levels)
     details = [SPELLINGS[column.spelling]] if column.spelling in SPELLINGS else []
     fill = np.datetime64(int(step["fill"] // 1), "D") if column.kind == "date" else f"{step['fill']:.6g}"
     return column.name, column.kind, "; ".join([*details, f"a gap counts as {fill}"])

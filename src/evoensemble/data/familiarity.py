@@ -71,8 +71,7 @@ class Tally:
         for name, usual in self.familiar.items():
             if finding := self._finding(name, usual):
                 warnings.warn(
-                    f"Column {name!r} is unlike the training rows: {finding}. Check it, or fit again.",
-                    stacklevel=3,
+                    f"Column {name!r} is unlike the training rows: {finding}. Check it, or fit again.", stacklevel=3
                 )
 
     def _finding(self, name: str, usual: Familiar) -> str:

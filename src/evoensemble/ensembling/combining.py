@@ -44,11 +44,9 @@ class Algorithm:
 
     def refitted(self, chosen: Members, rows: Rows, seed: int, threads: int = 1) -> Members:
         """Layered networks train on, on all `rows` but the test's. Other members are returned as they are."""
-        return (
-            chosen.refitted(rows, stream(seed, "refit"), threads)
-            if self.refit and isinstance(chosen, Refittable)
-            else chosen
-        )
+        if self.refit and isinstance(chosen, Refittable):
+            return chosen.refitted(rows, stream(seed, "refit"), threads)
+        return chosen
 
 
 class Team(NamedTuple):

@@ -18,11 +18,8 @@ class Stack(Combiner):
 
     def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
         inputs = cast_ballots(outputs, vote, self.ballots)[0].reshape(-1, outputs.shape[2])
-        return (
-            (self.stack[:, :-1] @ inputs + self.stack[:, -1:]).astype(np.float32),
-            "total" if vote in NUMERIC else "sum",
-            1.0,
-        )
+        combined = (self.stack[:, :-1] @ inputs + self.stack[:, -1:]).astype(np.float32)
+        return combined, "total" if vote in NUMERIC else "sum", 1.0
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         return members, self

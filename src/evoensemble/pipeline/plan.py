@@ -49,10 +49,8 @@ class Plan(Units):
                     pools.append(trials.evolved(config, recipe, method, file, batch))
             if sweep:
                 search_seeds = list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds))
-                search, recipe = (
-                    Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads),
-                    experiment.recipes["default"],
-                )
+                search = Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads)
+                recipe = experiment.recipes["default"]
                 search.prepare(self.top.data_dir, "search")
                 sweeps[experiment.label] = {"ranges": sweep.ranges, "algorithm": ranking_algorithm(sweep, recipe)}
                 for method in recipe.methods:
@@ -63,9 +61,8 @@ class Plan(Units):
         resolved = [_resolved(experiment) for experiment in study.experiments]
         expected = {"seeds": study.seeds, "pools": pools, "search_seeds": search_seeds, "searched": searched}
         file = self.define(name, "aggregate", {"experiments": resolved, "sweeps": sweeps, **expected})
-        results = _results(RESULTS / name, pools, study.seeds) + _results(
-            RESULTS / name / SEARCH, searched, search_seeds
-        )
+        results = _results(RESULTS / name, pools, study.seeds)
+        results += _results(RESULTS / name / SEARCH, searched, search_seeds)
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
         cost, data = Cost(5 + len(results) / 50, 700 + len(results) / 10), [entry["label"] for entry in resolved]

@@ -21,11 +21,8 @@ def main(arguments: list[str]) -> int:
     logging.getLogger("evoensemble").setLevel(logging.INFO)
     stage, threads, minutes, log_file, settings, *paths = arguments
     files, split = list(map(Path, paths)), paths.index("--")
-    inputs, outputs, run = (
-        files[:split],
-        files[split + 1 :],
-        read_json(frozen := Path(os.environ[VARIABLE], "run.json")),
-    )
+    inputs, outputs = files[:split], files[split + 1 :]
+    run = read_json(frozen := Path(os.environ[VARIABLE], "run.json"))
     if "EVOENSEMBLE_CONDA" in os.environ:
         run["environment"]["versions"] |= _versions_here(run["environment"]["versions"])
     job = Job(stage, read_json(settings), Path(settings).stem, inputs, outputs, int(threads), int(minutes), run)
@@ -45,10 +42,8 @@ def main(arguments: list[str]) -> int:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
     except MemoryError:
-        print(
-            "Error: the job ran out of memory. Give it more, or lower `population` or the number of rows.",
-            file=sys.stderr,
-        )
+        remedy = "Give it more, or lower `population` or the number of rows."
+        print(f"Error: the job ran out of memory. {remedy}", file=sys.stderr)
     except OSError as error:
         print(f"Error: {error}. Check that the disk has room and can be written to, and run again.", file=sys.stderr)
     else:

@@ -98,11 +98,9 @@ class Schedule:
     def retries(self) -> int | None:
         """Enough for the longest trial to finish within the cluster's limit. None leaves it to the profile."""
         longest = RESERVE * max(unit["seconds"] for unit in self.units.values()) / 60
-        return (
-            SPARE_RETRIES + int(2 * longest / self.max_minutes)
-            if self.max_minutes and longest > self.max_minutes
-            else None
-        )
+        if self.max_minutes and longest > self.max_minutes:
+            return SPARE_RETRIES + int(2 * longest / self.max_minutes)
+        return None
 
     def freeze(self, contents: dict[str, Content], run: Run) -> None:
         """Write all that jobs will read, and tell them where it is."""

@@ -43,11 +43,8 @@ def plan_sweep(
         units.add(("propose", main.study, main.data, method.label, name), file, PROPOSAL, inputs=inputs)
         return proposal(folder, main.data, method.label, name), digest_of(file)
 
-    for kind, count in {
-        "grid": grid_size(ranges) if sweep.grid else 0,
-        "random": sweep.random,
-        "bayesian": sweep.bayesian,
-    }.items():
+    counts = {"grid": grid_size(ranges) if sweep.grid else 0, "random": sweep.random, "bayesian": sweep.bayesian}
+    for kind, count in counts.items():
         for first, size in _rounds(count, sweep.round_size, len(tried) if kind == "bayesian" else None):
             # A whole round is always proposed, so that asking for more configs changes none of the earlier ones.
             settings = {"kind": kind, "first": first, "count": size}

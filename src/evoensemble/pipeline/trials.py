@@ -73,9 +73,8 @@ class Trials:
         generation = breeding + genomes * (self.task.judging_seconds(settings, teams) + 5e-5)
         memory = 12 * self.cells + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
         each = self.task.ensemble_cost(genomes, metric_named(self.metric))
-        return job_cost(find(method.search).generations(settings) * generation, memory), each._replace(
-            seconds=each.seconds + refit
-        )
+        cost = job_cost(find(method.search).generations(settings) * generation, memory)
+        return cost, each._replace(seconds=each.seconds + refit)
 
     def _fitting_cost(self, agents: int = 10) -> Cost:
         return job_cost(3 + 3e-6 * agents * self.cells, 100 * self.cells)
@@ -98,11 +97,8 @@ class Trials:
         """Only a user's own classifier counts as code: a library's version is recorded, and not tracked."""
         paths = [classifier["path"] for classifier in entry.options.get("classifiers", [])] + [entry.path]
         tracked = [path for path in paths if path.startswith("evoensemble.") or is_local(module_of(path))]
-        names = (
-            [name.replace("{data}", self.data) for name in entry.options["files"]]
-            if entry.path == "predictions"
-            else []
-        )
+        patterns = entry.options["files"] if entry.path == "predictions" else []
+        names = [pattern.replace("{data}", self.data) for pattern in patterns]
         files = [name.replace("{seed}", str(seed)) for name in names for seed in self.seeds]
         settings = {"entry": entry, "files": {path: checksum(path) for path in files}}
         return self._define(stage, entry.label, settings | more, tracked)
@@ -112,12 +108,10 @@ class Trials:
     ) -> ExpectedPool:
         """`key` is that of the unit which makes it."""
         (maker, _, data, config, method), metric = key, {"metric": self.metric}
-        files = {
-            algorithm.label: self._define(
-                "ensemble", algorithm.label, metric | {"algorithm": algorithm}, [algorithm.path]
-            )
-            for algorithm in algorithms
-        }
+        files = {}
+        for algorithm in algorithms:
+            settings = metric | {"algorithm": algorithm}
+            files[algorithm.label] = self._define("ensemble", algorithm.label, settings, [algorithm.path])
         survey = self._define("survey", "", metric)
         self.units.add(("pool", *key[1:]), survey, each, batch, maker=maker, algorithms=files)
         self.units.size_batch(batch, [cost, *[each] * (len(algorithms) + 1)])

@@ -42,11 +42,9 @@ def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]
     name, label, options = opened
     if name == "dbrr" and "thresholds" in options:
         thresholds = check.value(options.pop("thresholds"), list[float], at(where, "thresholds"))
-        each = (
-            [options | {"name": name, "label": f"{label}_{value:g}", "threshold": value} for value in thresholds]
-            if thresholds is not INVALID
-            else []
-        )
+        if thresholds is INVALID:
+            return []
+        each = [options | {"name": name, "label": f"{label}_{value:g}", "threshold": value} for value in thresholds]
         return [algorithm for entry in each for algorithm in algorithm_entries(check, entry, where, task)]
     sizing = (
         check.build(Sizing, {key: options.pop(key) for key in hints_of(Sizing) if key in options}, where) or Sizing()
@@ -56,12 +54,8 @@ def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]
     if sizing.size is not None and path in ALGORITHMS.values() and not getattr(find(path), "has_sizes", True):
         check.add(at(where, "size"), f"{name} gives one ensemble, and no order to cut. Remove it.")
     task.admit(check, name, getattr(find(path), "needs", ()), where)
-    task.admit(
-        check,
-        f"votes: {sizing.votes}",
-        [CLASSES] * (sizing.votes == "hard") + [LABELLED_ROWS] * (sizing.votes != "auto"),
-        where,
-    )
+    needs = [CLASSES] * (sizing.votes == "hard") + [LABELLED_ROWS] * (sizing.votes != "auto")
+    task.admit(check, f"votes: {sizing.votes}", needs, where)
     return [Algorithm(label, path, check.options(find(path), options, where, name in ALGORITHMS), **vars(sizing))]
 
 

@@ -37,11 +37,8 @@ class Sweep:
     """The label of the algorithm whose score ranks configs. By default `greedy2`, or else the first."""
 
     def problems(self) -> list[str]:
-        return (
-            []
-            if self.grid or self.random or self.bayesian
-            else ["random: the sweep has no trials. Set grid, random or bayesian."]
-        )
+        has_trials = self.grid or self.random or self.bayesian
+        return [] if has_trials else ["random: the sweep has no trials. Set grid, random or bayesian."]
 
 
 def ranking_algorithm(sweep: Sweep, recipe: Recipe) -> str:
@@ -67,11 +64,8 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
         (algorithm for algorithm in recipe.algorithms if algorithm.label == ranking_algorithm(sweep, recipe)), None
     )
     if ranking is None and sweep.algorithm:
-        check.add(
-            at(where, "algorithm"),
-            f"{sweep.algorithm!r} is not in `ensembling`. "
-            + suggest(sweep.algorithm, [algorithm.label for algorithm in recipe.algorithms]),
-        )
+        hint = suggest(sweep.algorithm, [algorithm.label for algorithm in recipe.algorithms])
+        check.add(at(where, "algorithm"), f"{sweep.algorithm!r} is not in `ensembling`. {hint}")
     known = {name: hint for name, hint in setting_hints().items() if name not in FIXED}
     owners: list[tuple[str, Any]] = [("fitness", method) for method in recipe.methods if method.options]
     owners += [("ensembling", ranking)] if ranking else []
@@ -83,13 +77,10 @@ def read_ranges(check: Checker, sweep: Sweep, recipe: Recipe, where: str) -> dic
     for key, raw in sorted(sweep.ranges.items()):
         place = at(at(where, "ranges"), key)
         check.note_use(place, "." in key or any(key in method.reads or method.is_foreign for method in recipe.methods))
-        if key not in known:
-            check.add(
-                place,
-                "it cannot be swept. Compare it in `configs`."
-                if key in FIXED
-                else f"unknown setting. {suggest(key, known)}",
-            )
+        if key in FIXED:
+            check.add(place, "it cannot be swept. Compare it in `configs`.")
+        elif key not in known:
+            check.add(place, f"unknown setting. {suggest(key, known)}")
         elif isinstance(raw, list) and raw:
             ranges[key] = [value for choice in raw if (value := check.value(choice, known[key], place)) is not INVALID]
         elif span := _span(check, raw, known[key], place, sweep.grid):

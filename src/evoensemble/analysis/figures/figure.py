@@ -105,17 +105,11 @@ def look(study: StudyResults, variant: Variant) -> dict[str, Any]:
         return {"color": GREY, "linestyle": "-"}
     pools = list(dict.fromkeys(zip(study.frame("trials")["config"], study.frame("trials")["method"], strict=True)))
     methods = list(dict.fromkeys(method for _, method in pools if method != BASELINE))
-    free = [
-        colour
-        for place, colour in enumerate(PALETTE)
-        if USUAL_METHODS[place : place + 1] not in [(method,) for method in methods]
-    ]
-    others = [method for method in methods if method not in USUAL_METHODS]
-    colour = (
-        PALETTE[USUAL_METHODS.index(variant.method)]
-        if variant.method in USUAL_METHODS
-        else free[others.index(variant.method) % len(free)]
-    )
+    usual = dict(zip(USUAL_METHODS, PALETTE, strict=False))
+    taken = [usual[method] for method in methods if method in usual]
+    free = [colour for colour in PALETTE if colour not in taken]
+    others = [method for method in methods if method not in usual]
+    colour = usual.get(variant.method) or free[others.index(variant.method) % len(free)]
     place = [config for config, method in pools if method == variant.method].index(variant.config)
     return {"color": colour, "linestyle": DASHES[place] if place < len(DASHES) else (0, (place, 1, 1, 1, 1, 1))}
 

@@ -22,10 +22,8 @@ def critical_difference(study: StudyResults) -> Iterator[Figure]:
     drawing, (axes,) = panels(1, height=1.2 + 0.25 * half + 0.1 * len(cliques))
     for place, position in enumerate(order):
         is_left, depth = place < half, 1 + 0.4 * len(cliques) + min(place, len(variants) - 1 - place)
-        edge, label = (
-            0.8 if is_left else len(variants) + 0.2,
-            f" {study.label(variants[position], variants, True)} ({ranks[place]:.2f}) ",
-        )
+        edge = 0.8 if is_left else len(variants) + 0.2
+        label = f" {study.label(variants[position], variants, True)} ({ranks[place]:.2f}) "
         axes.plot([ranks[place], ranks[place], edge], [0, depth, depth], color=look(study, variants[position])["color"])
         axes.text(edge, depth, label, ha="right" if is_left else "left", va="center")
     for level, (first, last) in enumerate(cliques, start=1):

@@ -18,23 +18,18 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     drawing, (axes,) = panels(1, height=0.22 * len(variants) + 0.8)
     rows = []
     for place, variant in enumerate(variants):
-        values, mean, colour = (
-            study.trials(data, variant)["test_score"],
-            study.mean(data, variant),
-            look(study, variant)["color"],
-        )
+        values = study.trials(data, variant)["test_score"]
+        mean = study.mean(data, variant)
+        colour = look(study, variant)["color"]
+        least, most = values.min(), values.max()
         rows.append(
-            variant._asdict()
-            | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": values.min(), "max": values.max()}
+            variant._asdict() | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": least, "max": most}
         )
         if as_bars:
             axes.barh(place, mean.mean, color=colour)
-        axes.hlines(
-            place,
-            *((values.min(), values.max()) if as_bars else (mean.low, mean.high)),
-            color="black" if as_bars else colour,
-        )
-        if not as_bars:
+            axes.hlines(place, least, most, color="black")
+        else:
+            axes.hlines(place, mean.low, mean.high, color=colour)
             axes.plot(mean.mean, place, "o", color=colour)
     axes.set_yticks(range(len(variants)), [study.label(variant, variants, True) for variant in variants])
     axes.set(xlabel=f"test {study.metric(data)} ({study.better(data)})", ylim=(len(variants) - 0.4, -0.6))
@@ -55,10 +50,8 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
     pools = [
         (variant, study.rows("curves", data=data, config=variant.config, method=variant.method)) for variant in variants
     ]
-    pools, looks = (
-        [(variant, curves) for variant, curves in pools if len(curves)],
-        in_turn(study.frame("curves")["algorithm"].unique()),
-    )
+    pools = [(variant, curves) for variant, curves in pools if len(curves)]
+    looks = in_turn(study.frame("curves")["algorithm"].unique())
     held = study.task(data).cases
     for part in ("selection", "test") if pools else ():
         drawing, all_axes = panels(len(pools), sharey=True)
@@ -106,12 +99,8 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
     drawing, all_axes = panels(len(variants), height=3.4)
     drawn = [study.rows("confusion", data=data, **variant._asdict()) for variant in variants]
     for axes, variant, cells in zip(all_axes, variants, drawn, strict=True):
-        counts = (
-            cells.pivot_table("rows", "true", "predicted", "sum")
-            .reindex(index=classes, columns=classes)
-            .fillna(0)
-            .to_numpy()
-        )
+        table = cells.pivot_table("rows", "true", "predicted", "sum")
+        counts = table.reindex(index=classes, columns=classes).fillna(0).to_numpy()
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Greys", vmin=0, vmax=1)
         axes.set(title=study.label(variant, study.headlines(data), True), xlabel="predicted", ylabel="true")

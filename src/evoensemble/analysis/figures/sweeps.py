@@ -31,11 +31,8 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
             scores = part.groupby("config")["ranking_score"].mean()
             settings = part.drop_duplicates("config").set_index("config").loc[scores.index, _varied(part)]
             if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
-                found.append(
-                    importance(
-                        settings.rename(columns=lambda name: name.removeprefix(PREFIX)), scores.to_numpy()
-                    ).assign(method=method)
-                )
+                settings = settings.rename(columns=lambda name: name.removeprefix(PREFIX))
+                found.append(importance(settings, scores.to_numpy()).assign(method=method))
         if not found:
             continue
         drawing, all_axes = panels(2 * len(found), columns=2, height=0.17 * len(found[0]) + 0.9, sharex="col")
@@ -80,16 +77,11 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
             values = pd.qcut(values, 3, precision=2, duplicates="drop")
         groups = dict(list(rows.groupby(values, observed=True, dropna=False)))
         for value, style in in_turn(groups).items():
-            label = (
-                f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}"
-                if isinstance(value, pd.Interval)
-                else str(value)
-            )
-            drawn.append(
-                band(axes, groups[value], "generation", "ranking_score", label, style).assign(
-                    setting=name.removeprefix(PREFIX)
-                )
-            )
+            label = str(value)
+            if isinstance(value, pd.Interval):
+                label = f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}"
+            line = band(axes, groups[value], "generation", "ranking_score", label, style)
+            drawn.append(line.assign(setting=name.removeprefix(PREFIX)))
         axes.set(title=name.removeprefix(PREFIX), xlabel="generation")
         axes.legend(fontsize=7, loc="lower right")
     drawing.supylabel(f"{study.metric(data)} on the ranking rows", size=9)

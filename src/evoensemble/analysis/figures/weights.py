@@ -43,12 +43,8 @@ def weights(study: StudyResults, data: str) -> Iterator[Figure]:
         if not study.is_agents(data, variant) or given.empty:
             continue
         alone = study.rows("members", data=data, method=variant.method).groupby("name")["selection_score"].mean()
-        agents = (
-            given.assign(weight=given["mean_weight"].fillna(given["weight"]))
-            .groupby("name")["weight"]
-            .agg(["mean", "min", "max"])
-            .join(alone)
-        )
+        filled = given.assign(weight=given["mean_weight"].fillna(given["weight"]))
+        agents = filled.groupby("name")["weight"].agg(["mean", "min", "max"]).join(alone)
         agents = agents.sort_values("selection_score", ascending=study.sign(data) > 0).reset_index()
         drawing, (left, right) = panels(2, height=max(3.0, 0.16 * len(agents)))
         colour = look(study, variant)["color"]

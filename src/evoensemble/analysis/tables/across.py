@@ -36,10 +36,8 @@ def overview(study: StudyResults) -> Table:
     one_metric = len({study.metric(data) for data in study.data}) == 1
     has_mean, has_ratio = _ways_to_pool(study, study.data)
     for variant, mean_rank in zip(variants, ranking.mean_ranks, strict=True):
-        row, scores = (
-            {"Method": study.label(variant, variants, True)},
-            [study.trials(data, variant)["test_score"] for data in study.data],
-        )
+        row = {"Method": study.label(variant, variants, True)}
+        scores = [study.trials(data, variant)["test_score"] for data in study.data]
         for data, values in zip(study.data, scores, strict=True):
             heading = study.display(data) + ("" if one_metric else f" ({study.metric(data)})")
             row[heading] = " ± ".join(

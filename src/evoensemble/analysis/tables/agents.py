@@ -8,20 +8,16 @@ from evoensemble.settings.presentation import Published
 
 
 def _published(study: StudyResults, data: str, method: str) -> Published:
-    return next(
-        (entry for entry in study.show.published if (entry.data, entry.method) == (data, method)),
-        Published(data=data, method=method),
-    )
+    matching = (entry for entry in study.show.published if (entry.data, entry.method) == (data, method))
+    return next(matching, Published(data=data, method=method))
 
 
 def votes(study: StudyResults, data: str) -> Table:
     """The paper's Tables 2 to 4."""
     rows, sign = [], study.sign(data)
     for pool in (variant for variant in study.headlines(data) if study.is_agents(data, variant)):
-        members, published = (
-            study.rows("members", data=data, method=pool.method),
-            _published(study, data, pool.method).scores,
-        )
+        members = study.rows("members", data=data, method=pool.method)
+        published = _published(study, data, pool.method).scores
         by_seed = members.assign(higher=sign * members["test_score"]).groupby("seed")
         found = {
             "average": ("average agent", by_seed["test_score"].mean()),
@@ -29,11 +25,8 @@ def votes(study: StudyResults, data: str) -> Table:
         }
         for variant in study.variants(data):
             if variant[:2] == pool[:2]:
-                name = (
-                    "best agent, chosen on validation"
-                    if variant.algorithm == "best"
-                    else study.display(variant.algorithm)
-                )
+                is_best = variant.algorithm == "best"
+                name = "best agent, chosen on validation" if is_best else study.display(variant.algorithm)
                 found[variant.algorithm] = name, study.trials(data, variant)["test_score"]
         for key, (name, scores) in found.items():
             figures = {
@@ -55,30 +48,21 @@ def votes(study: StudyResults, data: str) -> Table:
 def weights(study: StudyResults, data: str, variant: Variant) -> Table:
     """The paper's Tables 5 to 8."""
     given = study.rows("weights", data=data, method=variant.method, algorithm=variant.algorithm)
-    members, published, rows = (
-        study.rows("members", data=data, method=variant.method),
-        _published(study, data, variant.method).agents,
-        [],
-    )
+    members = study.rows("members", data=data, method=variant.method)
+    published = _published(study, data, variant.method).agents
+    rows = []
     for name, shares in given.groupby("name", sort=False):
         alone, theirs = members[members["name"] == name], published.get(str(name), {})
-        spread = [
-            shares["mean_weight"].fillna(shares["weight"]).mean(),
-            shares["min_weight"].fillna(shares["weight"]).min(),
-            shares["max_weight"].fillna(shares["weight"]).max(),
-        ]
-        rows.append(
-            {
-                "Agent": str(name),
-                "Validation": study.number(data, alone["selection_score"].mean()),
-                "Test": study.number(data, alone["test_score"].mean()),
-            }
-            | {column: f"{value:.2f}" for column, value in zip(("Mean weight", "Min", "Max"), spread, strict=True)}
-            | {
-                f"Published {key}": f"{value:.2f}" if key == "weight" else study.number(data, value)
-                for key, value in theirs.items()
-            }
-        )
+        row = {
+            "Agent": str(name),
+            "Validation": study.number(data, alone["selection_score"].mean()),
+            "Test": study.number(data, alone["test_score"].mean()),
+        }
+        for heading, statistic in {"Mean weight": "mean", "Min": "min", "Max": "max"}.items():
+            row[heading] = f"{shares[f'{statistic}_weight'].fillna(shares['weight']).agg(statistic):.2f}"
+        for key, value in theirs.items():
+            row[f"Published {key}"] = f"{value:.2f}" if key == "weight" else study.number(data, value)
+        rows.append(row)
     caption = (
         f"Each agent's {study.metric(data)} alone, and its weight under {study.display(variant.algorithm)} over all "
         "seeds and repeats. A wide range means that many weightings vote equally well, so a single weight says "

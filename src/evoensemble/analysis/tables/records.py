@@ -37,9 +37,8 @@ def settings(study: StudyResults) -> Table:
             "SHA-256": experiment.get("checksums"),
         }
         found |= {"split": experiment["split"], "notes": " ".join(experiment.get("notes", []))}
-        found |= {"sweep": experiment["sweep"]} | {
-            f"winner for {method}": winner for method, winner in experiment.get("winners", {}).items()
-        }
+        found["sweep"] = experiment["sweep"]
+        found |= {f"winner for {method}": winner for method, winner in experiment.get("winners", {}).items()}
         found |= {
             "agents": _entries(experiment["agents"]),
             "ensembling of agents": _entries(experiment["agent_algorithms"]),

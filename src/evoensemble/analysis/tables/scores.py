@@ -40,11 +40,8 @@ def _verdict(advantage: float, p: float, seeds: int) -> str:
 
 def compare_methods(study: StudyResults, data: str) -> list[Comparison]:
     variants = study.headlines(data)
-    return compare(
-        study,
-        data,
-        [(variant, study.reference(variants)) for variant in variants if variant != study.reference(variants)],
-    )
+    pairs = [(variant, study.reference(variants)) for variant in variants if variant != study.reference(variants)]
+    return compare(study, data, pairs)
 
 
 def p_text(p: float) -> str:
@@ -52,11 +49,8 @@ def p_text(p: float) -> str:
 
 
 def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> dict[str, str]:
-    config = (
-        study.display(variant.config)
-        if len({other.config for other in variants}) > 1 and variant.method != BASELINE
-        else ""
-    )
+    has_configs = len({other.config for other in variants}) > 1
+    config = study.display(variant.config) if has_configs and variant.method != BASELINE else ""
     return {"Config": config, "Method": study.display(variant.method), "Algorithm": study.display(variant.algorithm)}
 
 

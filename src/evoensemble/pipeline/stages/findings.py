@@ -7,8 +7,6 @@ from evoensemble.storage.job import Job
 
 def run(job: Job) -> None:
     for output, frame in zip(job.outputs, ("{}", FRONT_PAGE), strict=True):
-        parts = [
-            (tables / "findings" / f"findings{output.suffix.replace('html', 'txt')}").read_text(encoding="utf-8")
-            for tables in job.inputs
-        ]
+        name = f"findings{output.suffix.replace('html', 'txt')}"
+        parts = [(tables / "findings" / name).read_text(encoding="utf-8") for tables in job.inputs]
         write_text(output, frame.replace("{}", "\n".join(parts)))

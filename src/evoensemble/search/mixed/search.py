@@ -46,11 +46,9 @@ class MixedSearch(Search):
     genome, needs, reads, code = "mixed", (LABELLED_ROWS,), (RunSettings, MixedSettings), tuple(FAMILIES.values())
 
     def __init__(self, task: RowTask, settings: Settings, seed: int, start: None = None) -> None:
-        self.folds, self.settings, run = (
-            Folds(task.rows, seed, task.is_balanced),
-            settings.of(MixedSettings),
-            settings.of(RunSettings),
-        )
+        self.folds = Folds(task.rows, seed, task.is_balanced)
+        self.settings = settings.of(MixedSettings)
+        run = settings.of(RunSettings)
         super().__init__(task.on(self.folds.held_out), settings, seed)
         self.unit, self.population = unit_of_work(len(task.rows), run.effort), run.population
         self.labels, self.numbers = task.rows.labels[self.folds.held_out], task.rows.numbers[self.folds.held_out]

@@ -134,10 +134,8 @@ def _play_gymnasium(
 ) -> Played:
     episodes = running = [_Episode(arena, team, seed, limits) for team, seed in product(teams, seeds)]
     while running:
-        playing, observations = (
-            np.array([episode.team for episode in running]),
-            np.array([episode.observation for episode in running]),
-        )
+        playing = np.array([episode.team for episode in running])
+        observations = np.array([episode.observation for episode in running])
         actions = lineup.act(arena, playing, observations)
         given = actions.tolist() if arena.bounds is None else actions
         running = [episode for episode, action in zip(running, given, strict=True) if episode.step(action)]

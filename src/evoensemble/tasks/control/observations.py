@@ -32,8 +32,5 @@ def space_of(layout: Any) -> spaces.Space:
         return spaces.Dict([(key, space_of(part)) for key, part in parts])
     if kind == "tuple":
         return spaces.Tuple(map(space_of, parts))
-    return (
-        spaces.Discrete(parts[0], start=parts[1])
-        if kind == "discrete"
-        else spaces.MultiDiscrete(parts[0], start=parts[1])
-    )
+    space = spaces.Discrete if kind == "discrete" else spaces.MultiDiscrete
+    return space(parts[0], start=parts[1])
