@@ -5,6 +5,7 @@ import numpy as np
 from evoensemble.pipeline.plan import Plan
 from evoensemble.pipeline.stages import propose
 from evoensemble.storage.files import read_json
+from evoensemble.storage.layout import ExpectedPool
 
 
 def bayesian_rounds(count):
@@ -18,7 +19,7 @@ def test_a_small_bayesian_sweep_moves_towards_what_scored_well(tmp_path, monkeyp
         configs = {}
 
         def tried(job):
-            earlier = [configs[pool["config"]] for pool in job.settings["earlier"]]
+            earlier = [configs[ExpectedPool(*pool).config] for pool in job.settings["earlier"]]
             return [(config, -abs(config["add_node_rate"] - best)) for config in earlier]
 
         monkeypatch.setattr(propose, "_tried", tried)
