@@ -83,8 +83,5 @@ def rank(scores: np.ndarray) -> Ranking:
     spread = ((ranks - ranks.mean()) ** 2).sum()
     statistic = (methods - 1) * sets**2 * ((ranks.mean(axis=0) - ranks.mean()) ** 2).sum() / spread if spread else 0.0
     quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
-    return Ranking(
-        ranks.mean(axis=0),
-        stats.chi2.sf(statistic, methods - 1),
-        quantile * math.sqrt(methods * (methods + 1) / (6 * sets)),
-    )
+    critical = quantile * math.sqrt(methods * (methods + 1) / (6 * sets))
+    return Ranking(ranks.mean(axis=0), stats.chi2.sf(statistic, methods - 1), critical)

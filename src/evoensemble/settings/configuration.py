@@ -76,24 +76,17 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
             check.add(place, "name at least one algorithm.")
         for algorithm in algorithms:
             if seen.setdefault(algorithm.label, algorithm) != algorithm:
-                check.add(
-                    place,
-                    f"{algorithm.label!r} has different options in different places. Give each a `label` of its own.",
-                )
+                remedy = "Give each a `label` of its own."
+                check.add(place, f"{algorithm.label!r} has different options in different places. {remedy}")
             if (
                 algorithm.path == ALGORITHMS["brute_force"]
                 and min(members, algorithm.options.get("shortlist") or members) > limit
             ):
-                check.add(
-                    place,
-                    f"brute_force takes at most {limit} members, and a pool has {members}. Give it `shortlist: "
-                    f"{min(limit, 12)}`.",
-                )
+                remedy = f"Give it `shortlist: {min(limit, 12)}`."
+                check.add(place, f"brute_force takes at most {limit} members, and a pool has {members}. {remedy}")
             if algorithm.options.get("distance") == "genes" and not has_genes:
-                check.add(
-                    place,
-                    f"{algorithm.label} compares genes, which only NEAT networks have. Set distance: predictions.",
-                )
+                remedy = "Set distance: predictions."
+                check.add(place, f"{algorithm.label} compares genes, which only NEAT networks have. {remedy}")
     if not pools and not experiment.baselines and not check.mistakes:
         check.add(where, "there is nothing to run. Name some `fitness`, `agents` or `baselines`.")
 
@@ -122,7 +115,5 @@ def _check_names_shown(check: Checker, study: Study, where: str) -> None:
         import matplotlib.style
 
         if show.style not in ["default", *matplotlib.style.available]:
-            check.add(
-                at(where, "show.style"),
-                f"{show.style!r} is no style or file. {suggest(show.style, matplotlib.style.available)}",
-            )
+            hint = suggest(show.style, matplotlib.style.available)
+            check.add(at(where, "show.style"), f"{show.style!r} is no style or file. {hint}")

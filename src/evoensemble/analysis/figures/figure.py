@@ -53,9 +53,8 @@ class Figure:
         self.drawing.savefig(picture := io.BytesIO(), format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
         _captioned(Image.open(picture), self.caption).save(folder / f"{self.name}.png")
         self.drawing.set_layout_engine("none")
-        self.drawing.savefig(
-            folder / f"{self.name}.{vector}", metadata={"CreationDate" if vector == "pdf" else "Date": None}
-        )
+        undated = {"CreationDate" if vector == "pdf" else "Date": None}
+        self.drawing.savefig(folder / f"{self.name}.{vector}", metadata=undated)
         write_csv(folder / f"{self.name}.csv", self.data)
         write_caption(folder, self.name, self.title, self.caption)
 
@@ -78,9 +77,8 @@ def panels(
 ) -> tuple[matplotlib.figure.Figure, list[Axes]]:
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    drawing = matplotlib.figure.Figure(
-        (WIDTH if columns > 1 else 0.75 * WIDTH, rows * height + 0.8), layout="constrained"
-    )
+    size = WIDTH if columns > 1 else 0.75 * WIDTH, rows * height + 0.8
+    drawing = matplotlib.figure.Figure(size, layout="constrained")
     axes = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
         spare.remove()
@@ -91,12 +89,8 @@ def legend(drawing: matplotlib.figure.Figure) -> None:
     entries = {
         label: handle for axes in drawing.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    drawing.legend(
-        entries.values(),
-        entries,
-        loc="outside lower center",
-        ncols=min(len(entries), 5 if max(map(len, entries)) < 20 else 3),
-    )
+    columns = min(len(entries), 5 if max(map(len, entries)) < 20 else 3)
+    drawing.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
 def look(study: StudyResults, variant: Variant) -> dict[str, Any]:

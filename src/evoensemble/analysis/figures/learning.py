@@ -25,18 +25,12 @@ def _over_generations(
         for variant in variants:
             line = rows[(rows["config"] == variant.config) & (rows["method"] == variant.method)].dropna(subset=column)
             if len(line):
-                drawn.append(
-                    band(axes, line, "generation", column, study.label(variant, variants), look(study, variant))
-                )
+                label = study.label(variant, variants)
+                drawn.append(band(axes, line, "generation", column, label, look(study, variant)))
     if drawn:
         legend(drawing)
-        yield Figure(
-            study.file_name(name, data),
-            drawing,
-            pd.concat(drawn),
-            f"{title} on {study.display(data)}",
-            f"{caption} {SPREAD}",
-        )
+        title = f"{title} on {study.display(data)}"
+        yield Figure(study.file_name(name, data), drawing, pd.concat(drawn), title, f"{caption} {SPREAD}")
 
 
 def learning(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -61,12 +55,5 @@ def species(study: StudyResults, data: str) -> Iterator[Figure]:
         "mean_hidden_nodes": "hidden nodes in a network",
         "mean_connections": "connections in a network",
     }
-    return _over_generations(
-        study,
-        data,
-        "histories",
-        names,
-        "species",
-        "Species and network sizes",
-        "A flat line of species is the species budget.",
-    )
+    caption = "A flat line of species is the species budget."
+    return _over_generations(study, data, "histories", names, "species", "Species and network sizes", caption)

@@ -39,9 +39,8 @@ def scores(study: StudyResults, data: str) -> Iterator[Figure]:
         else f"Points are means over seeds, and lines their intervals. {study.how_intervals(data)}"
     )
     caption = f"{marks} Methods share their seeds, so judge differences by the paired tests, and not by overlap."
-    yield Figure(
-        study.file_name("scores", data), drawing, pd.DataFrame(rows), f"Scores on {study.display(data)}", caption
-    )
+    title = f"Scores on {study.display(data)}"
+    yield Figure(study.file_name("scores", data), drawing, pd.DataFrame(rows), title, caption)
 
 
 def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -52,7 +51,7 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
     ]
     pools = [(variant, curves) for variant, curves in pools if len(curves)]
     looks = in_turn(study.frame("curves")["algorithm"].unique())
-    held = study.task(data).cases
+    cases = study.task(data).cases
     for part in ("selection", "test") if pools else ():
         drawing, all_axes = panels(len(pools), sharey=True)
         drawn = []
@@ -74,15 +73,12 @@ def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
             if part == "selection"
             else "No size is chosen from these curves."
         )
-        title = f"Score against size on {study.display(data)}: {part} {held}"
-        yield Figure(
-            study.file_name(f"size_{part}", data),
-            drawing,
-            pd.concat(drawn),
-            title,
-            f"Each algorithm's team at each size, as a mean over seeds. Where sizes were skipped, dots mark those "
-            f"that were measured. {use}",
+        title = f"Score against size on {study.display(data)}: {part} {cases}"
+        caption = (
+            "Each algorithm's team at each size, as a mean over seeds. Where sizes were skipped, dots mark those "
+            f"that were measured. {use}"
         )
+        yield Figure(study.file_name(f"size_{part}", data), drawing, pd.concat(drawn), title, caption)
 
 
 def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
@@ -110,19 +106,11 @@ def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
             axes.set_xticks(range(len(classes)), short, rotation=45 if max(map(len, short)) > 4 else 0)
             axes.set_yticks(range(len(classes)), short)
             for (row, column), share in np.ndenumerate(shares):
-                axes.text(
-                    column,
-                    row,
-                    f"{100 * share:.0f}",
-                    ha="center",
-                    va="center",
-                    size=8,
-                    color="white" if share > 0.5 else "black",
-                )
+                ink = "white" if share > 0.5 else "black"
+                axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=8, color=ink)
     caption = (
         "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. A "
         "dark diagonal is good."
     )
-    yield Figure(
-        study.file_name("confusion", data), drawing, pd.concat(drawn), f"Confusion on {study.display(data)}", caption
-    )
+    title = f"Confusion on {study.display(data)}"
+    yield Figure(study.file_name("confusion", data), drawing, pd.concat(drawn), title, caption)

@@ -41,13 +41,8 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
             for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
                 axes.barh(part["setting"], part[column], color=look(study, Variant("default", method, ""))["color"])
                 for side in (1, -1) if column == "correlation" else (1,):
-                    axes.axvline(
-                        side * part[f"{column}_noise"].iloc[0],
-                        color="black",
-                        linestyle="--",
-                        linewidth=1,
-                        label="the most that noise gives",
-                    )
+                    noise = side * part[f"{column}_noise"].iloc[0]
+                    axes.axvline(noise, color="black", linestyle="--", linewidth=1, label="the most that noise gives")
                 axes.set_title(f"{study.display(method)}: {column}")
                 axes.tick_params(labelleft=column == "importance", labelbottom=True)
         legend(drawing)
@@ -90,13 +85,8 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
         "thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is "
         "interpolated, and after its last it stays level."
     )
-    yield Figure(
-        study.file_name("choices", data),
-        drawing,
-        pd.concat(drawn),
-        f"Score against generation for each choice on {study.display(data)}",
-        caption,
-    )
+    title = f"Score against generation for each choice on {study.display(data)}"
+    yield Figure(study.file_name("choices", data), drawing, pd.concat(drawn), title, caption)
 
 
 def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:

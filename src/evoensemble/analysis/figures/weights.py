@@ -28,13 +28,8 @@ def even(study: StudyResults, data: str) -> Iterator[Figure]:
     caption = (
         "The genetic algorithm's fitness, as a mean over seeds. Once the best is flat, more generations add nothing."
     )
-    yield Figure(
-        study.file_name("even_progress", data),
-        drawing,
-        pd.concat(drawn),
-        f"EVEN's progress on {study.display(data)}",
-        caption,
-    )
+    title = f"EVEN's progress on {study.display(data)}"
+    yield Figure(study.file_name("even_progress", data), drawing, pd.concat(drawn), title, caption)
 
 
 def weights(study: StudyResults, data: str) -> Iterator[Figure]:

@@ -68,12 +68,8 @@ def weights(study: StudyResults, data: str, variant: Variant) -> Table:
         "seeds and repeats. A wide range means that many weightings vote equally well, so a single weight says "
         "little. A stand-in is not the algorithm that it is named after."
     )
-    return Table(
-        study.file_name("weights", data, variant.method),
-        f"Weights of {study.display(variant.method)} on {study.display(data)}",
-        rows,
-        caption,
-    )
+    title = f"Weights of {study.display(variant.method)} on {study.display(data)}"
+    return Table(study.file_name("weights", data, variant.method), title, rows, caption)
 
 
 def diversity(study: StudyResults, data: str) -> Table:

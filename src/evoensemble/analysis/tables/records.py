@@ -75,9 +75,8 @@ def costs(study: StudyResults) -> Table:
         "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory "
         "includes the libraries."
     )
-    return Table(
-        "costs", "What it cost to run", rows, caption, [f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."]
-    )
+    total = f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."
+    return Table("costs", "What it cost to run", rows, caption, [total])
 
 
 def model_costs(study: StudyResults, data: str) -> Table:
@@ -85,10 +84,8 @@ def model_costs(study: StudyResults, data: str) -> Table:
     for variant in variants:
         trials = study.trials(data, variant)
         size = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
-        rows.append(
-            names_of(study, variant, variants)
-            | {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
-        )
+        cost = {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
+        rows.append(names_of(study, variant, variants) | cost)
     caption = (
         "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a "
         "baseline's pickle."
@@ -110,14 +107,8 @@ def sweep(study: StudyResults, data: str) -> Table:
                 name.removeprefix("setting."): getattr(value, "item", lambda plain=value: plain)()
                 for name, value in chosen.items()
             }
-            rows.append(
-                {
-                    "Method": study.display(str(method)),
-                    "Config": config,
-                    "Ranking score": study.number(data, means[config]),
-                    "Settings": _text(values),
-                }
-            )
+            row = {"Method": study.display(str(method)), "Config": config}
+            rows.append(row | {"Ranking score": study.number(data, means[config]), "Settings": _text(values)})
     caption = (
         "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is "
         "partly lucky, so these scores are optimistic: the table of scores shows the winner and the default on test "

@@ -120,13 +120,8 @@ def _comparison_table(study: StudyResults, data: str, name: str, title: str, com
         "alone, while p-values and verdicts allow for all the tests in this table. No detectable difference does not "
         "mean none: the interval shows how large it could be."
     )
-    return Table(
-        study.file_name(name, data),
-        f"{title} on {study.display(data)}",
-        rows,
-        caption,
-        _conclusions(study, comparisons, variants),
-    )
+    conclusions = _conclusions(study, comparisons, variants)
+    return Table(study.file_name(name, data), f"{title} on {study.display(data)}", rows, caption, conclusions)
 
 
 def methods(study: StudyResults, data: str) -> Table:

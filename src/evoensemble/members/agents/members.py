@@ -40,11 +40,8 @@ class Predictions:
         return self.probabilities.take(self.numbers.searchsorted(numbers), axis=2)
 
     def take(self, positions: np.ndarray) -> Self:
-        return replace(
-            self,
-            names=tuple(self.names[position] for position in positions),
-            probabilities=self.probabilities[positions],
-        )
+        names = tuple(self.names[position] for position in positions)
+        return replace(self, names=names, probabilities=self.probabilities[positions])
 
     def join(self, other: Self) -> Self:
         both = np.concatenate([self.probabilities, other.probabilities])

@@ -124,14 +124,8 @@ class Arena:
     def from_content(cls, content: Content) -> Self:
         bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
         scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
-        return cls(
-            GymSource(**content["source"]),
-            *scaling,
-            content["outputs"],
-            content["first_action"],
-            bounds,
-            content["layout"],
-        )
+        source = GymSource(**content["source"])
+        return cls(source, *scaling, content["outputs"], content["first_action"], bounds, content["layout"])
 
 
 def step_limit(env: gymnasium.Env) -> int:

@@ -88,10 +88,8 @@ class EpisodeJudge:
         found = {"best_reward": played.by_episode(played.steps.rewards)}
         if "Acrobot" in self.task.arena.source.gym:
             heights = tip_height(played.steps.observations)
-            found |= {
-                "best_height_sum": played.by_episode(heights),
-                "best_height": played.by_episode(heights, np.maximum),
-            }
+            found["best_height_sum"] = played.by_episode(heights)
+            found["best_height"] = played.by_episode(heights, np.maximum)
             found["fewest_steps"] = -played.lengths
         for name, values in found.items():
             self._best[name] = max(self._best.get(name, -np.inf), values.mean(axis=1).max())

@@ -40,12 +40,8 @@ def survey(
     curve = []
     for generation, members in snapshots.items():
         view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
-        found = assess(
-            replace(SNAPSHOT_ALGORITHM.choose(view), curve=None),
-            view,
-            TableTest(members, test_rows, metric),
-            rows.target.spread,
-        )
+        team = replace(SNAPSHOT_ALGORITHM.choose(view), curve=None)
+        found = assess(team, view, TableTest(members, test_rows, metric), rows.target.spread)
         curve.append(
             {"generation": generation, "selection_score": found["selection_score"], "test_score": found["test_score"]}
         )
