@@ -1,5 +1,5 @@
 # The default studies. docs/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
-run: [heart, even, diabetes, acrobot]
+run: [heart, residual, even, diabetes, acrobot]
 data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
 
 studies:
@@ -12,6 +12,16 @@ studies:
     configs:
       default: {population: 100, generations: 200}
     ensembling: [random, greedy1, greedy2, dbrr, {name: brute_force, shortlist: 12}, best, uniform]
+
+  residual:  # a team of ten, bred for what each adds to it, against breeding on own fitness and on none
+    data: digits
+    seeds: 3
+    preset: compact
+    fitness: [residual, control, random]
+    configs:
+      default: {max_members: 10, population: 60, generations: 120, rows_per_generation: 384, refit_passes: 0}
+    baselines: []
+    show: {reference: residual}
 
   even:  # evolved voting weights for ten kinds of learner
     data: breast_cancer

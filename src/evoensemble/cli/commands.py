@@ -25,7 +25,7 @@ def fit(
     target: Annotated[str, Option(help="The column to predict. Without a header, columns are 1, 2, 3 and so on.")],
     output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
     seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
-    preset: Annotated[str, Option(help="accurate, or classic for the report's NEAT.")] = "accurate",
+    preset: Annotated[str, Option(help="accurate, compact for a few kilobytes, or classic.")] = "accurate",
     effort: Annotated[float, Option(help="Multiplies the work. 0.1 gives a first look in seconds.")] = 1.0,
     max_minutes: Annotated[
         float | None, Option(min=0, help="Stop by then, with the best model so far. It may differ from run to run.")

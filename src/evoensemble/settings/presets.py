@@ -19,7 +19,7 @@ PRESETS = {
     "compact": Preset(
         {
             "search": "growing_team",
-            "generations": 300,
+            "generations": 600,
             "rows_per_generation": 960,
             "initial_connections": 3,
             "initial_weight_scale": 0.2,
@@ -36,7 +36,7 @@ PRESETS = {
             "immigrants": 0.3,
             "size_price": 0.003,
             "species_budget": 1,
-            "refit_passes": 3,
+            "refit_passes": 5,
             "snapshots": 0,
         },
         ["residual"],

@@ -11,13 +11,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from evoensemble.analysis.figures.figure import GREY, Figure, panels, write_caption
+from evoensemble.analysis.figures.figure import GREY, Figure, legend, panels, write_caption
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.core.plugins import find
+from evoensemble.members.neat.activations import NAMES
+from evoensemble.members.neat.genes import BIAS
 from evoensemble.models.trial import Trial
 from evoensemble.storage.layout import BASELINE, TrialFiles
 
-MOST_NETWORKS, MOST_LINKS, MOST_NAMES = 3, 300, 16
+MOST_NETWORKS, MOST_LINKS, MOST_NAMES = 3, 300, 36
+MARKERS = "os^vDPX*hp<>d8H"
 POSITIVE, NEGATIVE = "#2166AC", "#B2182B"
 
 
@@ -48,6 +51,7 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
     drawn = []
     for axes, member in zip(all_axes, shown, strict=True):
         axes.axis("off")
+        axes.set_title(f"Member {member + 1}")
         if model.members.kind == "neat":
             names = (model.preprocessing.names, model.output_names) if hasattr(model, "output_names") else ([], [])
             drawn.append(
@@ -55,9 +59,12 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
             )
         else:
             drawn.append(_draw_layers(axes, model.members.networks[member]).assign(member=member))
+    if model.members.kind == "neat":
+        legend(drawing)
     how = (
-        "Inputs are on the left and outputs on the right. Blue links are positive and red ones negative, and thicker "
-        f"is stronger. At most the {MOST_LINKS} strongest are drawn."
+        "The inputs that a member uses are on the left and its outputs on the right. A node's shape is its activation. "
+        "Blue links are positive and red ones negative, and thicker is stronger. "
+        f"At most the {MOST_LINKS} strongest are drawn."
     )
     caption = f"{len(shown)} of the {len(model.members)} members chosen for seed {seed}. " + (
         how if model.members.kind == "neat" else "Each bar is a layer, as tall as it is wide, with the genes below."
@@ -71,40 +78,50 @@ def networks(study: StudyResults, data: str) -> Iterator[Figure]:
     )
 
 
+def _places(links: pd.DataFrame, inputs: int, outputs: range) -> dict[int, tuple[int, float]]:
+    """Of the nodes that reach an output. A hidden node stands as far right as it can, near those that it feeds."""
+    fed = links.groupby("source")["target"].agg(list).to_dict()
+    steps = dict.fromkeys(outputs, 0)
+    for node in TopologicalSorter(fed).static_order():
+        if node not in steps and (onward := [steps[target] for target in fed.get(node, []) if target in steps]):
+            steps[node] = 1 + max(onward)
+    steps |= dict.fromkeys([node for node in steps if node <= inputs], max(steps.values()))
+    places: dict[int, tuple[int, float]] = {}
+    for column in sorted(set(steps.values())):
+        nodes = sorted(node for node in steps if steps[node] == column)
+        if nodes[0] >= outputs.stop:
+            nodes.sort(key=lambda node: -np.mean([places[target][1] for target in fed[node] if target in places]))
+        places |= {node: (-column, -(row + 0.5) / len(nodes)) for row, node in enumerate(nodes)}
+    return places
+
+
 def _draw_neat(
     axes: Axes, genes: np.ndarray, shape: tuple[int, int], input_names: list[str], output_names: list[str]
 ) -> pd.DataFrame:
-    links = pd.DataFrame({name: genes[name] for name in ("source", "target", "weight")})[
-        genes["enabled"] & (genes["source"] > 0)
-    ]
+    links = pd.DataFrame({name: genes[name] for name in ("source", "target", "weight")})
+    links = links[genes["enabled"] & (genes["source"] != BIAS)]
     inputs, outputs = range(1, shape[0] + 1), range(shape[0] + 1, sum(shape) + 1)
-    feeding, depth = links.groupby("target")["source"].agg(list).to_dict(), dict.fromkeys(inputs, 0)
-    for node in TopologicalSorter(feeding).static_order():
-        depth.setdefault(node, 1 + max((depth[source] for source in feeding.get(node, [])), default=0))
-    depth |= dict.fromkeys(outputs, 1 + max(layer for node, layer in depth.items() if node not in outputs))
-    place: dict[int, tuple[int, float]] = {}
-    for column in set(depth.values()):
-        nodes = sorted(node for node, layer in depth.items() if layer == column)
-        place |= {node: (column, -(row + 0.5) / len(nodes)) for row, node in enumerate(nodes)}
-    strong = links.loc[links["weight"].abs().nlargest(MOST_LINKS).index]
+    place = _places(links, shape[0], outputs)
+    strong = links.loc[links["weight"][links["target"].isin(place)].abs().nlargest(MOST_LINKS).index]
     lines = [(place[source], place[target]) for source, target in zip(strong["source"], strong["target"], strict=True)]
-    widths = 2 * strong["weight"].abs() / strong["weight"].abs().max()
-    axes.add_collection(
-        LineCollection(
-            lines, colors=np.where(strong["weight"] > 0, POSITIVE, NEGATIVE).tolist(), linewidths=widths, alpha=0.5
+    widths = 2 * np.sqrt(strong["weight"].abs() / strong["weight"].abs().max())
+    colours = np.where(strong["weight"] > 0, POSITIVE, NEGATIVE).tolist()
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=widths, alpha=0.5))
+    activations = {gene["target"]: NAMES[gene["activation"]] for gene in genes[genes["source"] == BIAS]}
+    for name in sorted({activations.get(node, "identity") for node in place}):
+        axes.scatter(
+            *np.transpose([at for node, at in place.items() if activations.get(node, "identity") == name]),
+            s=26 if len(place) < 80 else 5,
+            marker=MARKERS[NAMES.index(name) % len(MARKERS)],
+            color="white" if name == "identity" else GREY,
+            edgecolor="black",
+            linewidth=0.7,
+            zorder=3,
+            label=name,
         )
-    )
-    axes.scatter(
-        [x for x, _ in place.values()],
-        [y for _, y in place.values()],
-        s=22 if shape[0] < 60 else 4,
-        color="white",
-        edgecolor="black",
-        linewidth=0.7,
-        zorder=3,
-    )
     for ends, names, side in ((inputs, input_names, "right"), (outputs, output_names, "left")):
-        for node, name in zip(ends, names if len(names) <= MOST_NAMES else [], strict=False):
+        named = {node: name for node, name in zip(ends, names, strict=False) if node in place}
+        for node, name in named.items() if len(named) <= MOST_NAMES else ():
             axes.text(*place[node], f"  {str(name)[:14]}  ", ha=side, va="center", size=7)
     return links
 
