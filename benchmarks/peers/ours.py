@@ -74,7 +74,7 @@ def main(arm: str, tables: str, out: str, *seeds: str) -> None:
                 found = pd.DataFrame(model.predict_interval(rows), columns=["lower", "upper"])
                 found = found.assign(prediction=found.mean(axis=1))
             seconds = time.process_time() - start
-            if arm == "accurate" and seed == 0:
+            if arm == "accurate":
                 speed = f"{rows_a_second(model, rows):.0f}"
             found.set_axis(rows.index).to_csv(result, index_label="row")
             with Path(out, "seconds.csv").open("a") as file:

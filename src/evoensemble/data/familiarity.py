@@ -55,7 +55,8 @@ class Tally:
     def add(self, name: str, values: pd.Series, levels: Sequence[str] | None) -> None:
         usual = self.familiar[name]
         if levels is not None:
-            strangers = values[values.notna() & ~values.isin(levels)].to_numpy()
+            unknown = set(values.dropna().unique().tolist()).difference(levels)
+            strangers = values[values.isin(unknown)].to_numpy() if unknown else np.empty(0)
         else:
             numbers = values.to_numpy()
             strangers = (

@@ -125,8 +125,10 @@ class Preprocessing:
         for column in self.schema.used:
             series, step, levels = values[column.name], self.steps[column.name], None
             if column.kind == "category":
-                series = respelt(series, levels := self.all_levels(column.name))
-                parts.append(pd.Index(levels).get_indexer(series.fillna("")))
+                places, distinct = pd.factorize(series, use_na_sentinel=False)  # each is matched only once
+                names = respelt(pd.Series(distinct), levels := self.all_levels(column.name))
+                parts.append(pd.Index(levels).get_indexer(names.fillna(""))[places])
+                series = names.astype("category").take(places)
             else:
                 parts.append(
                     _scaled(series.to_numpy().clip(*step.get("bounds", (None, None))), step).astype(np.float32)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from evoensemble.core.errors import UserError
-from evoensemble.core.members import SUMMED, Members, Vote
+from evoensemble.core.members import SUMMED, Members, Vote, reads_columns
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Team
 from evoensemble.ensembling.table_selection import TableSelection
@@ -72,18 +72,18 @@ def calibrate(team: Team, selection: TableSelection, rows: Rows) -> Calibration:
         return team.algorithm.choose(part).combiner or team.combiner
 
     found = Calibration.fit(selection, team.ensemble.combiner, choose)
-    if getattr(team.chosen, "stores_answers", False):  # then they are for unseen rows on both sides
-        return found
     sample = rows.take(slice(None, None, -(-len(rows) // MANY_ROWS)))
 
     def doubt(members: Members, numbers: np.ndarray | None) -> float:
-        return float(
-            disagreement(members.outputs(sample.features, numbers), team.combiner.weights, members.vote).mean()
-        )
+        outputs = members.outputs(sample.raw if reads_columns(members) else sample.features, numbers)
+        return float(disagreement(outputs, team.combiner.weights, members.vote).mean())
 
     # A refit, or the mean over folds, makes members agree more. Under another row's number, a row gets the answer of
     # one arbitrary fold, so that both sides are measured on rows that they have mostly learnt from.
-    before = doubt(team.chosen, np.random.default_rng(0).permutation(sample.numbers))
+    if hasattr(team.chosen, "of_one_fold"):  # these would recall their answer for the number, whatever the row
+        before = doubt(team.chosen.of_one_fold(), None)
+    else:
+        before = doubt(team.chosen, np.random.default_rng(0).permutation(sample.numbers))
     return replace(found, usual=found.usual * doubt(team.final, None) / before) if before else found
 
 

@@ -80,7 +80,7 @@ class MixedMembers:
     held_out: np.ndarray
     """The numbers of the rows that members answer for out of fold, in rising order."""
     vote: Vote
-    kind, reads_columns, stores_answers = "mixed", True, True
+    kind, reads_columns = "mixed", True
 
     def __len__(self) -> int:
         return len(self.members)
@@ -124,6 +124,9 @@ class MixedMembers:
 
         share(refit, len(self), threads)
         return replace(self, members=tuple(members), encoder=encoder, held_out=self.held_out[:0])
+
+    def of_one_fold(self) -> Self:
+        return replace(self, members=tuple(replace(member, models=member.models[:1]) for member in self.members))
 
     def take(self, positions: np.ndarray) -> Self:
         return replace(self, members=tuple(self.members[position] for position in positions))
