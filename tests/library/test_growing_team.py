@@ -152,6 +152,12 @@ def test_no_species_is_held_to_its_record_from_before_a_member_joined():
     assert {tuple(history) for _, _, history, _ in search.state()["species"]} - {()} == {(1.0,)}
 
 
+def test_a_run_that_is_cut_short_before_the_first_join_has_a_member(monkeypatch):
+    monkeypatch.setattr(GrowingTeam, "is_late", True)
+    evolved = evolve("residual", CLASSES, **COMPACT)
+    assert evolved.history["generation"] == [1] and loss(evolved.members, CLASSES) < 0.9 * np.log(3)
+
+
 @pytest.mark.parametrize("stop", [2, 7])
 def test_resumed_lengthened_and_threaded_runs_equal_an_unbroken_one(tmp_path, stop):
     rows, given, seen = make_rows(1200), COMPACT | {"gradient_steps": 1, "species_budget": 3}, []

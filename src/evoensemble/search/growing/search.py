@@ -124,6 +124,8 @@ class GrowingTeam(NeatSearch):
 
     def finish(self, evolved: Evolved) -> Evolved:
         """The pool is the team in the order of joining, and a snapshot is the team as it then stood."""
+        if not self.joined:  # a deadline cut the run short
+            self._add(self._best_member(self.members))
         team, passes = self._team(), self.settings.refit_passes
         sizes = {generation: np.count_nonzero(self.joins <= generation) for generation in evolved.snapshots}
         snapshots = {generation: team.take(np.arange(size)) for generation, size in sizes.items() if size}
