@@ -46,6 +46,8 @@ def draw(fits: pd.DataFrame, path: str) -> None:
     figure, first = Figure((9, 3.6), layout="constrained"), fits.query("seed == 0")
     small = first[first["table"].isin(first.query("arm == 'long'")["table"])]
     for axes, part in zip(figure.subplots(1, 2), (first.query("arm != 'long'"), small), strict=True):
+        if part.empty:
+            continue
         points = {
             arm: (rows["seconds"].mean(), np.exp(log_ratios(part, arm, "catboost").mean()) if arm != "catboost" else 1)
             for arm, rows in part.groupby("arm")

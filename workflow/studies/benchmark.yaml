@@ -8,7 +8,7 @@ studies:
       - {name: dna, split: {test: 398}}
       - {name: phoneme, split: {test: 811}}
       - {name: pendigits, split: {test: 1649}}
-    seeds: 10
+    seeds: 3
     preset: accurate
     configs:
       accurate: {}
