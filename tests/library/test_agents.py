@@ -24,7 +24,10 @@ TRAIN, NEW, RNG = make_rows(500), make_rows(300, seed=1), np.random.default_rng(
 )
 def test_every_agent_beats_chance_whatever_the_threads(name):
     if name == "baselines":
-        agents = {label: Agent(find(path)()) for label, path in Classification.baselines.items() if label != "majority"}
+        paths = {
+            label: path for label, path in Classification.baselines.items() if label not in ("majority", "catboost")
+        }
+        agents = {label: Agent(find(path)()) for label, path in paths.items()}  # CatBoost is not among our dependencies
     else:
         agents = getattr(sets, name)(len(TRAIN), RNG, **{} if name == "heterogeneous" else {"members": 4})
     one, two = (predict_all(agents, TRAIN, NEW.features, 0, threads) for threads in (1, 2))

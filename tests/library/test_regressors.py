@@ -33,7 +33,7 @@ def classic(**given):
 
 
 def layered(**given):
-    settings = {"max_epochs": 6, "team_size": 2, "encodings": ["plain"]}
+    settings = {"genome": "layers", "max_epochs": 6, "team_size": 2, "encodings": ["plain"]}
     return classic(**{"population": 3, "generations": 1, "ensembling": "uniform", "settings": settings} | given)
 
 

@@ -146,3 +146,23 @@ def test_raising_a_sweeps_trials_keeps_the_settings_of_the_finished_ones():
         }
 
     assert files(random=3) < files(random=6) and files(random=2, bayesian=3) < files(random=2, bayesian=5)
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        {"configs": {"default": {}, "short": {"max_epochs": 2}}},
+        {"configs": {"default": {"population": 3}, "random": {"layer_search": "random"}}},
+        {"sweep": {"random": 2, "ranges": {"max_epochs": [2, 4]}}},
+    ],
+)
+def test_a_study_that_tunes_layers_under_accurate_runs_layers_throughout(study):
+    made = plan(preset="accurate", **study)
+    searches = {content["search"] for content in made.contents.values() if "search" in content}
+    assert len(searches) == 1 and "layers" in searches.pop()
+    assert sum("runs the preset `layered`" in note for note in made.notes) == 1
+
+
+@pytest.mark.parametrize("preset", ["accurate", "layered", "compact"])
+def test_a_presets_own_team_size_never_refuses_a_small_population(preset):
+    assert plan(preset=preset, **config(population=3)).schedule.units

@@ -27,6 +27,7 @@ TABLE = {
     "baselines": ["logistic_regression"],
 }
 LAYERED = {"preset": "layered", "population": 3, "generations": 2, "max_epochs": 2}
+LAYERED |= {"ensembling": [{"name": "caruana", "label": "averaged", "criterion": "loss", "votes": "probabilities"}]}
 STUDIES = {
     "table": TABLE
     | {
@@ -167,10 +168,12 @@ def test_results_open_after_a_move_and_exported_models_give_the_reported_scores(
     model = load(tmp_path / "moved/table/trials/train/default/warmup/seed-1/models/even.npz")
     assert model.predict(IRIS[::5]).tolist() == by_row["prediction"].tolist()
 
-    layers, wine = results.trial("layers", "complement", 0), datasets.load_wine(as_frame=True)
+    layers, wine = results.trial("layers", "complement", 0, config="default"), datasets.load_wine(as_frame=True)
     rows = layers.predictions("caruana").index
     chances = layers.model("caruana").predict_proba(wine.data.iloc[rows])[range(len(rows)), wine.target[rows]]
-    assert -np.log(chances).mean() == pytest.approx(lab.table("layers")["test_score"][0], rel=1e-4)
+    assert -np.log(chances).mean() == pytest.approx(
+        lab.table("layers").set_index("algorithm")["test_score"]["caruana"], rel=1e-4
+    )
     assert results.trial("play", "warmup", 0).model("greedy2")(np.zeros(6)) in (0, 1, 2)
 
 

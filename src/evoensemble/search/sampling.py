@@ -24,7 +24,8 @@ class TeamSettings:
     """Teams that each genome plays in: a count, or a fraction of all that it could join, capped at 100."""
 
     def conflicts(self, others: Settings) -> list[str]:
-        if others.genome == "neat" and TeamSettings.team_size != self.team_size > others.population:
+        is_neat = (others.search or others.genome) == "neat"
+        if is_neat and TeamSettings.team_size != self.team_size > others.population:
             return [f"team_size: {self.team_size} is more than the population of {others.population}. Lower it."]
         return []
 

@@ -76,7 +76,7 @@ def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
             check.add(place, "name at least one algorithm.")
         for algorithm in algorithms:
             if seen.setdefault(algorithm.label, algorithm) != algorithm:
-                remedy = "Give each a `label` of its own."
+                remedy = "Give each a `label` of its own, or give the study one `ensembling` in place of its presets'."
                 check.add(place, f"{algorithm.label!r} has different options in different places. {remedy}")
             if (
                 algorithm.path == ALGORITHMS["brute_force"]

@@ -82,7 +82,7 @@ def read_recipe(
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
     given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
     extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
-    preset, stock = PRESETS[_preset_name(check, extras.preset or inherited.preset, given, where)], dict[str, Any]()
+    preset, stock = PRESETS[preset_name(check, extras.preset or inherited.preset, given, where)], dict[str, Any]()
     if extras.neat_config:
         with check.catching(at(where, "neat_config")):
             stock, note = read_neat_config(extras.neat_config)
@@ -130,7 +130,7 @@ def algorithms_for(
     return [replace(algorithm, options={}) for algorithm in fitting]
 
 
-def _preset_name(check: Checker, asked: str | None, given: Iterable[str], where: str) -> str:
+def preset_name(check: Checker, asked: PresetName | None, given: Iterable[str], where: str) -> PresetName:
     """Configs that tune layered genomes under `accurate` date from when it had no others, and keep their meaning."""
     layered, mixed = (names_of(find(SEARCHES[name]).reads) for name in ("layers", "mixed"))
     tuned = [name for name in given if name == "genome" or (name in layered and name not in mixed)]
@@ -163,7 +163,7 @@ def single_recipe(
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
     given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
-    given["preset"] = _preset_name(check, given.get("preset"), settings, "")
+    given["preset"] = preset_name(check, given.get("preset"), settings, "")
     metric, defaults = task.metric(check, given.pop("metric", None), "metric"), PRESETS[given["preset"]]
     given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)

@@ -17,7 +17,7 @@ from evoensemble.settings.claims import Claim
 from evoensemble.settings.entries import agent_entry, baseline_entry
 from evoensemble.settings.presentation import Presentation
 from evoensemble.settings.presets import PresetName
-from evoensemble.settings.recipes import ConfigExtras, Recipe, algorithms_for, read_algorithms, read_recipe
+from evoensemble.settings.recipes import ConfigExtras, Recipe, algorithms_for, preset_name, read_algorithms, read_recipe
 from evoensemble.settings.sweeps import Sweep, read_ranges
 from evoensemble.tasks.reading import read_task
 
@@ -133,7 +133,11 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     metric = task.metric(check, asked.get("metric", study.metric), at(where if asked else parent, "metric"))
 
     configs = at(parent, "configs")
-    inherited = ConfigExtras(preset=study.preset, fitness=study.fitness, ensembling=study.ensembling)
+    # Configs are compared with each other, so all of them follow one that needs the preset `layered`.
+    parts = (*(study.configs or {}).values(), (study.sweep or {}).get("ranges"))
+    tuned = [name for part in parts if isinstance(part, Mapping) and "preset" not in part for name in part]
+    preset = preset_name(check, study.preset, tuned, configs)
+    inherited = ConfigExtras(preset=preset, fitness=study.fitness, ensembling=study.ensembling)
     recipes = {
         check.name(name, configs): read_recipe(check, config, at(configs, name), inherited, parent, metric, task)
         for name, config in (study.configs or {"default": {}}).items()
