@@ -26,7 +26,7 @@ studies:
 
   residual_sizes:
     data: *sets
-    seeds: 2
+    seeds: 10  # docs/results.md has only the first of these
     preset: compact
     fitness: *bred
     configs:

@@ -109,8 +109,10 @@ def _draw_neat(
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=widths, alpha=0.5))
     activations = {gene["target"]: NAMES[gene["activation"]] for gene in genes[genes["source"] == BIAS]}
     for name in sorted({activations.get(node, "identity") for node in place}):
+        x, y = np.transpose([at for node, at in place.items() if activations.get(node, "identity") == name])
         axes.scatter(
-            *np.transpose([at for node, at in place.items() if activations.get(node, "identity") == name]),
+            x,
+            y,
             s=26 if len(place) < 80 else 5,
             marker=MARKERS[NAMES.index(name) % len(MARKERS)],
             color="white" if name == "identity" else GREY,

@@ -14,7 +14,7 @@ from evoensemble.members.neat.wiring import Wiring
 
 
 @kernel(inline="always")
-def _moments(output: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray) -> tuple[float, float, float]:
+def _moments(output: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray) -> tuple[F, F, F]:
     along = first = second = F(0)
     for i in range(LANES):
         along += slopes[i] * output[i]

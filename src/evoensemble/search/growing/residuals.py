@@ -56,7 +56,7 @@ class Residuals:
 
     def loss(self, added: np.ndarray | float = 0.0) -> float:
         """The mean, with `added` on top of the team's sums."""
-        sums, labels = self.sums + added, self.rows.labels
+        sums, labels = np.add(self.sums, added), self.rows.labels
         if len(sums) == 1:
             losses = (sums[0] - labels) ** 2 / 2
         else:

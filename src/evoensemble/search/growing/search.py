@@ -9,6 +9,7 @@ import numpy as np
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.costs import Size
+from evoensemble.core.members import Members, Vote
 from evoensemble.core.parts import LABELLED_ROWS, Settings
 from evoensemble.core.search import Evaluated, Evolved, Judge, RowTask
 from evoensemble.members.neat.forward import LANES, new_values
@@ -101,7 +102,7 @@ class GrowingTeam(NeatSearch):
         step = self.settings.shrinkage * residuals.best_step(added)
         start = 0 if self.joined else self.no_team.sums[:, 0]
         genes = scaled(genomes.genome(best), genomes.shape, step * scales[best], start + step * biases[best])
-        vote = "total" if self.task.outputs == 1 else "sum"
+        vote: Vote = "total" if self.task.outputs == 1 else "sum"
         return replace(genomes, genes=genes, starts=np.array([0, len(genes)]), vote=vote)
 
     def _add(self, member: NeatMembers) -> None:
@@ -128,7 +129,9 @@ class GrowingTeam(NeatSearch):
             self._add(self._best_member(self.members))
         team, passes = self._team(), self.settings.refit_passes
         sizes = {generation: np.count_nonzero(self.joins <= generation) for generation in evolved.snapshots}
-        snapshots = {generation: team.take(np.arange(size)) for generation, size in sizes.items() if size}
+        snapshots: dict[int, Members] = {
+            generation: team.take(np.arange(size)) for generation, size in sizes.items() if size
+        }
         refit = Refit(passes, self.task.is_balanced) if passes else None
         return replace(evolved, members=replace(team, refit=refit), snapshots=snapshots)
 

@@ -19,7 +19,7 @@ from evoensemble.search.settings import ArchiveSettings, RunSettings, SurvivalSe
 
 class NeatSearch(Search):
     genome, sees_all_rows = "neat", True
-    reads: ClassVar = (
+    reads: ClassVar[tuple[type, ...]] = (
         RunSettings,
         ArchiveSettings,
         SurvivalSettings,
