@@ -56,7 +56,8 @@ class Residuals:
 
     def loss(self, added: np.ndarray | float = 0.0) -> float:
         """The mean, with `added` on top of the team's sums."""
-        sums, labels = np.add(self.sums, added), self.rows.labels
+        sums: np.ndarray = self.sums + added
+        labels = self.rows.labels
         if len(sums) == 1:
             losses = (sums[0] - labels) ** 2 / 2
         else:
