@@ -12,7 +12,7 @@ from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import add_moments
 from evoensemble.members.neat.members import NeatMembers
 
-STEPS = np.float32(2 ** np.arange(-6, 2.1, 0.25))
+STEPS = (2 ** np.arange(-6, 2.1, 0.25)).astype(np.float32)
 """The lengths of a step that are tried, as multiples of the one that the curvature suggests."""
 ROWS_PER_THREAD = 500
 
@@ -56,8 +56,7 @@ class Residuals:
 
     def loss(self, added: np.ndarray | float = 0.0) -> float:
         """The mean, with `added` on top of the team's sums."""
-        sums: np.ndarray = self.sums + added
-        labels = self.rows.labels
+        sums, labels = self.sums + added, self.rows.labels
         if len(sums) == 1:
             losses = (sums[0] - labels) ** 2 / 2
         else:
