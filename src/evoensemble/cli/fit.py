@@ -55,7 +55,8 @@ def fit_table(
         with progress_bar("Fitting on all rows") as progress:
             trained = train(recipe, rows, rows.take(slice(0)), metric, seed, threads, progress, deadline=deadline)
         find(kind.model).of(trained, preprocessing, dataset.target).save(output)
-    print(f"Saved {output}: {len(trained.members)} members for {dataset.task}, fitted on all {len(dataset)} rows.")
+    members = f"{len(trained.members)} member{'s' * (len(trained.members) != 1)}"
+    print(f"Saved {output}: {members} for {dataset.task}, fitted on all {len(dataset)} rows.")
 
 
 def _print_scores(
@@ -68,6 +69,9 @@ def _print_scores(
     scores = {"evoensemble": TableTest(trained.members, test, metric).result(trained.combiner)[0]}
     kind = task_kind_of(metric)
     for baseline in kind.usual_baselines:
+        if time.monotonic() > deadline:  # the time that is left is the saved model's
+            warnings.warn("No time was left for all of the baselines.", stacklevel=1)
+            break
         name, make = SPELT_OUT.get(baseline, baseline.replace("_", " ")), find(kind.baselines[baseline])
         with warnings.catch_warnings(action="ignore"):
             chances = fit_and_predict(name, Agent(make()), rows, test.features, seed)[1]
