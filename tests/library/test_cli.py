@@ -151,3 +151,9 @@ def test_ctrl_c_is_quiet_and_leaves_no_file(tmp_path, moment, before):
     program = INTERRUPTED.format(moment=moment, before=before)
     ended = subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (ended.returncode, ended.stderr, list(tmp_path.iterdir())) == (128 + signal.SIGINT, "", [])
+
+
+def test_a_deadline_that_has_passed_still_saves_a_model_and_spends_nothing_on_baselines(command):
+    status, said = command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--max-minutes", "0.00001")
+    assert status == 0 and "Saved m.npz: 1 member " in said and "random forest" not in said
+    assert "Stopped at the deadline" in command.stderr
