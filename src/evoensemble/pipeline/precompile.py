@@ -13,7 +13,7 @@ from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.regression.kind import Regression
 
-TINY = {"population": 4, "generations": 2, "team_size": 2}
+TINY = {"population": 4, "generations": 2}
 RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
     ("accurate", "roc_auc", None, {"effort": 3}),
     ("classic", "accuracy", "greedy1", {"gradient_steps": 1}),
