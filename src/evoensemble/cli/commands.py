@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from evoensemble.cli import options as o
+from evoensemble.cli import shipping_commands, study_commands
 from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Split, TableSource
 
@@ -124,15 +125,8 @@ def inspect(
         inspect_table(table, reading, target, _split(group, time), task)
 
 
-@app.command()
-def init(
-    folder: Annotated[Path, Argument(help="Where to put the workflow.", show_default=False)], force: o.Force = False
-) -> None:
-    """Make a ready workflow folder."""
-    from evoensemble.cli.init import copy_workflow
-
-    copy_workflow(folder, force)
-    print(f"The workflow is in {folder}. Edit its config.yaml, and run `snakemake --cores 2` there.")
+app.add_typer(shipping_commands.app)
+app.add_typer(study_commands.app)
 
 
 def _split(group: str | None, time: str | None) -> Split:

@@ -1,0 +1,5 @@
+"""The commands that take a model out of this package."""
+
+from typer import Typer
+
+app = Typer()
