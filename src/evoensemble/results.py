@@ -36,7 +36,10 @@ class Results:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """A row for each trial and algorithm, with its scores, CPU time and settings of evolution."""
+        """A row for each trial and algorithm, with its scores, CPU time and settings of evolution.
+
+        `steps` are those that were used, and `steps_setting` is their budget.
+        """
         keys, rows = ["study", "data", "config", "method"], list[dict[str, Any]]()
         for study, (_, description) in self._studies.items():
             for experiment in description["experiments"]:
@@ -47,7 +50,7 @@ class Results:
                         winner = experiment.get("winners", {}).get(method)
                         rows += [row] if winner is None else [row, row | {"config": "winner"} | winner]
         trials = self._frame("trials")
-        return trials.merge(pd.DataFrame(rows), on=keys, how="left") if rows else trials
+        return trials.merge(pd.DataFrame(rows), on=keys, how="left", suffixes=("", "_setting")) if rows else trials
 
     @cached_property
     def histories(self) -> pd.DataFrame:

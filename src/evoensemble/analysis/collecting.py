@@ -22,7 +22,13 @@ from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
 
 PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
-SCORES = ("size", "test_score", "test_score_best_size", "selection_score", "model_bytes")
+SCORES = (
+    *("size", "test_score", "test_score_best_size", "selection_score", "model_bytes"),
+    *("selection_steps", "worst_tenth"),
+)
+COUNTS = ("size", "generation", "model_bytes", "species", "steps", "selection_steps", "restarts")
+FIXED_WEIGHTS = ("vote", "calibrated")
+"""The combiners that give a member one weight for every row."""
 
 
 class Collector:
@@ -84,7 +90,7 @@ class Collector:
 
     def _trial(self, pool: ExpectedPool, seed: int) -> None:
         trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
-        metric, names = self.experiments[pool.data]["metric"], None
+        metric, names, steps = self.experiments[pool.data]["metric"], None, None
         for algorithm, found in self._read(self.folder, pool, seed):
             record: Record = found["record"]
             first = Observed(checksums=record["checksums"], notes=record["notes"], rows=record["rows"])
@@ -92,12 +98,12 @@ class Collector:
             if "overrides" in record:
                 facts.setdefault("winners", {})[pool.method] = record["overrides"]
             if algorithm is None:
-                names = found["names"]
+                names, steps = found["names"], found["history"].get("steps", [None])[-1]
                 self._survey(trial, found)
                 continue
             seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
             row = trial | {"algorithm": algorithm}
-            scores = {name: found.get(name) for name in SCORES}
+            scores = {name: found.get(name) for name in SCORES} | {"steps": found.get("steps", steps)}
             self._blocks["trials"].append(row | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
             target = target_of(found["target"]) if "target" in found else None
             self._outcome(row, found, names, direction(metric, target.spread if target else 1.0))
@@ -128,7 +134,7 @@ class Collector:
             self._blocks["curves"].append(row | curve)
         if "ambiguity" in found:
             self._blocks["ambiguity"].append(row | found["ambiguity"])
-        if "combiner" not in found or found["combiner"]["kind"] == "stack":
+        if "combiner" not in found or found["combiner"]["kind"] not in FIXED_WEIGHTS:
             return
         weights, details = found["combiner"]["weights"], found["details"]
         members = np.arange(len(weights)) if names else np.flatnonzero(weights)
@@ -175,7 +181,7 @@ def _(target: Numbers, labels: np.ndarray, predictions: np.ndarray) -> tuple[str
 
 def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     """A block is one row or, if some of its values are sequences, several. Far faster than a frame for each."""
-    prefixes = ("setting.", "best_", "mean_", "fewest_", "species")
+    prefixes = ("setting.", "best_", "mean_", "fewest_", "species", "step", "restarts")
     extra = [name for block in blocks for name in block if name.startswith(prefixes)]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:
@@ -184,8 +190,7 @@ def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
             value = block.get(name)
             value = value.tolist() if isinstance(value, np.ndarray) else value
             column += value if isinstance(value, list) else [value] * length
-    whole = {name: "Int64" for name in ("size", "generation", "model_bytes", "species") if name in values}
-    return pd.DataFrame(values).astype(whole)
+    return pd.DataFrame(values).astype({name: "Int64" for name in COUNTS if name in values})
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:

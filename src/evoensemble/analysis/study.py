@@ -133,14 +133,14 @@ class StudyResults:
         scores = self.frame("jackknife").groupby(ROW, sort=False)
         return {key: rows.set_index(["seed", "block"])["test_score"] for key, rows in scores}
 
-    def sample(self, data: str, terms: dict[Variant, int], in_logs: bool = False) -> Sample:
-        """The sum of these variants' test scores, each with its sign, on the seeds that all of them have."""
+    def sample(self, data: str, terms: dict[Variant, int], in_logs: bool = False, column: str = "test_score") -> Sample:
+        """The sum of these variants' scores, each with its sign, on the seeds that all of them have."""
 
         def summed(scores_of: Callable[[Variant], pd.Series]) -> pd.Series:
             scale = (lambda scores: np.log(scores.where(scores > 0))) if in_logs else (lambda scores: scores)
             return reduce(add, (sign * scale(scores_of(variant).astype(float)) for variant, sign in terms.items()))
 
-        values = summed(lambda variant: self.trials(data, variant)["test_score"]).dropna()
+        values = summed(lambda variant: self.trials(data, variant)[column]).dropna()
         splits, left_out, (low, high) = self.splits(data), None, self.measure(data).bounds
         if self.shares_rows(data) and len(values):
             scores = summed(lambda variant: self._left_out[data, *variant])
@@ -175,6 +175,13 @@ class StudyResults:
             + " Seeds with the same test rows count as one split."
             * (len({split.test_set for split in splits}) < len(splits))
         )
+
+    def how_tested(self, data: str) -> str:
+        """A sentence and a space, if the test's environment is not that of training."""
+        source = self.experiments[data]["source"]
+        changed = source.get("test_kwargs", {}) if isinstance(source, dict) else {}
+        listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
+        return f"The test episodes have {listed}, which training and selection never met. " * bool(changed)
 
     def metric(self, data: str) -> str:
         return self.measure(data).label

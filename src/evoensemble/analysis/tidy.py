@@ -1,5 +1,6 @@
 """A study's tidy files: their columns, and reading them back."""
 
+import math
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,9 @@ COLUMNS = {
         "metric",
         "model_bytes",
         "cpu_seconds",
+        "steps",
+        "selection_steps",
+        "worst_tenth",
     ],
     "summary": [*ROW, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
     "histories": [*POOL, "seed", "generation", "best_fitness", "mean_fitness"],
@@ -60,7 +64,7 @@ def read_description(folder: Path) -> StudyDescription:
 
 
 def read_tidy(folder: Path, name: str) -> pd.DataFrame:
-    """Names stay text, even `NA` and `007`."""
+    """Names stay text, even `NA` and `007`. Columns that older results lack are empty."""
     path = folder / f"{name}.csv"
     try:
         frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""])
@@ -68,4 +72,4 @@ def read_tidy(folder: Path, name: str) -> pd.DataFrame:
         raise UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.") from None
     for column in {"name", "true", "predicted"} & set(frame):
         frame[column] = frame[column].map(cache(unquote), na_action="ignore").astype("str")
-    return frame
+    return frame.assign(**{column: math.nan for column in COLUMNS[name] if column not in frame})

@@ -13,7 +13,8 @@ from evoensemble.analysis.study import StudyResults
 FOR_EACH_DATA_SET = (
     *(scores.scores, scores.sizes, scores.confusion, errors.predicted, errors.residuals, errors.ambiguity),
     *(weights.even, weights.weights),
-    *(learning.learning, learning.training, learning.species, networks.networks, sweeps.importances, sweeps.choices),
+    *(learning.learning, learning.against_steps),
+    *(learning.training, learning.species, networks.networks, sweeps.importances, sweeps.choices),
 )
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
+from matplotlib.ticker import EngFormatter
 
 from evoensemble.analysis.figures.figure import Figure, band, legend, look, panels
 from evoensemble.analysis.study import StudyResults
 
 SPREAD = "Lines are means over seeds, and bands one standard deviation of the seeds: no interval."
+MOST_POINTS = 100
 
 
 def _over_generations(
@@ -42,6 +45,45 @@ def learning(study: StudyResults, data: str) -> Iterator[Figure]:
     )
     names = {"selection_score": f"{metric} on the selection rows", "test_score": f"test {metric}"}
     return _over_generations(study, data, "snapshots", names, "learning", "Score against generation", caption)
+
+
+def _by_stretch(runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each seed's mean over the same stretches of steps, as far as all seeds go. A generation counts by its steps."""
+    seeds = runs.groupby("seed")
+    edges = np.linspace(0, seeds["steps"].max().min(), min(MOST_POINTS, seeds.size().min()) + 1)
+    means = []
+    for _, run in seeds:
+        steps = np.append(0, run["steps"])
+        totals = np.append(0, np.cumsum(np.diff(steps) * run[column]))
+        means.append(np.diff(np.interp(edges, steps, totals)) / np.diff(edges))
+    return pd.DataFrame({"steps": np.tile(edges[1:], len(means)), column: np.concatenate(means)})
+
+
+def against_steps(study: StudyResults, data: str) -> Iterator[Figure]:
+    names = {"best_reward": "best training reward", "mean_reward": "mean training reward"}
+    rows, variants = study.rows("histories", data=data), study.headlines(data)
+    if not {"steps", *names} <= set(rows) or (rows := rows.dropna(subset=["steps", *names])).empty:
+        return
+    drawing, all_axes = panels(2, sharex=True)
+    drawn = []
+    for axes, (column, text) in zip(all_axes, names.items(), strict=True):
+        axes.set(xlabel="environment steps", ylabel=text)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for variant in variants:
+            runs = rows[(rows["config"] == variant.config) & (rows["method"] == variant.method)]
+            if len(runs):
+                style, label = look(study, variant), study.label(variant, variants)
+                drawn.append(band(axes, _by_stretch(runs, column), "steps", column, label, style))
+    legend(drawing)
+    caption = (
+        "The best and the mean reward of the policies and teams that played in a generation, averaged over equal "
+        f"stretches of steps, as far as every seed ran. {SPREAD} These are training episodes, and no test score."
+    ) + (
+        " The evolution strategy cuts its episodes short early in each run, so its early rewards are sums over fewer "
+        "steps, and a restart shows as a jump."
+    ) * ("restarts" in rows and bool(rows["restarts"].notna().any()))
+    title = f"Reward against steps on {study.display(data)}"
+    yield Figure(study.file_name("learning_steps", data), drawing, pd.concat(drawn), title, caption)
 
 
 def training(study: StudyResults, data: str) -> Iterator[Figure]:

@@ -4,7 +4,7 @@ from html import escape
 from pathlib import Path
 
 from evoensemble.analysis.study import StudyResults
-from evoensemble.analysis.tables import across, agents, records, scores
+from evoensemble.analysis.tables import across, agents, records, scores, teams
 from evoensemble.analysis.tables.table import markdown
 from evoensemble.settings.claims import Claim
 from evoensemble.storage.files import write_text
@@ -16,7 +16,7 @@ def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None
     tables = [*leading, *(main if overview.rows else []), records.settings(study), records.costs(study)]
     for data in study.data:
         makers = scores.methods, scores.algorithms, agents.votes, agents.diversity, records.model_costs, records.sweep
-        tables += [make(study, data) for make in makers]
+        tables += [make(study, data) for make in (*makers, teams.against_best)]
         tables += [
             agents.weights(study, data, variant) for variant in study.headlines(data) if study.is_agents(data, variant)
         ]

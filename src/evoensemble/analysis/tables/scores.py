@@ -20,9 +20,11 @@ class Comparison(NamedTuple):
     verdict: str
 
 
-def compare(study: StudyResults, data: str, pairs: list[tuple[Variant, Variant]]) -> list[Comparison]:
+def compare(
+    study: StudyResults, data: str, pairs: list[tuple[Variant, Variant]], column: str = "test_score"
+) -> list[Comparison]:
     """One family of tests, under Holm's correction."""
-    samples = [study.sample(data, {first: 1, second: -1}) for first, second in pairs]
+    samples = [study.sample(data, {first: 1, second: -1}, column=column) for first, second in pairs]
     found = [estimate(sample) for sample in samples]
     adjusted = holm([difference.p for difference in found])
     return [
@@ -48,6 +50,10 @@ def p_text(p: float) -> str:
     return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def count_text(count: float) -> str:
+    return "" if np.isnan(count) else f"{count:,.0f}"
+
+
 def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> dict[str, str]:
     has_configs = len({other.config for other in variants}) > 1
     config = study.display(variant.config) if has_configs and variant.method != BASELINE else ""
@@ -62,9 +68,11 @@ def scores(study: StudyResults, data: str) -> Table:
         figures = {
             "Trials": str(len(trials)),
             "Median size": f"{trials['size'].median():g}" if variant.method != BASELINE else "",
+            "Steps": count_text(trials["steps"].mean()),
             f"Test {study.metric(data)}": study.number(data, mean.mean),
             "SD": study.number(data, trials["test_score"].std()),
             "95% interval": study.interval(data, mean),
+            "Worst tenth": study.number(data, trials["worst_tenth"].mean()),
             "Best size on test (optimistic)": study.number(data, trials["test_score_best_size"].mean()),
             "Published": study.number(data, published.get(variant[:2], {}).get(variant.algorithm, np.nan)),
         }
@@ -72,7 +80,9 @@ def scores(study: StudyResults, data: str) -> Table:
     held = study.task(data).cases
     caption = (
         f"The test score is the mean over seeds, on {held} that chose nothing; "
-        f"{study.better(data)}. "
+        f"{study.better(data)}. {study.how_tested(data)}"
+        + "Steps are those of training, and the worst tenth is the mean reward of a seed's worst test episodes. "
+        * any(row["Steps"] for row in rows)
         + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "
         * any(row["Best size on test (optimistic)"] for row in rows)
         + study.how_intervals(data)
