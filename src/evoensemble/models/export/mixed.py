@@ -1,0 +1,127 @@
+"""Members of mixed families, and the views of the columns that they read."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from evoensemble.members.mixed import encoding
+from evoensemble.members.mixed.encoding import Encoder, View
+from evoensemble.members.mixed.forest import FLOOR, Forest
+from evoensemble.members.mixed.kernel_ridge import KernelRidge
+from evoensemble.members.mixed.linear import BEND, Linear
+from evoensemble.members.mixed.members import Member, MixedMembers
+from evoensemble.members.mixed.trees import Trees
+from evoensemble.models.export.graph import ML, Tensor, beside, exporter, search_sorted
+from evoensemble.models.export.layers import network_outputs
+
+
+def _trees(trees: Trees, inputs: Tensor) -> Tensor:
+    nodes = np.arange(len(trees.columns))
+    tree = trees.roots.searchsorted(nodes, "right") - 1
+    root, is_leaf = trees.roots.astype(np.int64)[tree], trees.children[:, 0] == nodes
+    below, above = ((trees.children[:, side] - root) * ~is_leaf for side in (0, 1))
+    # Zeros are left out, but for a leaf's first value: onnxruntime reads leaves of one output without looking.
+    leaves, outputs = np.nonzero(is_leaf[:, None] & ((trees.values != 0) | (np.arange(trees.values.shape[1]) == 0)))
+    lists = {
+        "nodes_treeids": tree,
+        "nodes_nodeids": nodes - root,
+        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+        "nodes_featureids": trees.columns,
+        "nodes_values": trees.thresholds,
+        "nodes_truenodeids": below,
+        "nodes_falsenodeids": above,
+        "target_treeids": tree[leaves],
+        "target_nodeids": (nodes - root)[leaves],
+        "target_ids": trees.firsts[tree[leaves]] + outputs,
+        "target_weights": trees.values[leaves, outputs],
+    }
+    attributes = {name: values.tolist() for name, values in lists.items()}
+    return inputs.apply("TreeEnsembleRegressor", domain=ML, n_targets=trees.width, **attributes)
+
+
+def _forest(forest: Forest, inputs: Tensor) -> Tensor:
+    sums = _trees(forest, inputs)
+    return sums if forest.width == 1 else (sums + FLOOR / forest.width).log()
+
+
+def _linear(linear: Linear, inputs: Tensor) -> Tensor:
+    numbers = inputs.take(linear.bent)
+    terms = beside([inputs, *(BEND * (numbers - at).abs() for at in linear.bends)])
+    return terms @ linear.weights[:, 1:].T + linear.weights[:, 0]
+
+
+def _kernel(ridge: KernelRidge, inputs: Tensor) -> Tensor:
+    points = inputs @ ridge.stretch
+    norms = (points * points).sum(1).reshape(1) + np.square(ridge.centres).sum(axis=1)
+    distances = (norms - 2 * (points @ ridge.centres.T)).at_least(0).sqrt()
+    near = (-1 * distances.at_most(20)).exp()
+    return ((1 + distances) * near if ridge.smooth else near) @ ridge.weights + ridge.offsets
+
+
+FAMILIES: dict[str, Callable[[Any, Tensor], Tensor]] = {
+    "boosting": _trees,
+    "forest": _forest,
+    "linear": _linear,
+    "kernel": _kernel,
+    "layers": lambda model, inputs: network_outputs(model.network, inputs),
+}
+"""Each gives (rows, outputs)."""
+
+
+def mixed(members: MixedMembers, columns: Tensor) -> Tensor:
+    means = _target_inputs(members.encoder, columns)
+    needed = sorted({member.genome.view for member in members.members})
+    views = {view: beside(_encoded(members.encoder, columns, view) + means) for view in needed}
+    outputs = beside([_member(member, views[member.genome.view]) for member in members.members])
+    return outputs.reshape(len(members), members.shape[1])
+
+
+def _member(member: Member, inputs: Tensor) -> Tensor:
+    family = exporter(FAMILIES, member.genome.family, "family")
+    answers = [family(model, inputs) for model in member.models]
+    if warp := member.genome.warp:
+        answers = [(warp.centre + warp.spread * answer.at_most(warp.top)).exp() + warp.floor for answer in answers]
+    return member.factor / len(answers) * reduce(add, answers) + member.offsets[:, 0]
+
+
+def _target_inputs(encoder: Encoder, columns: Tensor) -> list[Tensor]:
+    parts = []
+    for (one, other), means in zip(encoder.keyed, encoder.means, strict=True):
+        first, second = (columns.take(place).astype(np.int64) + 1 for place in (one, other))
+        known = {"keys_int64s": means.keys.tolist(), "values_int64s": range(len(means.keys)), "default_int64": -1}
+        keys = first * (encoder.levels[other] + 1) + second
+        parts.append(keys.apply("LabelEncoder", domain=ML, **known).look_up(means.table))
+    return parts
+
+
+def _encoded(encoder: Encoder, columns: Tensor, view: View) -> list[Tensor]:
+    """As `Encoder.encode`, but for the target inputs."""
+    places, codes = encoder.indicated
+    kept = encoder.levels[places] <= (2 * encoding.FEW_LEVELS if view == "trees" else encoding.MANY_LEVELS)
+    indicators = columns.take(places[kept]).equals(codes[kept])
+    if not len(encoder.numbers):
+        return [indicators]
+    values = columns.take(encoder.numbers)
+    if view == "trees":
+        return [values.replaced(values.is_nan(), encoding.BELOW_ALL), indicators]
+    values = values.replaced(values.is_nan(), encoder.knots[:, encoding.KNOTS // 2])
+    if view == "standard":
+        shares = values / encoding.SQUASH
+        values = values / (1 + shares * shares).sqrt()
+    else:
+        values = _normal_scores(values.astype(np.float64), encoder.knots)
+    return [values, columns.take(encoder.flagged).is_nan(), indicators]
+
+
+def _normal_scores(values: Tensor, knots: np.ndarray) -> Tensor:
+    starts, heights, slopes = np.full(knots.shape, np.inf), np.zeros(knots.shape), np.zeros(knots.shape)
+    for column, (x, y) in enumerate(map(encoding._bell_curve, knots)):
+        starts[column, : len(x)], heights[column, : len(x)] = x, y
+        slopes[column, : len(x) - 1] = np.diff(y) / np.diff(x.astype(np.float64))
+    values = values.clip(knots[:, 0], knots[:, -1])
+    piece = search_sorted(values, starts)
+    start, height, slope = (piece.look_up(table.ravel()) for table in (starts, heights, slopes))
+    return slope * (values - start) + height
