@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 
 from evoensemble.analysis.figures.figure import GREY, Figure, legend, panels, write_caption
 from evoensemble.analysis.figures.graphs import MOST_LINKS, draw_graph
-from evoensemble.analysis.figures.signals import signal_names
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.core.plugins import find
 from evoensemble.models.trial import Trial
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import BASELINE, TrialFiles
+from evoensemble.tasks.control.signals import signal_names
 
 MOST_NETWORKS = 3
 
