@@ -17,7 +17,7 @@ from evoensemble.data.sources import Split, TableSource
 from evoensemble.settings.claims import Claim, Side
 from evoensemble.settings.entries import Sizing
 from evoensemble.settings.presentation import Presentation, Published
-from evoensemble.settings.presets import PRESETS
+from evoensemble.settings.presets import PRESETS, TASK_PRESETS
 from evoensemble.settings.recipes import ConfigExtras
 from evoensemble.settings.studies import Configuration, StudySettings
 from evoensemble.settings.sweeps import Sweep
@@ -126,9 +126,11 @@ def page() -> str:
         "## The presets\n",
         "`classic` is the defaults above.",
     ]
-    for name in [name for name in PRESETS if name != "classic"]:
-        lines.append(f"\n`{name}` changes these:\n")
-        lines += [f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(PRESETS[name]).items()]
+    presets = {f"`{name}`": preset for name, preset in PRESETS.items() if name != "classic"}
+    presets |= {f"For {task}, `{name}`": preset for (task, name), preset in TASK_PRESETS.items()}
+    for title, preset in presets.items():
+        lines.append(f"\n{title} changes these:\n")
+        lines += [f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(preset).items()]
     return "\n".join(lines).replace("`settings`: ", "config: ") + "\n"
 
 

@@ -18,11 +18,12 @@ from evoensemble.search.neat.search import NeatSearch
 from evoensemble.search.run import evolve
 from evoensemble.tasks.control import episodes, physics
 from evoensemble.tasks.control.arena import PARTS, Arena, check_spaces, episode_seeds, random_play
-from evoensemble.tasks.control.episodes import Lineup, play
+from evoensemble.tasks.control.episodes import Rules, play
+from evoensemble.tasks.control.lineup import Actor, Lineup
 from evoensemble.tasks.control.policy import Policy
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
 from evoensemble.tasks.control.settings import EpisodeSettings
-from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.control.source import COMPILED, SHAPINGS, GymSource
 from evoensemble.tasks.control.training import ControlTask
 from tests.helpers import run
 
@@ -70,9 +71,14 @@ class Counter(gymnasium.Env):
         return self.observation, 0.0, self.count[0] == 4, False, {}
 
 
+def uninstalled():
+    raise gymnasium.error.DependencyNotInstalled("MuJoCo is not installed")
+
+
+gymnasium.register("Uninstalled-v0", uninstalled)
 gymnasium.register("Corridor-v0", Corridor)
 gymnasium.register("Counter-v0", Counter)
-ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in ("Acrobot-v1", "CartPole-v1")}
+ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in COMPILED}
 
 
 def train(gym, heuristic="control", shaping="plain", source=None, **given):
@@ -91,12 +97,18 @@ def within(*limits):
     return st.tuples(*(st.floats(-limit, limit) for limit in limits))
 
 
+ON_THE_HILL = st.tuples(st.floats(-1.2, 0.6), st.floats(-0.07, 0.07))
+
+
 @pytest.mark.filterwarnings("ignore:.*calling 'step")
-@settings(max_examples=400)
+@settings(max_examples=800)
 @given(
     st.one_of(
         st.tuples(st.just("Acrobot-v1"), within(math.pi, math.pi, 4 * math.pi, 9 * math.pi), st.integers(0, 2)),
         st.tuples(st.just("CartPole-v1"), within(2.5, 3, 0.25, 3), st.integers(0, 1)),
+        st.tuples(st.just("MountainCar-v0"), ON_THE_HILL, st.integers(0, 2)),
+        st.tuples(st.just("MountainCarContinuous-v0"), ON_THE_HILL, st.floats(-1, 1).map(np.atleast_1d)),
+        st.tuples(st.just("Pendulum-v1"), within(40, 8), st.floats(-2, 2).map(np.atleast_1d)),
     )
 )
 def test_a_compiled_step_is_gymnasiums(case):
@@ -105,10 +117,8 @@ def test_a_compiled_step_is_gymnasiums(case):
     env.reset(seed=0)
     env.state, observation = state.copy(), np.zeros(env.observation_space.shape, np.float32)
     expected, reward, ended, *_ = env.step(action)
-    assert (physics.acrobot_step if name == "Acrobot-v1" else physics.cartpole_step)(state, action, observation) == (
-        reward,
-        ended,
-    )
+    found = physics.step(COMPILED.index(name), state, float(np.sum(action)), observation)
+    assert found == (pytest.approx(reward), ended)
     np.testing.assert_allclose(observation, expected, atol=1e-5)
     np.testing.assert_allclose(
         np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7
@@ -120,7 +130,9 @@ def test_a_compiled_step_is_gymnasiums(case):
 def test_compiled_episodes_are_gymnasiums(name, limits):
     arena, evolved = train(name, generations=1)
     lineup = Lineup.of_teams(evolved.members, np.arange(12).reshape(4, 3))
-    (ours,), (theirs,) = (play(arena, lineup, [1, 2], compiled=compiled, **limits) for compiled in (True, False))
+    (ours,), (theirs,) = (
+        play(arena, lineup, [1, 2], compiled=compiled, rules=Rules(**limits)) for compiled in (True, False)
+    )
     np.testing.assert_array_equal(ours.lengths, theirs.lengths)
     for own, expected in zip(ours.steps, theirs.steps, strict=True):
         np.testing.assert_allclose(own, expected, atol=1e-3)
@@ -131,7 +143,8 @@ def test_a_teams_action_is_the_argmax_of_its_summed_outputs_or_their_scaled_mean
         arena, evolved = train(name, generations=1, population=4, episodes=1)
         observations = np.random.default_rng(0).normal(arena.centre, arena.spread, (20, len(arena.centre)))
         mean = evolved.members.outputs((observations - arena.centre) / arena.spread).mean(axis=0).T
-        actions = Lineup.of_weights(evolved.members, np.ones(4)).act(arena, np.zeros(20, int), observations)
+        actor = Actor(arena, Lineup.of_weights(evolved.members, np.ones(4)), np.zeros(20, int))
+        actions = actor.act(observations.astype(np.float32), np.arange(20))
         np.testing.assert_allclose(
             actions, mean.argmax(axis=1) if arena.bounds is None else 2 * mean.clip(-1, 1), atol=1e-4
         )
@@ -190,7 +203,11 @@ def test_each_algorithm_keeps_near_its_budget(algorithm, monkeypatch):
         selection,
         EpisodeTest(evolved.members, arena, 0),
     )
-    assert len(selection._known) <= 30 + 1.2 * 40 and 0 <= found["test_score"] <= 1
+    assert (
+        selection.steps <= 2 * 7 * (30 + 1.2 * 40)
+        and len(selection._usual._known) <= 30 + 1.2 * 40
+        and 0 <= found["test_score"] <= 1
+    )
 
 
 def test_the_defaults_solve_acrobot_in_gymnasium_itself(monkeypatch):
@@ -243,7 +260,7 @@ def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypat
     [
         ("Acrobat-v1", {}, "Did you mean: `Acrobot`"),
         ("CartPole-v1", {"colour": 1}, "colour"),
-        ("Hopper-v5", {}, "not installed"),
+        ("Uninstalled-v0", {}, "not installed. Install evoensemble with its `mujoco` extra"),
         ("Corridor-v0", {"actions": spaces.MultiDiscrete([2, 2])}, "acts in MultiDiscrete"),
         ("Corridor-v0", {"actions": spaces.Box(-np.inf, np.inf)}, "bounded"),
         ("Corridor-v0", {"observations": spaces.Sequence(spaces.Discrete(2))}, "Sequence"),

@@ -178,12 +178,6 @@ def test_a_single_outputs_threshold_suits_the_range_of_its_activation_in_neat_py
             second_class()
 
 
-def test_a_recurrent_config_is_refused_though_its_genomes_have_no_cycle():
-    config = configuration(feed_forward=False)
-    with pytest.raises(UserError, match="feed_forward = False"):
-        from_neat([single_output("tanh", config)], config)
-
-
 def test_a_stock_configurations_deletions_activations_and_sparse_start_are_taken(tmp_path):
     (tmp_path / "a.cfg").write_text(
         "[NEAT]\npop_size = 9\n[DefaultGenome]\nconn_delete_prob = 0.4\nnode_delete_prob = 0.1\n"

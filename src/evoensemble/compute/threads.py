@@ -3,10 +3,13 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
+
+Piece, Result = TypeVar("Piece"), TypeVar("Result")
 
 
 @cache
@@ -40,3 +43,10 @@ def share(work: Callable[[int, int], object], pieces: int, threads: int) -> None
         waiting.clear()  # after an interrupt, the helpers start nothing more
     for future in futures:
         future.result()
+
+
+def in_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads: int) -> list[Result]:
+    """The result for each piece."""
+    results: dict[int, Result] = {}
+    share(lambda first, last: results.update({at: work(pieces[at]) for at in range(first, last)}), len(pieces), threads)
+    return [results[at] for at in range(len(pieces))]

@@ -39,6 +39,7 @@ SEARCHES = {
     "layers": "evoensemble.search.layers:LayerSearch",
     "growing_team": "evoensemble.search.growing.search:GrowingTeam",
     "mixed": "evoensemble.search.mixed.search:MixedSearch",
+    "cma": "evoensemble.search.strategy.search:StrategySearch",
 }
 TEAM_METHODS = {name: f"evoensemble.search.teams:{name.title()}" for name in ("island", "team", "oet1", "oet2")}
 """Searches that judge members in their own way, and so stand in the place of a heuristic."""
@@ -53,13 +54,14 @@ ALGORITHMS = {
     name: f"evoensemble.ensembling.algorithms.{name}:{name}"
     for name in (
         *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
-        *("even", "caruana", "stacking", "best", "uniform", "evolved_team"),
+        *("even", "caruana", "stacking", "best", "uniform", "evolved_team", "gate"),
     )
 }
 COMBINERS = {
     "vote": "evoensemble.ensembling.voting:Combiner",
     "calibrated": "evoensemble.ensembling.calibrated:Calibrated",
     "stack": "evoensemble.ensembling.stack:Stack",
+    "gate": "evoensemble.ensembling.gate:Gate",
 }
 
 if TYPE_CHECKING:

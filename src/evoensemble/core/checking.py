@@ -99,6 +99,8 @@ class Checker:
             return [built for place, entry in enumerate(raw) if (built := self.build(item, entry, f"{where}[{place}]"))]  # type: ignore[arg-type]
         if raw in ("null", "None") and type(None) in kinds:
             return None
+        if isinstance(raw, str) and int in kinds and float not in kinds and re.fullmatch(r"\d+(\.\d+)?e\+?\d+", raw):
+            raw = float(raw)  # a count such as 3e6
         try:
             value = _adapter(annotation).validate_python(raw)
         except ValidationError as error:

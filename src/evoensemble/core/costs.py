@@ -1,5 +1,6 @@
-"""Rough estimates of a job, for a slow core. A retry makes up for one that is too low."""
+"""What a job costs: rough estimates, for a slow core, and the clock. A retry makes up for an estimate too low."""
 
+import time
 from typing import NamedTuple
 
 START_SECONDS, START_MEGABYTES = 2.0, 700.0
@@ -19,3 +20,14 @@ class Cost(NamedTuple):
 def job_cost(seconds: float, memory: float = 0) -> Cost:
     """With what starting takes. `memory` is in bytes."""
     return Cost(START_SECONDS + seconds, START_MEGABYTES + memory / 1e6)
+
+
+class Clock:
+    borrowed = 0.0
+    """What other processes have spent on this one's work."""
+
+    def cpu_seconds(self) -> float:
+        return time.process_time() + self.borrowed
+
+
+CLOCK = Clock()

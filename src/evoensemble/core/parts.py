@@ -14,7 +14,7 @@ from evoensemble.core.plugins import find
 T = TypeVar("T")
 Chance = Annotated[float, Ge(0), Le(1)]
 Fraction = Annotated[float, Gt(0), Le(1)]
-LABELLED_ROWS, CLASSES = "labelled rows", "classes"
+LABELLED_ROWS, CLASSES, EPISODES = "labelled rows", "classes", "episodes"
 """What a task may offer."""
 
 

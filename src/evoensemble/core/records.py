@@ -76,6 +76,10 @@ class Outcome(TypedDict, total=False):
     labels: "np.ndarray"
     target: Content
     jackknife: Content
+    worst_tenth: float
+    """The mean reward of the worst tenth of the test episodes."""
+    steps: int
+    selection_steps: int
 
 
 class Survey(TypedDict):

@@ -98,6 +98,41 @@ class RowTask(Task, Protocol):
         """The same task on some of its rows."""
 
 
+@dataclass
+class Budget:
+    """Of environment steps."""
+
+    limit: float = math.inf
+    used: int = 0
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.used
+
+
+class EpisodeJudge(Judge, Protocol):
+    """The judge of a task that offers episodes."""
+
+    def moments(self) -> np.ndarray:
+        """(inputs + 1, inputs + 1) sums over the steps so far of the products of a 1 and the networks' inputs."""
+
+    def usual_length(self) -> float:
+        """Of the episodes so far."""
+
+
+class EpisodeTask(Task, Protocol):
+    """A task that offers episodes."""
+
+    @property
+    def budget(self) -> Budget: ...
+
+    @property
+    def is_continuous(self) -> bool: ...
+
+    def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> EpisodeJudge:
+        """Episodes end after `steps`, and there are `times` as many as usual."""
+
+
 @dataclass(frozen=True)
 class Evaluated:
     """One generation, once it has been judged."""

@@ -79,6 +79,16 @@ class TaskKind(ABC):
         """The functions that training takes from the settings."""
         return {}
 
+    @classmethod
+    def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
+        """Defaults that follow from the settings which a preset or a user has `asked` for."""
+        return {}
+
+    @property
+    def testing(self) -> dict[str, Any]:
+        """What choosing and testing a team depend on, and evolution does not."""
+        return {}
+
     @property
     def team_budget(self) -> float:
         return float("inf")
@@ -89,6 +99,10 @@ class TaskKind(ABC):
     @abstractmethod
     def judging_seconds(self, settings: Settings, teams: float) -> float:
         """A rough estimate for one member, which plays in that many `teams`, itself included."""
+
+    def budget_seconds(self, settings: Settings) -> float:
+        """A rough estimate of an evolution that spends all of its budget, if it has one."""
+        return float("inf")
 
     @abstractmethod
     def ensemble_cost(self, members: int, metric: Metric) -> Cost: ...

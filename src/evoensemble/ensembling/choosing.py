@@ -57,7 +57,7 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
         if size is not None:
             raise algorithm.fault("gives one ensemble and no order, so `size` cannot apply to it")
         given = np.asarray(choice.weights, np.float64), selection.ballots
-        combiner = Combiner(*given) if choice.stack is None else Stack(*given, stack=choice.stack)
+        combiner = choice.combiner or (Combiner(*given) if choice.stack is None else Stack(*given, stack=choice.stack))
         if need := lacking(combiner, selection.offers):
             raise algorithm.fault(f"returned a {combiner.kind}, which needs {need}, and this task has none")
         return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details)

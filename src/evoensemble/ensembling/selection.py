@@ -1,10 +1,10 @@
 """What an ensembling algorithm is given, and what it gives back."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -32,6 +32,19 @@ class Choice:
     """Arrays and JSON-like values to keep with the result."""
     size: int | None = None
     """With `order` or `teams`: the size to take in place of the best by the metric, unless the user fixes one."""
+    combiner: Combiner | None = None
+    """With `weights`: what a built-in algorithm puts in the place of their plain vote."""
+
+
+class Practice(Protocol):
+    """What the selection of a control task has besides."""
+
+    inputs: int
+    episodes: int
+    """Those that a score is the mean of."""
+
+    def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
+        """(combiners,) mean rewards on episodes that are new at each call, so that nothing can learn them by heart."""
 
 
 class Selection:

@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evoensemble.core.checking import Checker
 from evoensemble.core.errors import UserError
 from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.stock import convert, with_threshold
+from evoensemble.settings.recipes import read_algorithms
+from evoensemble.tasks.control.kind import Control
+
+if TYPE_CHECKING:
+    from evoensemble.tasks.control.policy import Policy
 
 
 @dataclass(frozen=True)
 class StockPopulation:
-    """Converted networks: a pool to `ensemble`, or the `start` of an `EvolvedEnsembleClassifier`."""
+    """Converted networks: a pool for `ensemble` or `policy`, or the `start` of an `EvolvedEnsembleClassifier`."""
 
     _networks: NeatMembers
     _threshold: float | None = None
@@ -23,7 +29,10 @@ class StockPopulation:
         return len(self._networks)
 
     def outputs(self, X: Any) -> np.ndarray:
-        """(genomes, outputs, rows): what neat-python's own networks give, to float32's precision."""
+        """(genomes, outputs, rows): what neat-python's own networks give, to float32's precision.
+
+        To recurrent networks, the rows are the steps that follow a reset.
+        """
         return self._networks.outputs(np.atleast_2d(np.asarray(X, np.float32)))
 
     def ensemble(
@@ -41,15 +50,33 @@ class StockPopulation:
         )
         return model.fit(X, y)
 
+    def policy(self, gym: str, ensembling: Any = "greedy2", **source: Any) -> "Policy":
+        """Combine the networks as they are, choosing on episodes. `source` is as in a study's `data`.
+
+        They get raw observations. The largest output is the action, or −1 to 1 spans a continuous one.
+        """
+        from evoensemble.tasks.control.combining import policy_of
+
+        check = Checker()
+        task = Control(check, {"gym": gym, **source}, "")
+        algorithms = read_algorithms(check, [ensembling], "ensembling", task)
+        check.finish()
+        return policy_of(self._choosing_among, task.source, algorithms[0])
+
     def members(self, classes: int) -> NeatMembers:
-        """A single output decides between two classes: the second is chosen above the threshold."""
+        if self._networks.recurrent:
+            raise UserError("These networks are recurrent, and a table's rows have no order. Use `policy`.")
+        return self._choosing_among(classes)
+
+    def _choosing_among(self, classes: int) -> NeatMembers:
+        """A single output decides between two classes or actions: the second is chosen above the threshold."""
         if (self._networks.shape[1], classes) != (1, 2):
             return self._networks
         return with_threshold(self._networks, self._threshold)
 
 
 def from_neat(genomes: Any, config: Any, *, threshold: float | None = None) -> StockPopulation:
-    """Convert feed-forward `DefaultGenome`s, such as `population.population`, given their `neat.Config`.
+    """Convert `DefaultGenome`s, such as `population.population`, given their `neat.Config`.
 
     A single output means the second of two classes above `threshold`. By default it follows each genome's activation.
     """

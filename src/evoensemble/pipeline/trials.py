@@ -73,7 +73,8 @@ class Trials:
         generation = breeding + genomes * (self.task.judging_seconds(settings, teams) + 5e-5)
         memory = 12 * self.cells + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
         each = self.task.ensemble_cost(genomes, metric_named(self.metric))
-        cost = job_cost(find(method.search).generations(settings) * generation, memory)
+        whole = find(method.search).generations(settings) * generation
+        cost = job_cost(min(whole, self.task.budget_seconds(settings)), memory)
         return cost, each._replace(seconds=each.seconds + refit)
 
     def _fitting_cost(self, agents: int = 10) -> Cost:
@@ -87,7 +88,7 @@ class Trials:
         return self._pool(key, [digest_of(file)], self.experiment.agent_algorithms, batch, cost, each)
 
     def baseline(self, baseline: Named) -> ExpectedPool:
-        file = self._fitting_settings("baseline", baseline, {"metric": self.metric})
+        file = self._fitting_settings("baseline", baseline, {"metric": self.metric} | self.task.testing)
         batch, cost = f"{self.study}/{self.data}/{BASELINE}", self._fitting_cost()
         self.units.add(("baseline", self.study, self.data, baseline.label), file, cost, batch)
         self.units.size_batch(batch, [cost])
@@ -110,7 +111,7 @@ class Trials:
         (maker, _, data, config, method), metric = key, {"metric": self.metric}
         files = {}
         for algorithm in algorithms:
-            settings = metric | {"algorithm": algorithm}
+            settings = metric | self.task.testing | {"algorithm": algorithm}
             files[algorithm.label] = self._define("ensemble", algorithm.label, settings, [algorithm.path])
         survey = self._define("survey", "", metric)
         self.units.add(("pool", *key[1:]), survey, each, batch, maker=maker, algorithms=files)

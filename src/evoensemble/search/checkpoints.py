@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from evoensemble.core.costs import CLOCK
 from evoensemble.core.errors import UserError
 from evoensemble.core.records import Content
 from evoensemble.storage.container import Format
 
-FORMAT = Format("checkpoint", 3)
+FORMAT = Format("checkpoint", 4)
 log = logging.getLogger(__name__)
 
 
@@ -40,7 +41,7 @@ class Checkpoint:
 
     def save(self, state: RunState, horizon: int | None) -> None:
         """`horizon` is the run's number of generations, if the state depends on it."""
-        seconds = self.earlier_seconds + time.process_time()
+        seconds = self.earlier_seconds + CLOCK.cpu_seconds()
         content = {"fingerprint": self.fingerprint, "horizon": horizon, "seconds": seconds, "state": state}
         FORMAT.save(self.path, content)
         self._saved = time.monotonic()

@@ -1,5 +1,6 @@
 """What every kind of evolution shares: the history, snapshots, the archive and checkpoints."""
 
+import math
 from dataclasses import replace
 from functools import reduce
 
@@ -9,7 +10,7 @@ from evoensemble.core.members import Members, pack, unpack
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.core.records import Content
-from evoensemble.core.search import Evaluated, Evolved, Progress, Search
+from evoensemble.core.search import Budget, Evaluated, Evolved, Progress, Search
 from evoensemble.search.checkpoints import Checkpoint, RunState
 from evoensemble.search.generation import Fitness
 from evoensemble.search.settings import ArchiveSettings, RunSettings
@@ -26,7 +27,8 @@ def is_spaced(generation: int, last: int, count: int) -> bool:
 class Chronicle:
     """What is kept of the generations so far. Nothing here affects the run."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_open_ended: bool = False) -> None:
+        self.is_open_ended = is_open_ended
         run, archive = settings.of(RunSettings), settings.of(ArchiveSettings)
         self.last, self.archive_members = run.generations, archive.archive_members
         self.counts = {"snapshots": run.snapshots, "archive": archive.archive}
@@ -44,6 +46,9 @@ class Chronicle:
         for column, value in (row | evaluated.record).items():
             self.history.setdefault(column, []).append(float(value))
         self.kept["latest"] = {generation: members}
+        if self.is_open_ended:  # what is kept thins out as the run grows
+            self.last = generation
+            self._thin()
         if self._wants("snapshots", generation):
             self.kept["snapshots"][generation] = members
         if self._wants("archive", generation):
@@ -56,10 +61,13 @@ class Chronicle:
 
     def restore(self, state: Content) -> None:
         self.history = state["history"]
-        for name, shelf in state["kept"].items():
-            self.kept[name] = {
-                at: unpack(members) for at, members in shelf if name == "latest" or self._wants(name, at)
-            }
+        self.kept = {name: {at: unpack(members) for at, members in shelf} for name, shelf in state["kept"].items()}
+        self.last = len(self.history["generation"]) if self.is_open_ended else self.last
+        self._thin()
+
+    def _thin(self) -> None:
+        for name in self.counts:
+            self.kept[name] = {at: members for at, members in self.kept[name].items() if self._wants(name, at)}
 
     def result(self) -> Evolved:
         ((last, latest),) = self.kept["latest"].items()
@@ -77,24 +85,37 @@ def evolve(
 ) -> Evolved:
     run = Settings(**vars(settings.of(RunSettings)))
     settings = Settings(**vars(settings) | {"generations": search.generations(run)})
-    chronicle, fitness = Chronicle(settings), Fitness(heuristic, settings, search.seed)
-    done, last = 0, chronicle.last
-    is_planned = search.plan(last)
-    if checkpoint and (state := checkpoint.load(last)):
+    budget: Budget | None = getattr(search.task, "budget", None)
+    chronicle = Chronicle(settings, is_open_ended=budget is not None and budget.limit < math.inf)
+    fitness = Fitness(heuristic, settings, search.seed)
+    done, planned = 0, chronicle.last
+    is_planned = search.plan(planned)
+    if checkpoint and (state := checkpoint.load(planned)):
         done = state["generation"]
         chronicle.restore(state["chronicle"])
         search.restore(state["search"])
         fitness.restore(state)
-    for generation in range(done + 1, last + 1):
-        chronicle.add(generation, search.advance(generation, fitness))
-        if checkpoint and (generation == last or checkpoint.is_due()):
-            state = RunState(
-                generation=generation, search=search.state(), chronicle=chronicle.state(), **fitness.state()
-            )
-            checkpoint.save(state, horizon=last if is_planned or fitness.knows_last else None)
+        if budget:
+            budget.used = int(chronicle.history["steps"][-1])
+    fitness.last = _expected_last(planned, budget, chronicle)
+    while done < fitness.last and not (done and search.is_late):
+        done += 1
+        evaluated = search.advance(done, fitness)
+        chronicle.add(done, replace(evaluated, record=evaluated.record | ({"steps": budget.used} if budget else {})))
+        fitness.last = _expected_last(planned, budget, chronicle)
+        if checkpoint and (done == fitness.last or checkpoint.is_due()):
+            state = RunState(generation=done, search=search.state(), chronicle=chronicle.state(), **fitness.state())
+            checkpoint.save(state, horizon=planned if is_planned or fitness.knows_last else None)
         if progress:
-            progress(generation, last)
-        if search.is_late:
-            break
+            progress(done, fitness.last)
     evolved, spared = search.finish(chronicle.result()), getattr(search.task, "spared", None)
     return evolved if spared is None else replace(evolved, held_out=spared)
+
+
+def _expected_last(planned: int, budget: Budget | None, chronicle: Chronicle) -> int:
+    """The last generation, if the rest of the budget goes at the latest one's pace, or the mean pace if faster."""
+    if not budget or not chronicle.is_open_ended or not chronicle.history:
+        return planned
+    done, steps = len(chronicle.history["steps"]), [0, *chronicle.history["steps"][-2:]]
+    pace = max(steps[-1] - steps[-2], steps[-1] / done)
+    return min(planned, done + (int(budget.left // pace) if pace else 0))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Gt, Le
 
 from evoensemble.core.catalogue import SearchName
-from evoensemble.core.parts import Fraction
+from evoensemble.core.parts import EPISODES, Fraction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,3 +43,12 @@ class SurvivalSettings:
 
     survival_fraction: Fraction = 0.2
     """The fittest fraction of each species that breeds (the report's percentage to save)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemorySettings:
+    """Policies with memory."""
+
+    recurrent: bool = False
+    """Let networks have loops. Every node then reads the values that the others had a step ago."""
+    needs = (EPISODES,)

@@ -9,7 +9,7 @@ from evoensemble.core.search import Evaluated, Search, Task
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
-from evoensemble.search.settings import RunSettings
+from evoensemble.search.settings import MemorySettings, RunSettings
 
 TEAM, TOURNAMENT, CHILDREN = 5, 3, 2
 
@@ -20,7 +20,7 @@ class Island(Search):
     Its members come row by row, as `evolved_team` reads them.
     """
 
-    genome, reads, team = "neat", (RunSettings, BreedingSettings, GradientSettings), {"members": TEAM}
+    genome, reads, team = "neat", (RunSettings, BreedingSettings, GradientSettings, MemorySettings), {"members": TEAM}
     sees_all_rows = True
     parents_by_team = places_by_team = False
     """Whether whole teams are compared. If not, members are, column by column."""

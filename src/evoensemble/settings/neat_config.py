@@ -62,13 +62,11 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
     if "pop_size" not in given:
         raise UserError(f"{path} has no pop_size, so it is not a neat-python configuration file. Check the path.")
     given = {key: value for key, value in given.items() if value.lower().removesuffix(".0") not in ALWAYS.get(key, ())}
-    if "feed_forward" in given:
-        raise UserError(
-            f"{path} has feed_forward = {given['feed_forward']}, and recurrent networks are not supported. "
-            "Set feed_forward = True, without quotes."
-        )
-
     settings: dict[str, Any] = {"normalise_distance": True}  # as neat-python's distance is
+    if "feed_forward" in given:
+        if given.pop("feed_forward").lower() not in ("false", "0", "no", "off"):
+            raise UserError(f"{path}: feed_forward is neither True nor False. Write one of them, without quotes.")
+        settings["recurrent"] = True
     for key, names in RENAMED.items():
         settings |= dict.fromkeys(names, given.pop(key)) if key in given else {}
     options = given.pop("activation_options", "").split()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evoensemble.core.tasks import TaskKind
+
 PresetName = Literal["classic", "compact", "accurate", "layered"]
 
 
@@ -63,3 +65,15 @@ PRESETS = {
         [{"name": "caruana", "rounds": 12, "criterion": "loss", "start": 3, "size": 12, "votes": "probabilities"}],
     ),
 }
+TASK_PRESETS = {
+    ("control", "accurate"): Preset(
+        {"search": "cma", "steps": 2_000_000, "population": 32, "episodes": 1, "survival_bonus": False, "snapshots": 0},
+        ["control"],
+        ["greedy2"],
+    ),
+}
+"""Those that a kind of task has in place of the usual one."""
+
+
+def preset_for(task: TaskKind, name: PresetName) -> Preset:
+    return TASK_PRESETS.get((task.name, name), PRESETS[name])

@@ -9,14 +9,14 @@ from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_ME
 from evoensemble.core.checking import Checker, at, hints_of
 from evoensemble.core.entries import Named, function_entry
 from evoensemble.core.metrics import metric_named
-from evoensemble.core.parts import Settings, all_models, lacking, names_of
+from evoensemble.core.parts import EPISODES, Settings, all_models, lacking, names_of
 from evoensemble.core.plugins import find
 from evoensemble.core.tasks import TaskKind
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.search.sampling import TeamSettings
 from evoensemble.settings.entries import algorithm_entries
 from evoensemble.settings.neat_config import read_neat_config
-from evoensemble.settings.presets import PRESETS, PresetName
+from evoensemble.settings.presets import PresetName, preset_for
 
 EVOLVED_TEAM = ALGORITHMS["evolved_team"]
 
@@ -82,13 +82,18 @@ def read_recipe(
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
     given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
     extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
-    preset, stock = PRESETS[preset_name(check, extras.preset or inherited.preset, given, where)], dict[str, Any]()
+    preset, stock = (
+        preset_for(task, preset_name(check, extras.preset or inherited.preset, given, where, task)),
+        dict[str, Any](),
+    )
     if extras.neat_config:
         with check.catching(at(where, "neat_config")):
             stock, note = read_neat_config(extras.neat_config)
             check.notes += filter(None, [note])
     defaults = {name: value for model in all_models() for name, value in vars(model()).items()}
     asked = preset.settings | check.values(stock, setting_hints(), where) | given
+    asked = task.implied(asked) | asked
+    task.admit(check, "a recurrent network", [EPISODES] * asked.get("recurrent", False), at(where, "recurrent"))
     settings = Settings(**defaults | {name: value for name, value in asked.items() if value != defaults[name]})
 
     def listed(key: str) -> tuple[list[Any], str]:
@@ -130,11 +135,13 @@ def algorithms_for(
     return [replace(algorithm, options={}) for algorithm in fitting]
 
 
-def preset_name(check: Checker, asked: PresetName | None, given: Iterable[str], where: str) -> PresetName:
+def preset_name(
+    check: Checker, asked: PresetName | None, given: Iterable[str], where: str, task: TaskKind
+) -> PresetName:
     """Configs that tune layered genomes under `accurate` date from when it had no others, and keep their meaning."""
     layered, mixed = (names_of(find(SEARCHES[name]).reads) for name in ("layers", "mixed"))
     tuned = [name for name in given if name == "genome" or (name in layered and name not in mixed)]
-    if asked == "accurate" and tuned:
+    if asked == "accurate" and tuned and EPISODES not in task.offers:
         check.notes.append(f"{at(where, tuned[0])}: it is not for mixed families, so this runs the preset `layered`.")
         return "layered"
     return asked or "classic"
@@ -163,8 +170,8 @@ def single_recipe(
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
     given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
-    given["preset"] = preset_name(check, given.get("preset"), settings, "")
-    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), PRESETS[given["preset"]]
+    given["preset"] = preset_name(check, given.get("preset"), settings, "", task)
+    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), preset_for(task, given["preset"])
     given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
     if len(recipe.algorithms) > 1:

@@ -136,7 +136,7 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     # Configs are compared with each other, so all of them follow one that needs the preset `layered`.
     parts = (*(study.configs or {}).values(), (study.sweep or {}).get("ranges"))
     tuned = [name for part in parts if isinstance(part, Mapping) and "preset" not in part for name in part]
-    preset = preset_name(check, study.preset, tuned, configs)
+    preset = preset_name(check, study.preset, tuned, configs, task)
     inherited = ConfigExtras(preset=preset, fitness=study.fitness, ensembling=study.ensembling)
     recipes = {
         check.name(name, configs): read_recipe(check, config, at(configs, name), inherited, parent, metric, task)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
+from evoensemble.core.costs import CLOCK
 from evoensemble.core.errors import UserError
 from evoensemble.core.records import Environment, Record, Step
 from evoensemble.storage.files import checksum
@@ -64,7 +65,7 @@ class Job:
     def cost(self) -> tuple[float, float, float]:
         """CPU seconds, wall seconds and peak megabytes so far."""
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return time.process_time(), time.monotonic() - self.started, peak
+        return CLOCK.cpu_seconds(), time.monotonic() - self.started, peak
 
     def record(self, *upstream: Record, earlier_seconds: float = 0.0, **more: Any) -> Record:
         """What a result came from: the digests of each stage so far, and their costs and software."""

@@ -30,6 +30,7 @@ class Rates(NamedTuple):
     delete_node_rate: float
     activation_mutation_rate: float
     use_bias: bool
+    recurrent: bool
     hidden_activations: np.ndarray
     """A new node takes one of these."""
     activation_options: np.ndarray
@@ -48,7 +49,7 @@ def _one_of(options: np.ndarray, rng: np.random.Generator) -> int:
 
 @kernel(_nrt=False)
 def _cross(child: np.ndarray, other: np.ndarray, rates: Rates, rng: np.random.Generator) -> None:
-    """`child` starts as the fitter parent, and keeps its structure, which is why it can never hold a cycle."""
+    """`child` starts as the fitter parent, and keeps its structure, which is why it gains no cycle."""
     j = coins = 0
     for i in range(len(child)):
         gene = child[i]
@@ -111,14 +112,15 @@ def _add_connection(
 ) -> int:
     genes = child[:size]
     nodes = [int64(gene.target) for gene in genes if gene.source == BIAS]
-    for _ in range(ATTEMPTS if len(nodes) > outputs or size < (inputs + 1) * outputs else 0):
-        source, target = 1 + int(rng.random() * (inputs + len(nodes) - outputs)), nodes[int(rng.random() * len(nodes))]
+    senders = nodes if rates.recurrent else nodes[outputs:]
+    for _ in range(ATTEMPTS if senders or size < (inputs + 1) * outputs else 0):
+        source, target = 1 + int(rng.random() * (inputs + len(senders))), nodes[int(rng.random() * len(nodes))]
         if source > inputs:
-            source = nodes[outputs + source - inputs - 1]
+            source = senders[source - inputs - 1]
         exists = False
         for gene in genes:
             exists |= gene.source == source and gene.target == target
-        if not exists and (source <= inputs or not _reaches(genes, target, source)):
+        if not exists and (source <= inputs or rates.recurrent or not _reaches(genes, target, source)):
             return _insert(child, size, source, target, rates.initial_weight_scale * rng.standard_normal(), True, 0)
     return size
 

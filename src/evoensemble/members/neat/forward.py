@@ -16,6 +16,8 @@ from evoensemble.members.neat.wiring import Wiring
 LANES = 96
 """Rows that go through a network together. Their sums fill 12 of AVX2's 16 registers."""
 VECTOR, ALIGNMENT = 16, 64
+LARGEST = 1e30
+"""A loop that feeds itself is held here, short of infinity."""
 
 
 def new_values(wiring: Wiring, count: int = 1) -> np.ndarray:
@@ -85,13 +87,44 @@ def forward(wiring: Wiring, features: np.ndarray, values: np.ndarray, first: int
 
 
 @kernel(inline="always")
-def add_outputs(wiring: Wiring, genome: int, weight: float, values: np.ndarray, votes: np.ndarray) -> None:
-    """Add one network's weighted outputs to `votes`, for the one observation that `values` (slots,) starts with."""
+def _node_value(wiring: Wiring, node: int, values: np.ndarray) -> float:
+    total = np.float32(0)
+    for link in range(np.uint64(wiring.link_starts[node]), np.uint64(wiring.link_starts[node + 1])):
+        total += wiring.weights[link] * values[wiring.sources[link]]
+    activation = wiring.activations[node]
+    return np.float64(total) if activation == IDENTITY else exact(activation, np.float64(total))
+
+
+@kernel(inline="always")
+def step_forward(wiring: Wiring, genome: int, values: np.ndarray) -> None:
+    """Fill `values` (slots,) for the one observation that they start with."""
     for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
-        total = np.float32(0)
-        for link in range(np.uint64(wiring.link_starts[node]), np.uint64(wiring.link_starts[node + 1])):
-            total += wiring.weights[link] * values[wiring.sources[link]]
-        activation = wiring.activations[node]
-        values[wiring.slots[node]] = total if activation == IDENTITY else exact(activation, np.float64(total))
-    for output in range(wiring.outputs):
-        votes[output] += weight * values[wiring.inputs + 1 + output]
+        values[wiring.slots[node]] = _node_value(wiring, node, values)
+
+
+@kernel(inline="always")
+def step_recurrent(wiring: Wiring, genome: int, values: np.ndarray, memory: np.ndarray, row: int) -> None:
+    """The same, where each node reads what the others held a step ago. That `row` of `memory` moves on by a step."""
+    first, last = wiring.node_starts[genome], wiring.node_starts[genome + 1]
+    for node in range(first, last):
+        values[wiring.slots[node]] = memory[row, node - first]
+    for node in range(first, last):
+        start, end = wiring.link_starts[node], wiring.link_starts[node + 1]
+        is_fed = end > start and wiring.sources[end - 1] != 0  # neat-python leaves a node with only a bias at 0
+        memory[row, node - first] = min(max(_node_value(wiring, node, values), -LARGEST), LARGEST) if is_fed else 0.0
+    for node in range(first, last):
+        values[wiring.slots[node]] = memory[row, node - first]
+
+
+@kernel
+def unroll(wiring: Wiring, features: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (genomes, outputs, steps) from the `features` (steps, inputs) of one episode."""
+    values = np.ones(wiring.width, np.float32)
+    for genome in range(len(out)):
+        memory = np.zeros((1, wiring.width), np.float32)
+        for step in range(len(features)):
+            for column in range(wiring.inputs):
+                values[1 + column] = features[step, column]
+            step_recurrent(wiring, genome, values, memory, 0)
+            for output in range(wiring.outputs):
+                out[genome, output, step] = memory[0, output]

@@ -11,7 +11,7 @@ from evoensemble.compute.threads import share
 from evoensemble.core.members import Vote
 from evoensemble.data.rows import Rows
 from evoensemble.members.neat import activations
-from evoensemble.members.neat.forward import LANES, forward, new_values
+from evoensemble.members.neat.forward import LANES, forward, new_values, unroll
 from evoensemble.members.neat.genes import BIAS, GENE, distances, gather
 from evoensemble.members.neat.summing import Refit, trained_together
 from evoensemble.members.neat.wiring import Wiring, wire
@@ -31,6 +31,8 @@ class NeatMembers:
     normalise: bool = False
     refit: Refit | None = None
     """For the members of a growing team, if those that are chosen are to be trained together."""
+    recurrent: bool = False
+    """Whether nodes read the values of the step before, as in neat-python's `RecurrentNetwork`."""
     kind = "neat"
 
     def __len__(self) -> int:
@@ -41,13 +43,17 @@ class NeatMembers:
 
     @cached_property
     def wiring(self) -> Wiring:
-        return wire(self.genes, self.starts, *self.shape)
+        return wire(self.genes, self.starts, *self.shape, self.recurrent)
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """To recurrent networks, the rows are the steps of one episode."""
         features, wiring = np.ascontiguousarray(features, np.float32), self.wiring
         if features.shape[1] != wiring.inputs:
             raise ValueError(f"These networks have {wiring.inputs} inputs, and the rows have {features.shape[1]}.")
         out, blocks = np.empty((len(self), wiring.outputs, len(features)), np.float32), -(-len(features) // LANES)
+        if self.recurrent:
+            unroll(wiring, features, out)
+            return out
         threads = min(threads, blocks // BLOCKS_PER_THREAD)
         share(lambda first, last: forward(wiring, features, new_values(wiring)[0], first, last, out), blocks, threads)
         return out
@@ -86,7 +92,7 @@ class NeatMembers:
 
     def content(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("starts", "shape", "vote", "coefficients", "normalise")}
-        plain |= {"refit": self.refit} if self.refit else {}
+        plain |= {name: getattr(self, name) for name in ("refit", "recurrent") if getattr(self, name)}
         return plain | {"genes": {name: self.genes[name].copy() for name in GENE.names or ()}}
 
     @classmethod
@@ -96,6 +102,7 @@ class NeatMembers:
             genes[name] = content["genes"][name]
         (inputs, outputs), coefficients = content["shape"], tuple(content["coefficients"])
         members = cls(genes, content["starts"], (inputs, outputs), content["vote"], coefficients, content["normalise"])
+        members = replace(members, recurrent="recurrent" in content)
         members.check()
         return replace(members, refit=Refit(*content["refit"])) if "refit" in content else members
 

@@ -20,16 +20,12 @@ THRESHOLDS = {
 
 def convert(genomes: Mapping[int, Any] | Iterable[Any], config: Any) -> NeatMembers:
     """`genomes` is a population's dictionary, the pairs that a fitness function gets, or plain genomes."""
-    if not config.genome_config.feed_forward:  # even a genome without a cycle then takes a step for each layer
-        raise UserError(
-            "The config has feed_forward = False, so its networks are recurrent. Only a population that was evolved "
-            "with feed_forward = True can be converted."
-        )
     listed = genomes.values() if isinstance(genomes, Mapping) else genomes
     converted = [_genes(item[1] if isinstance(item, tuple) else item, config.genome_config) for item in listed]
     if not converted:
         raise UserError("from_neat got no genomes. Pass a population's `population` dictionary.")
-    return _members(converted, (config.genome_config.num_inputs, config.genome_config.num_outputs))
+    shape = config.genome_config.num_inputs, config.genome_config.num_outputs
+    return _members(converted, shape, recurrent=not config.genome_config.feed_forward)
 
 
 def with_threshold(members: NeatMembers, threshold: float | None) -> NeatMembers:
@@ -38,12 +34,14 @@ def with_threshold(members: NeatMembers, threshold: float | None) -> NeatMembers
     for position in range(len(members)):
         genome = members.genome(position)
         value = _natural_threshold(NAMES[genome[0]["activation"]]) if threshold is None else threshold
-        genes = np.zeros(len(genome) + 1, GENE)
-        genes[0], genes[1:] = (BIAS, inputs + 1, value, True, 0), genome
+        # A recurrent node that nothing feeds stays at 0, so this one gets a link of no weight.
+        added = [(BIAS, inputs + 1, value, True, 0), *[(1, inputs + 1, 0, True, 0)] * members.recurrent]
+        genes = np.zeros(len(added) + len(genome), GENE)
+        genes[: len(added)], genes[len(added) :] = added, genome
         for end in ("source", "target"):
-            genes[end][1:] += genes[end][1:] > inputs
+            genes[end][len(added) :] += genome[end] > inputs
         genomes.append(genes)
-    return _members(genomes, (inputs, outputs + 1))
+    return _members(genomes, (inputs, outputs + 1), members.recurrent)
 
 
 def _natural_threshold(activation: str) -> float:
@@ -55,9 +53,9 @@ def _natural_threshold(activation: str) -> float:
     return THRESHOLDS[activation]
 
 
-def _members(genomes: list[np.ndarray], shape: tuple[int, int]) -> NeatMembers:
+def _members(genomes: list[np.ndarray], shape: tuple[int, int], recurrent: bool) -> NeatMembers:
     genes = np.concatenate([genome.view(np.uint8) for genome in genomes]).view(GENE)
-    return NeatMembers(genes, np.cumsum([0, *map(len, genomes)]), shape)
+    return NeatMembers(genes, np.cumsum([0, *map(len, genomes)]), shape, recurrent=recurrent)
 
 
 def _genes(genome: Any, config: Any) -> np.ndarray:
@@ -66,10 +64,12 @@ def _genes(genome: Any, config: Any) -> np.ndarray:
 
     links = [link for link in genome.connections.values() if link.enabled]  # a disabled one may close a cycle
     feeding = {key: [link for link in links if link.key[1] == key] for key in genome.nodes}
+    sources = {key: [link.key[0] for link in incoming] for key, incoming in feeding.items()}
     try:
-        TopologicalSorter({key: [link.key[0] for link in incoming] for key, incoming in feeding.items()}).prepare()
+        TopologicalSorter(sources if config.feed_forward else {}).prepare()
     except CycleError:
-        raise UserError(f"Genome {genome.key} is recurrent. Only feed-forward networks can be converted.") from None
+        remedy = "Give a config with feed_forward = False."
+        raise UserError(f"Genome {genome.key} is recurrent, and the config is feed-forward. {remedy}") from None
     genes = []
     for key, node in genome.nodes.items():
         function = config.activation_defs.get(node.activation)

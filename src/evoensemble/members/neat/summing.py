@@ -60,7 +60,7 @@ def trained_together(
         whole[end] += np.where(whole[end] > last, offsets, 0)
     order = gene_order(whole)
     order = order[~np.isin(order, biases[1:])]
-    wiring = wire(whole[order], np.array([0, len(order)]), *shape)
+    wiring = wire(whole[order], np.array([0, len(order)]), *shape, False)
 
     weights = 1 / np.bincount(rows.labels)[rows.labels] if refit.is_balanced else np.ones(len(rows))
     steps = min(-(-refit.passes * len(rows) // LANES), refit.passes * MOST_STEPS_PER_PASS)

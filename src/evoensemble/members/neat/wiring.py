@@ -46,7 +46,8 @@ def _place(node: int, nodes: np.ndarray, count: int, inputs: int, outputs: int) 
 
 
 @kernel
-def wire(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Wiring:
+def wire(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int, recurrent: bool) -> Wiring:
+    """A `recurrent` network's nodes read the values of the step before, so they stay in the order of their slots."""
     total, longest = len(genes), np.max(starts[1:] - starts[:-1])
     node_starts, link_starts = np.zeros(len(starts), np.int64), np.empty(total + 1, np.int64)
     slots, activations = np.empty(total, np.int32), np.empty(total, np.uint8)
@@ -69,8 +70,10 @@ def wire(genes: np.ndarray, starts: np.ndarray, inputs: int, outputs: int) -> Wi
                 cursors[targets[g]] += 1
                 if gene.source > inputs:
                     source = _place(gene.source, nodes, count, inputs, outputs)
-                    source_slots[g], next_out[g], first_out[source] = inputs + 1 + source, first_out[source], g
-                    unmet[targets[g]] += 1
+                    source_slots[g] = inputs + 1 + source
+                    if not recurrent:
+                        next_out[g], first_out[source] = first_out[source], g
+                        unmet[targets[g]] += 1
         found = 0
         for place in range(count):
             if not unmet[place]:

@@ -15,6 +15,7 @@ from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
+from evoensemble.search.settings import MemorySettings
 
 BATCHES_PER_STEP = 8
 """Genomes take their gradient steps on this many different batches, which keeps them from all moving as one."""
@@ -35,9 +36,9 @@ class Breeder:
     def __init__(self, task: Task, given: Settings, start: NeatMembers | None = None) -> None:
         self.task, self.start, self.gradient = task, start, given.of(GradientSettings)
         self.settings = settings = given.of(BreedingSettings)
-        chances = (float(getattr(settings, name)) for name in Rates._fields[:-3])
+        chances = (float(getattr(settings, name)) for name in Rates._fields[:-4])
         activations = self._activations(settings.hidden_activation), self._activations("random")
-        self.rates = Rates._make([*chances, settings.use_bias, *activations])
+        self.rates = Rates._make([*chances, settings.use_bias, given.of(MemorySettings).recurrent, *activations])
         if start is not None and start.shape != (task.inputs, task.outputs):
             raise UserError(
                 f"The starting networks have {start.shape[0]} inputs and {start.shape[1]} outputs, and this task needs "
@@ -61,7 +62,8 @@ class Breeder:
         genes["activation"][..., BIAS] = rng.choice(self._activations(settings.output_activation), (count, outputs))
         coefficients = settings.excess_coefficient, settings.disjoint_coefficient, settings.weight_coefficient
         starts, shape = np.arange(count + 1) * genes[0].size, (inputs, outputs)
-        return NeatMembers(genes.ravel(), starts, shape, self.task.vote, coefficients, settings.normalise_distance)
+        distance = coefficients, settings.normalise_distance
+        return NeatMembers(genes.ravel(), starts, shape, self.task.vote, *distance, recurrent=self.rates.recurrent)
 
     def fresh(self, count: int, rng: np.random.Generator) -> NeatMembers:
         """Random networks with no hidden nodes."""

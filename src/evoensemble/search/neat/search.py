@@ -14,7 +14,7 @@ from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.parts import BudgetedSpecies, ExactReproduction, Genome, genomes_of
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings, SpeciesSettings
-from evoensemble.search.settings import ArchiveSettings, RunSettings, SurvivalSettings
+from evoensemble.search.settings import ArchiveSettings, MemorySettings, RunSettings, SurvivalSettings
 
 
 class NeatSearch(Search):
@@ -26,6 +26,7 @@ class NeatSearch(Search):
         BreedingSettings,
         GradientSettings,
         SpeciesSettings,
+        MemorySettings,
     )
 
     def __init__(self, task: Task, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:

@@ -5,7 +5,8 @@ import os
 from PIL import Image
 
 from evoensemble.storage.files import PathLike, atomic
-from evoensemble.tasks.control.arena import episode_seeds, make, step_limit
+from evoensemble.tasks.control.arena import episode_seeds, step_limit
+from evoensemble.tasks.control.environments import make
 from evoensemble.tasks.control.policy import Policy
 
 MOST_FRAMES, WIDTH, COLOURS = 120, 320, 32
@@ -18,8 +19,9 @@ def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
     if "rgb_array" not in policy.arena.env.metadata.get("render_modes", ()):
         return None
     frames, stride, total = [], 1, 0.0
-    with make(policy.arena.source, render_mode="rgb_array") as env:
+    with make(policy.arena.source.for_test(), render_mode="rgb_array") as env:
         observation, _ = env.reset(seed=episode_seeds(seed, "test", 1)[0])
+        policy.reset()
         for step in range(step_limit(env)):
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
             total += float(reward)

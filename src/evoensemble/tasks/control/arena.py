@@ -1,8 +1,7 @@
 """A Gymnasium task as networks see it: flat, standardised observations in, and outputs that become actions."""
 
-import warnings
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -12,8 +11,8 @@ from gymnasium import spaces
 
 from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
-from evoensemble.core.plugins import allow_local_imports
 from evoensemble.core.records import Content
+from evoensemble.tasks.control.environments import make
 from evoensemble.tasks.control.observations import layout_of, space_of
 from evoensemble.tasks.control.source import GymSource
 
@@ -32,23 +31,6 @@ def episode_seeds(seed: int, part: Part, count: int, first: int = 0) -> list[int
     return [PARTS.index(part) * SEEDS_PER_PART + place % SEEDS_PER_PART for place in range(start, start + count)]
 
 
-def make(source: GymSource, **more: Any) -> gymnasium.Env:
-    allow_local_imports()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return gymnasium.make(source.gym, disable_env_checker=True, **source.kwargs | more)
-    except gymnasium.error.DependencyNotInstalled as error:
-        remedy = (
-            "Install evoensemble with its `box2d` extra, or `pip install box2d`."
-            if "box2d" in str(error).lower()
-            else error
-        )
-        raise UserError(f"gym: {source.gym} needs a package that is not installed. {remedy}") from None
-    except Exception as error:
-        cause = str(error).split(" was raised from")[0].rstrip(".")
-        raise UserError(f"gym: cannot make {source.gym}: {cause}. Check its name and `kwargs`.") from None
-
-
 def check_spaces(source: GymSource) -> None:
     with make(source) as env:
         observations, actions = env.observation_space, env.action_space
@@ -57,6 +39,18 @@ def check_spaces(source: GymSource) -> None:
         raise UserError(
             f"gym: {source.gym} acts in {actions}. Wrap it so that its actions are Discrete, or a bounded Box."
         )
+    if max(source.observe or [0]) >= (width := spaces.flatdim(observations)):
+        raise UserError(f"observe: {source.gym} has {width} numbers to observe. Choose among 0 to {width - 1}.")
+    if source.test_kwargs:
+        try:
+            with make(source.for_test()) as env:
+                shapes = spaces.flatdim(env.observation_space), env.action_space
+        except UserError as error:
+            raise UserError(
+                str(error).replace("gym:", "test_kwargs:").replace("its name and `kwargs`", "them")
+            ) from None
+        if shapes != (width, actions):
+            raise UserError("test_kwargs: they change what a policy observes or can do. Change only the physics.")
 
 
 @dataclass(frozen=True)
@@ -64,12 +58,15 @@ class Arena:
     source: GymSource
     centre: np.ndarray
     spread: np.ndarray
+    """Both are of the observed parts."""
     outputs: int
     first_action: int
     bounds: np.ndarray | None
     """(2, ...) the lowest and highest action, or None where actions are discrete."""
     layout: Any
     """The observation space as plain values, or None if it is one array of numbers."""
+    hidden: int = 0
+    """How many parts of the flat observation `observe` leaves out."""
 
     @classmethod
     def survey(cls, source: GymSource, seed: int) -> Self:
@@ -80,17 +77,31 @@ class Arena:
             for episode in episode_seeds(seed, "scaling", SCALING_EPISODES):
                 seen += [spaces.flatten(env.observation_space, step[0]) for step in random_play(env, episode)]
             actions, layout = env.action_space, layout_of(env.observation_space)
-        observations = np.array(seen, np.float64)
+        observations = np.array(seen, np.float64)[:, source.observe or slice(None)]
+        rest = layout, len(seen[0]) - observations.shape[1]
         scaling = observations.mean(axis=0), np.maximum(observations.std(axis=0), SMALLEST_SPREAD)
         if isinstance(actions, spaces.Discrete):
-            return cls(source, *scaling, int(actions.n), int(actions.start), None, layout)
+            return cls(source, *scaling, int(actions.n), int(actions.start), None, *rest)
         assert isinstance(actions, spaces.Box)
-        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]), layout)
+        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]), *rest)
+
+    @property
+    def observed(self) -> np.ndarray:
+        return np.array(self.source.observe or range(len(self.centre)), np.int64)
+
+    @property
+    def width(self) -> int:
+        """Of the whole flat observation."""
+        return len(self.centre) + self.hidden
 
     @cached_property
     def env(self) -> gymnasium.Env:
-        """For its spaces and first states. Episodes are played in fresh ones."""
+        """For its spaces and first states. Episodes are played in others."""
         return make(self.source)
+
+    def __getstate__(self) -> Content:
+        """Another process makes its own environment."""
+        return vars(replace(self))
 
     def flatten(self, observation: Any) -> np.ndarray:
         """A copy, flat as Gymnasium makes it, but without the environment, which a saved policy must not import."""
@@ -125,7 +136,15 @@ class Arena:
         bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
         scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
         source = GymSource(**content["source"])
-        return cls(source, *scaling, content["outputs"], content["first_action"], bounds, content["layout"])
+        return cls(
+            source,
+            *scaling,
+            content["outputs"],
+            content["first_action"],
+            bounds,
+            content["layout"],
+            content.get("hidden", 0),
+        )
 
 
 def step_limit(env: gymnasium.Env) -> int:

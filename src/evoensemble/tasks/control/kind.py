@@ -1,21 +1,23 @@
 """Control, as the rest of the package sees it. Gymnasium is loaded only once a study names an environment."""
 
+import math
 from typing import Any, ClassVar
 
 from evoensemble.core.checking import Checker, at
 from evoensemble.core.costs import Cost, job_cost
 from evoensemble.core.entries import Named, function_entry
 from evoensemble.core.metrics import Metric
-from evoensemble.core.parts import Settings
+from evoensemble.core.parts import EPISODES, Settings
 from evoensemble.core.tasks import Preparation, TaskKind
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
 
 GYMNASIUM_STEP, COMPILED_STEP, COMPILED_MEMBER, EPISODE_STEPS = 1e-4, 4e-7, 3e-7, 300
+ENDLESS = 10**9
 
 
 class Control(TaskKind):
-    name, offers, reads, usual_metric, cases = "control", (), (EpisodeSettings,), "reward", "episodes"
+    name, offers, reads, usual_metric, cases = "control", (EPISODES,), (EpisodeSettings,), "reward", "episodes"
     model, mark = "evoensemble.tasks.control.policy:Policy", "arena"
     stages: ClassVar = {
         "prepare": "evoensemble.tasks.control.prepare:run",
@@ -68,7 +70,15 @@ class Control(TaskKind):
 
     def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation:
         module = self.source.gym.rpartition(":")[0]
-        return Preparation({"gym": self.source, "files": {}}, (module,) if module else ())
+        return Preparation({"gym": self.source.for_training(), "files": {}}, (module,) if module else ())
+
+    @property
+    def testing(self) -> dict[str, Any]:
+        return {"gym": self.source}
+
+    @classmethod
+    def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
+        return {"generations": ENDLESS} if asked.get("steps") else {}
 
     def _playing(self, episodes: float, members: int) -> float:
         step = COMPILED_STEP + members * COMPILED_MEMBER if self.source.is_compiled else GYMNASIUM_STEP
@@ -76,6 +86,9 @@ class Control(TaskKind):
 
     def judging_seconds(self, settings: Settings, teams: float) -> float:
         return self._playing(teams * settings.episodes, 5)
+
+    def budget_seconds(self, settings: Settings) -> float:
+        return self._playing((settings.steps or math.inf) * settings.effort / EPISODE_STEPS, 2)
 
     def ensemble_cost(self, members: int, metric: Metric) -> Cost:
         gym = self.source

@@ -1,6 +1,6 @@
-"""Acrobot and CartPole, from their equations of motion, with Gymnasium's constants.
+"""Gymnasium's classic-control tasks, from their equations of motion, with its constants.
 
-A step changes `state` (4,) in place, fills `observation`, and returns the reward and whether the episode has ended.
+A step changes `state` in place, fills `observation`, and returns the reward and whether the episode has ended.
 """
 
 import math
@@ -10,7 +10,8 @@ import numpy as np
 from evoensemble.compute.compiled import kernel
 
 GRAVITY = 9.8
-ACROBOT, CARTPOLE = range(2)
+ACROBOT, CARTPOLE, MOUNTAIN_CAR, CONTINUOUS_CAR, PENDULUM = range(5)
+"""Positions in `COMPILED`."""
 
 
 @kernel(inline="always")
@@ -40,7 +41,7 @@ def _acrobot_accelerations(a: float, b: float, da: float, db: float, torque: flo
 
 
 @kernel(_nrt=False)
-def acrobot_step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float, bool]:
+def _acrobot(state: np.ndarray, action: float, observation: np.ndarray) -> tuple[float, bool]:
     """One fourth-order Runge–Kutta step of 0.2 s."""
     a, b, da, db, torque = state[0], state[1], state[2], state[3], action - 1.0
     move_a = move_b = gain_a = gain_b = speed_a = speed_b = dda = ddb = 0.0
@@ -63,7 +64,7 @@ def acrobot_step(state: np.ndarray, action: int, observation: np.ndarray) -> tup
 
 
 @kernel(_nrt=False)
-def cartpole_step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float, bool]:
+def _cartpole(state: np.ndarray, action: float, observation: np.ndarray) -> tuple[float, bool]:
     """One Euler step of 0.02 s, for a cart of 1 kg and a pole of 0.1 kg and 1 m (Florian, 2007)."""
     sine, cosine = _sine_cosine(state[2])
     push = ((10.0 if action == 1 else -10.0) + 0.05 * state[3] ** 2 * sine) / 1.1
@@ -72,3 +73,38 @@ def cartpole_step(state: np.ndarray, action: int, observation: np.ndarray) -> tu
         state[place] += 0.02 * rate
         observation[place] = state[place]
     return 1.0, abs(state[0]) > 2.4 or abs(state[2]) > math.radians(12)
+
+
+@kernel(_nrt=False)
+def _drive(state: np.ndarray, push: float, goal: float, observation: np.ndarray) -> bool:
+    """Moore's car in a valley, with a wall behind it. Whether it has reached the `goal`."""
+    speed = min(max(state[1] + push - 0.0025 * _sine_cosine(3 * state[0])[1], -0.07), 0.07)
+    state[0] = min(max(state[0] + speed, -1.2), 0.6)
+    state[1] = max(speed, 0.0) if state[0] == -1.2 else speed
+    observation[0], observation[1] = state[0], state[1]
+    return state[0] >= goal and state[1] >= 0
+
+
+@kernel(_nrt=False)
+def _pendulum(state: np.ndarray, torque: float, observation: np.ndarray) -> tuple[float, bool]:
+    """One semi-implicit Euler step of 0.05 s, for a rod of 1 kg and 1 m under a gravity of 10."""
+    angle = state[0] - 2 * math.pi * np.rint(state[0] / (2 * math.pi))
+    cost = angle**2 + 0.1 * state[1] ** 2 + 0.001 * torque**2
+    state[1] = min(max(state[1] + 0.05 * (15 * _sine_cosine(angle)[0] + 3 * torque), -8.0), 8.0)
+    state[0] += 0.05 * state[1]
+    (observation[1], observation[0]), observation[2] = _sine_cosine(state[0]), state[1]
+    return -cost, False
+
+
+@kernel(inline="always")
+def step(physics: int, state: np.ndarray, action: float, observation: np.ndarray) -> tuple[float, bool]:
+    if physics == ACROBOT:
+        return _acrobot(state, action, observation)
+    if physics == CARTPOLE:
+        return _cartpole(state, action, observation)
+    if physics == MOUNTAIN_CAR:
+        return -1.0, _drive(state, 0.001 * (action - 1), 0.5, observation)
+    if physics == CONTINUOUS_CAR:
+        arrived = _drive(state, 0.0015 * action, 0.45, observation)
+        return 100.0 * arrived - 0.1 * action**2, arrived
+    return _pendulum(state, action, observation)

@@ -14,12 +14,14 @@ from evoensemble.members.neat.members import NeatMembers
 from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import MODEL
 from evoensemble.tasks.control.arena import Arena
-from evoensemble.tasks.control.episodes import Lineup
+from evoensemble.tasks.control.lineup import Actor, Lineup
+
+ONLY = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Call it with an observation to get an action: `env.step(policy(observation))`."""
+    """Call it with an observation to get an action: `env.step(policy(observation))`. `reset` it with `env`."""
 
     members: NeatMembers
     combiner: Combiner
@@ -35,17 +37,29 @@ class Policy:
 
     def facts(self) -> dict[str, str]:
         actions = f"one of {self.arena.outputs}" if self.arena.bounds is None else f"{self.arena.outputs} continuous"
-        return {"a policy for": self.arena.source.gym, "observations": f"{self.shape[0]} numbers", "actions": actions}
+        seen = (
+            f"parts {self.arena.source.observe} of " * bool(self.arena.source.observe) + f"{self.arena.width} numbers"
+        )
+        facts = {"a policy for": self.arena.source.gym, "observations": seen, "actions": actions}
+        return facts | ({"memory": "recurrent: call reset() before each episode"} if self.members.recurrent else {})
+
+    def __repr__(self) -> str:
+        return f"Policy({self.arena.source.gym!r}, members={len(self.members)})"
 
     @cached_property
-    def _lineup(self) -> Lineup:
-        return Lineup.of_weights(self.members, self.combiner.weights)
+    def _actor(self) -> Actor:
+        return Actor(self.arena, Lineup.of_combiners(self.members, [self.combiner]), ONLY)
+
+    def reset(self) -> None:
+        """Forget the episode so far. Only recurrent networks remember any of it."""
+        self._actor.reset()
 
     def __call__(self, observation: Any) -> Any:
+        """The action. Give the environment's whole observation, whatever `observe` was."""
         flat = self.arena.flatten(observation)
-        if len(flat) != self.members.shape[0]:
-            raise UserError(f"This policy observes {self.members.shape[0]} numbers, as in {self.arena.source.gym}.")
-        action = self._lineup.act(self.arena, np.zeros(1, int), flat[None])[0]
+        if len(flat) != self.arena.width:
+            raise UserError(f"This policy takes {self.arena.width} numbers, as {self.arena.source.gym} gives them.")
+        action = self._actor.act(flat[None].astype(np.float32), ONLY)[0]
         return int(action) if self.arena.bounds is None else action
 
     def save(self, path: PathLike) -> None:

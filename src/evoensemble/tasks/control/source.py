@@ -1,12 +1,12 @@
 """How a study names a control task."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self
 
-from annotated_types import Ge
+from annotated_types import Ge, MinLen
 
 SHAPINGS = {name: f"evoensemble.tasks.control.shaping:{name}" for name in ("plain", "height", "clipped")}
-COMPILED = ("Acrobot-v1", "CartPole-v1")
+COMPILED = ("Acrobot-v1", "CartPole-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,10 @@ class GymSource:
     """A registered Gymnasium environment. `module:Name-v0` imports the module first, which may register your own."""
     kwargs: dict[str, Any] = field(default_factory=dict)
     """Keyword arguments for `gymnasium.make`."""
+    observe: Annotated[list[Annotated[int, Ge(0)]], MinLen(1)] | None = None
+    """Show policies only these parts of the flat observation, counted from 0. By default all."""
+    test_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Further `kwargs` for the test episodes alone, such as another gravity. Changing them reruns no evolution."""
     selection_episodes: Annotated[int, Ge(1)] = 10
     """The episodes on which members, weights and size are chosen."""
     test_episodes: Annotated[int, Ge(1)] = 50
@@ -29,3 +33,14 @@ class GymSource:
     @property
     def budget(self) -> int:
         return self.team_budget or (500 if self.is_compiled else 100)
+
+    def for_training(self) -> "GymSource":
+        """Without what no evolution depends on."""
+        return GymSource(gym=self.gym, kwargs=self.kwargs, observe=self.observe)
+
+    def for_test(self) -> Self:
+        return replace(self, kwargs=self.kwargs | self.test_kwargs, test_kwargs={})
+
+    def problems(self) -> list[str]:
+        is_repeated = len(set(self.observe or [])) < len(self.observe or [])
+        return ["observe: a part occurs twice. List each once."] * is_repeated

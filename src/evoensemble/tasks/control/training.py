@@ -10,12 +10,19 @@ from evoensemble.core.members import Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import Plugin
 from evoensemble.core.records import Description
+from evoensemble.core.search import Budget
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.storage.job import Job
 from evoensemble.tasks.control.arena import Arena, episode_seeds
-from evoensemble.tasks.control.episodes import Lineup, Played, decisions, play
+from evoensemble.tasks.control.episodes import NO_LIMIT, Played, Rules, decisions, play
+from evoensemble.tasks.control.lineup import Lineup
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import tip_height
+
+MOST_TIMES = 1000
+"""A generation that plays more episodes than usual takes them from a range this many times as wide."""
+SAMPLED_STEPS = 8
+"""Neighbouring observations are alike, so their statistics come from one in this many."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +31,18 @@ class ControlTask:
     settings: EpisodeSettings
     shaping: Plugin
     seed: int
-    threads = 1
+    threads: int = 1
+    effort: float = 1.0
     vote: Vote = "sum"
 
     @classmethod
     def of_job(cls, job: Job, settings: Settings, description: Description, shaping: Plugin) -> Self:
-        return cls(Arena.from_content(description["arena"]), settings.of(EpisodeSettings), shaping, job.seed)
+        arena = Arena.from_content(description["arena"])
+        return cls(arena, settings.of(EpisodeSettings), shaping, job.seed, job.threads, settings.effort)
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget(self.settings.steps * self.effort) if self.settings.steps else Budget()
 
     @property
     def inputs(self) -> int:
@@ -39,11 +52,17 @@ class ControlTask:
     def outputs(self) -> int:
         return self.arena.outputs
 
-    def judge(self, members: Members, generation: int) -> "EpisodeJudge":
-        count = self.settings.episodes
-        return EpisodeJudge(
-            self, cast(NeatMembers, members), episode_seeds(self.seed, "training", count, generation * count)
-        )
+    @property
+    def is_continuous(self) -> bool:
+        return self.arena.bounds is not None
+
+    def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> "EpisodeJudge":
+        settings, count = self.settings, self.settings.episodes
+        first = generation * count * (1 if steps is None else MOST_TIMES)
+        longest = min(settings.episode_steps or NO_LIMIT, steps or NO_LIMIT)
+        rules = Rules(longest, settings.stall_steps or NO_LIMIT, settings.survival_bonus)
+        seeds = episode_seeds(self.seed, "training", count * min(times, MOST_TIMES), first)
+        return EpisodeJudge(self, cast(NeatMembers, members), seeds, rules)
 
 
 @dataclass
@@ -51,7 +70,11 @@ class EpisodeJudge:
     task: ControlTask
     members: NeatMembers
     seeds: list[int]
+    rules: Rules
     _best: dict[str, float] = field(default_factory=dict)
+    _lengths: list[np.ndarray] = field(default_factory=list)
+    _rewards: list[np.ndarray] = field(default_factory=list)
+    _seen: list[np.ndarray] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -64,10 +87,13 @@ class EpisodeJudge:
         return self._own.copy()
 
     def teams(self, teams: np.ndarray) -> np.ndarray:
-        settings, lineup = self.task.settings, Lineup.of_teams(self.members, teams)
-        batches = play(
-            self.task.arena, lineup, self.seeds, compiled=True, steps=settings.episode_steps, stall=settings.stall_steps
-        )
+        """The last episodes that the budget allows are cut short."""
+        task, lineup = self.task, Lineup.of_teams(self.members, teams)
+        steps = int(min(self.rules.steps, task.budget.left / (len(teams) * len(self.seeds))))
+        if not steps:
+            return np.zeros(len(teams))
+        rules = self.rules._replace(steps=steps)
+        batches = play(task.arena, lineup, self.seeds, compiled=True, rules=rules, threads=task.threads)
         return np.concatenate([self._worth(played) for played in batches])
 
     def _worth(self, played: Played) -> np.ndarray:
@@ -84,8 +110,12 @@ class EpisodeJudge:
         return worth
 
     def _note(self, played: Played) -> None:
-        """Keep the best figures of any member or team that plays in this generation."""
+        """Count the steps, and keep the best figures of any member or team that plays in this generation."""
         found = {"best_reward": played.by_episode(played.steps.rewards)}
+        self.task.budget.used += int(played.lengths.sum())
+        self._lengths.append(played.lengths)
+        self._rewards.append(found["best_reward"])
+        self._seen.append(played.steps.observations[::SAMPLED_STEPS, self.task.arena.observed])
         if "Acrobot" in self.task.arena.source.gym:
             heights = tip_height(played.steps.observations)
             found["best_height_sum"] = played.by_episode(heights)
@@ -100,5 +130,14 @@ class EpisodeJudge:
     def behaviour(self) -> np.ndarray:
         return decisions(self.task.arena, self.members)
 
+    def moments(self) -> np.ndarray:
+        seen = np.concatenate([np.empty((0, self.task.inputs)), *self._seen])
+        inputs = np.column_stack([np.ones(len(seen)), (seen - self.task.arena.centre) / self.task.arena.spread])
+        return np.einsum("si,sj->ij", inputs, inputs)  # unlike a matrix product, the same on any number of threads
+
+    def usual_length(self) -> float:
+        return float(np.concatenate(self._lengths).mean()) if self._lengths else 0.0
+
     def record(self) -> dict[str, float]:
-        return {name: -value if name == "fewest_steps" else value for name, value in self._best.items()}
+        best = {name: -value if name == "fewest_steps" else value for name, value in self._best.items()}
+        return best | ({"mean_reward": np.concatenate(self._rewards).mean()} if self._rewards else {})

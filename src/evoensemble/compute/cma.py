@@ -1,0 +1,42 @@
+"""CMA-ES from the library `cmaes`, for maximising, in batches, and with a state that a checkpoint can hold."""
+
+import cmaes
+import numpy as np
+
+from evoensemble.core.records import Content
+
+MOST_CORRELATED = 200
+"""Beyond this many dimensions, learning correlations takes more generations than a run has, and cubic time."""
+STATE = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
+"""The library has no public way to save these but a pickle."""
+
+
+class Strategy:
+    def __init__(self, mean: np.ndarray, step: float, population: int) -> None:
+        kind = cmaes.CMA if len(mean) <= MOST_CORRELATED else cmaes.SepCMA
+        self._cma = kind(mean.astype(np.float64), step, population_size=max(4, population))
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self._cma._mean.copy()
+
+    @property
+    def step(self) -> float:
+        return float(self._cma._sigma)
+
+    def hold_step(self, least: float, most: float) -> None:
+        self._cma._sigma = min(max(self.step, least), most)
+
+    def ask(self, rng: np.random.Generator) -> np.ndarray:
+        """(population, dimensions)"""
+        self._cma.reseed_rng(int(rng.integers(2**32)))
+        return np.array([self._cma.ask() for _ in range(self._cma.population_size)])
+
+    def tell(self, vectors: np.ndarray, fitness: np.ndarray) -> None:
+        self._cma.tell(list(zip(vectors, -fitness, strict=True)))
+
+    def state(self) -> Content:
+        return {name: getattr(self._cma, name) for name in STATE}
+
+    def restore(self, state: Content) -> None:
+        vars(self._cma).update({name: state[name] for name in STATE})

@@ -1,0 +1,25 @@
+"""A vote whose weights depend on the row or the observation."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evoensemble.core.members import Members
+from evoensemble.ensembling.voting import Combiner
+
+STEEPEST = 30.0
+"""The most that a gate adds to the log of a weight, or takes off it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate(Combiner):
+    """A member's weight is in proportion to `weights` × exp(`slopes` · the standardised inputs)."""
+
+    slopes: np.ndarray
+    """(members, inputs)"""
+    kind = "gate"
+
+    def narrowed(self, members: Members) -> tuple[Members, Self]:
+        kept, narrow = super().narrowed(members)
+        return kept, replace(narrow, slopes=self.slopes[self.weights > 0])

@@ -1,0 +1,1 @@
+"""An evolution strategy over the weights of small layered policies."""
