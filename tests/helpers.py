@@ -73,3 +73,8 @@ def run(selection, algorithm, size=None, **options):
 
 def outputs(evolved):
     return evolved.members.outputs(make_rows().features)
+
+
+def known_departures(estimator):
+    """From scikit-learn's estimator checks."""
+    return {"check_sample_weight_equivalence_on_dense_data": "A weight is a ratio, and a copy can be held out apart."}

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoensemble import EvenClassifier, EvolvedEnsembleClassifier, load
 from evoensemble.core.errors import UserError
+from tests.helpers import known_departures
 
 RNG = np.random.default_rng(0)
 IRIS = datasets.load_iris(return_X_y=True)
@@ -41,7 +42,7 @@ def even(**given):
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([classic(), layered(), even()])
+@parametrize_with_checks([classic(), layered(), even()], expected_failed_checks=known_departures)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -32,7 +32,7 @@ from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.settings.recipes import single_recipe
 from evoensemble.storage.formats import MODEL
 from evoensemble.tasks.classification.kind import Classification
-from tests.helpers import evolve, make_rows, outputs
+from tests.helpers import evolve, known_departures, make_rows, outputs
 
 MIXED = {"genome": "mixed", "population": 3, "generations": 3, "effort": 1.0, "vote": "mean", "snapshots": 0}
 MIXED |= {"families": ["boosting", "linear", "kernel"]}
@@ -41,7 +41,9 @@ TINY = {"generations": 1, "random_state": 0, "settings": {"families": ["linear",
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([EvolvedEnsembleClassifier(**TINY), EvolvedEnsembleRegressor(**TINY)])
+@parametrize_with_checks(
+    [EvolvedEnsembleClassifier(**TINY), EvolvedEnsembleRegressor(**TINY)], expected_failed_checks=known_departures
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

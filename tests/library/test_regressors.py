@@ -18,7 +18,7 @@ from evoensemble.ensembling.conformal import Calibration, disagreement
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.agents.members import Predictions
-from tests.helpers import run
+from tests.helpers import known_departures, run
 from tests.library.test_cli import QUICK, command  # noqa: F401
 
 RNG = np.random.default_rng(0)
@@ -45,7 +45,10 @@ def even(**given):
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([classic(), even(estimators=[("tree", DecisionTreeRegressor()), ("line", Ridge())], cv=2)])
+@parametrize_with_checks(
+    [classic(), even(estimators=[("tree", DecisionTreeRegressor()), ("line", Ridge())], cv=2)],
+    expected_failed_checks=known_departures,
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -15,9 +15,7 @@ from evoensemble.data.numerals import Numerals
 from evoensemble.data.schema import Schema, find_column, parse_column
 from evoensemble.data.sources import Reading, Split, TableSource, TaskName
 from evoensemble.data.targets import Classes, Numbers, Target
-
-Tables = list[tuple[str, pd.DataFrame]]
-"""The table and then any test file, each with its path."""
+from evoensemble.data.weight_column import Tables, weighed
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,8 @@ class Dataset:
     choice: str = ""
     """Which task was taken and why, if the target left doubt."""
     summary: str = ""
+    weights: np.ndarray | None = None
+    """Positive, since rows of weight 0 are left out."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -56,17 +56,18 @@ class Dataset:
 def read_dataset(source: TableSource, split: Split | None = None) -> Dataset:
     split = split or Split()
     frame, extra, facts = _frames(source, split)
-    return from_frame(frame, source.target, source, source.path, split, extra, facts, source.task)
+    return from_frame(frame, source.target, source, source.path, split, extra, facts, source.task, source.weight)
 
 
 def detect_task(source: TableSource, split: Split) -> tuple[TaskName, str]:
     """As `read_dataset` would find it, from the target alone."""
-    frame, extra, _ = _frames(source, split)
-    return detect(_column(source.target, source, _tables(source.path, frame, split, extra)))
+    frame, extra, facts = _frames(source, split)
+    tables = weighed(_tables(source.path, frame, split, extra), source.weight, source, facts.get("delimiter")).tables
+    return detect(_column(source.target, source, tables))
 
 
 def _frames(source: TableSource, split: Split) -> tuple[pd.DataFrame, pd.DataFrame | None, dict[str, str]]:
-    file = TableFile(source.path, source, [str(source.target)])
+    file = TableFile(source.path, source, [str(name) for name in (source.target, source.weight) if name is not None])
     frame = file.read()
     return frame, TableFile(split.test_file, source, frame.columns).read() if split.test_file else None, file.facts
 
@@ -95,17 +96,23 @@ def from_frame(
     test_frame: pd.DataFrame | None = None,
     facts: dict[str, str] | None = None,
     task: TaskName | None = None,
+    weight: str | int | None = None,
 ) -> Dataset:
     facts, tables = facts or {}, _tables(source, frame, split, test_frame)
-    roles = {"target": target, "group": split.group, "time": split.time}
+    roles = {"target": target, "group": split.group, "time": split.time, "weight": weight}
     names = {role: find_column(name, frame.columns, source) for role, name in roles.items() if name is not None}
+    if clash := [role for role, name in names.items() if role != "weight" and name == names.get("weight")]:
+        raise UserError(f"{source}: {names['weight']!r} is both the weight and the {clash[0]}. Name another column.")
+    table_rows, all_rows = len(frame), sum(len(table) for _, table in tables)
+    counted = weighed(tables, weight, reading, facts.get("delimiter"))
+    tables, frame = counted.tables, counted.tables[0][1]
     kinds = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
     for_features = replace(reading, types={name: kind for name, kind in kinds.items() if name not in names.values()})
     schema, values = Schema.infer(
         frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter")
     )
     if test_frame is not None:
-        values = pd.concat([values, schema.parse(test_frame, reading, str(split.test_file))])
+        values = pd.concat([values, schema.parse(tables[1][1], reading, str(split.test_file))])
     columns = {role: _column(name, reading, tables) for role, name in names.items()}
     numeric = (Numerals(frame[column.name], reading, source) for column in schema.used if column.kind == "number")
     task, choice = (task, "") if task else detect(columns["target"])
@@ -114,26 +121,30 @@ def from_frame(
         raise UserError(f"{source} has no column to learn from beside the target. Check `delimiter` and `types`.")
     notes = [f"Column {column.name!r} is left out ({column.reason})." for column in schema.columns if column.reason]
     notes += schema.notes
+    if len(values) < all_rows:
+        notes.append(f"{all_rows - len(values)} of {all_rows} rows have a weight of 0 and are left out.")
     if len(found.kept) < len(values):
         notes.append(f"{len(values) - len(found.kept)} of {len(values)} rows have no label and are left out.")
     groups, times = (
         _ranks(columns[role].files, role, found.kept) if role in columns else None for role in ("group", "time")
     )
+    numbers = counted.numbers[found.kept]
     return Dataset(
         schema,
         values.iloc[found.kept],
         found.labels,
         found.classes,
-        found.kept,
+        numbers,
         names["target"],
         groups,
         times,
-        None if test_frame is None else found.kept >= len(frame),
+        None if test_frame is None else numbers >= table_rows,
         facts,
         (*notes, *found.notes),
         task,
         choice,
         f"The target {names['target']} {found.summary}.",
+        counted.weights_of(found.kept),
     )
 
 

@@ -107,7 +107,7 @@ def _quantities(column: TargetColumn) -> Labelling:
     first, *others = column.files
     if len(words := _words(first)):
         first.refuse(words, "is not a number. Mend it, list it under `missing`, or set `task` to classification.")
-    values, learnt = first.numbers(Column(first.name, "number", _decimal_mark(column)))
+    values, learnt = first.numbers(Column(first.name, "number", decimal_mark(column)))
     notes = remarks(first, values, learnt)
     values = pd.concat([values, *(cells.numbers(learnt)[0] for cells in others)])
     if values.nunique() < 2:
@@ -117,7 +117,7 @@ def _quantities(column: TargetColumn) -> Labelling:
     return Labelling(values.dropna().to_numpy(np.float64), np.flatnonzero(values.notna()), (), notes, summary)
 
 
-def _decimal_mark(column: TargetColumn) -> str | None:
+def decimal_mark(column: TargetColumn) -> str | None:
     cells = column.files[0]
     if cells.typed or cells.evidence() or not cells.distinct().str.contains("[.,]").any():
         return "."  # only a default, which the column's own evidence overrules

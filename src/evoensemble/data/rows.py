@@ -7,10 +7,11 @@ import numpy as np
 
 from evoensemble.core.members import Members, reads_columns
 from evoensemble.data.targets import Target, target_of
+from evoensemble.data.weights import relative
 from evoensemble.storage.container import Format
 from evoensemble.storage.files import PathLike
 
-FORMAT = Format("rows", 2)  # 2 adds numeric targets, and the columns
+FORMAT = Format("rows", 3)  # 2 adds numeric targets and the columns, and 3 the weights
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Rows:
     """(rows, columns) float32, for members that encode for themselves: numbers with their gaps, and category codes."""
     levels: tuple[int, ...] = ()
     """For each of those, a category's number of codes, and 0 for a number."""
+    weights: np.ndarray | None = None
+    """(rows,) positive float64, on the user's scale. None if all rows count alike."""
+
+    @property
+    def relative_weights(self) -> np.ndarray | None:
+        """What training goes by: with a mean of 1, or None if they are all equal."""
+        return relative(self.weights)
 
     @property
     def raw(self) -> np.ndarray:

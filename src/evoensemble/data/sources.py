@@ -41,6 +41,8 @@ class TableSource(Reading):
     """The column that holds the labels."""
     task: TaskName | None = None
     """By default, a target of many different numbers means regression, and any other classification."""
+    weight: str | int | None = None
+    """A column that says how much each row counts in training, selection and scores. Rows with 0 are left out."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,9 +47,8 @@ def prepare(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = Non
 
 def as_rows(dataset: Dataset, preprocessing: Preprocessing, target: Target) -> Rows:
     labelled = target.encode(dataset.labels), target, dataset.numbers, dataset.groups, dataset.times
-    return Rows(
-        preprocessing.encode(dataset.values), *labelled, preprocessing.columns(dataset.values), preprocessing.levels
-    )
+    columns = preprocessing.columns(dataset.values), preprocessing.levels
+    return Rows(preprocessing.encode(dataset.values), *labelled, *columns, dataset.weights)
 
 
 def _without_test(dataset: Dataset, split: Split, seed: int) -> tuple[Dataset, Dataset]:

@@ -33,8 +33,8 @@ class Algorithm:
     calibrate: bool = False
 
     def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
-        outputs = rows.outputs_of(members)
-        return TableSelection(members, outputs, rows.labels, metric, ballots=self.votes, seed=seed)
+        outputs, weights = rows.outputs_of(members), rows.weights
+        return TableSelection(members, outputs, rows.labels, metric, ballots=self.votes, seed=seed, row_weights=weights)
 
     def choose(self, selection: Selection) -> Ensemble:
         ensemble = choose(selection, Plugin(self.path, self.options), self.size)

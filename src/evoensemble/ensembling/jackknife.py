@@ -11,6 +11,7 @@ from evoensemble.compute.seeds import stream
 from evoensemble.core.errors import UserError
 from evoensemble.core.metrics import direction
 from evoensemble.data.rows import Rows
+from evoensemble.data.weights import part_of
 from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.teams import Teams
 
@@ -54,7 +55,8 @@ def _scores(teams: Teams, rows: Rows, metric: str, positions: np.ndarray) -> np.
     unknown = np.full(len(teams.members), math.nan)
     if not len(positions):
         return unknown
+    scorer = Scorer(rows.labels[positions], metric, part_of(rows.weights, positions))
     try:
-        return Scorer(rows.labels[positions], metric).scores(replace(teams, outputs=teams.outputs.take(positions, -1)))
+        return scorer.scores(replace(teams, outputs=teams.outputs.take(positions, -1)))
     except UserError:  # the block held all of a class that the metric needs
         return unknown

@@ -9,7 +9,7 @@ from evoensemble.ensembling.teams import Teams, row_weights
 
 
 class Scorer:
-    """Scores under one metric, with higher always better. `counts` says how many rows each row stands for."""
+    """Scores under one metric, with higher always better. `counts` says how much each row counts."""
 
     def __init__(self, labels: np.ndarray, metric: str, counts: np.ndarray | None = None) -> None:
         self.labels, self.metric, self.definition = labels, metric, metric_named(metric)
@@ -28,6 +28,8 @@ class Scorer:
         return self.definition.sign * values.round(12)  # equal scores must tie, in whatever order rows were added
 
 
-def score_probabilities(chances: np.ndarray, labels: np.ndarray, metric: str) -> float:
+def score_probabilities(
+    chances: np.ndarray, labels: np.ndarray, metric: str, weights: np.ndarray | None = None
+) -> float:
     """Of one model's `chances` (rows, classes), with higher better."""
-    return float(Scorer(labels, metric).scores(Teams.of_probabilities(chances))[0])
+    return float(Scorer(labels, metric, weights).scores(Teams.of_probabilities(chances))[0])

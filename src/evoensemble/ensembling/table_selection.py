@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.core.members import NUMERIC, Members
 from evoensemble.core.parts import LABELLED_ROWS
+from evoensemble.data.weights import part_of, relative
 from evoensemble.ensembling.additions import Additions
 from evoensemble.ensembling.calibrated import Calibrated
 from evoensemble.ensembling.hard_votes import HardVotes
@@ -35,14 +36,18 @@ class TableSelection(Selection):
         *,
         ballots: Ballots = "auto",
         seed: int = 0,
+        row_weights: np.ndarray | None = None,
     ) -> None:
         super().__init__(members, seed)
         self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
         self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
-        self.distinct, self.scorer = self.outputs, Scorer(labels, metric)
+        self.row_weights = relative(row_weights)
+        """(rows,) with a mean of 1, or None if all rows count alike. `scores` and `losses` heed them."""
+        self.distinct, self.scorer = self.outputs, Scorer(labels, metric, self.row_weights)
         if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
             patterns = np.vstack([self.decisions(), labels])
-            _, rows, counts = np.unique(patterns, axis=1, return_index=True, return_counts=True)
+            _, rows, pattern = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
+            counts = np.bincount(pattern, self.row_weights)
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
             if self.scorer.definition.counts_hits:
                 self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
@@ -50,7 +55,10 @@ class TableSelection(Selection):
     def on(self, positions: np.ndarray) -> "TableSelection":
         """The same ballots on some of the rows."""
         outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
-        return TableSelection(self._members, outputs, labels, self.metric, ballots=self.ballots, seed=self._seed)
+        weights = part_of(self.row_weights, positions)
+        return TableSelection(
+            self._members, outputs, labels, self.metric, ballots=self.ballots, seed=self._seed, row_weights=weights
+        )
 
     def decisions(self) -> np.ndarray:
         return decisions(self.outputs, self.vote, self.labels)

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.compute.threads import share
 from evoensemble.core.members import NUMERIC, SUMMED, Vote
+from evoensemble.data.weights import evened, or_ones
 from evoensemble.ensembling import kernels
 from evoensemble.ensembling.voting import probabilities
 
@@ -16,10 +17,10 @@ BLOCKS_PER_THREAD = 2
 
 
 def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = None) -> np.ndarray:
-    """(rows,) weights that sum to 1, and are equal for each row or for each class."""
-    weights = np.ones(len(labels)) if counts is None else counts.astype(np.float64)
+    """(rows,) shares of 1, in proportion to `counts`: over all rows, or within classes that weigh alike."""
+    weights = or_ones(counts, len(labels))
     if balanced:
-        weights = weights / np.bincount(labels, weights)[labels]
+        weights = evened(labels, weights)
     return weights / weights.sum()
 
 

@@ -32,12 +32,15 @@ class Test(Protocol):
 
 class TableTest:
     def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
-        self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric)
+        self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric, rows.weights)
         self.rows, self.outputs = rows, rows.outputs_of(members)
 
     @cached_property
     def _view(self) -> TableSelection:
-        return TableSelection(self.members, self.outputs, self.scorer.labels, self.scorer.metric, ballots=self.ballots)
+        rows, metric = self.rows, self.scorer.metric
+        return TableSelection(
+            self.members, self.outputs, rows.labels, metric, ballots=self.ballots, row_weights=rows.weights
+        )
 
     def curve(self, teams: np.ndarray) -> np.ndarray:
         return self._view.scores(teams)

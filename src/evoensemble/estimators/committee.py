@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,10 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from evoensemble.core.errors import UserError
+from evoensemble.data.weights import part_of
 from evoensemble.estimators.encoding import CountEncoder, TableEncoder, parsed
 from evoensemble.estimators.gaps import GapFiller
-from evoensemble.members.agents.fitting import seeded
+from evoensemble.members.agents.fitting import fit_weighted, seeded, warn_if_unweighted
 
 Members = Mapping[str, Any]
 Answer = Callable[[Any, Any], np.ndarray]
@@ -28,9 +29,22 @@ FORMS: tuple[Form, ...] = ("given", "filled", "encoded", "counts")
 NAMING_COLUMNS = ("categorical_features", "categorical_feature", "cat_features")
 
 
-def fit_members(members: Members, rows: Any, y: np.ndarray, seed: int, n_jobs: int | None) -> dict[str, Any]:
+class Lesson(NamedTuple):
+    """What members learn from."""
+
+    rows: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    def part(self, positions: np.ndarray) -> "Lesson":
+        return Lesson(_safe_indexing(self.rows, positions), self.y[positions], part_of(self.weights, positions))
+
+
+def fit_members(members: Members, lesson: Lesson, seed: int, n_jobs: int | None) -> dict[str, Any]:
     """Fitted copies. One that cannot take the rows as they are comes in a pipeline, behind what prepares them."""
-    schema = cache(lambda: parsed(rows)[0])
+    if lesson.weights is not None:
+        warn_if_unweighted(members)
+    schema = cache(lambda: parsed(lesson.rows)[0])
     steps = {"filled": GapFiller, "encoded": lambda: TableEncoder(schema()), "counts": lambda: CountEncoder(schema())}
     fitted: dict[str, Any] = {}
     errors: dict[str, list[Exception]] = {name: [] for name in members}
@@ -40,7 +54,7 @@ def fit_members(members: Members, rows: Any, y: np.ndarray, seed: int, n_jobs: i
             for name, member in members.items()
             if name not in fitted and form in _forms(member)
         }
-        jobs = (delayed(_attempt)(seeded(member, seed, name), rows, y) for name, member in waiting.items())
+        jobs = (delayed(_attempt)(seeded(member, seed, name), lesson) for name, member in waiting.items())
         for name, (outcome, cautions) in zip(waiting, Parallel(n_jobs)(jobs) if waiting else (), strict=True):
             if isinstance(outcome, Exception):
                 errors[name].append(outcome)
@@ -54,11 +68,11 @@ def fit_members(members: Members, rows: Any, y: np.ndarray, seed: int, n_jobs: i
 
 
 def refit_members(
-    members: Members, rows: Any, y: np.ndarray, parts: Sequence[np.ndarray], seed: int, n_jobs: int | None
+    members: Members, lesson: Lesson, parts: Sequence[np.ndarray], seed: int, n_jobs: int | None
 ) -> Iterator[dict[str, Any]]:
     """For each part of the rows, copies of what `fit_members` gave that have learnt from that part alone."""
     jobs = (
-        delayed(_fit)(name, seeded(member, seed, name), _safe_indexing(rows, part), y[part])
+        delayed(_fit)(name, seeded(member, seed, name), lesson.part(part))
         for part in parts
         for name, member in members.items()
     )
@@ -103,18 +117,19 @@ def _takes_any_gap(member: Any) -> bool:
     return isinstance(member, BaseEstimator) and get_tags(member).input_tags.allow_nan
 
 
-def _attempt(member: Any, rows: Any, y: np.ndarray) -> tuple[Any, list[Any]]:
+def _attempt(member: Any, lesson: Lesson) -> tuple[Any, list[Any]]:
     """The fitted member or its error, and its warnings, which matter only if it is kept."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            return member.fit(rows.copy(), y), [record.message for record in caught]
+            fitted = fit_weighted(member, lesson.rows.copy(), lesson.y, lesson.weights)
+            return fitted, [record.message for record in caught]
         except Exception as error:
             return error, []
 
 
-def _fit(name: str, member: Any, rows: Any, y: np.ndarray) -> Any:
+def _fit(name: str, member: Any, lesson: Lesson) -> Any:
     try:
-        return member.fit(rows, y)
+        return fit_weighted(member, *lesson)
     except Exception as error:
         raise _failure(name, error) from error
 

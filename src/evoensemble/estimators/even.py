@@ -35,6 +35,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         `FrozenEstimator`, which is never fitted again.
     votes : "hard" or "probabilities".
     metric : the fitness.
+    class_weight : a mapping from classes to factors on their rows' weights, or "balanced".
     population, generations, threshold : as for the algorithm `even`; `settings` holds any of its other options.
     warm_start : start from the last fit's population, so that the weights follow a changing domain.
     n_jobs : classifiers that are trained at once.
@@ -47,6 +48,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
     """
 
     _kind = Classification
+    class_weight = None  # older pickles have none
 
     def __init__(
         self,
@@ -55,6 +57,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         cv: Any = 5,
         votes: Ballots = "hard",
         metric: str = "accuracy",
+        class_weight: str | dict[Any, float] | None = None,
         population: int = 128,
         generations: int = 1000,
         threshold: float = 0.0,
@@ -78,6 +81,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
             random_state=random_state,
         )
         self.votes = votes
+        self.class_weight = class_weight
 
     @property
     def _ballots(self) -> Ballots:
@@ -109,9 +113,9 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
 
 
 class EvenRegressor(RegressorMixin, EvenEstimator):
-    """A weighted mean of any regressors. It is `EvenClassifier` without `votes`, and with `predict_interval`.
+    """A weighted mean of any regressors: `EvenClassifier` without `votes` and `class_weight`.
 
-    The `metric` is "rmse", "mae" or "r2". Each regressor gets `y` in its own units.
+    The `metric` is "rmse", "mae" or "r2". Each regressor gets `y` in its own units. It adds `predict_interval`.
     """
 
     _kind = Regression

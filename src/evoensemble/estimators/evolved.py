@@ -24,6 +24,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers, Target
 from evoensemble.estimators.encoding import parsed
 from evoensemble.estimators.inputs import checked_numbers, checked_rows, encoded_labels, seed_of
+from evoensemble.estimators.row_weights import counted
 from evoensemble.models.classifier import Model
 from evoensemble.models.regressor import RegressionModel
 from evoensemble.models.training import Trained, progress_bar, train
@@ -46,6 +47,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     population, generations : the size of the evolution.
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
     metric : what the ensemble is chosen on.
+    class_weight : for a classifier, a mapping from classes to factors on their rows' weights, or "balanced".
     validation : the fraction of rows that is kept from evolution to choose the ensemble on.
     settings : any other settings of evolution, as in a study's config.
     start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
@@ -121,10 +123,14 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> Any:
         """The model, whose target has that `name`."""
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows of one of `groups` stay on one side wherever rows are held out."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Rows of one of `groups` stay on one side wherever rows are held out.
+
+        `sample_weight` says how much each row counts. Only ratios matter, and a row with 0 is left out altogether.
+        """
         recipe, seed = self._recipe(), seed_of(self.random_state)
-        given = checked_rows(self, X, reset=True)
+        name = getattr(y, "name", None)
+        given, y, groups, weights, _ = counted(self, checked_rows(self, X, reset=True), y, groups, sample_weight)
         labels, encoding = self._labels(given, y)
         schema, values = parsed(given, keep_numbers=self.start is not None)
         codes = None if groups is None else pd.factorize(np.asarray(groups))[0]
@@ -133,9 +139,9 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
         target = encoding(labels[learning])
         rows = replace(rows, features=preprocessing.encode(values), labels=target.encode(labels), target=target)
-        rows = replace(rows, columns=preprocessing.columns(values), levels=preprocessing.levels)
+        rows = replace(rows, columns=preprocessing.columns(values), levels=preprocessing.levels, weights=weights)
         start = self.start and self.start.members(target.outputs)
-        threads, name = effective_n_jobs(self.n_jobs or 1), getattr(y, "name", None)
+        threads = effective_n_jobs(self.n_jobs or 1)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
             trained = train(recipe, rows.take(learning), rows.take(held), self.metric, seed, threads, progress, start)
             self._model = self._finished(trained, preprocessing, str(name) if name else None)
@@ -166,6 +172,42 @@ class EvolvedEnsemble(BaseEstimator, ABC):
 class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
     __doc__ = EvolvedEnsemble.__doc__
     _kind = Classification
+    class_weight = None  # older pickles have none
+
+    def __init__(
+        self,
+        preset: str = "accurate",
+        *,
+        effort: float = 1.0,
+        population: int | None = None,
+        generations: int | None = None,
+        fitness: str | dict[str, Any] | None = None,
+        ensembling: str | dict[str, Any] | None = None,
+        metric: str = "accuracy",
+        class_weight: str | dict[Any, float] | None = None,
+        validation: float = 0.0,
+        settings: dict[str, Any] | None = None,
+        start: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            preset,
+            effort=effort,
+            population=population,
+            generations=generations,
+            fitness=fitness,
+            ensembling=ensembling,
+            metric=metric,
+            validation=validation,
+            settings=settings,
+            start=start,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
 
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
         self.classes_, labels = encoded_labels(self, rows, y)

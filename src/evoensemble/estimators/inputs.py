@@ -42,7 +42,7 @@ def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
     return rows
 
 
-def _checked_target(estimator: Any, rows: Any, y: Any) -> np.ndarray:
+def checked_target(estimator: Any, rows: Any, y: Any) -> np.ndarray:
     if y is None:
         raise UserError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
@@ -53,7 +53,7 @@ def _checked_target(estimator: Any, rows: Any, y: Any) -> np.ndarray:
 
 
 def checked_numbers(estimator: Any, rows: Any, y: Any) -> np.ndarray:
-    y = _checked_target(estimator, rows, y)
+    y = checked_target(estimator, rows, y)
     try:
         values = y.astype(np.float64, casting="unsafe" if y.dtype.kind in "OTU" else "same_kind")
     except (TypeError, ValueError) as error:
@@ -67,7 +67,7 @@ def checked_numbers(estimator: Any, rows: Any, y: Any) -> np.ndarray:
 
 def encoded_labels(estimator: Any, rows: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each row's position among them."""
-    check_classification_targets(y := _checked_target(estimator, rows, y))
+    check_classification_targets(y := checked_target(estimator, rows, y))
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise UserError("y has only one class. At least two are needed.")

@@ -1,12 +1,13 @@
 """What EVEN's classifier and regressor share: training any estimators, and evolving their weights."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold, check_cv
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,13 +15,15 @@ from evoensemble.core.catalogue import METRICS, MetricName
 from evoensemble.core.checking import Checker
 from evoensemble.core.errors import UserError
 from evoensemble.core.metrics import direction
+from evoensemble.data.weights import part_of, relative
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.voting import Ballots
-from evoensemble.estimators.committee import fit_members, in_order, refit_members
+from evoensemble.estimators.committee import Lesson, fit_members, in_order, refit_members
 from evoensemble.estimators.encoding import Lookout
 from evoensemble.estimators.gaps import GapFiller
 from evoensemble.estimators.inputs import checked_rows, seed_of
+from evoensemble.estimators.row_weights import counted
 from evoensemble.members.agents.members import Predictions
 from evoensemble.models.training import progress_bar
 from evoensemble.tasks.tables.kind import TableKind
@@ -120,21 +123,34 @@ class EvenEstimator(BaseEstimator, ABC):
         check.finish()
         return options
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` goes to the splitter in `cv`."""
-        options, seed, rows = self._options(), seed_of(self.random_state), checked_rows(self, X, reset=True)
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """`groups` goes to the splitter in `cv`.
+
+        `sample_weight` reaches the fitness, and each estimator that takes it. A row with 0 is left out altogether.
+        """
+        options, seed = self._options(), seed_of(self.random_state)
+        rows, y, groups, weights, kept = counted(self, checked_rows(self, X, reset=True), y, groups, sample_weight)
         y, is_prefit = self._checked_target(rows, y), isinstance(self.cv, str) and self.cv == "prefit"
-        folds = [] if is_prefit else self._folds(rows, y, groups, seed)
-        self.members_ = self._prefit() if is_prefit else fit_members(self._named(), rows, y, seed, self.n_jobs)
+        folds = [] if is_prefit else self._folds(rows, y, groups, kept, seed)
+        lesson = Lesson(rows, y, relative(weights))
+        self.members_ = self._prefit() if is_prefit else fit_members(self._named(), lesson, seed, self.n_jobs)
         (labels, spread), self._filler = self._encode(y), GapFiller().fit(rows)
         self._lookout, self._columns = Lookout(rows), getattr(rows, "columns", None)
         if is_prefit:
             held, outputs = np.arange(len(y)), self._outputs(self.members_, rows)
         else:
-            held, outputs = self._out_of_fold(rows, y, folds, seed)
+            held, outputs = self._out_of_fold(lesson, folds, seed)
 
         members = Predictions(tuple(self.members_), outputs, held)
-        selection = TableSelection(members, outputs, labels[held], self.metric, ballots=self._ballots, seed=seed)
+        selection = TableSelection(
+            members,
+            outputs,
+            labels[held],
+            self.metric,
+            ballots=self._ballots,
+            seed=seed,
+            row_weights=part_of(weights, held),
+        )
         start = getattr(self, "_population", None) if self.warm_start else None
         if start is not None and start.shape[1] != len(members):
             raise UserError("warm_start needs the same number of estimators as the last fit. Turn it off for this one.")
@@ -154,21 +170,25 @@ class EvenEstimator(BaseEstimator, ABC):
             )
         return self._named()
 
-    def _folds(self, rows: Any, y: np.ndarray, groups: Any, seed: int) -> list[Fold]:
+    def _folds(self, rows: Any, y: np.ndarray, groups: Any, kept: np.ndarray, seed: int) -> list[Fold]:
         splitter = self.cv
+        if isinstance(splitter, Iterable | PredefinedSplit) and not kept.all():  # it counts the rows as they were given
+            places = kept.cumsum() - 1
+            folds = [[places[part][kept[part]] for part in fold] for fold in check_cv(splitter).split()]
+            return [(learning, held) for learning, held in folds if len(held)]
         if isinstance(splitter, int):
             can_stratify = is_classifier(self) and np.unique(y, return_counts=True)[1].max() >= splitter
             kind = StratifiedKFold if can_stratify else KFold
             splitter = kind(min(splitter, len(y)), shuffle=True, random_state=seed)
         return list(check_cv(splitter, y, classifier=is_classifier(self)).split(rows, y, groups))
 
-    def _out_of_fold(self, rows: Any, y: np.ndarray, folds: list[Fold], seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def _out_of_fold(self, lesson: Lesson, folds: list[Fold], seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The held-out rows of all folds, and the predictions for them."""
         learning, held = zip(*folds, strict=True)
         outputs = []
         with progress_bar("Training", self.verbose) as progress:
-            for fold, members in enumerate(refit_members(self.members_, rows, y, learning, seed, self.n_jobs)):
-                outputs.append(self._outputs(members, _safe_indexing(rows, held[fold])))
+            for fold, members in enumerate(refit_members(self.members_, lesson, learning, seed, self.n_jobs)):
+                outputs.append(self._outputs(members, _safe_indexing(lesson.rows, held[fold])))
                 progress(fold + 1, len(folds))
         return np.concatenate(held), np.concatenate(outputs, axis=2)
 

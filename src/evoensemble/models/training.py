@@ -15,6 +15,7 @@ from evoensemble.core.members import Members
 from evoensemble.core.plugins import Plugin, find
 from evoensemble.core.search import Progress
 from evoensemble.core.tasks import task_kind_of
+from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Team
 from evoensemble.ensembling.pool import selection_rows
@@ -28,7 +29,7 @@ class Trained(NamedTuple):
     team: Team
     selection: TableSelection
     rows: Rows
-    """The training and validation rows."""
+    """The training and validation rows, with any mapping as `class_weight` in their weights."""
     history: dict[str, list[float]]
 
     @property
@@ -53,6 +54,7 @@ def train(
 ) -> Trained:
     (method,) = recipe.methods
     (algorithm,), settings = method.algorithms, recipe.settings_of(method)
+    rows, validation = (with_class_weights(part, recipe.settings.class_weight) for part in (rows, validation))
     task = find(task_kind_of(metric).stages["evolve"])(rows, settings, seed, threads).before(
         find(method.search), validation
     )

@@ -8,6 +8,7 @@ from annotated_types import Gt
 from evoensemble.core.metrics import metric_named
 from evoensemble.core.parts import LABELLED_ROWS, declare
 from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.ensembling.table_selection import TableSelection
 
 IMPOSSIBLE = -1e4
 """The logit of a class that the selection rows lack."""
@@ -18,12 +19,12 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
     """A logistic or ridge regression on the members' outputs, with a penalty of `regularisation` for each member."""
     from sklearn.linear_model import LogisticRegression, Ridge  # not at the top: checking options imports this module
 
-    assert selection.outputs is not None and selection.labels is not None
+    assert isinstance(selection, TableSelection)
     members, classes, rows = selection.outputs.shape
     inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
     centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
     if classes == 1:
-        ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels)
+        ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels, selection.row_weights)
         return Choice(weights=np.ones(members), stack=np.append(ridge.coef_ / spread, ridge.intercept_)[None])
     stack = np.zeros((classes, members * classes + 1))
     present = np.unique(selection.labels)
@@ -31,7 +32,7 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
     if len(present) > 1:
         weight = "balanced" if metric_named(selection.metric).is_balanced else None
         model = LogisticRegression(C=1 / (regularisation * members), class_weight=weight, max_iter=1000)
-        model.fit((inputs - centre) / spread, selection.labels)
+        model.fit((inputs - centre) / spread, selection.labels, selection.row_weights)
         slopes = model.coef_ / spread
         stack[present[-len(slopes) :]] = np.column_stack([slopes, model.intercept_ - slopes @ centre])
     return Choice(weights=np.ones(members), stack=stack)

@@ -23,11 +23,11 @@ class Booster(BaseEstimator):
     def __init__(self, path: str, parameters: dict[str, Any], random_state: int | None = None) -> None:
         self.path, self.parameters, self.random_state = path, parameters, random_state
 
-    def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
+    def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         parameters = {"random_state": self.random_state} | self.parameters
         if self.path.startswith("catboost"):  # LightGBM finds the categories by itself
             parameters |= {"cat_features": list(X.select_dtypes("category")), "allow_writing_files": False}
-        self.model_ = find(self.path)(**parameters).fit(X, y)
+        self.model_ = find(self.path)(**parameters).fit(X, y, sample_weight=sample_weight)
         self.classes_ = getattr(self.model_, "classes_", None)
         return self
 

@@ -3,15 +3,20 @@
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from evoensemble.compute.seeds import stream
-from evoensemble.core.errors import UserError
+from evoensemble.core.errors import UserError, listed
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Numbers
 
@@ -54,6 +59,34 @@ def seeded(classifier: Any, seed: int, name: str) -> Any:
     return copy
 
 
+def weight_parameter(model: Any) -> str | None:
+    """The argument by which its `fit` takes row weights, if it takes any."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return (inner := weight_parameter(last)) and f"{name}__{inner}"
+    if isinstance(model, GridSearchCV | RandomizedSearchCV):
+        return weight_parameter(model.estimator)
+    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def fit_weighted(model: Any, features: Any, labels: np.ndarray, weights: np.ndarray | None) -> Any:
+    """A model that takes no weights counts each row once."""
+    if weights is None or not (parameter := weight_parameter(model)):
+        return model.fit(features, labels)
+    with config_context(enable_metadata_routing=False):  # under which a pipeline refuses `step__sample_weight`
+        return model.fit(features, labels, **{parameter: weights.copy()})
+
+
+def warn_if_unweighted(models: Mapping[str, Any]) -> None:
+    """For rows that have weights."""
+    learning = {name: model for name, model in models.items() if not isinstance(model, FrozenEstimator)}
+    if names := [name for name, model in learning.items() if not weight_parameter(model)]:
+        warnings.warn(
+            f"These take no weights, so they learn from all rows alike and are only judged by weight: {listed(names)}.",
+            stacklevel=3,
+        )
+
+
 def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, seed: int) -> tuple[Any, np.ndarray]:
     """The fitted model, and (rows, outputs) its probabilities or its standardised predictions."""
     try:
@@ -70,17 +103,19 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
 
 @singledispatch
 def _learn(target: Any, model: Any, train: Rows, features: np.ndarray) -> np.ndarray:
-    return aligned_probabilities(model.fit(train.features, train.labels), features, np.arange(target.outputs))
+    fitted = fit_weighted(model, train.features, train.labels, train.relative_weights)
+    return aligned_probabilities(fitted, features, np.arange(target.outputs))
 
 
 @_learn.register
 def _(target: Numbers, model: Any, train: Rows, features: np.ndarray) -> np.ndarray:
     """It learns the target standardised, unless it refuses that, as a model of counts or of logs does."""
+    fit = partial(fit_weighted, model, train.features, weights=train.relative_weights)
     try:
         with np.errstate(invalid="ignore"):
-            return np.reshape(model.fit(train.features, train.labels).predict(features), (len(features), 1))
+            return np.reshape(fit(train.labels).predict(features), (len(features), 1))
     except ValueError:
-        given = model.fit(train.features, target.decode(train.labels)).predict(features)
+        given = fit(target.decode(train.labels)).predict(features)
         return target.encode(np.asarray(given, np.float64).reshape(len(features), 1))
 
 
@@ -88,6 +123,8 @@ def predict_all(
     agents: Mapping[str, Agent], train: Rows, features: np.ndarray, seed: int, threads: int
 ) -> dict[str, np.ndarray]:
     """Each agent learns alone, in parallel with the others, and only its probabilities for `features` are kept."""
+    if train.relative_weights is not None:
+        warn_if_unweighted({name: agent.estimator for name, agent in agents.items()})
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(threads) as pool:
         chances = pool.map(lambda name: fit_and_predict(name, agents[name], train, features, seed)[1], agents)
         return dict(zip(agents, chances, strict=True))

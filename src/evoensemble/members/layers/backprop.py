@@ -11,6 +11,7 @@ import scipy.linalg.cython_blas  # noqa: F401  Numba's matrix products use it, a
 
 from evoensemble.compute.compiled import kernel
 from evoensemble.data.rows import Rows
+from evoensemble.data.weights import evened, resampled
 from evoensemble.members.layers import kernels
 from evoensemble.members.layers.network import Network
 
@@ -149,12 +150,19 @@ def stretches(
     balanced: bool,
     rng: np.random.Generator,
     count: int = 1,
+    weights: np.ndarray | None = None,
 ) -> Iterator[Network]:
-    """Train it, and give it as it is after each of `count` equal stretches."""
+    """Train it, and give it as it is after each of `count` equal stretches.
+
+    An epoch draws rows by their `weights`, which gives steadier steps than scaling their gradients would.
+    """
     genome, rows = network.genome, len(labels)
     batch = min(rows, LARGEST_BATCH, max(SMALLEST_BATCH, rows // BATCHES_PER_EPOCH))
     steps = math.ceil(epochs * rows / batch)
-    order = np.concatenate([rng.permutation(rows) for _ in range(math.ceil(epochs) + 1)])
+    if balanced and weights is not None:
+        weights, balanced = evened(labels, weights), False
+    passes = (np.arange(rows) if weights is None else resampled(weights, rng) for _ in range(math.ceil(epochs) + 1))
+    order = np.concatenate([rng.permutation(drawn) for drawn in passes])
     shares = (genome.mixup * rng.random((steps, batch)) ** 2).astype(np.float32)
     net, averages = (
         Backprop.of(network, labels, batch, balanced, rng),
@@ -170,5 +178,5 @@ def stretches(
 
 
 def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
-    (trained,) = stretches(network, rows.features, rows.labels, epochs, balanced, rng)
+    (trained,) = stretches(network, rows.features, rows.labels, epochs, balanced, rng, weights=rows.relative_weights)
     return network.with_parameters(trained.parameters)

@@ -62,10 +62,10 @@ class Boosting(Trees):
             **{"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1},
             **{"use_missing": False, "feature_pre_filter": False, "min_data_in_bin": 1},
         }
-        data = lightgbm.Dataset(lesson.inputs, lesson.labels, params=parameters)
+        data = lightgbm.Dataset(lesson.inputs, lesson.labels, weight=lesson.weights, params=parameters)
         booster, losses = lightgbm.Booster(parameters, data), list[float]()
         if lesson.check:
-            booster.add_valid(data.create_valid(*lesson.check, params=parameters), "check")
+            booster.add_valid(data.create_valid(*lesson.check, weight=lesson.check_weights, params=parameters), "check")
         last, patience = round(lesson.length / rate) if lesson.length else rounds, 1.5 / rate / CHECK_EVERY
         for done in range(1, last + 1):
             booster.update()

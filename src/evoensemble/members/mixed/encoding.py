@@ -50,12 +50,17 @@ class Encoder:
         return cls(levels, numbers, knots, flagged, next(pairs).T, next(pairs))
 
     def taught(
-        self, columns: np.ndarray, labels: np.ndarray, outputs: int, folds: np.ndarray
+        self,
+        columns: np.ndarray,
+        labels: np.ndarray,
+        outputs: int,
+        folds: np.ndarray,
+        weights: np.ndarray | None = None,
     ) -> tuple[Self, np.ndarray]:
         """With the target means of these rows; and the rows' own inputs from those means, out of `folds` (rows,)."""
         truth = indicators(labels, outputs)
         truth = truth[:, 1:] if outputs == 2 else truth[:, np.argsort(-truth.sum(axis=0), kind="stable")[:MOST_CLASSES]]
-        fitted = [TargetMeans.fit(keys, truth, outputs > 1, folds) for keys in self._keys(columns)]
+        fitted = [TargetMeans.fit(keys, truth, outputs > 1, folds, weights) for keys in self._keys(columns)]
         return replace(self, means=tuple(means for means, _ in fitted)), _beside(columns, [part for _, part in fitted])
 
     def target_inputs(self, columns: np.ndarray) -> np.ndarray:

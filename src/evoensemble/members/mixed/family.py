@@ -24,14 +24,19 @@ class Lesson(NamedTuple):
     """Other inputs and labels, which say when to stop."""
     length: float | None = None
     """In place of those: what they said in an earlier fit."""
+    weights: np.ndarray | None = None
+    check_weights: np.ndarray | None = None
+    """Of the rows, and of those of `check`: each with a mean of 1, or None if they are all equal."""
 
     def loss(self, outputs: np.ndarray) -> float:
         """Of `outputs` (outputs, rows) for the rows of `check`."""
         assert self.check
         labels = self.check[1]
         if self.outputs == 1:
-            return float(np.mean((outputs[0] - labels) ** 2))
-        return float(-log_softmax(outputs, axis=0)[labels, np.arange(len(labels))].mean())
+            return float(np.average((outputs[0] - labels) ** 2, weights=self.check_weights))
+        return float(
+            -np.average(log_softmax(outputs, axis=0)[labels, np.arange(len(labels))], weights=self.check_weights)
+        )
 
 
 class Fitted(NamedTuple):

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from evoensemble.data.weights import resampled
 from evoensemble.members.mixed.family import Fitted, Genes, Lesson
 from evoensemble.members.mixed.targets import indicators
 from evoensemble.members.mixed.trees import Trees
@@ -37,9 +38,14 @@ class Forest(Trees):
         count = int(np.clip(lesson.allowance / each, FEWEST_TREES, MOST_TREES)) if lesson.check else MOST_TREES
         leaf = max(genes["min_samples_leaf"], rows * lesson.outputs // MOST_VALUES)
         by_column, truth = np.asfortranarray(lesson.inputs), truth.astype(np.float64)
+
+        def counts() -> np.ndarray | None:
+            """Each tree draws its rows by weight, since a leaf of one row would not heed that row's weight."""
+            return None if lesson.weights is None else np.bincount(resampled(lesson.weights, rng), minlength=rows)
+
         trees = [
             ExtraTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=seed)
-            .fit(by_column, truth, check_input=False)
+            .fit(by_column, truth, counts(), check_input=False)
             .tree_
             for seed in rng.integers(2**31, size=count)
         ]

@@ -11,6 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from evoensemble.compute.compiled import kernel
 from evoensemble.compute.fastmath import F, exp, use_wide_vectors
+from evoensemble.data.weights import or_ones, part_of
 from evoensemble.members.mixed.family import Family, Fitted, Genes, Lesson
 from evoensemble.members.mixed.targets import indicators
 
@@ -66,7 +67,8 @@ class KernelRidge(Family):
     def fit(cls, genes: Genes, lesson: Lesson, rng: np.random.Generator) -> Fitted:
         order = rng.permutation(len(lesson.labels))[:MOST_ROWS]
         inputs, truth = lesson.inputs[order], indicators(lesson.labels[order], lesson.outputs)
-        usual = truth.mean(axis=0)
+        given = part_of(lesson.weights, order)
+        usual, counts = np.average(truth, axis=0, weights=given).astype(np.float32), or_ones(given, len(order))
         truth, stretch, unexplained = truth - usual, np.eye(inputs.shape[1], dtype=np.float32), 0.3
         few = slice(min(DISTANCE_ROWS, len(order)))
         for turn in range(genes["rounds"] + 1):
@@ -75,12 +77,15 @@ class KernelRidge(Family):
             part = slice(None) if turn == genes["rounds"] else few
             centres, ridge = inputs[part] @ stretch, LEAST_RIDGE + genes["ridge"] * unexplained
             system = likeness(centres, centres, genes["smooth"]).astype(np.float64)
-            system.flat[:: len(system) + 1] = 1 + ridge
+            # A row that counts twice is two rows' mean, with half their noise.
+            ridges = ridge if given is None else np.maximum(ridge / given[part], LEAST_RIDGE)
+            system.flat[:: len(system) + 1] = 1 + ridges
             factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
             weights = cho_solve(factor, truth[part], check_finite=False).astype(np.float32)
             if turn < genes["rounds"]:
                 # The likeliest variance of the signal, times the ridge, is the noise that this kernel sees.
-                noise = (ridge + 0.1) * (weights * truth[part]).sum() / (np.square(truth[part]).sum() or 1)
+                squares = counts[part, None].astype(np.float32) * np.square(truth[part])
+                noise = (ridge + 0.1) * (weights * truth[part]).sum() / (squares.sum() or 1)
                 unexplained, stretch = min(1.0, noise), _stretch(centres, weights, stretch, genes)
         scale, offsets = (1.0, usual) if lesson.outputs == 1 else (LOGIT_SCALE, np.log(usual + 1e-4) / 2)
         work = _solve_work(*inputs.shape) + 2 * genes["rounds"] * _solve_work(few.stop, inputs.shape[1])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from evoensemble.data.weights import or_ones
 from evoensemble.members.mixed.family import Family, Fitted, Genes, Lesson
 from evoensemble.members.mixed.targets import indicators
 
@@ -39,7 +40,8 @@ class Linear(Family):
         bent = np.flatnonzero([len(np.unique(column)) > 4 for column in lesson.inputs[:1000].T])[:MOST_BENT]
         bends = np.linspace(-1.5, 1.5, genes["bends"] + 2, dtype=np.float32)[1:-1]
         terms, truth = _terms(lesson.inputs, bent, bends), indicators(lesson.labels, lesson.outputs).T
-        centre = terms.mean(axis=0) * (np.arange(terms.shape[1]) > 0)
+        counts = or_ones(lesson.weights, len(terms)).astype(np.float32)
+        centre = np.average(terms, axis=0, weights=lesson.weights).astype(np.float32) * (np.arange(terms.shape[1]) > 0)
         terms -= centre
         penalty = genes["penalty"] * np.where(np.arange(terms.shape[1]) > 0, 1, 0.01)
 
@@ -48,11 +50,11 @@ class Linear(Family):
             outputs = weights.astype(np.float32) @ terms.T
             if len(truth) == 1:
                 errors = outputs - truth
-                total = np.square(errors).sum(dtype=np.float64) / 2
+                total = (counts * np.square(errors)).sum(dtype=np.float64) / 2
             else:
                 logs = log_softmax(outputs, axis=0)
-                errors, total = np.exp(logs) - truth, -(logs * truth).sum(dtype=np.float64)
-            return total + (penalty * weights**2).sum() / 2, (errors @ terms + penalty * weights).ravel()
+                errors, total = np.exp(logs) - truth, -(counts * logs * truth).sum(dtype=np.float64)
+            return total + (penalty * weights**2).sum() / 2, ((counts * errors) @ terms + penalty * weights).ravel()
 
         each = _step_work(len(terms), terms.shape[1], lesson.outputs)
         steps = {"maxfun": int(np.clip(lesson.allowance / each, FEWEST_STEPS, MOST_STEPS)), "ftol": 1e-6}

@@ -108,7 +108,8 @@ class MixedMembers:
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
         """One model of all `rows` replaces a lone one, and the folds of a family that gains by that."""
-        encoder, means = self.encoder.taught(rows.raw, rows.labels, self.shape[1], inner_folds(rows, rng))
+        outputs, weights = self.shape[1], rows.relative_weights
+        encoder, means = self.encoder.taught(rows.raw, rows.labels, outputs, inner_folds(rows, rng), weights)
         members, streams = list(self.members), rng.spawn(len(self))
 
         def refit(first: int, last: int) -> None:
@@ -116,9 +117,8 @@ class MixedMembers:
                 genome, models = member.genome, member.models
                 if genome.maker.refits or len(models) == 1:
                     inputs = encoder.encode(rows.raw, means, genome.view)
-                    lesson = Lesson(
-                        inputs, genome.labels(rows.labels), self.shape[1], member.allowance * 1.25, length=member.length
-                    )
+                    labels, allowance = genome.labels(rows.labels), member.allowance * 1.25
+                    lesson = Lesson(inputs, labels, outputs, allowance, length=member.length, weights=weights)
                     models = (genome.maker.fit(genome.genes, lesson, streams[place]).model,)
                 members[place] = replace(member, models=models, unseen=member.unseen[:, :0])
 

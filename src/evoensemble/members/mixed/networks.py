@@ -55,7 +55,7 @@ class Layered(Family):
         each = epoch_work(network, rows) / MULTIPLY_ADDS_A_SECOND + 16 * STEP_WORK * len(network.parameters)
         epochs = lesson.length or max(FEWEST_EPOCHS, min(genes["epochs"], lesson.allowance / each))
         tried, losses = [], []
-        for trained in stretches(network, lesson.inputs, lesson.labels, epochs, False, rng, CHECKS):
+        for trained in stretches(network, lesson.inputs, lesson.labels, epochs, False, rng, CHECKS, lesson.weights):
             tried.append(trained)
             losses.append(
                 np.nan_to_num(lesson.loss(trained.outputs(lesson.check[0])), nan=np.inf)

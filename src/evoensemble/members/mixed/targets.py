@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
+from evoensemble.data.weights import or_ones
+
 MOST_CLASSES = 8
 SMOOTHING = 4.0
 """Rows' worth of the overall mean that each value's mean starts from."""
@@ -25,12 +27,15 @@ class TargetMeans:
     """(keys + 1, inputs). The last row is for a value that was never seen."""
 
     @classmethod
-    def fit(cls, keys: np.ndarray, truth: np.ndarray, is_share: bool, folds: np.ndarray) -> tuple[Self, np.ndarray]:
+    def fit(
+        cls, keys: np.ndarray, truth: np.ndarray, is_share: bool, folds: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray]:
         """With (rows, inputs) for these very rows, each from the other `folds` alone so that it cannot leak."""
         names, places = np.unique(keys, return_inverse=True)
-        count, usual = folds.max() + 1, truth.mean(axis=0, dtype=np.float64)
+        count, usual = folds.max() + 1, np.average(truth.astype(np.float64), axis=0, weights=weights)
         cells = places * count + folds
-        columns = [np.ones(len(keys)), *truth.T]
+        counts = or_ones(weights, len(keys))
+        columns = [counts, *(counts * truth.T)]
         sums = np.stack([np.bincount(cells, column, len(names) * count) for column in columns], axis=1)
         totals = sums.reshape(len(names), count, -1).sum(axis=1)
 

@@ -7,6 +7,7 @@ import numpy as np
 from evoensemble.compute.compiled import kernel
 from evoensemble.compute.fastmath import F
 from evoensemble.data.rows import Rows
+from evoensemble.data.weights import evened, or_ones
 from evoensemble.members.neat.backward import add_gradient, load_rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, gene_order
@@ -62,7 +63,8 @@ def trained_together(
     order = order[~np.isin(order, biases[1:])]
     wiring = wire(whole[order], np.array([0, len(order)]), *shape, False)
 
-    weights = 1 / np.bincount(rows.labels)[rows.labels] if refit.is_balanced else np.ones(len(rows))
+    weights = or_ones(rows.relative_weights, len(rows))
+    weights = evened(rows.labels, weights) if refit.is_balanced else weights
     steps = min(-(-refit.passes * len(rows) // LANES), refit.passes * MOST_STEPS_PER_PASS)
     batches = rng.choice(len(rows), (steps, LANES), p=weights / weights.sum())
     adam(wiring, rows.features, rows.labels.astype(F), batches, RATE, RIDGE / len(rows), new_values(wiring, 3))

@@ -9,6 +9,7 @@ from evoensemble.compute.calibration import calibration
 from evoensemble.compute.seeds import stream
 from evoensemble.data.holdout import cut_into_folds, hold_out
 from evoensemble.data.rows import Rows
+from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.mixed.encoding import Encoder
 from evoensemble.members.mixed.family import Fitted, Lesson
 from evoensemble.members.mixed.members import Genome, Member, inner_folds
@@ -45,18 +46,23 @@ class Folds:
         self.places = [rows.numbers[self.held_out].searchsorted(rows.numbers[held]) for held in self.held]
         self.learning = [np.setdiff1d(np.arange(len(rows)), held) for held in self.held]
         inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
-        self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner)[0]
+        self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)[0]
         self.means = []
         for learning, held in zip(self.learning, self.held, strict=True):
-            taught, means = encoder.taught(rows.raw[learning], rows.labels[learning], self.outputs, inner[learning])
+            known = rows.raw[learning], rows.labels[learning]
+            taught, means = encoder.taught(*known, self.outputs, inner[learning], self.weights(learning))
             self.means.append((means, taught.target_inputs(rows.raw[held])))
         self.inputs = encoder.encode(rows.raw[:1], self.means[0][0][:1], "standard").shape[1]
         # Members learn the classes as common as they are. Bayes' rule then makes each count equally.
-        counts = np.bincount(rows.labels, minlength=self.outputs).clip(1) if is_balanced else np.ones(self.outputs)
+        counts = np.bincount(rows.labels, rows.relative_weights, self.outputs) if is_balanced else np.ones(self.outputs)
+        counts = np.where(counts > 0, counts, 1)
         self.evening = np.log(counts.mean() / counts)
 
     def __len__(self) -> int:
         return len(self.held)
+
+    def weights(self, positions: np.ndarray) -> np.ndarray | None:
+        return relative(part_of(self.rows.weights, positions))
 
     def train(self, candidate: Candidate, fold: int) -> None:
         genome, rows, parts = candidate.genome, self.rows, (self.learning[fold], self.held[fold])
@@ -66,6 +72,7 @@ class Folds:
         )
         labels, checked = (genome.labels(rows.labels[part]) for part in parts)
         lesson = Lesson(inputs, labels, self.outputs, candidate.allowance, (checks, checked))
+        lesson = lesson._replace(weights=self.weights(parts[0]), check_weights=self.weights(parts[1]))
         fit = genome.maker.fit(genome.genes, lesson, stream(self.seed, "member", *candidate.key, fold))
         candidate.fits[fold] = fit._replace(work=fit.work + 2e-3 + 3e-8 * inputs.size)
         candidate.answers[fold] = genome.answers(fit.model, checks)
@@ -80,11 +87,14 @@ class Folds:
         order = np.concatenate([self.places[fold] for fold in folds]).argsort()
         answers = np.hstack([candidate.answers[fold] for fold in folds])[:, order]
         factor, offsets = 1.0, np.zeros(1)
-        labels = self.rows.labels[self.held_out[self.covered(folds)]]
+        positions = self.held_out[self.covered(folds)]
+        labels, weights = self.rows.labels[positions], self.weights(positions)
         if self.outputs > 1:
-            factor, offsets = calibration(answers, labels, np.ones(len(labels)))
+            factor, offsets = calibration(answers, labels, or_ones(weights, len(labels)))
         elif warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
-            factor = float(np.mean(labels - warp.floor) / np.mean(answers - warp.floor))
+            factor = float(
+                np.average(labels - warp.floor, weights=weights) / np.average(answers[0] - warp.floor, weights=weights)
+            )
             offsets += warp.floor * (1 - factor)
         offsets = (offsets + self.evening).astype(np.float32)[:, None]
         models, lengths = ([getattr(candidate.fits[fold], part) for fold in folds] for part in ("model", "length"))

@@ -52,7 +52,8 @@ class MixedSearch(Search):
         super().__init__(task.on(self.folds.held_out), settings, seed)
         self.unit, self.population = unit_of_work(len(task.rows), run.effort), run.population
         self.labels, self.numbers = task.rows.labels[self.folds.held_out], task.rows.numbers[self.folds.held_out]
-        self.weights, self.vote = row_weights(self.labels, task.is_balanced), task.vote
+        self.weights = row_weights(self.labels, task.is_balanced, self.folds.weights(self.folds.held_out))
+        self.vote = task.vote
         shape = len(self.folds.learning[0]), self.folds.inputs, task.outputs
         founders = [Genome(name, genes) for name in self.settings.families for genes in Genome(name, {}).maker.founders]
         self.founders = [one for one in founders if one.maker.least_work(*shape) <= self._allowance(one)] or founders[

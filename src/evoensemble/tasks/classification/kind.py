@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from evoensemble.core.checking import Checker, at
+from evoensemble.core.entries import Named
 from evoensemble.core.metrics import Metric
 from evoensemble.core.parts import CLASSES, LABELLED_ROWS, Settings
 from evoensemble.tasks.classification.settings import ClassSettings
@@ -28,8 +30,19 @@ class Classification(TableKind):
         for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")
     }
 
+    def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
+        """There are none, but a study has to know when its scores are not all of one kind."""
+        if where and isinstance(settings.class_weight, dict):
+            check.notes.append(
+                f"{at(where, 'class_weight')}: this config's scores are weighted by it, so they cannot be compared "
+                "with those of baselines or other mappings. A `weight` column in `data` weighs all of them alike."
+            )
+        return {}
+
     @classmethod
     def resolve(cls, settings: Settings, metric: Metric) -> Settings:
         if settings.class_weight == "auto":
             settings.class_weight = "balanced" if metric.is_balanced else "none"
+        elif isinstance(settings.class_weight, dict):  # as JSON will have it
+            settings.class_weight = {str(name): weight for name, weight in settings.class_weight.items()}
         return settings

@@ -25,14 +25,14 @@ def _tallies(teams: Teams, rows: Scorer) -> tuple[np.ndarray, np.ndarray, np.nda
 def _f1(teams: Teams, rows: Scorer) -> np.ndarray:
     right, predicted, actual = _tallies(teams, rows)
     cases = predicted + actual
-    return (2 * right / np.maximum(cases, 1)).sum(axis=1) / (cases > 0).sum(axis=1)
+    return (2 * right / np.where(cases > 0, cases, 1)).sum(axis=1) / (cases > 0).sum(axis=1)
 
 
 def _matthews(teams: Teams, rows: Scorer) -> np.ndarray:
-    right, predicted, actual = _tallies(teams, rows)
+    right, predicted, actual = (tally / rows.counts.max() for tally in _tallies(teams, rows))
     total = actual.sum()
-    spread = (total**2 - (predicted**2).sum(axis=1)) * (total**2 - actual @ actual)
-    return (right.sum(axis=1) * total - predicted @ actual) / np.sqrt(np.maximum(spread, 1))
+    spread = (predicted.sum(axis=1) ** 2 - (predicted**2).sum(axis=1)) * (total**2 - actual @ actual)
+    return (right.sum(axis=1) * total - predicted @ actual) / np.sqrt(np.where(spread > 0, spread, np.inf))
 
 
 def _areas(teams: Teams, rows: Scorer) -> np.ndarray:

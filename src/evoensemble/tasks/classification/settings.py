@@ -1,9 +1,12 @@
 """The settings that this task reads: of fitness where there are classes."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import Gt, Lt
 
 FitnessMetric = Literal["loss", "accuracy"]
+ClassWeights = dict[str | bool | int | float, Annotated[float, Gt(0), Lt(1e100)]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,5 +19,8 @@ class ClassSettings:
     """A genome's ensemble fitness: exp(−mean loss) of its teams (ACEL), or their mean accuracy (ACEA)."""
     vote: Literal["sum", "mean"] = "sum"
     """Whether a team's softmax is taken of the sum or the mean of its members' outputs."""
-    class_weight: Literal["auto", "none", "balanced"] = "auto"
-    """`balanced` gives each class the same weight in fitness. `auto` does so where the study's metric does."""
+    class_weight: Literal["auto", "none", "balanced"] | ClassWeights = "auto"
+    """`balanced` gives each class the same weight in fitness. `auto` does so where the study's metric does.
+
+    A mapping such as `{left: 5}` multiplies the [weights](data.md#weights) of those classes' rows.
+    """

@@ -20,8 +20,9 @@ def _remarks(team: Team, selection: TableSelection, rows: Rows, test: TableTest)
     if (team.combiner.kind, team.final.vote) == ("vote", "average"):  # Krogh and Vedelsby (1995)
         assert team.ensemble.combiner
         weights = (team.combiner if test.members is team.final else team.ensemble.combiner).weights
-        errors = np.average(((test.outputs[:, 0] - test.rows.labels) ** 2).mean(axis=1), weights=weights)
-        ambiguity = np.mean(disagreement(test.outputs, weights, "average") ** 2)
+        over_rows = partial(np.average, axis=-1, weights=test.rows.weights)
+        errors = np.average(over_rows((test.outputs[:, 0] - test.rows.labels) ** 2), weights=weights)
+        ambiguity = over_rows(disagreement(test.outputs, weights, "average") ** 2)
         parts = {"member_error": errors, "ambiguity": ambiguity, "team_error": errors - ambiguity}
         found["ambiguity"] = {name: value * rows.target.spread**2 for name, value in parts.items()}
     return found

@@ -12,18 +12,19 @@ from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.job import Job
+from evoensemble.tasks.tables.parts import weighed_rows
 
 Remarks = Callable[[Team, TableSelection, Rows, TableTest], Outcome]
 """What a kind of task adds, given a team, what it was chosen on, all rows but the test's, and its test."""
 
 
 def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambda *_: Outcome()) -> Outcome:
-    train, validation = (Rows.load(job.split.rows(part)) for part in ("train", "validation"))
+    train, validation = (weighed_rows(job, part, pool.description) for part in ("train", "validation"))
     metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
     selection = algorithm.view(pool.members, rows, metric, job.seed)
     ensemble = algorithm.choose(selection)
 
-    test = Rows.load(job.split.rows("test"))  # only now, with everything chosen
+    test = weighed_rows(job, "test", pool.description)  # only now, with everything chosen
     tester = TableTest(pool.members, test, metric, algorithm.votes)
     found = assess(ensemble, selection, tester, test.target.spread)
     if ensemble.combiner is None:

@@ -18,7 +18,7 @@ from evoensemble.ensembling.scoring import score_probabilities
 from evoensemble.ensembling.teams import Teams
 from evoensemble.ensembling.voting import answers
 from evoensemble.members.agents.boosters import with_typed_columns
-from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all
+from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all, warn_if_unweighted
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
 from evoensemble.storage.job import Job
@@ -63,12 +63,14 @@ def baseline(job: Job, description: Description) -> Outcome:
     else:
         agent, parts = _agent(entry), (train.join(validation), test)
         known, unknown = map(with_typed_columns, parts) if reads_columns(agent.estimator) else parts
+        if known.relative_weights is not None:
+            warn_if_unweighted({entry["label"]: agent.estimator})
         model, chances = fit_and_predict(entry["label"], agent, known, unknown.features, job.seed)
         found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             found["model_bytes"] = len(pickle.dumps(model))
     alone = Teams.of_probabilities(chances)
-    score = direction(metric, test.target.spread) * score_probabilities(chances, test.labels, metric)
+    score = direction(metric, test.target.spread) * score_probabilities(chances, test.labels, metric, test.weights)
     return found | {
         "test_score": score,
         "jackknife": vars(jackknife(test, metric, [alone])),

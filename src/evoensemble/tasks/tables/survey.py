@@ -8,7 +8,6 @@ import numpy as np
 from evoensemble.core.members import Members
 from evoensemble.core.metrics import direction
 from evoensemble.core.records import Survey
-from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.diversity import diversity
 from evoensemble.ensembling.pool import Pool, selection_rows
@@ -16,6 +15,7 @@ from evoensemble.ensembling.selection import Choice, Selection
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.storage.job import Job
+from evoensemble.tasks.tables.parts import weighed_rows
 
 SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")
 
@@ -35,7 +35,9 @@ def survey(
     snapshots: dict[int, Members],
     measure: Callable[[TableSelection], dict[str, float]] = disagreements,
 ) -> Survey:
-    train, validation, test_rows = (Rows.load(job.split.rows(part)) for part in ("train", "validation", "test"))
+    train, validation, test_rows = (
+        weighed_rows(job, part, pool.description) for part in ("train", "validation", "test")
+    )
     metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
     curve = []
     for generation, members in snapshots.items():

@@ -11,6 +11,7 @@ from evoensemble.compute.seeds import stream
 from evoensemble.core.members import NUMERIC, Members, Vote
 from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import find
+from evoensemble.core.records import Content
 from evoensemble.core.search import Search
 from evoensemble.data.holdout import hold_out
 from evoensemble.data.rows import Rows
@@ -18,6 +19,7 @@ from evoensemble.ensembling.teams import Teams, row_weights
 from evoensemble.ensembling.voting import answers, decisions
 from evoensemble.storage.job import Job
 from evoensemble.tasks.classification.settings import ClassSettings
+from evoensemble.tasks.tables.parts import weighed_rows
 from evoensemble.tasks.tables.settings import RowSettings
 
 OUTPUTS_AT_ONCE = 1 << 25
@@ -35,8 +37,11 @@ class TableTask:
     """Positions of the training rows that were taken out of `rows`, to stand in for validation rows."""
 
     @classmethod
-    def of_job(cls, job: Job, settings: Settings, description: object) -> Self:
-        task = cls(Rows.load(job.split.rows("train")), settings, job.seed, job.threads)
+    def of_job(cls, job: Job, settings: Settings, description: Content) -> Self:
+        """A mapping as `class_weight` joins the pool's `description`, so that later jobs weigh their rows alike."""
+        if isinstance(class_weight := settings.of(ClassSettings).class_weight, dict):
+            description["class_weight"] = class_weight
+        task = cls(weighed_rows(job, "train", description), settings, job.seed, job.threads)
         return task.before(find(job.settings["search"]), Rows.load(job.split.rows("validation")))
 
     def before(self, search: type[Search], validation: Rows) -> Self:
@@ -75,7 +80,7 @@ class TableTask:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        return row_weights(self.rows.labels, self.is_balanced)
+        return row_weights(self.rows.labels, self.is_balanced, self.rows.relative_weights)
 
     def on(self, positions: np.ndarray) -> Self:
         return replace(self, rows=self.rows.take(positions))

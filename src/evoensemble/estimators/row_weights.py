@@ -1,0 +1,84 @@
+"""What the estimators make of `sample_weight` and `class_weight`."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from evoensemble.core.errors import UserError
+from evoensemble.data.class_weights import class_weights
+from evoensemble.data.numerals import LARGEST
+from evoensemble.data.weights import evened
+from evoensemble.estimators.inputs import checked_target
+
+
+class Counted(NamedTuple):
+    """The arguments of `fit`, less the rows of weight 0, so that those leave no trace."""
+
+    rows: Any
+    y: Any
+    groups: Any
+    weights: np.ndarray | None
+    kept: np.ndarray
+    """Whether each of the given rows is among them."""
+
+
+def counted(estimator: Any, rows: Any, y: Any, groups: Any, sample_weight: Any) -> Counted:
+    found = Counted(rows, y, groups, None, np.ones(len(rows), bool))
+    if sample_weight is not None and y is not None:
+        found = _weighed(found, _checked(sample_weight, len(rows)), "sample_weight")
+    if (class_weight := getattr(estimator, "class_weight", None)) is not None:
+        labels, classes = pd.factorize(checked_target(estimator, found.rows, found.y))
+        weights = np.ones(len(labels)) if found.weights is None else found.weights
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            weights = evened(labels, weights)
+        else:
+            known = [*classes, *pd.Index(np.asarray(y).ravel()).dropna().unique().difference(classes, sort=False)]
+            weights = weights * class_weights(_by_name(class_weight), [str(name) for name in known])[labels]
+        found = _weighed(found, weights, "class_weight")
+    return found
+
+
+def _checked(sample_weight: Any, count: int) -> np.ndarray:
+    given = np.asarray(sample_weight)
+    if given.shape != (count,):
+        raise UserError(f"sample_weight has the shape {given.shape}, and X has {count} rows. Give one weight for each.")
+    if given.dtype.kind not in "biuf" and (faults := [value for value in given.tolist() if not _is_weight(value)]):
+        raise UserError(f"sample_weight holds {faults[0]!r}. Each weight should be a finite number, from 0.")
+    weights = given.astype(np.float64)
+    if len(wrong := np.flatnonzero(~((weights >= 0) & (weights <= LARGEST)))):
+        found = f"{weights[wrong[0]]:g} at position {wrong[0]}"
+        raise UserError(f"sample_weight holds {found}. Each weight should be a finite number, from 0.")
+    return weights
+
+
+def _is_weight(value: Any) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= LARGEST
+
+
+def _by_name(class_weight: Any) -> dict[str, float]:
+    if not isinstance(class_weight, Mapping) or not all(map(_is_weight, class_weight.values())):
+        raise UserError(
+            f"class_weight: {class_weight!r} is not valid. It should be None, 'balanced', or a mapping from classes "
+            "to finite numbers, from 0."
+        )
+    return {str(name): float(weight) for name, weight in class_weight.items()}
+
+
+def _weighed(given: Counted, weights: np.ndarray, source: str) -> Counted:
+    if weights.all():
+        return given._replace(weights=weights)
+    if not weights.any():
+        raise UserError(f"{source}: every weight is zero. Give some rows a positive one.")
+    y = given.y if isinstance(given.y, pd.Series) else np.asarray(given.y)  # a series keeps its type
+    groups = None if given.groups is None else np.asarray(given.groups)
+    check_consistent_length(weights, y, groups)
+    positions, kept = np.flatnonzero(weights), given.kept.copy()
+    rows, y, groups = (part if part is None else _safe_indexing(part, positions) for part in (given.rows, y, groups))
+    if len(pd.unique(np.asarray(y).ravel())) < 2:
+        raise UserError(f"{source} leaves only one class or value of y. Give rows of another a positive weight.")
+    kept[kept] = weights > 0
+    return Counted(rows, y, groups, weights[positions], kept)

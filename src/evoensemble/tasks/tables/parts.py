@@ -1,0 +1,13 @@
+"""The parts of a split, as the jobs of one pool count them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evoensemble.data.class_weights import with_class_weights
+from evoensemble.data.rows import Rows
+from evoensemble.storage.job import Job
+
+
+def weighed_rows(job: Job, part: str, description: Mapping[str, Any]) -> Rows:
+    """With the class weights under which the pool of that `description` was made, if any."""
+    return with_class_weights(Rows.load(job.split.rows(part)), description.get("class_weight"))
