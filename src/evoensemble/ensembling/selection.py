@@ -43,6 +43,9 @@ class Practice(Protocol):
     episodes: int
     """Those that a score is the mean of."""
 
+    def alone(self) -> np.ndarray:
+        """(members, episodes) each member's rewards."""
+
     def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
         """(combiners,) mean rewards on episodes that are new at each call, so that nothing can learn them by heart."""
 

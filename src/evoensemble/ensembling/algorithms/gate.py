@@ -16,8 +16,8 @@ POPULATION, AJAR = 12, 0.05
 
 @declare(has_sizes=False, needs=(EPISODES,))
 def gate(selection: Selection, *, members: Annotated[int, Ge(2)] = 3) -> Choice:
-    """Weigh the best few `members` by the observation at each step. It stays a fixed vote if that scores as well."""
-    shortlist = selection.ranking[:members]
+    """Weigh a few `members` by the observation at each step. It stays a fixed vote if that scores as well."""
+    shortlist = _complementary(cast(Practice, selection).alone(), members)
     teams = np.eye(len(selection))[shortlist].cumsum(axis=0)
     fixed = teams[selection.best(teams)]
     evolved = _evolve(selection, shortlist, np.maximum(fixed[shortlist] / fixed.sum(), AJAR))
@@ -26,9 +26,20 @@ def gate(selection: Selection, *, members: Annotated[int, Ge(2)] = 3) -> Choice:
     return Choice(weights=fixed)
 
 
+def _complementary(values: np.ndarray, count: int) -> np.ndarray:
+    """From `values` (members, cases): the best member, and then those that do most where the others fall short."""
+    chosen, best = list[int](), np.full(values.shape[1], -np.inf)
+    for _ in range(min(count, len(values))):
+        gains = np.maximum(values, best).mean(axis=1)
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        best = np.maximum(best, values[chosen[-1]])
+    return np.array(chosen)
+
+
 def _evolve(selection: Selection, shortlist: np.ndarray, start: np.ndarray) -> Gate:
     practice = cast(Practice, selection)
-    inputs, episodes = practice.inputs, max(1, practice.episodes // 5)
+    inputs, episodes = practice.inputs, max(1, practice.episodes // 10)
 
     def gate_of(vector: np.ndarray) -> Gate:
         weights, slopes = np.zeros(len(selection)), np.zeros((len(selection), inputs))

@@ -10,6 +10,8 @@ from evoensemble.members.neat.genes import BIAS, GENE, gene_order
 from evoensemble.members.neat.members import NeatMembers
 
 SMALLEST_SPREAD = 0.01
+SHARPNESS = 2.5
+"""Multiplies the sums of hidden nodes. Control needs switches, which gentle features cannot make."""
 WHITENING = 0.8
 """How far inputs are decorrelated. All the way would blow up the directions that hold only noise."""
 
@@ -69,6 +71,7 @@ class Layout:
         if not self.is_continuous:  # their scale decides nothing alone, and must not decide a team's vote
             norms = np.linalg.norm(weights[:, : self.outputs], axis=(1, 2), keepdims=True)
             weights[:, : self.outputs] /= np.maximum(norms, 1e-12)
+        weights[:, self.outputs :] *= SHARPNESS
         weights[..., : 1 + self.inputs] = weights[..., : 1 + self.inputs] @ normalising
         genome, order = self._genome
         genes = np.zeros((len(vectors), len(genome)), GENE)

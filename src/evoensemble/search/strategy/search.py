@@ -1,6 +1,6 @@
 """CMA-ES over a policy's weights, in runs that are planned from the budget of steps.
 
-The first run is linear. A budget with room for more restarts with a hidden layer, which then doubles, and with more
+The first run is linear. A budget with room for more restarts with a hidden layer, and with ever more
 candidates. Within a run, candidates play ever longer: at first short episodes rank them well enough, and at the end
 only many whole ones can tell which of them fails rarely.
 """
@@ -26,7 +26,6 @@ STEPS_PER_WEIGHT = 100_000
 """What a run is given, if the budget allows."""
 FIRST_STEPS, GROWTH = 200, 12
 """A candidate plays this many steps in a run's first generation, and this many times more in its last."""
-FIRST_HIDDEN, MOST_HIDDEN = 8, 16
 AVERAGING = 0.15
 """The pool takes a running mean of the strategy's centre, which has less of the latest episodes' luck."""
 
@@ -37,6 +36,8 @@ class StrategySettings:
 
     step_size: Annotated[float, Gt(0)] = 0.3
     """How far the first candidates' outputs stray from their centre's. It adapts, but shrinks only slowly."""
+    hidden_nodes: Annotated[int, Ge(1)] = 8
+    """The hidden layer that stands beside the linear path after a restart, or from the start if `recurrent`."""
     kept_policies: Annotated[int, Ge(1)] = 8
     """How many policies the pool takes from across the last run. Each earlier run gives its final one."""
 
@@ -66,14 +67,15 @@ class StrategySearch(Search):
         self._begin(0)
 
     def _plan_runs(self, population: int, recurrent: bool) -> list[Run]:
-        task, runs, start, hidden = self.task, list[Run](), 0.0, FIRST_HIDDEN * recurrent
+        task, runs, start = self.task, list[Run](), 0.0
         while start < task.budget.limit:
+            hidden = self.settings.hidden_nodes if runs or recurrent else 0
             layout = Layout(task.inputs, task.outputs, hidden, task.is_continuous, recurrent)
             growth = min(4.0, 1.25 ** len(runs))
             steps = STEPS_PER_WEIGHT * len(layout) * growth
             end = start + steps if start + 2 * steps <= task.budget.limit else task.budget.limit
             runs.append(Run(layout, round(population * growth), start, end))
-            start, hidden = end, min(MOST_HIDDEN, max(FIRST_HIDDEN, 2 * hidden))
+            start = end
         return runs
 
     def _begin(self, number: int) -> None:

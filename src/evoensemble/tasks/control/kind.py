@@ -93,4 +93,4 @@ class Control(TaskKind):
     def ensemble_cost(self, members: int, metric: Metric) -> Cost:
         gym = self.source
         tests = gym.test_episodes * EPISODE_STEPS * GYMNASIUM_STEP * (1 if gym.is_compiled else 10)
-        return job_cost(tests + self._playing((gym.budget + members) * gym.selection_episodes, 10))
+        return job_cost(tests + self._playing((gym.budget + members) * gym.episodes_to_select(members), 10))

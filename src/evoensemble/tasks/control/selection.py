@@ -42,7 +42,7 @@ class EpisodeSelection(Selection):
     def __init__(self, members: NeatMembers, arena: Arena, seed: int, threads: int = 1) -> None:
         super().__init__(members, seed)
         self._arena, self._seed, self.budget = arena, seed, arena.source.budget
-        self.inputs, self.episodes = len(arena.centre), arena.source.selection_episodes
+        self.inputs, self.episodes = len(arena.centre), arena.source.episodes_to_select(len(members))
         self._usual = Episodes(arena, episode_seeds(seed, "selection", self.episodes), True, threads)
         self._practice_steps, self._next_episode = 0, self.episodes
 
@@ -56,6 +56,9 @@ class EpisodeSelection(Selection):
 
     def score_of(self, combiner: Combiner) -> float:
         return float(self._usual.rewards(Lineup.of_combiners(self._members, [combiner])).mean())
+
+    def alone(self) -> np.ndarray:
+        return self._usual.rewards(Lineup.of_weights(self._members, np.eye(len(self))))
 
     def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
         seeds = episode_seeds(self._seed, "selection", episodes, self._next_episode)

@@ -19,8 +19,11 @@ class GymSource:
     """Show policies only these parts of the flat observation, counted from 0. By default all."""
     test_kwargs: dict[str, Any] = field(default_factory=dict)
     """Further `kwargs` for the test episodes alone, such as another gravity. Changing them reruns no evolution."""
-    selection_episodes: Annotated[int, Ge(1)] = 10
-    """The episodes on which members, weights and size are chosen."""
+    selection_episodes: Annotated[int, Ge(1)] | None = None
+    """The episodes on which members, weights and size are chosen.
+
+    By default 10. A pool of up to 20 members can afford more: 20, or 200 with compiled physics.
+    """
     test_episodes: Annotated[int, Ge(1)] = 50
     """The episodes that give the test score."""
     team_budget: Annotated[int, Ge(10)] | None = None
@@ -33,6 +36,9 @@ class GymSource:
     @property
     def budget(self) -> int:
         return self.team_budget or (500 if self.is_compiled else 100)
+
+    def episodes_to_select(self, members: int) -> int:
+        return self.selection_episodes or (10 if members > 20 else 200 if self.is_compiled else 20)
 
     def for_training(self) -> "GymSource":
         """Without what no evolution depends on."""
