@@ -29,8 +29,10 @@ class Strategy:
 
     def ask(self, rng: np.random.Generator) -> np.ndarray:
         """(population, dimensions)"""
-        self._cma.reseed_rng(int(rng.integers(2**32)))
-        return np.array([self._cma.ask() for _ in range(self._cma.population_size)])
+        shape, spread = (self._cma.population_size, self._cma.dim), self._cma._C  # its own `ask` is one at a time
+        if spread.ndim == 1:
+            return self.mean + self.step * np.sqrt(np.abs(spread)) * rng.normal(size=shape)
+        return rng.multivariate_normal(self.mean, self.step**2 * spread, shape[0], method="eigh", check_valid="ignore")
 
     def tell(self, vectors: np.ndarray, fitness: np.ndarray) -> None:
         self._cma.tell(list(zip(vectors, -fitness, strict=True)))
