@@ -15,6 +15,8 @@ from evoensemble.tasks.control.episodes import decisions, play
 from evoensemble.tasks.control.lineup import Lineup
 from evoensemble.tasks.control.source import GymSource
 
+CURVE_EPISODES = 20
+
 
 class Episodes:
     """Fixed episodes. A team plays them once, however often it is asked about."""
@@ -73,13 +75,14 @@ class EpisodeSelection(Selection):
 
 
 class EpisodeTest:
-    """A reported score comes from Gymnasium. Only the points of a curve may come from compiled physics."""
+    """A reported score comes from Gymnasium. The points of a curve come from compiled physics, or fewer episodes."""
 
     def __init__(self, members: NeatMembers, arena: Arena, seed: int, threads: int = 1) -> None:
         arena = replace(arena, source=arena.source.for_test())
         self.members, seeds = members, episode_seeds(seed, "test", arena.source.test_episodes)
         self._real = Episodes(arena, seeds, False, threads)
-        self._quick = Episodes(arena, seeds, True, threads) if arena.source.is_compiled else self._real
+        quick = seeds if arena.source.is_compiled else seeds[:CURVE_EPISODES]
+        self._quick = Episodes(arena, quick, True, threads)
 
     def curve(self, teams: np.ndarray) -> np.ndarray:
         return self._quick.rewards(Lineup.of_weights(self.members, teams)).mean(axis=1)
