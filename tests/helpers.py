@@ -77,4 +77,7 @@ def outputs(evolved):
 
 def known_departures(estimator):
     """From scikit-learn's estimator checks."""
-    return {"check_sample_weight_equivalence_on_dense_data": "A weight is a ratio, and a copy can be held out apart."}
+    found = {"check_sample_weight_equivalence_on_dense_data": "A weight is a ratio, and a copy can be held out apart."}
+    if getattr(estimator, "preset", None) == "classic":
+        found["check_class_weight_classifiers"] = "Among teams that get every heavy row right, the light rows decide."
+    return found
