@@ -57,7 +57,9 @@ def mutated(count=8, rounds=30, seed=0, rows=None, **given):
 
 
 def view(members, rows, metric="accuracy", **more):
-    return TableSelection(members, members.outputs(rows.features, rows.numbers), rows.labels, metric, **more)
+    return TableSelection(
+        members, members.outputs(rows.features, rows.numbers), rows.labels, metric, features=rows.features, **more
+    )
 
 
 def agents_of(decisions, classes):

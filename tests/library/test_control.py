@@ -190,7 +190,7 @@ def test_actions_stretch_over_the_full_range_of_their_type(dtype):
     assert actions.dtype == dtype and actions.ravel().tolist() == [low, low, *between, high, high]
 
 
-@pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"stacking"}))
+@pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"stacking", "knora"}))
 def test_each_algorithm_keeps_near_its_budget(algorithm, monkeypatch):
     arena, evolved = train(
         "Corridor-v0",

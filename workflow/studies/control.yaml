@@ -28,8 +28,8 @@ studies:
     <<: *study
     data: {gym: HalfCheetah-v5, test_episodes: 100}
     configs:
-      accurate: {preset: accurate, steps: 3_000_000, ensembling: [greedy2, best]}
-      classic: {steps: 3_000_000, ensembling: [best]}
+      accurate: {preset: accurate, steps: 2_000_000, ensembling: [greedy2, best]}
+      classic: {steps: 2_000_000, ensembling: [best]}
 
   walker:  # a fall costs 100, which would teach it to stand still
     <<: *study

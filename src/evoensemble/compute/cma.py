@@ -12,8 +12,8 @@ STATE = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
 
 
 class Strategy:
-    def __init__(self, mean: np.ndarray, step: float, population: int) -> None:
-        kind = cmaes.CMA if len(mean) <= MOST_CORRELATED else cmaes.SepCMA
+    def __init__(self, mean: np.ndarray, step: float, population: int, correlated: bool = True) -> None:
+        kind = cmaes.CMA if correlated and len(mean) <= MOST_CORRELATED else cmaes.SepCMA
         self._cma = kind(mean.astype(np.float64), step, population_size=max(4, population))
 
     @property

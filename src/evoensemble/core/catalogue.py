@@ -54,7 +54,8 @@ ALGORITHMS = {
     name: f"evoensemble.ensembling.algorithms.{name}:{name}"
     for name in (
         *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
-        *("even", "caruana", "stacking", "best", "uniform", "evolved_team", "gate"),
+        *("even", "caruana", "stacking", "best", "uniform", "evolved_team"),
+        *("cma", "qdo", "knora", "gate"),
     )
 }
 COMBINERS = {
@@ -62,6 +63,7 @@ COMBINERS = {
     "calibrated": "evoensemble.ensembling.calibrated:Calibrated",
     "stack": "evoensemble.ensembling.stack:Stack",
     "gate": "evoensemble.ensembling.gate:Gate",
+    "knora": "evoensemble.ensembling.neighbours:Knora",
 }
 
 if TYPE_CHECKING:

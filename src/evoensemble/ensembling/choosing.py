@@ -41,6 +41,8 @@ class Ensemble:
     selection_scores: np.ndarray | None = None
     """(sizes,) along the curve."""
     details: dict[str, Any] = field(default_factory=dict)
+    score: float | None = None
+    """The selection score, if the algorithm gave it."""
 
 
 def spaced_sizes(largest: int, count: float) -> np.ndarray:
@@ -60,7 +62,7 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
         combiner = choice.combiner or (Combiner(*given) if choice.stack is None else Stack(*given, stack=choice.stack))
         if need := lacking(combiner, selection.offers):
             raise algorithm.fault(f"returned a {combiner.kind}, which needs {need}, and this task has none")
-        return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details)
+        return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details, score=choice.score)
 
     wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size or choice.size
     if choice.order is not None:

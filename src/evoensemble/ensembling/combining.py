@@ -33,8 +33,14 @@ class Algorithm:
     calibrate: bool = False
 
     def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
-        outputs, weights = rows.outputs_of(members), rows.weights
-        return TableSelection(members, outputs, rows.labels, metric, ballots=self.votes, seed=seed, row_weights=weights)
+        return TableSelection(
+            *(members, rows.outputs_of(members), rows.labels, metric),
+            ballots=self.votes,
+            seed=seed,
+            row_weights=rows.weights,
+            features=rows.features,
+            groups=rows.groups,
+        )
 
     def choose(self, selection: Selection) -> Ensemble:
         ensemble = choose(selection, Plugin(self.path, self.options), self.size)

@@ -89,11 +89,10 @@ def calibrate(team: Team, selection: TableSelection, rows: Rows) -> Calibration:
 
 def _errors(selection: TableSelection, combiner: Combiner, choose: Callable[[TableSelection], Combiner]) -> np.ndarray:
     """The rows that chose a team flatter it, so each row's error is that of a team that was chosen without it."""
-    errors = combiner.probabilities(selection.outputs, selection.vote)[:, 0] - selection.labels
-    folds = np.arange(len(errors)) % FOLDS
-    for held in (folds == fold for fold in range(FOLDS) if FOLDS <= len(errors) <= MANY_ROWS):
-        predicted = choose(selection.on(np.flatnonzero(~held))).probabilities(
-            selection.outputs[..., held], selection.vote
-        )
+    errors = combiner.at(selection.features).probabilities(selection.outputs, selection.vote)[:, 0] - selection.labels
+    folds, most = np.arange(len(errors)) % FOLDS, math.inf if combiner.reads_rows else MANY_ROWS
+    for held in (folds == fold for fold in range(FOLDS) if FOLDS <= len(errors) <= most):
+        unaware = choose(selection.on(np.flatnonzero(~held))).at(selection.features[held])
+        predicted = unaware.probabilities(selection.outputs[..., held], selection.vote)
         errors[held] = predicted[:, 0] - selection.labels[held]
     return errors

@@ -6,19 +6,22 @@ from typing import Self
 import numpy as np
 
 from evoensemble.core.members import Members
-from evoensemble.ensembling.voting import Combiner
+from evoensemble.ensembling.by_row import ByRow
 
 STEEPEST = 30.0
 """The most that a gate adds to the log of a weight, or takes off it."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gate(Combiner):
+class Gate(ByRow):
     """A member's weight is in proportion to `weights` × exp(`slopes` · the standardised inputs)."""
 
     slopes: np.ndarray
     """(members, inputs)"""
     kind = "gate"
+
+    def shares(self, features: np.ndarray) -> np.ndarray:
+        return self.weights[:, None] * np.exp((self.slopes @ features.T).clip(-STEEPEST, STEEPEST))
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         kept, narrow = super().narrowed(members)

@@ -34,6 +34,8 @@ class Choice:
     """With `order` or `teams`: the size to take in place of the best by the metric, unless the user fixes one."""
     combiner: Combiner | None = None
     """With `weights`: what a built-in algorithm puts in the place of their plain vote."""
+    score: float | None = None
+    """With `weights`: the selection score, if it has to be taken on rows that were left out."""
 
 
 class Practice(Protocol):
@@ -42,9 +44,6 @@ class Practice(Protocol):
     inputs: int
     episodes: int
     """Those that a score is the mean of."""
-
-    def alone(self) -> np.ndarray:
-        """(members, episodes) each member's rewards."""
 
     def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
         """(combiners,) mean rewards on episodes that are new at each call, so that nothing can learn them by heart."""
@@ -81,6 +80,10 @@ class Selection:
 
     def decisions(self) -> np.ndarray:
         """(members, cases) what each member decides alone."""
+        raise NotImplementedError
+
+    def errors(self) -> np.ndarray:
+        """(members, cases) how each does alone: a number's miss, the doubt in the true class, or the negated reward."""
         raise NotImplementedError
 
     @property

@@ -14,7 +14,7 @@ from evoensemble.ensembling.hard_votes import HardVotes
 from evoensemble.ensembling.scoring import Scorer
 from evoensemble.ensembling.selection import GrowingTeam, Selection, first_best
 from evoensemble.ensembling.teams import Teams
-from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots, decisions
+from evoensemble.ensembling.voting import Ballots, Combiner, cast_ballots, decisions, probabilities
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
 
@@ -37,10 +37,16 @@ class TableSelection(Selection):
         ballots: Ballots = "auto",
         seed: int = 0,
         row_weights: np.ndarray | None = None,
+        features: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
     ) -> None:
         super().__init__(members, seed)
         self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
         self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
+        self.features = np.zeros((len(labels), 0), np.float32) if features is None else features
+        """(rows, features) as they are encoded."""
+        self.groups = np.arange(len(labels)) if groups is None else groups
+        """(rows,) those of one group are left out together."""
         self.row_weights = relative(row_weights)
         """(rows,) with a mean of 1, or None if all rows count alike. `scores` and `losses` heed them."""
         self.distinct, self.scorer = self.outputs, Scorer(labels, metric, self.row_weights)
@@ -55,13 +61,23 @@ class TableSelection(Selection):
     def on(self, positions: np.ndarray) -> "TableSelection":
         """The same ballots on some of the rows."""
         outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
-        weights = part_of(self.row_weights, positions)
         return TableSelection(
-            self._members, outputs, labels, self.metric, ballots=self.ballots, seed=self._seed, row_weights=weights
+            *(self._members, outputs, labels, self.metric),
+            ballots=self.ballots,
+            seed=self._seed,
+            row_weights=part_of(self.row_weights, positions),
+            features=self.features[positions],
+            groups=self.groups[positions],
         )
 
     def decisions(self) -> np.ndarray:
         return decisions(self.outputs, self.vote, self.labels)
+
+    def errors(self) -> np.ndarray:
+        answers = probabilities(self.outputs, self.vote)
+        if self.vote in NUMERIC:
+            return answers[:, 0] - self.labels
+        return 1 - answers[:, self.labels, np.arange(len(self.labels))]
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         if self._hard_votes:
@@ -82,8 +98,9 @@ class TableSelection(Selection):
             yield Teams.of_votes((batch @ flat).reshape(-1, classes, rows), self.vote, batch.sum(axis=1))
 
     def score_of(self, combiner: Combiner) -> float:
-        votes, vote, weight = combiner.votes(self.distinct, self.vote)
-        return float(self.scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
+        votes, vote, weight = combiner.at(self.features).votes(self.outputs, self.vote)
+        scorer = Scorer(self.labels, self.metric, self.row_weights)
+        return float(scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
 
     def calibrated(self, combiner: Combiner) -> Combiner:
         if self.vote in NUMERIC:

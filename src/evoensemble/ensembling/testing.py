@@ -62,7 +62,7 @@ class TableTest:
         return jackknife(self.rows, self.scorer.metric, batches)
 
     def _team(self, combiner: Combiner) -> Teams:
-        votes, vote, weight = combiner.votes(self.outputs, self.members.vote)
+        votes, vote, weight = combiner.at(self.rows.features).votes(self.outputs, self.members.vote)
         return Teams.of_votes(votes[None], vote, weight)
 
 
@@ -87,5 +87,5 @@ def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float =
             found["test_score_best_size"] = unit * max(best, score)
         found["curve"] = np.array([curve.sizes, unit * ensemble.selection_scores, unit * scores])
     elif combiner is not None:
-        found["selection_score"] = unit * selection.score_of(combiner)
+        found["selection_score"] = unit * (selection.score_of(combiner) if ensemble.score is None else ensemble.score)
     return found

@@ -55,6 +55,11 @@ class Combiner:
     ballots: Ballots = "auto"
     kind: ClassVar[str] = "vote"
     needs: ClassVar[tuple[str, ...]] = ()
+    reads_rows: ClassVar[bool] = False
+
+    def at(self, features: np.ndarray) -> "Combiner":
+        """As it combines the outputs for these encoded rows."""
+        return self
 
     def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
         """The arguments of `probabilities`."""

@@ -1,55 +1,19 @@
-"""Weights that depend on the observation, evolved from the best fixed ones."""
+"""Weights that depend on the row or the observation."""
 
-from typing import Annotated, cast
+from typing import Annotated
 
-import numpy as np
 from annotated_types import Ge
 
-from evoensemble.compute.cma import Strategy
-from evoensemble.core.parts import EPISODES, declare
-from evoensemble.ensembling.gate import Gate
-from evoensemble.ensembling.selection import Choice, Practice, Selection
-
-POPULATION, AJAR = 12, 0.05
-"""`AJAR` is the weight that a gate starts with for a member whom the fixed team leaves out."""
+from evoensemble.core.parts import declare
+from evoensemble.ensembling.gate_evolving import evolved_gate
+from evoensemble.ensembling.gate_fitting import fitted_gate
+from evoensemble.ensembling.selection import Choice, Selection
+from evoensemble.ensembling.table_selection import TableSelection
 
 
-@declare(has_sizes=False, needs=(EPISODES,))
-def gate(selection: Selection, *, members: Annotated[int, Ge(2)] = 3) -> Choice:
-    """Weigh a few `members` by the observation at each step. It stays a fixed vote if that scores as well."""
-    shortlist = _complementary(cast(Practice, selection).alone(), members)
-    teams = np.eye(len(selection))[shortlist].cumsum(axis=0)
-    fixed = teams[selection.best(teams)]
-    evolved = _evolve(selection, shortlist, np.maximum(fixed[shortlist] / fixed.sum(), AJAR))
-    if selection.score_of(evolved) > selection.scores(fixed)[0]:
-        return Choice(weights=evolved.weights, combiner=evolved)
-    return Choice(weights=fixed)
-
-
-def _complementary(values: np.ndarray, count: int) -> np.ndarray:
-    """From `values` (members, cases): the best member, and then those that do most where the others fall short."""
-    chosen, best = list[int](), np.full(values.shape[1], -np.inf)
-    for _ in range(min(count, len(values))):
-        gains = np.maximum(values, best).mean(axis=1)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        best = np.maximum(best, values[chosen[-1]])
-    return np.array(chosen)
-
-
-def _evolve(selection: Selection, shortlist: np.ndarray, start: np.ndarray) -> Gate:
-    practice = cast(Practice, selection)
-    inputs, episodes = practice.inputs, max(1, practice.episodes // 10)
-
-    def gate_of(vector: np.ndarray) -> Gate:
-        weights, slopes = np.zeros(len(selection)), np.zeros((len(selection), inputs))
-        weights[shortlist] = start * np.exp(vector[: len(start)].clip(-10, 10))
-        slopes[shortlist] = vector[len(start) :].reshape(-1, inputs) / np.sqrt(inputs)
-        return Gate(weights / weights.sum(), slopes=slopes)
-
-    strategy = Strategy(np.zeros(len(start) * (inputs + 1)), 0.5, POPULATION)
-    for _ in range(max(1, int(selection.budget * practice.episodes / (POPULATION * episodes)))):
-        vectors = strategy.ask(selection.rng)
-        strategy.tell(vectors, practice.practise(list(map(gate_of, vectors)), episodes))
-        strategy.hold_step(0.1, 1.0)
-    return gate_of(strategy.mean)
+@declare(has_sizes=False)
+def gate(selection: Selection, *, members: Annotated[int, Ge(2)] | None = None) -> Choice:
+    """Weigh a few `members` (10, or 3 policies) anew for each row or step. It stays a plain vote if that is as good."""
+    if isinstance(selection, TableSelection):
+        return fitted_gate(selection, members or 10)
+    return evolved_gate(selection, members or 3)

@@ -54,9 +54,10 @@ class Breeder:
         settings, inputs, outputs = self.settings, self.task.inputs, self.task.outputs
         wanted = inputs if settings.initial_connections is None else settings.initial_connections
         links = max(1, round(wanted * inputs)) if isinstance(wanted, float) else min(wanted, inputs)
-        genes = np.zeros((count, outputs, links + 1), GENE)
-        genes["source"][..., 1:] = 1 + _subsets((count, outputs), links, inputs, rng)
-        genes["target"] = inputs + 1 + np.arange(outputs)[:, None]
+        genes = np.zeros((count, outputs, 1 + links + self.rates.recurrent), GENE)
+        genes["source"] = genes["target"] = inputs + 1 + np.arange(outputs)[:, None]  # if recurrent, each feeds itself
+        genes["source"][..., BIAS] = BIAS
+        genes["source"][..., 1 : 1 + links] = 1 + _subsets((count, outputs), links, inputs, rng)
         genes["enabled"] = settings.use_bias | (genes["source"] != BIAS)
         genes["weight"] = rng.normal(0, settings.initial_weight_scale, genes.shape) * genes["enabled"]
         genes["activation"][..., BIAS] = rng.choice(self._activations(settings.output_activation), (count, outputs))

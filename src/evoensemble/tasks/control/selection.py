@@ -59,8 +59,8 @@ class EpisodeSelection(Selection):
     def score_of(self, combiner: Combiner) -> float:
         return float(self._usual.rewards(Lineup.of_combiners(self._members, [combiner])).mean())
 
-    def alone(self) -> np.ndarray:
-        return self._usual.rewards(Lineup.of_weights(self._members, np.eye(len(self))))
+    def errors(self) -> np.ndarray:
+        return -self._usual.rewards(Lineup.of_weights(self._members, np.eye(len(self))))
 
     def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
         seeds = episode_seeds(self._seed, "selection", episodes, self._next_episode)
