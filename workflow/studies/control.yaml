@@ -42,8 +42,8 @@ studies:
     <<: *study
     data: {gym: CartPole-v1, observe: [0, 2], test_episodes: 100}
     configs:
-      recurrent: {recurrent: true, steps: 60_000_000}
-      feed_forward: {generations: 1000}
+      recurrent: {recurrent: true, generations: 60}
+      feed_forward: {generations: 60}
     ensembling: [greedy2, best]
 
   small_tasks:  # the preset as it comes

@@ -1,0 +1,40 @@
+"""How much of an evolution on LunarLander is ours, and not Gymnasium's `step`. It needs the `box2d` extra."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+from unittest.mock import patch
+
+from gymnasium.wrappers import TimeLimit
+
+from evoensemble.core.catalogue import HEURISTICS
+from evoensemble.core.parts import Settings
+from evoensemble.core.plugins import Plugin
+from evoensemble.search.run import evolve
+from evoensemble.search.strategy.search import StrategySearch
+from evoensemble.settings.presets import TASK_PRESETS
+from evoensemble.tasks.control.arena import Arena
+from evoensemble.tasks.control.settings import EpisodeSettings
+from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.control.training import ControlTask
+
+
+def measure() -> Iterator[str]:
+    """Timing each step takes time too, which counts as ours."""
+    inside, step = [0.0], TimeLimit.step
+
+    def timed(env: TimeLimit, action: int) -> Any:
+        start = time.perf_counter()
+        result = step(env, action)
+        inside[0] += time.perf_counter() - start
+        return result
+
+    arena = Arena.survey(GymSource(gym="LunarLander-v3"), 0)
+    for steps in (10_000, 400_000):  # the first loads the kernels
+        settings = Settings(**TASK_PRESETS["control", "accurate"].settings | {"steps": steps, "generations": steps})
+        task = ControlTask(arena, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
+        inside[0], start = 0.0, time.perf_counter()
+        with patch.object(TimeLimit, "step", timed):
+            evolve(StrategySearch(task, settings, 0), settings, Plugin(HEURISTICS["control"]))
+    outside = 1 - inside[0] / (time.perf_counter() - start)
+    yield f"`accurate` on LunarLander: {outside:.1%} of the time is outside Gymnasium's step (target: at most 15%)"
