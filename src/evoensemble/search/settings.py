@@ -50,5 +50,5 @@ class MemorySettings:
     """Policies with memory."""
 
     recurrent: bool = False
-    """Let networks have loops. NEAT's outputs start with one each. Every node then reads the values that the others had a step ago."""
+    """Let networks have loops, of which each NEAT output starts with one. Nodes then read the step before."""
     needs = (EPISODES,)
