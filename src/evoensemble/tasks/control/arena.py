@@ -1,5 +1,6 @@
 """A Gymnasium task as networks see it: flat, standardised observations in, and outputs that become actions."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -108,6 +109,11 @@ class Arena:
         if self.layout is None:
             return np.asarray(observation).flatten()
         return np.array(spaces.flatten(self._space, observation))
+
+    def stack(self, observations: Sequence[Any]) -> np.ndarray:
+        """(observations, width): the same for several."""
+        flat = observations if self.layout is None else list(map(self.flatten, observations))
+        return np.array(flat).reshape(len(observations), -1)
 
     @cached_property
     def _space(self) -> spaces.Space:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-import gymnasium
 import numpy as np
 
 from evoensemble.compute.processes import in_processes
@@ -95,39 +94,30 @@ def _play_compiled(arena: Arena, starts: tuple[np.ndarray, np.ndarray], rules: R
     return Played(Steps(observations, actions[:, None] if reach else actions.astype(np.int32), rewards), lengths)
 
 
-class _Episode:
-    def __init__(self, arena: Arena, env: gymnasium.Env, seed: int, rules: Rules, seen: np.ndarray) -> None:
-        """`seen` is the row in which the actor looks for its observation."""
-        self.flatten, self.env, self.rules, self.seen = arena.flatten, env, rules, seen
-        seen[:] = self.flatten(env.reset(seed=seed)[0])
-        self.trace: list[tuple[np.ndarray, Any, float]] = []
-        self.total, self.high, self.stalled = 0.0, 0.0, 0
-
-    def step(self, action: Any) -> bool:
-        """Whether the episode goes on."""
-        observation, given, terminated, truncated, info = self.env.step(action)
-        self.seen[:] = observation = self.flatten(observation)
-        reward, (steps, stall, survival_bonus) = float(given), self.rules
-        if not survival_bonus and "reward_forward" in info:
-            reward -= info.get("reward_survive", 0)
-        self.trace.append((observation, action, reward))
-        self.total += reward
-        self.high, self.stalled = (self.total, 0) if self.total > self.high else (self.high, self.stalled + 1)
-        return not (terminated or truncated or len(self.trace) >= steps or self.stalled >= stall)
-
-
 def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarray) -> Played:
-    """`wanted` is (episodes, 2): a team and a seed."""
+    """`wanted` is (episodes, 2): a team and a seed. All move in step, so that the networks decide in one call."""
     actor, envs = Actor(arena, lineup, wanted[:, 0].copy()), borrow(arena.source, len(wanted))
-    seen = np.empty((len(wanted), arena.width), np.float32)
-    episodes = [
-        _Episode(arena, env, seed, rules, row) for env, seed, row in zip(envs, wanted[:, 1].tolist(), seen, strict=True)
-    ]
-    running = list(range(len(episodes)))
-    while running:
-        actions = actor.act(seen, np.array(running))
+    firsts = [env.reset(seed=seed)[0] for env, seed in zip(envs, wanted[:, 1].tolist(), strict=True)]
+    seen, running, playing, trace = arena.stack(firsts).astype(np.float32), np.arange(len(envs)), envs, []
+    totals, highs, stalls = np.zeros((3, len(envs)))
+    while playing and len(trace) < rules.steps:
+        actions = actor.act(seen, running)
         given = actions.tolist() if arena.bounds is None else actions
-        running = [place for place, action in zip(running, given, strict=True) if episodes[place].step(action)]
+        results = [env.step(action) for env, action in zip(playing, given, strict=True)]
+        observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
+        if not rules.survival_bonus and "reward_forward" in infos[0]:
+            rewards = tuple(reward - info.get("reward_survive", 0) for reward, info in zip(rewards, infos, strict=True))
+        seen[running] = flat = arena.stack(observations)
+        trace.append((running, flat, actions, rewards))
+        if rules.stall < NO_LIMIT:
+            totals[running] += np.ravel(rewards)
+            stalls, highs = np.where(totals > highs, 0, stalls + 1), np.maximum(totals, highs)
+            truncated = np.logical_or(truncated, stalls[running] >= rules.stall)
+        if any(terminated) or any(truncated):
+            running = running[~np.logical_or(terminated, truncated)]
+            playing = [envs[episode] for episode in running]
     hand_back(arena.source, envs)
-    steps = Steps(*map(np.array, zip(*(step for episode in episodes for step in episode.trace), strict=True)))
-    return Played(steps, np.array([len(episode.trace) for episode in episodes]))
+    episodes, observations, actions, rewards = map(np.concatenate, zip(*trace, strict=True))
+    order = episodes.argsort(kind="stable")
+    steps = Steps(observations[order], actions[order], rewards[order].astype(np.float64).ravel())
+    return Played(steps, np.bincount(episodes))
