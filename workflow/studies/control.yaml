@@ -14,8 +14,8 @@ studies:
     <<: *study
     data: {gym: LunarLander-v3, test_episodes: 100}
     configs: &lander
-      accurate: {preset: accurate, steps: 2_500_000, ensembling: [greedy2, best, gate]}
-      classic: {steps: 2_500_000, ensembling: [best]}
+      accurate: {preset: accurate, steps: 2_800_000, ensembling: [greedy2, best, gate]}
+      classic: {steps: 2_800_000, ensembling: [best]}
 
   swimmer:
     <<: *study
