@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from evoensemble import EvenClassifier, EvenRegressor, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
-from evoensemble.core.catalogue import FAMILIES
+from evoensemble.core.catalogue import ALGORITHMS, FAMILIES, SEARCHES
 from evoensemble.core.errors import UserError
 from evoensemble.core.metrics import direction
+from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import find
 from evoensemble.data.class_weights import class_weights
 from evoensemble.data.dataset import read_dataset
@@ -29,13 +31,18 @@ from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import prepare
 from evoensemble.data.targets import Numbers
 from evoensemble.data.weights import resampled
+from evoensemble.ensembling.combining import Algorithm
 from evoensemble.ensembling.jackknife import blocks
+from evoensemble.ensembling.pool import Pool
 from evoensemble.ensembling.testing import TableTest
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.agents.fitting import Agent, fit_and_predict
 from evoensemble.members.agents.members import Predictions
 from evoensemble.members.mixed.family import Lesson
 from evoensemble.members.mixed.targets import TargetMeans
+from evoensemble.tasks.tables.combining import outcome
+from evoensemble.tasks.tables.learners import baseline
+from evoensemble.tasks.tables.training import TableTask
 from tests.helpers import agents_of, make_rows, run, view
 
 RNG = np.random.default_rng(0)
@@ -224,6 +231,25 @@ def test_a_row_of_weight_0_in_a_file_leaves_no_trace(tmp_path):
     assert one.preprocessing.steps == other.preprocessing.steps
     np.testing.assert_array_equal(one.test.weights, other.test.weights)
     np.testing.assert_array_equal(one.test.weights, 1.5 + one.test.numbers % 3)
+
+
+def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(tmp_path):
+    frame = X.assign(y=np.where(Y > 0.5, "yes", "no"), w=np.where(Y > 0.5, 3, 1) * RNG.uniform(1, 2, 240))
+    prepared = prepare(read(tmp_path, frame.to_csv(index=False)), Split(), 0)
+    for part in "train", "validation", "test":
+        getattr(prepared, part).save(tmp_path / part)
+    entry = {"label": "majority", "path": "sklearn.dummy:DummyClassifier", "options": {}}
+    job = SimpleNamespace(split=SimpleNamespace(rows=tmp_path.joinpath), seed=0, threads=1)
+    job.settings = {"metric": "accuracy", "entry": entry, "search": SEARCHES["neat"]}
+    test = frame.iloc[prepared.test.numbers]
+    assert baseline(job, {})["test_score"] == pytest.approx(np.average(test["y"] == "yes", weights=test["w"]))
+
+    task = TableTask.of_job(job, Settings(class_weight={"no": 9}), description := {})
+    weights = frame["w"] * np.where(frame["y"] == "no", 9, 1)
+    np.testing.assert_allclose(task.rows.weights, weights[prepared.train.numbers])
+    pool = Pool(agents_of([np.zeros(240, int), np.ones(240, int)], 2), description)
+    found = outcome(job, pool, Algorithm("best", ALGORITHMS["best"]))
+    assert found["test_score"] == pytest.approx(np.average(test["y"] == "no", weights=weights[test.index]))
 
 
 def test_a_test_file_has_weights_of_its_own(tmp_path):
