@@ -74,6 +74,16 @@ def test_weights_for_each_row_find_the_specialist(algorithm, numeric):
     assert by_row < 0.6 * fixed if numeric else by_row > 0.9 > 0.75 > fixed
 
 
+@pytest.mark.parametrize("algorithm", ["cma", "qdo", "knora", "gate"])
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_the_agent_that_is_right_on_heavy_rows_wins(algorithm, heavy):
+    rows = replace(make_rows(120), labels=np.arange(120) % 2)
+    agents = agents_of([np.zeros(120, int), np.ones(120, int)], 2)
+    selection = view(agents, rows, row_weights=np.where(rows.labels == heavy, 50, 1))
+    chances = run(selection, algorithm).combiner.at(rows.features).probabilities(selection.outputs, "share")
+    assert (chances.argmax(axis=1) == heavy).mean() > 0.95
+
+
 @pytest.mark.parametrize("algorithm", ["knora", "gate"])
 def test_memorising_noise_does_not_raise_the_selection_score(algorithm):
     rng = np.random.default_rng(0)

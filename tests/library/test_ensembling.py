@@ -141,7 +141,8 @@ def test_every_algorithm_runs_on_every_pool(algorithm, kind, metric, ballots):
         **{"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}.get(algorithm, {}),
     )
     found = assess(ensemble, selection, TableTest(pool(kind), ROWS, metric, ballots))
-    assert found["test_score"] == pytest.approx(found["selection_score"], abs=1e-4)  # the same rows, by two routes
+    on_its_rows = found["selection_score"] if ensemble.score is None else abs(selection.score_of(ensemble.combiner))
+    assert found["test_score"] == pytest.approx(on_its_rows, abs=1e-4)  # the same rows, by two routes
     assert found.get("test_score_best_size", found["test_score"]) == pytest.approx(found["test_score"], abs=1e-4)
 
 

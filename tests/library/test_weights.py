@@ -40,6 +40,7 @@ from evoensemble.members.agents.fitting import Agent, fit_and_predict
 from evoensemble.members.agents.members import Predictions
 from evoensemble.members.mixed.family import Lesson
 from evoensemble.members.mixed.targets import TargetMeans
+from evoensemble.settings.configuration import read_configuration
 from evoensemble.tasks.tables.combining import outcome
 from evoensemble.tasks.tables.learners import baseline
 from evoensemble.tasks.tables.training import TableTask
@@ -250,6 +251,21 @@ def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(t
     pool = Pool(agents_of([np.zeros(240, int), np.ones(240, int)], 2), description)
     found = outcome(job, pool, Algorithm("best", ALGORITHMS["best"]))
     assert found["test_score"] == pytest.approx(np.average(test["y"] == "no", weights=weights[test.index]))
+    job.settings |= study({"a": {"class_weight": {"no": 9}}}).task.testing
+    assert baseline(job, {})["test_score"] == pytest.approx(found["test_score"])
+
+
+def study(configs, **more):
+    return read_configuration({"studies": {"s": {"data": "heart", "configs": configs, **more}}})[1]["s"].experiments[0]
+
+
+@pytest.mark.parametrize(
+    ("other", "more"), [({}, {}), ({"class_weight": {"0": 3}}, {}), (None, {"agents": ["heterogeneous"]})]
+)
+def test_a_study_whose_scores_would_be_weighted_differently_is_refused(other, more):
+    weighted = {"class_weight": {"0": 2}}
+    with pytest.raises(UserError, match="class_weight: a mapping weighs the scores"):
+        study({"a": weighted, "b": weighted if other is None else other}, **more)
 
 
 def test_a_test_file_has_weights_of_its_own(tmp_path):

@@ -2,7 +2,7 @@
 run: [combine_agents, combine_networks]
 studies:
   combine_agents: &study
-    data: [heart, breast_cancer, digits, satimage, dna, phoneme, pendigits, waveform]
+    data: [heart, breast_cancer, digits, satimage, dna, phoneme, pendigits]
     seeds: 3
     split: {validation: 0.25, test: 0.25}
     fitness: []

@@ -53,6 +53,7 @@ class Description(TypedDict, total=False):
     spread: float
     calibration: Content
     arena: Content
+    class_weight: dict[str, float]
 
 
 class Outcome(TypedDict, total=False):

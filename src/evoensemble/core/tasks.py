@@ -84,6 +84,9 @@ class TaskKind(ABC):
         """Defaults that follow from the settings which a preset or a user has `asked` for."""
         return {}
 
+    def reconcile(self, check: Checker, configs: list[Settings], has_agents: bool, where: str) -> None:  # noqa: B027
+        """Take from a study's configs whatever must hold for all of its scores."""
+
     @property
     def testing(self) -> dict[str, Any]:
         """What choosing and testing a team depend on, and evolution does not."""

@@ -20,7 +20,7 @@ class Knora(ByRow):
     rows: np.ndarray
     """(stored, features) the encoded selection rows."""
     hits: np.ndarray
-    """(stored, members) whether each member got each of them right."""
+    """(stored, members) whether each member got each of them right, times any weight of the row."""
     neighbours: int
     kind, needs = "knora", (LABELLED_ROWS,)
 

@@ -143,6 +143,7 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
         for name, config in (study.configs or {"default": {}}).items()
     }
     check.distinct(list(recipes), configs)
+    task.reconcile(check, [recipe.settings for recipe in recipes.values()], bool(study.agents), configs)
     task.admit(check, "a set of agents", [LABELLED_ROWS] * bool(study.agents), at(parent, "agents"))
     if study.agents and task.agent_sets and not split.validation:
         check.add(at(place, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2.")

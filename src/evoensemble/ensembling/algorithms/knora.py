@@ -22,6 +22,7 @@ def knora(selection: Selection, *, neighbours: Annotated[int, Ge(1)] = 7) -> Cho
         hits, ballots = errors <= np.median(errors, axis=0), table.ballots
     else:
         hits, ballots = table.decisions() == table.labels, "hard" if table.ballots == "auto" else table.ballots
+    hits = hits if table.row_weights is None else hits * table.row_weights.astype(np.float32)
     combiner = Knora(weights, ballots, rows=table.features, hits=np.ascontiguousarray(hits.T), neighbours=neighbours)
     left_out = AtRows(weights, ballots, shares=combiner.shares(table.features, table.groups))
     return Choice(weights=weights, combiner=combiner, score=table.score_of(left_out))

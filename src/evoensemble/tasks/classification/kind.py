@@ -1,9 +1,8 @@
 """Classification, as the rest of the package sees it."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evoensemble.core.checking import Checker, at
-from evoensemble.core.entries import Named
 from evoensemble.core.metrics import Metric
 from evoensemble.core.parts import CLASSES, LABELLED_ROWS, Settings
 from evoensemble.tasks.classification.settings import ClassSettings
@@ -29,15 +28,22 @@ class Classification(TableKind):
         name: f"evoensemble.members.agents.sets:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")
     }
+    _class_weight: dict[str, float] | None = None
 
-    def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
-        """There are none, but a study has to know when its scores are not all of one kind."""
-        if where and isinstance(settings.class_weight, dict):
-            check.notes.append(
-                f"{at(where, 'class_weight')}: this config's scores are weighted by it, so they cannot be compared "
-                "with those of baselines or other mappings. A `weight` column in `data` weighs all of them alike."
+    def reconcile(self, check: Checker, configs: list[Settings], has_agents: bool, where: str) -> None:
+        """A mapping as `class_weight` weighs the scores too, so all that they are compared with must share it."""
+        first, *others = (one.class_weight if isinstance(one.class_weight, dict) else None for one in configs)
+        if any(other != first for other in others) or (first and has_agents):
+            check.add(
+                at(where, "class_weight"),
+                "a mapping weighs the scores, which other mappings, no mapping and agents could not be compared with. "
+                "Give all configs the same one and no agents, or use a `weight` column in `data`.",
             )
-        return {}
+        self._class_weight = first
+
+    @property
+    def testing(self) -> dict[str, Any]:
+        return {"class_weight": self._class_weight} if self._class_weight else {}
 
     @classmethod
     def resolve(cls, settings: Settings, metric: Metric) -> Settings:

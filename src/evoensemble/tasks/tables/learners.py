@@ -22,10 +22,11 @@ from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_a
 from evoensemble.members.agents.imported import read_predictions
 from evoensemble.members.agents.members import Predictions
 from evoensemble.storage.job import Job
+from evoensemble.tasks.tables.parts import weighed_rows
 
 
 def _parts(job: Job) -> list[Rows]:
-    return [Rows.load(job.split.rows(part)) for part in ("train", "validation", "test")]
+    return [weighed_rows(job, part, job.settings) for part in ("train", "validation", "test")]
 
 
 def _imported(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:

@@ -9,5 +9,5 @@ from evoensemble.storage.job import Job
 
 
 def weighed_rows(job: Job, part: str, description: Mapping[str, Any]) -> Rows:
-    """With the class weights under which the pool of that `description` was made, if any."""
+    """With any class weights in that `description` of a pool, or in a baseline's settings."""
     return with_class_weights(Rows.load(job.split.rows(part)), description.get("class_weight"))
