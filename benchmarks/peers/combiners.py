@@ -9,16 +9,17 @@ from typing import Any
 import cma
 import numpy as np
 from deslib.des import KNORAU
-from phem.application_utils.supported_metrics import msc
+from phem.base_utils.metrics import make_metric
 from phem.framework.abstract_weighted_ensemble import AbstractWeightedEnsemble
 from phem.methods.ensemble_selection.qdo.behavior_spaces import get_bs_ensemble_size_and_loss_correlation
 from phem.methods.ensemble_selection.qdo.qdo_es import QDOEnsembleSelection
 from sklearn.base import BaseEstimator
+from sklearn.metrics import balanced_accuracy_score
 
 POOL, ROUNDS = dict(np.load(sys.argv[1])), 50
 KNOWN, LABELS = list(POOL["known"].astype(np.float64)), POOL["labels"]
 CLASSES = np.unique(LABELS)
-METRIC = msc("balanced_accuracy", len(CLASSES) == 2, CLASSES)
+METRIC = make_metric(balanced_accuracy_score, "balanced_accuracy", True, True, True, 1)
 
 
 class Stored(BaseEstimator):
