@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evoensemble.compute.compiled import kernel
 from evoensemble.core.members import Vote
-from evoensemble.ensembling.voting import Combiner, cast_ballots
+from evoensemble.ensembling.voting import Combiner, cast_ballots, is_hard
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,11 +16,29 @@ class AtRows(Combiner):
     """(members, rows), in any scale. A row's weights are these, brought to the sum of `weights`."""
 
     def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
-        (outputs, vote), total = cast_ballots(outputs, vote, self.ballots), float(self.weights.sum())
-        votes, shares = np.zeros(outputs.shape[1:], np.float32), self.shares.astype(np.float32)
-        for member in np.flatnonzero(self.weights):
-            votes += shares[member] * outputs[member]
+        total, shares = float(self.weights.sum()), np.ascontiguousarray(self.shares, np.float32)
+        if is_hard(vote, self.ballots):
+            votes, vote = _count_labels(np.ascontiguousarray(outputs), shares), "share"
+        else:
+            outputs, vote = cast_ballots(outputs, vote, self.ballots)
+            votes = np.einsum("mr,mcr->cr", shares, outputs)
         return votes * (total / self.shares.sum(axis=0)).astype(np.float32), vote, total  # last, to keep ties exact
+
+
+@kernel
+def _count_labels(outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """(classes, rows): each member's share goes to its largest output, and to the first of equals."""
+    members, classes, rows = outputs.shape
+    votes, best, labels = np.zeros((classes, rows), np.float32), np.empty(rows, np.float32), np.empty(rows, np.int32)
+    for member in range(members):
+        best[:], labels[:] = -np.inf, 0
+        for label in range(classes):
+            for row in range(rows):
+                value = outputs[member, label, row]
+                labels[row], best[row] = label if value > best[row] else labels[row], max(value, best[row])
+        for row in range(rows):
+            votes[labels[row], row] += shares[member, row]
+    return votes
 
 
 class ByRow(Combiner, ABC):

@@ -6,13 +6,11 @@ from typing import Self
 import numpy as np
 
 from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import use_wide_vectors
 from evoensemble.core.members import Members
 from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.ensembling.by_row import ByRow
 
-LANES = 64
-"""Rows that look for their neighbours together."""
+PRODUCTS_AT_ONCE, SPARE = 1 << 17, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,48 +36,60 @@ class Knora(ByRow):
         return kept, replace(narrow, hits=np.ascontiguousarray(self.hits[:, self.weights > 0]))
 
 
-@kernel
 def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndarray) -> np.ndarray:
     """(queries, count) positions in `stored`, or −1 where there are too few. Ties go to the earlier row.
 
-    Distances are summed directly. A matrix product would be as fast, but rounds otherwise in each batch.
+    A matrix product finds a few more than are wanted. Its rounding depends on the batch, so they are measured again.
     """
-    use_wide_vectors()
-    found, kept = np.full((len(queries), count), -1), np.empty((LANES, count), np.float32)
-    block, (distances, reach) = np.zeros((queries.shape[1], LANES), np.float32), np.empty((2, LANES), np.float32)
-    for first in range(0, len(queries), LANES):
-        lanes = min(LANES, len(queries) - first)
-        for lane in range(lanes):
-            for column in range(len(block)):
-                block[column, lane] = queries[first + lane, column]
-        kept[:], reach[:lanes], reach[lanes:] = np.inf, np.inf, -1
-        for row in range(len(stored)):
-            if _measure(block, stored, row, distances, reach):
-                for lane in range(lanes):
-                    if distances[lane] < reach[lane] and not (len(groups) and groups[first + lane] == groups[row]):
-                        place, query = count - 1, first + lane
-                        while place and kept[lane, place - 1] > distances[lane]:
-                            kept[lane, place], found[query, place] = kept[lane, place - 1], found[query, place - 1]
-                            place -= 1
-                        kept[lane, place], found[query, place] = distances[lane], row
-                        reach[lane] = kept[lane, count - 1]
+    centre = stored.mean(axis=0)
+    centred, found = stored - centre, np.empty((len(queries), count), np.int64)
+    halves, step = (centred**2).sum(axis=1) / 2, max(16, PRODUCTS_AT_ONCE // len(stored))
+    for first in range(0, len(queries), step):
+        block = slice(first, first + step)
+        products = (queries[block] - centre) @ centred.T
+        _pick(products, halves, queries[block], stored, groups[block], groups, found[block])
     return found
 
 
 @kernel(inline="always")
-def _measure(block: np.ndarray, stored: np.ndarray, row: int, distances: np.ndarray, reach: np.ndarray) -> bool:
-    """Fill `distances` (LANES,) from that row to `block` (features, LANES). Whether any is within its `reach`."""
-    for lane in range(LANES):
-        distances[lane] = 0
-    for column in range(len(block)):
-        value = stored[row, column]
-        for lane in range(LANES):
-            gap = block[column, lane] - value
-            distances[lane] += gap * gap
-    closer = np.int32(0)
-    for lane in range(LANES):
-        closer |= np.int32(distances[lane] < reach[lane])
-    return closer != 0
+def _insert(value: float, row: int, values: np.ndarray, rows: np.ndarray) -> None:
+    """Into a sorted list, whose last entry drops out."""
+    place = len(values) - 1
+    while place and (values[place - 1] > value or (values[place - 1] == value and rows[place - 1] > row)):
+        values[place], rows[place] = values[place - 1], rows[place - 1]
+        place -= 1
+    values[place], rows[place] = value, row
+
+
+@kernel
+def _pick(
+    products: np.ndarray,
+    halves: np.ndarray,
+    queries: np.ndarray,
+    stored: np.ndarray,
+    query_groups: np.ndarray,
+    groups: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Fill `found` (queries, count). Distances rank as `halves` (stored,) less `products` (queries, stored)."""
+    size = found.shape[1] + SPARE
+    rough, shortlist = np.empty(size, np.float32), np.empty(size, np.int64)
+    exact, final = np.empty(size), np.empty(size, np.int64)
+    for query in range(len(queries)):
+        rough[:], shortlist[:], exact[:], final[:], reach = np.inf, -1, np.inf, -1, np.float32(np.inf)
+        for row in range(len(stored)):
+            value = halves[row] - products[query, row]
+            if value < reach and not (len(groups) and query_groups[query] == groups[row]):
+                _insert(value, row, rough, shortlist)
+                reach = rough[-1]
+        for row in shortlist:
+            if row >= 0:
+                distance = 0.0
+                for column in range(stored.shape[1]):
+                    distance += np.float64(queries[query, column] - stored[row, column]) ** 2
+                _insert(distance, row, exact, final)
+        for place in range(found.shape[1]):
+            found[query, place] = final[place]
 
 
 @kernel

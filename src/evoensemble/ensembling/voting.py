@@ -36,9 +36,13 @@ def decisions(outputs: np.ndarray, vote: Vote, labels: np.ndarray) -> np.ndarray
     return outputs[:, 0] > labels if vote in NUMERIC else outputs.argmax(axis=1)
 
 
+def is_hard(vote: Vote, ballots: Ballots) -> bool:
+    return ballots == "hard" or (ballots == "auto" and vote == "share")
+
+
 def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.ndarray, Vote]:
     """What members with these `outputs` (members, classes, rows) vote with, and how it is counted."""
-    if ballots == "hard" or (ballots == "auto" and vote == "share"):
+    if is_hard(vote, ballots):
         classes = np.arange(outputs.shape[1])[:, None]
         return (outputs.argmax(axis=1)[:, None] == classes).astype(np.float32), "share"
     if ballots == "probabilities" and vote in ("sum", "mean"):
