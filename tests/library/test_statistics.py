@@ -125,8 +125,9 @@ def test_verdicts(expect, interval, verdict):
 
 
 def test_users_text_stays_text_in_every_format(tmp_path):
-    Table("t", "<b>", [{"Name": "=1+1"}, {"Name": "<img src=x> a|b $\\input{x}_ [l](u)"}], "<i>").save(tmp_path)
+    table = Table("t", "<b>", [{"Name": "=1+1"}, {"Name": "<img src=x> a|b $\\input{x}_ [l](u)"}], "<i>")
+    table.save(tmp_path)
     saved = {path.suffix: path.read_text() for path in tmp_path.glob("t.*")}
     assert "'=1+1" in saved[".csv"] and not any(tag in saved[".html"] for tag in ("<img", "<b>", "<i>"))
     assert r"\<img src=x> a\|b" in saved[".md"] and r"\](u)" in saved[".md"]
-    assert r"\$\textbackslash{}input\{x\}\_" in saved[".tex"]
+    assert r"\$\textbackslash{}input\{x\}\_" in table.latex("study")

@@ -68,9 +68,9 @@ def test_the_example_plug_ins_reach_a_latex_table(shell, tmp_path):
     overview = (tables / "overview.tex").read_text()
     assert all(
         own in overview
-        for own in ("ours / greedy2", "support vectors", r"breast\_cancer (balanced accuracy)", "Friedman")
+        for own in ("ours / Greedy 2", "support vectors", "Breast cancer (balanced accuracy)", "Friedman")
     )
-    assert "backward" in (tables / "algorithms-wine.tex").read_text()
+    assert "Backward" in (tables / "algorithms-wine.tex").read_text()
     assert (tables.parent / "figures/critical_difference.pdf").exists()
     histories = pd.read_csv(tmp_path / "bench/results/shaping/histories.csv")
     assert (histories["best_fitness"] < histories["best_reward"]).tolist() == (

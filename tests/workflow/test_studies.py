@@ -10,6 +10,7 @@ import pytest
 import yaml
 from playwright.sync_api import sync_playwright
 from sklearn import datasets
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from evoensemble import load, load_results
 from evoensemble.pipeline.plan import Plan
@@ -32,7 +33,7 @@ STUDIES = {
     "table": TABLE
     | {
         "data": {"path": "train.csv", "target": "target"},
-        "show": {"names": {"warmup": "<b>ours</b>"}, "vector": "svg"},
+        "show": {"names": {"warmup": "<b>ours</b>"}, "vector": "svg", "metrics": ["roc_auc", "log_loss", "f1_macro"]},
     },
     "scrambled": TABLE
     | {
@@ -129,8 +130,30 @@ def test_the_tables_hold_every_trial_and_are_printed(lab):
     )
     assert study["experiments"][0]["recipes"]["default"]["settings"]["survival_fraction"] == 0.2
     for picture in (lab.folder / "results/table/figures").glob("*.png"):
-        assert picture.with_suffix(".csv").exists() and picture.with_suffix(".svg").exists()
+        assert all(picture.with_suffix(suffix).exists() for suffix in (".csv", ".svg", ".txt"))
     assert ",=1+1" not in (lab.folder / "results/table/confusion.csv").read_text()
+
+
+def test_further_metrics_are_scikit_learns_on_the_models_predictions(lab):
+    results, test = load_results(lab.folder / "results"), IRIS[::5]
+    shown = lab.table("table", "tables/scores").set_index(["Method", "Algorithm"])
+    models = [results.trial("table", "warmup", seed).model("even") for seed in (0, 1)]
+    for column, measure in {
+        "Test ROC AUC": lambda model: roc_auc_score(test["target"], model.predict_proba(test), multi_class="ovr"),
+        "Test log loss": lambda model: log_loss(test["target"], model.predict_proba(test)),
+        "Test macro F1": lambda model: f1_score(test["target"], model.predict(test), average="macro"),
+    }.items():
+        mean = float(shown[column]["<b>ours</b>", "even"].split()[0])
+        assert mean == pytest.approx(np.mean([measure(model) for model in models]), abs=1e-3)
+        assert set(shown.index[shown[column].isna()].get_level_values("Algorithm")) == {"random"}
+
+
+def test_control_trials_report_their_steps(lab):
+    trials, steps = lab.table("play").set_index("method"), lab.table("play", "histories")["steps"]
+    assert trials["steps"].to_dict() == {"warmup": steps.iloc[-1], "baseline": 0} and steps.is_monotonic_increasing
+    assert (trials["worst_tenth"] == trials["test_score"]).all()  # of one episode
+    assert lab.table("table")[["steps", "selection_steps", "worst_tenth"]].isna().all(axis=None)
+    assert "cos θ1" in set(lab.table("play", "figures/networks")["source_name"])
 
 
 def test_scrambled_test_rows_change_no_member_weight_or_size(lab):
@@ -236,6 +259,7 @@ def test_the_report_opens_offline_on_the_findings(lab):
             "networks.png",
             "confusion.png",
         }
+        assert names >= {"overview.html", "cost.png", "diversity.png", "learning_steps.png"}
         assert names >= {"weights-heterogeneous.png", "animation.gif", "importance-greedy2.png", "choices.png"}
         for kind, item in (("Figures", "confusion"), ("Tables", "costs")):
             page.reload()

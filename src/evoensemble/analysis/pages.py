@@ -13,6 +13,7 @@ STYLE = """
 .evo table {border-collapse: collapse; margin: .5em 0; width: auto; font-size: .95em}
 .evo th, .evo td {padding: .2em .7em !important; border-bottom: 1px solid #e5e7eb; text-align: left}
 .evo th {border-bottom: 2px solid #6b7280; font-weight: 600; vertical-align: bottom}
+.evo .mark {position: absolute; margin-left: .1em}
 .evo td[style*=right] {font-variant-numeric: tabular-nums; white-space: nowrap}
 """
 PAGE = (

@@ -1,21 +1,23 @@
 """One study's results, as its tables and figures read them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from functools import cached_property, reduce
-from operator import add
+from operator import add, itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from evoensemble.analysis.names import readable
 from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.core.metrics import Metric, metric_named
 from evoensemble.core.tasks import TaskKind, task_kind_of
 from evoensemble.settings.presentation import Presentation
-from evoensemble.storage.layout import BASELINE
+from evoensemble.storage.layout import BASELINE, TrialFiles
 
 
 class Variant(NamedTuple):
@@ -37,6 +39,15 @@ class StudyResults:
         self.name = self.description["study"]
         self.experiments = {experiment["label"]: experiment for experiment in self.description["experiments"]}
         self._frames: dict[str, pd.DataFrame] = {}
+        self._groups: dict[tuple[str, ...], dict[Any, np.ndarray]] = {}
+        self._samples: dict[tuple[Any, ...], Sample] = {}
+        self._spell: Callable[[str], str] = str
+
+    def for_paper(self) -> Self:
+        """The same results, with names spelled for readers and not as a config has them."""
+        twin = copy(self)
+        twin._spell = readable
+        return twin
 
     def frame(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
@@ -45,14 +56,28 @@ class StudyResults:
 
     def rows(self, name: str, **equal: str) -> pd.DataFrame:
         """Those of a tidy file that have these values, and are shown."""
-        frame = self.frame(name)
-        for column, value in equal.items():
-            frame = frame[frame[column] == value]
+        frame, columns = self.frame(name), (name, *equal)
+        if columns not in self._groups:
+            self._groups[columns] = frame.groupby(list(equal)).indices
+        frame = frame.iloc[self._groups[columns].get(itemgetter(*equal)(equal), [])]
         if self.show.methods is not None:
             frame = frame[frame["method"].isin([*self.show.methods, BASELINE])]
         if self.show.algorithms is not None and "algorithm" in frame:
             frame = frame[frame["algorithm"].isin(self.show.algorithms) | (frame["method"] == BASELINE)]
         return frame
+
+    def pool_rows(self, name: str, data: str, variant: Variant) -> pd.DataFrame:
+        return self.rows(name, data=data, config=variant.config, method=variant.method)
+
+    def trial_files(self, data: str, variant: Variant, seed: int) -> TrialFiles:
+        """Partial results are gathered in a folder within their study's."""
+        folder = self.folder if (self.folder / "trials").is_dir() else self.folder.parent
+        return TrialFiles(folder, data, variant.config, variant.method, seed)
+
+    @cached_property
+    def pools(self) -> list[tuple[str, str]]:
+        """The config and method of each, shown or not."""
+        return list(dict.fromkeys((config, method) for _, config, method, _ in self._trials if method != BASELINE))
 
     @cached_property
     def _trials(self) -> dict[Any, pd.DataFrame]:
@@ -83,7 +108,7 @@ class StudyResults:
 
     def trials(self, data: str, variant: Variant) -> pd.DataFrame:
         """Indexed by seed. Empty if none has finished."""
-        return self._trials.get((data, *variant), self.frame("trials").iloc[:0])
+        return self._trials[data, *variant] if (data, *variant) in self._trials else self.frame("trials").iloc[:0]
 
     def is_agents(self, data: str, variant: Variant) -> bool:
         return variant.method in [agents["label"] for agents in self.experiments[data]["agents"]]
@@ -135,7 +160,11 @@ class StudyResults:
 
     def sample(self, data: str, terms: dict[Variant, int], in_logs: bool = False, column: str = "test_score") -> Sample:
         """The sum of these variants' scores, each with its sign, on the seeds that all of them have."""
+        if (key := (data, *terms.items(), in_logs, column)) not in self._samples:
+            self._samples[key] = self._sample(data, terms, in_logs, column)
+        return self._samples[key]
 
+    def _sample(self, data: str, terms: dict[Variant, int], in_logs: bool, column: str) -> Sample:
         def summed(scores_of: Callable[[Variant], pd.Series]) -> pd.Series:
             scale = (lambda scores: np.log(scores.where(scores > 0))) if in_logs else (lambda scores: scores)
             return reduce(add, (sign * scale(scores_of(variant).astype(float)) for variant, sign in terms.items()))
@@ -187,7 +216,7 @@ class StudyResults:
         return self.measure(data).label
 
     def display(self, name: str) -> str:
-        return self.show.names.get(name, name)
+        return self.show.names.get(name, self._spell(name))
 
     def label(self, variant: Variant, among: Iterable[Variant], algorithm: bool = False) -> str:
         """As much of its name as tells it apart."""
@@ -199,12 +228,18 @@ class StudyResults:
         parts += [variant.algorithm] * algorithm
         return " / ".join(map(self.display, parts))
 
+    def left_out(self, shown: Collection[Variant], among: list[Variant], lacking: str, algorithm: bool = False) -> str:
+        """For a caption, so that nothing drops a method in silence."""
+        absent = ", ".join(self.label(variant, among, algorithm) for variant in among if variant not in shown)
+        return f"Left out, for lack of {lacking}: {absent}." * bool(absent)
+
     @cached_property
     def _usual_scores(self) -> pd.Series:
         return self.frame("trials").groupby("data")["test_score"].median()
 
-    def number(self, data: str, value: float, sign: str = "") -> str:
-        usual = self.measure(data).number_format(self._usual_scores.get(data, 0))
+    def number(self, data: str, value: float, sign: str = "", usual: str | None = None) -> str:
+        """`usual` is the format of another metric than the data set's."""
+        usual = usual or self.measure(data).number_format(self._usual_scores.get(data, 0))
         form = usual if self.show.decimals is None else f".{self.show.decimals}f"
         return "" if pd.isna(value) else f"{value:{sign}z{form}}"
 
@@ -216,12 +251,13 @@ class StudyResults:
     def file_name(self, name: str, data: str, *more: str) -> str:
         return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
 
+    def all_headlines(self) -> list[Variant]:
+        return list(dict.fromkeys(variant for data in self.data for variant in self.headlines(data)))
+
     def common_variants(self) -> list[Variant]:
         """The headline variants that every data set has."""
         each = [self.headlines(data) for data in self.data]
-        if len(each) < 2:
-            return []
-        return [variant for variant in each[0] if all(variant in headlines for headlines in each)]
+        return [variant for variant in self.all_headlines() if all(variant in headlines for headlines in each)]
 
     def score_matrix(self, variants: list[Variant]) -> np.ndarray:
         """(data sets, variants) mean test scores, with higher better."""

@@ -77,6 +77,7 @@ class Outcome(TypedDict, total=False):
     labels: "np.ndarray"
     target: Content
     jackknife: Content
+    test_votes: Content
     worst_tenth: float
     """The mean reward of the worst tenth of the test episodes."""
     steps: int

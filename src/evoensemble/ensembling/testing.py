@@ -49,19 +49,19 @@ class TableTest:
         return float(self.curve(teams).mean())
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
-        team = self._team(combiner)
+        team = self.team(combiner)
         return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, combiner.weights.sum())
 
     def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
         """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
         if isinstance(tested, Combiner):
-            return jackknife(self.rows, self.scorer.metric, [self._team(tested)])
+            return jackknife(self.rows, self.scorer.metric, [self.team(tested)])
         outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
         parts = np.split(tested.astype(np.float32), range(TEAMS_AT_ONCE, len(tested), TEAMS_AT_ONCE))
         batches = (Teams.of_votes(np.tensordot(part, outputs, 1), vote, part.sum(axis=1)) for part in parts)
         return jackknife(self.rows, self.scorer.metric, batches)
 
-    def _team(self, combiner: Combiner) -> Teams:
+    def team(self, combiner: Combiner) -> Teams:
         votes, vote, weight = combiner.at(self.rows.features).votes(self.outputs, self.members.vote)
         return Teams.of_votes(votes[None], vote, weight)
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evoensemble.core.catalogue import ALGORITHMS
+from evoensemble.core.catalogue import ALGORITHMS, METRICS
 from evoensemble.core.checking import Checker, at
 from evoensemble.core.errors import suggest
+from evoensemble.core.metrics import metric_named
 from evoensemble.core.plugins import find
 from evoensemble.ensembling.algorithms.brute_force import largest_pool
 from evoensemble.ensembling.combining import Algorithm
@@ -96,7 +97,9 @@ def _check_names_shown(check: Checker, study: Study, where: str) -> None:
     show, data = study.settings.show, [experiment.label for experiment in study.experiments]
     methods = [algorithm if method == BASELINE else method for _, method, algorithm in rows]
     algorithms = [algorithm for _, method, algorithm in rows if method != BASELINE]
+    tasks = {experiment.task.name for experiment in study.experiments}
     wanted: list[tuple[str, Any, list[str]]] = [
+        ("show.metrics", show.metrics, [name for name in METRICS if metric_named(name).task in tasks]),
         ("show.methods", [*(show.methods or []), show.reference], methods),
         ("show.algorithms", [*(show.algorithms or []), show.reference_algorithm], algorithms),
         ("show.names", show.names, data + [name for row in rows for name in row]),

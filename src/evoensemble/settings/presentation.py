@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from annotated_types import Ge, Le
 
+from evoensemble.core.catalogue import MetricName
 from evoensemble.core.records import Content
 
 
@@ -39,6 +40,8 @@ class Presentation:
 
     By default `greedy2` for networks and `even` for agents, where the study has them.
     """
+    metrics: list[MetricName] = field(default_factory=list)
+    """Further metrics for the table of scores, from the stored test predictions. Each shows where it fits the task."""
     decimals: Annotated[int, Ge(0), Le(10)] | None = None
     """Decimal places of a score. By default 3, or 1 for a reward, or four digits in a target's units."""
     style: str | None = None

@@ -7,35 +7,32 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from evoensemble.analysis.figures.figure import GREY
+from evoensemble.analysis.figures.drawing import GREY, MARKERS
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.genes import BIAS
 
 MOST_LINKS, MOST_NAMES, LONGEST_NAME = 300, 32, 22
-MARKERS = "os^vDPX*hp<>d8H"
 POSITIVE, NEGATIVE = "#2166AC", "#B2182B"
 
 
-def _onward(links: pd.DataFrame, outputs: range) -> dict[int, list[int]]:
-    """What each node that reaches an output feeds, without the links that close a loop."""
+def _onward(links: pd.DataFrame, outputs: range, recurrent: bool) -> dict[int, list[int]]:
+    """What each node that reaches an output feeds. Among loops, only the links of its shortest ways there count."""
     feeders = links.groupby("target")["source"].agg(list).to_dict()
     fed: dict[int, list[int]] = {output: [] for output in outputs}
-
-    def visit(path: list[int]) -> None:
-        for source in feeders.get(path[-1], []):
-            if source not in path and source not in outputs:
-                fed.setdefault(source, []).append(path[-1])
-                if len(fed[source]) == 1:
-                    visit([*path, source])
-
-    for output in outputs:
-        visit([output])
+    layer = list(outputs)
+    while layer:
+        nearer = set(fed)
+        for target in layer:
+            for source in feeders.get(target, []):
+                if source not in (nearer if recurrent else outputs):
+                    fed.setdefault(source, []).append(target)
+        layer = [node for node in fed if node not in nearer]
     return fed
 
 
-def _places(links: pd.DataFrame, inputs: range, outputs: range) -> dict[int, tuple[float, float]]:
+def _places(fed: dict[int, list[int]], inputs: range) -> dict[int, tuple[float, float]]:
     """In a unit square. A hidden node stands as far right as it can, near those that it feeds."""
-    fed, columns = _onward(links, outputs), dict[int, int]()
+    columns: dict[int, int] = {}
     for node in TopologicalSorter(fed).static_order():
         columns[node] = max((1 + columns[target] for target in fed[node]), default=0)
     first = 1 + max(column for node, column in columns.items() if node not in inputs)
@@ -59,13 +56,15 @@ def _path(start: tuple[float, float], end: tuple[float, float]) -> np.ndarray:
     return np.column_stack([points.real, points.imag])
 
 
-def draw_graph(axes: Axes, genes: np.ndarray, input_names: list[str], output_names: list[str]) -> pd.DataFrame:
+def draw_graph(
+    axes: Axes, genes: np.ndarray, recurrent: bool, input_names: list[str], output_names: list[str]
+) -> pd.DataFrame:
     """Draw a genome, and return its links."""
     links = pd.DataFrame({name: genes[name] for name in ("source", "target", "weight")})
     links = links[genes["enabled"] & (genes["source"] != BIAS)]
     inputs = range(1, len(input_names) + 1)
     outputs = range(inputs.stop, inputs.stop + len(output_names))
-    place = _places(links, inputs, outputs)
+    place = _places(_onward(links, outputs, recurrent), inputs)
     strengths = links["weight"][links["target"].isin(place)].abs()
     strong = links.loc[strengths.nlargest(MOST_LINKS).index]
     paths = [_path(place[source], place[target]) for source, target in strong[["source", "target"]].to_numpy()]
@@ -85,7 +84,7 @@ def draw_graph(axes: Axes, genes: np.ndarray, input_names: list[str], output_nam
         for row in np.argsort(-weight.to_numpy(), kind="stable"):
             if row in room:
                 node, apart = weight.index[row], -(-len(weight) // MOST_NAMES)
-                axes.text(*place[node], f"  {names[node][:LONGEST_NAME]}  ", ha=side, va="center", size=6)
+                axes.text(*place[node], f"  {names[node][:LONGEST_NAME]}  ", ha=side, va="center", size=7)
                 room -= set(range(row - apart + 1, row + apart))
     axes.set(xlim=(-0.04, 1.04), ylim=(0, 1))
     return links.assign(source_name=links["source"].map(names), target_name=links["target"].map(names))

@@ -9,32 +9,28 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from evoensemble.analysis.figures.figure import GREY, Figure, legend, panels, write_caption
+from evoensemble.analysis.figures.drawing import GREY, heading, legend, panels
 from evoensemble.analysis.figures.graphs import MOST_LINKS, draw_graph
+from evoensemble.analysis.figures.saving import Figure, write_caption
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.core.plugins import find
 from evoensemble.models.trial import Trial
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.storage.layout import BASELINE, TrialFiles
+from evoensemble.storage.layout import BASELINE
 from evoensemble.tasks.control.signals import signal_names
 
-MOST_NETWORKS = 3
+MOST_NETWORKS, DRAWN_KINDS = 3, ("neat", "layers", "folded")
 
 
-def _example(study: StudyResults, data: str) -> tuple[Variant, int, Any] | None:
-    """The first seed of the reference method: never the one that tests best."""
-    variants = [
-        variant
-        for variant in study.headlines(data)
-        if variant.method != BASELINE and not study.is_agents(data, variant)
-    ]
-    seed = study.description["seeds"][0]
-    files = {variant: TrialFiles(study.folder, data, variant.config, variant.method, seed) for variant in variants}
-    teams = [variant for variant in variants if "combiner" in OUTCOME.load(files[variant].outcome(variant.algorithm))]
-    if not teams:
-        return None
-    variant = study.reference(teams)
-    return variant, seed, Trial(files[variant]).model(variant.algorithm)
+def _teams(study: StudyResults, data: str) -> dict[Variant, Trial]:
+    """The first seed of each method that has one team of its own making: never the seed that tests best."""
+    seed, teams = study.description["seeds"][0], {}
+    for variant in study.headlines(data):
+        if variant.method != BASELINE and not study.is_agents(data, variant):
+            files = study.trial_files(data, variant, seed)
+            if "combiner" in OUTCOME.load(files.outcome(variant.algorithm)):
+                teams[variant] = Trial(files)
+    return teams
 
 
 def _names(study: StudyResults, data: str, model: Any) -> tuple[list[str], list[str]]:
@@ -44,39 +40,41 @@ def _names(study: StudyResults, data: str, model: Any) -> tuple[list[str], list[
 
 
 def networks(study: StudyResults, data: str) -> Iterator[Figure]:
-    if not (example := _example(study, data)) or example[2].members.kind not in ("neat", "layers", "folded"):
+    models = {variant: trial.model(variant.algorithm) for variant, trial in _teams(study, data).items()}
+    if not (models := {variant: model for variant, model in models.items() if model.members.kind in DRAWN_KINDS}):
         return
-    variant, seed, model = example
-    shown = np.argsort(-model.combiner.weights, kind="stable")[:MOST_NETWORKS]
-    drawing, all_axes = panels(len(shown), height=4.0)
-    drawn = []
-    for axes, member in zip(all_axes, shown, strict=True):
-        axes.axis("off")
-        axes.set_title(f"Member {member + 1}")
+    shown = [
+        (variant, model, member)
+        for variant, model in models.items()
+        for member in np.argsort(-model.combiner.weights, kind="stable")[: max(1, MOST_NETWORKS // len(models))]
+    ]
+    drawing, all_axes = panels(len(shown), height=3.0)
+    drawn, headlines = [], study.headlines(data)
+    for axes, (variant, model, member) in zip(all_axes, shown, strict=True):
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.set_title(f"{heading(study.label(variant, headlines, True))}\nmember {member + 1} of {len(model.members)}")
         if model.members.kind == "neat":
-            names = _names(study, data, model)
-            drawn.append(draw_graph(axes, model.members.genome(member), *names).assign(member=member))
+            found = draw_graph(axes, model.members.genome(member), model.members.recurrent, *_names(study, data, model))
         else:
-            drawn.append(_draw_layers(axes, model.members.networks[member]).assign(member=member))
-    if model.members.kind == "neat":
+            found = _draw_layers(axes, model.members.networks[member])
+        drawn.append(found.assign(member=member, config=variant.config, method=variant.method))
+    graphs = [model.members for model in models.values() if model.members.kind == "neat"]
+    caption = f"Members of each method's team for seed {study.description['seeds'][0]}, the weightiest first. "
+    if graphs:
         legend(drawing)
-    how = (
-        "The inputs that a member uses are on the left and its outputs on the right. A node's shape is its activation. "
-        "Blue links are positive and red ones negative, and thicker is stronger. "
-        f"At most the {MOST_LINKS} strongest are drawn."
-    ) + (
-        " These networks are recurrent: a link that does not lead to the right is an arc that runs clockwise, and a "
-        "ring is a node's link to itself."
-    ) * getattr(model.members, "recurrent", False)
-    caption = f"{len(shown)} of the {len(model.members)} members chosen for seed {seed}. " + (
-        how if model.members.kind == "neat" else "Each bar is a layer, as tall as it is wide, with the genes below."
+        caption += (
+            "The inputs that a member uses are on the left, and its outputs on the right. A node's shape is its "
+            f"activation. Blue links are positive and red ones negative, and thicker is stronger. The {MOST_LINKS} "
+            "strongest are drawn, and where names would overlap, those of the most strongly linked. "
+        )
+    if any(members.recurrent for members in graphs):
+        caption += "A recurrent link that leads back is a clockwise arc, and a node's link to itself is a ring. "
+    caption += "A bar is a layer, from the inputs to the outputs, with its width above and the genes below. " * (
+        len(graphs) < len(models)
     )
+    caption += study.left_out(models, headlines, "networks")
     yield Figure(
-        study.file_name("networks", data),
-        drawing,
-        pd.concat(drawn),
-        f"Networks of {study.label(variant, study.headlines(data), True)} on {study.display(data)}",
-        caption,
+        study.file_name("networks", data), drawing, pd.concat(drawn), f"Networks on {study.display(data)}", caption
     )
 
 
@@ -87,6 +85,7 @@ def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
     axes.bar(range(len(heights)), 2 * heights, 0.15, -heights, color=GREY)
     for place, size in enumerate(network.sizes):
         axes.text(place, heights[place], str(size), ha="center", va="bottom")
+    axes.set_ylim(-1.05 * heights.max(), 1.2 * heights.max())
     genes = [
         f"{name} {value}" for name, value in vars(network.genome).items() if value and name not in ("depth", "width")
     ]
@@ -96,20 +95,25 @@ def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
         "\n".join(", ".join(genes[first : first + 2]) for first in range(0, len(genes), 2)),
         ha="center",
         va="top",
-        size=8,
+        size=7,
         transform=axes.transAxes,
     )
     return pd.DataFrame([vars(network.genome)])
 
 
 def animation(study: StudyResults, data: str, folder: Path) -> None:
-    if not (animate := study.task(data).animation) or not (example := _example(study, data)):
+    if not (animate := study.task(data).animation) or not (teams := _teams(study, data)):
         return
-    (variant, seed, policy), name = example, study.file_name("animation", data)
+    variant, seed, name = (
+        study.reference(list(teams)),
+        study.description["seeds"][0],
+        study.file_name("animation", data),
+    )
+    policy = teams[variant].model(variant.algorithm)
     if (reward := find(animate)(policy, seed, folder / f"{name}.gif")) is not None:
         caption = (
-            f"The {len(policy.members)} chosen of seed {seed}, on that seed's first test episode, for a reward of "
-            f"{reward:.0f}."
+            f"The reference method's team of {len(policy.members)} from seed {seed}, on that seed's first test "
+            f"episode, for a reward of {reward:.0f}."
         )
         write_caption(
             folder, name, f"{study.label(variant, study.headlines(data), True)} playing {study.display(data)}", caption

@@ -2,115 +2,85 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
-from evoensemble.analysis.study import StudyResults
-from evoensemble.storage.layout import BASELINE
-
-MOST_LABELLED_CLASSES = 12
+from evoensemble.analysis.figures.drawing import (
+    SPREAD,
+    band,
+    columns_of,
+    count_along,
+    heading,
+    legend,
+    look,
+    panels,
+    rows_panel,
+)
+from evoensemble.analysis.figures.saving import Figure
+from evoensemble.analysis.study import StudyResults, Variant
 
 
 def scores(study: StudyResults, data: str) -> Iterator[Figure]:
     """Bars for a control task, as in the report's Figure 5. For a table, points: accuracy has no natural zero."""
     variants, as_bars = study.variants(data), study.task(data).draws_bars
-    drawing, (axes,) = panels(1, height=0.22 * len(variants) + 0.8)
+    drawing, axes = rows_panel([study.label(variant, variants, True) for variant in variants])
     rows = []
-    for place, variant in enumerate(variants):
-        values = study.trials(data, variant)["test_score"]
-        mean = study.mean(data, variant)
-        colour = look(study, variant)["color"]
-        least, most = values.min(), values.max()
-        rows.append(
-            variant._asdict() | {"mean": mean.mean, "low": mean.low, "high": mean.high, "min": least, "max": most}
-        )
-        if as_bars:
-            axes.barh(place, mean.mean, color=colour)
-            axes.hlines(place, least, most, color="black")
-        else:
-            axes.hlines(place, mean.low, mean.high, color=colour)
-            axes.plot(mean.mean, place, "o", color=colour)
-    axes.set_yticks(range(len(variants)), [study.label(variant, variants, True) for variant in variants])
-    axes.set(xlabel=f"test {study.metric(data)} ({study.better(data)})", ylim=(len(variants) - 0.4, -0.6))
+    for variant in variants:
+        values, mean = study.trials(data, variant)["test_score"], study.mean(data, variant)
+        ends = {"low": mean.low, "high": mean.high, "min": values.min(), "max": values.max()}
+        rows.append(variant._asdict() | {"mean": mean.mean} | ends)
+    drawn, colours = pd.DataFrame(rows), [look(study, variant)["color"] for variant in variants]
+    if as_bars:
+        axes.barh(drawn.index, drawn["mean"], color=colours)
+        axes.hlines(drawn.index, drawn["min"], drawn["max"], color="black", linewidth=1)
+    else:
+        axes.hlines(drawn.index, drawn["low"], drawn["high"], color=colours, linewidth=1.2)
+        axes.scatter(drawn["mean"], drawn.index, 16, colours)
+    axes.set_xlabel(f"test {study.metric(data)} ({study.better(data)})")
     marks = (
         "Bars are means over seeds, and lines run from the worst seed to the best."
         if as_bars
         else f"Points are means over seeds, and lines their intervals. {study.how_intervals(data)}"
     )
-    caption = f"{marks} Methods share their seeds, so judge differences by the paired tests, and not by overlap."
-    title = f"Scores on {study.display(data)}"
-    yield Figure(study.file_name("scores", data), drawing, pd.DataFrame(rows), title, caption)
+    caption = (
+        f"{marks} {study.how_tested(data)}Methods share their seeds, so judge differences by the paired tests, and "
+        "not by overlap."
+    )
+    yield Figure(study.file_name("scores", data), drawing, drawn, f"Scores on {study.display(data)}", caption)
 
 
 def sizes(study: StudyResults, data: str) -> Iterator[Figure]:
-    """The report's Figures 2 and 12."""
-    variants = study.headlines(data)
-    pools = [
-        (variant, study.rows("curves", data=data, config=variant.config, method=variant.method)) for variant in variants
-    ]
-    pools = [(variant, curves) for variant, curves in pools if len(curves)]
-    looks = in_turn(study.frame("curves")["algorithm"].unique())
-    cases = study.task(data).cases
-    for part in ("selection", "test") if pools else ():
-        drawing, all_axes = panels(len(pools), sharey=True)
+    """The report's Figures 2 and 12: a panel for each algorithm, with the methods overlaid."""
+    headlines, curves = study.headlines(data), dict[str, dict[Variant, pd.DataFrame]]()
+    for pool in headlines:
+        for algorithm, curve in study.pool_rows("curves", data, pool).groupby("algorithm", sort=False):
+            if curve["size"].nunique() > 1:
+                curves.setdefault(str(algorithm), {})[pool] = curve
+    absent = study.left_out([pool for pools in curves.values() for pool in pools], headlines, "a curve over sizes")
+    single = dict.fromkeys(variant.algorithm for variant in study.variants(data) if variant.family == variant.method)
+    if unsized := ", ".join(study.display(algorithm) for algorithm in single if algorithm not in curves):
+        absent += f" These algorithms give one team, and have no panel: {unsized}."
+    for part in ("selection", "test") if curves else ():
+        drawing, all_axes = panels(len(curves), height=1.9, sharey=True)
         drawn = []
-        for axes, (variant, curves) in zip(all_axes, pools, strict=True):
-            axes.set(title=study.label(variant, variants), xlabel="members")
-            earlier: list[list[float]] = []
-            for algorithm, line in curves.groupby("algorithm", sort=False):
-                # A curve that skips sizes shows where it was measured, and one that covers another lets it through.
-                values = line[f"{part}_score"].tolist()
-                style = looks[algorithm] | ({"linestyle": "--"} if values in earlier else {})
-                style |= {"marker": "."} if line["size"].nunique() < line["size"].max() else {}
-                found = band(axes, line, "size", f"{part}_score", study.display(str(algorithm)), style, spread=False)
-                drawn.append(found.assign(config=variant.config, method=variant.method))
-                earlier.append(values)
-        all_axes[0].set_ylabel(f"{part} {study.metric(data)}")
+        for axes, (algorithm, pools) in zip(all_axes, curves.items(), strict=True):
+            axes.set(title=heading(study.display(algorithm)) * (len(curves) > 1), ylabel=f"{part} {study.metric(data)}")
+            axes.yaxis.label.set_visible(axes in all_axes[:: columns_of(all_axes)])
+            count_along(axes, "members")
+            for pool, curve in pools.items():
+                dots = {"marker": ".", "markersize": 4} if curve["size"].nunique() < curve["size"].max() else {}
+                line = band(
+                    axes, curve, "size", f"{part}_score", study.label(pool, headlines), look(study, pool) | dots
+                )
+                drawn.append(line.assign(config=pool.config, method=pool.method, algorithm=algorithm))
         legend(drawing)
         use = (
             "Sizes are chosen from these curves, which therefore flatter."
             if part == "selection"
             else "No size is chosen from these curves."
         )
-        title = f"Score against size on {study.display(data)}: {part} {cases}"
+        title = f"Score against size on {study.display(data)}: {part} {study.task(data).cases}"
         caption = (
-            "Each algorithm's team at each size, as a mean over seeds. Where sizes were skipped, dots mark those "
-            f"that were measured. {use}"
+            f"The teams of each size that are chosen by {', '.join(map(study.display, curves))}. {SPREAD} Where sizes "
+            f"were skipped, dots mark those that were measured. {use} {absent}"
         )
         yield Figure(study.file_name(f"size_{part}", data), drawing, pd.concat(drawn), title, caption)
-
-
-def confusion(study: StudyResults, data: str) -> Iterator[Figure]:
-    variants = [
-        variant for variant in study.headlines(data) if len(study.rows("confusion", data=data, **variant._asdict()))
-    ]
-    variants = ([variant for variant in variants if variant.method != BASELINE] or variants)[:3]
-    if not variants:
-        return
-    everything = study.rows("confusion", data=data)
-    classes = sorted(
-        {*everything["true"], *everything["predicted"]}, key=lambda name: (len(name) if name.isdigit() else 0, name)
-    )
-    drawing, all_axes = panels(len(variants), height=3.4)
-    drawn = [study.rows("confusion", data=data, **variant._asdict()) for variant in variants]
-    for axes, variant, cells in zip(all_axes, variants, drawn, strict=True):
-        table = cells.pivot_table("rows", "true", "predicted", "sum")
-        counts = table.reindex(index=classes, columns=classes).fillna(0).to_numpy()
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        axes.imshow(shares, cmap="Greys", vmin=0, vmax=1)
-        axes.set(title=study.label(variant, study.headlines(data), True), xlabel="predicted", ylabel="true")
-        axes.grid(False)
-        if len(classes) <= MOST_LABELLED_CLASSES:
-            short = [name[:14] for name in classes]
-            axes.set_xticks(range(len(classes)), short, rotation=45 if max(map(len, short)) > 4 else 0)
-            axes.set_yticks(range(len(classes)), short)
-            for (row, column), share in np.ndenumerate(shares):
-                ink = "white" if share > 0.5 else "black"
-                axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=8, color=ink)
-    caption = (
-        "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. A "
-        "dark diagonal is good."
-    )
-    title = f"Confusion on {study.display(data)}"
-    yield Figure(study.file_name("confusion", data), drawing, pd.concat(drawn), title, caption)

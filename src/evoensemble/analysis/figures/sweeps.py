@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.figures.figure import Figure, band, in_turn, legend, look, panels
+from evoensemble.analysis.figures.drawing import band, columns_of, count_along, in_turn, legend, look, panels
+from evoensemble.analysis.figures.saving import Figure
 from evoensemble.analysis.importance import FEWEST_CONFIGS, importance
 from evoensemble.analysis.study import StudyResults, Variant
 
@@ -26,20 +27,23 @@ def _varied(rows: pd.DataFrame) -> list[str]:
 def importances(study: StudyResults, data: str) -> Iterator[Figure]:
     """The report's Figures 7 to 10."""
     for algorithm, rows in _unguided(study.rows("sweep", data=data)).groupby("algorithm", sort=False):
-        found = []
+        found, absent = [], []
         for method, part in rows.groupby("method", sort=False):
             scores = part.groupby("config")["ranking_score"].mean()
             settings = part.drop_duplicates("config").set_index("config").loc[scores.index, _varied(part)]
             if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
                 settings = settings.rename(columns=lambda name: name.removeprefix(PREFIX))
                 found.append(importance(settings, scores.to_numpy()).assign(method=method))
+            else:
+                absent.append(study.display(str(method)))
         if not found:
             continue
-        drawing, all_axes = panels(2 * len(found), columns=2, height=0.17 * len(found[0]) + 0.9, sharex="col")
+        drawing, all_axes = panels(2 * len(found), columns=2, height=0.14 * len(found[0]) + 0.7, sharex="col")
         for place, part in enumerate(found):
             part, method = part.sort_values("importance"), part["method"].iloc[0]
+            colour = look(study, Variant("default", method, ""))["color"]
             for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
-                axes.barh(part["setting"], part[column], color=look(study, Variant("default", method, ""))["color"])
+                axes.barh(part["setting"], part[column], color=colour)
                 for side in (1, -1) if column == "correlation" else (1,):
                     noise = side * part[f"{column}_noise"].iloc[0]
                     axes.axvline(noise, color="black", linestyle="--", linewidth=1, label="the most that noise gives")
@@ -51,8 +55,8 @@ def importances(study: StudyResults, data: str) -> Iterator[Figure]:
             f"of what a forest explains. Correlation is with the {study.metric(data)}, of which {study.better(data)}, "
             "and counts words in alphabetical order. "
             "Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time "
-            "in twenty."
-        )
+            "in twenty. "
+        ) + f"Left out, for lack of {FEWEST_CONFIGS} configs that differ: {', '.join(absent)}." * bool(absent)
         title = f"What matters for {study.display(str(algorithm))} on {study.display(data)}"
         yield Figure(study.file_name("importance", data, str(algorithm)), drawing, pd.concat(found), title, caption)
 
@@ -64,7 +68,7 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
     if not names or snapshots.empty:
         return
     rows = _on_one_grid(snapshots).merge(tried[["config", "method", *names]], on=["config", "method"])
-    drawing, all_axes = panels(len(names), columns=4, height=2.3, sharey=True)
+    drawing, all_axes = panels(len(names), height=1.9, sharey=True)
     drawn = []
     for axes, name in zip(all_axes, names, strict=True):
         values = rows[name]
@@ -77,9 +81,11 @@ def choices(study: StudyResults, data: str) -> Iterator[Figure]:
                 label = f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}"
             line = band(axes, groups[value], "generation", "ranking_score", label, style)
             drawn.append(line.assign(setting=name.removeprefix(PREFIX)))
-        axes.set(title=name.removeprefix(PREFIX), xlabel="generation")
+        axes.set_title(name.removeprefix(PREFIX))
+        count_along(axes, "generation")
         axes.legend(fontsize=7, loc="lower right")
-    drawing.supylabel(f"{study.metric(data)} on the ranking rows", size=9)
+    for axes in all_axes[:: columns_of(all_axes)]:
+        axes.set_ylabel(f"ranking {study.metric(data)}")
     caption = (
         "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into "
         "thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is "

@@ -1,83 +1,27 @@
-"""Tables that span a study's data sets."""
+"""A study's claims, and how scores are pooled over its data sets."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, pooled, rank
+from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.analysis.tables.scores import compare_methods, p_text
 from evoensemble.analysis.tables.table import Table
 from evoensemble.settings.claims import Claim
 
 RATIO = "ratio over these"
 
 
-def _ways_to_pool(study: StudyResults, sets: Sequence[str]) -> tuple[bool, bool]:
+def ways_to_pool(study: StudyResults, sets: Sequence[str]) -> tuple[bool, bool]:
     """Whether these data sets' scores have a mean, and whether their ratios have one."""
     metric, *others = {study.measure(data) for data in sets}
     return not (others or metric.has_units), not others and metric.has_ratios
 
 
-def _ratio_texts(ratio: Estimate) -> tuple[str, str]:
+def ratio_texts(ratio: Estimate) -> tuple[str, str]:
     interval = "" if np.isnan(ratio.low) else f"[{ratio.low:.3f}, {ratio.high:.3f}]"
     return "" if np.isnan(ratio.mean) else f"{ratio.mean:.3f}", interval
-
-
-def overview(study: StudyResults) -> Table:
-    variants, rows = study.common_variants(), []
-    if len(variants) < 2:
-        return Table("overview", "", [], "")
-    reference, ranking = study.reference(variants), rank(study.score_matrix(variants))
-    verdicts = [
-        {comparison.first: comparison.verdict for comparison in compare_methods(study, data)} for data in study.data
-    ]
-    one_metric = len({study.metric(data) for data in study.data}) == 1
-    has_mean, has_ratio = _ways_to_pool(study, study.data)
-    for variant, mean_rank in zip(variants, ranking.mean_ranks, strict=True):
-        row = {"Method": study.label(variant, variants, True)}
-        scores = [study.trials(data, variant)["test_score"] for data in study.data]
-        for data, values in zip(study.data, scores, strict=True):
-            heading = study.display(data) + ("" if one_metric else f" ({study.metric(data)})")
-            row[heading] = " ± ".join(
-                filter(None, [study.number(data, values.mean()), study.number(data, values.std())])
-            )
-        wins, losses = (sum(found.get(variant) == verdict for found in verdicts) for verdict in ("better", "worse"))
-        row["Mean"] = study.number(study.data[0], np.mean([values.mean() for values in scores])) if has_mean else ""
-        if has_ratio and variant != reference:
-            ratio = study.ratio(study.data, variant, reference)
-            row["Ratio"], row["Its 95% interval"] = _ratio_texts(ratio)
-        else:
-            row["Ratio"] = row["Its 95% interval"] = ""
-        row |= {
-            "Mean rank": f"{mean_rank:.2f}",
-            "Wins / ties / losses": f"{wins} / {len(scores) - wins - losses} / {losses}" * (variant != reference),
-        }
-        rows.append(row)
-    caption = (
-        f"Mean test {study.metric(study.data[0]) if one_metric else 'score'} ± its standard deviation over seeds. "
-        "Rank 1 is the best. A win or a loss is a data set with a detectable difference from "
-        f"{study.label(reference, variants, True)}, under Holm's correction; a tie is one without. "
-    ) + "Where seeds share their test rows, wins and losses allow for the luck of those rows, and ± does not." * any(
-        map(study.shares_rows, study.data)
-    )
-    if has_ratio:
-        caption = (
-            f"{caption.strip()} Lower is better. The ratio is to {study.label(reference, variants, True)}, as a "
-            "geometric mean over these very data sets and their seeds, so that no table's units count."
-        )
-    if ranking.p < ALPHA:
-        found = (
-            f"The ranks differ (Friedman's p {p_text(ranking.p)}). Mean ranks more than "
-            f"{ranking.critical_difference:.2f} apart differ by Nemenyi's test."
-        )
-    else:
-        found = (
-            f"No detectable difference in rank over these {len(study.data)} data sets (Friedman's p "
-            f"{p_text(ranking.p)})."
-        )
-    return Table("overview", "All data sets", rows, caption.strip(), [found])
 
 
 def claims(study: StudyResults, stated: list[Claim]) -> Table:
@@ -92,7 +36,7 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
             (study.display(data), data, estimate(sample)) for data, sample in sets.items()
         ]
         is_whole = len(sets) > 1 and all(len(sample.values) for sample in sets.values())
-        has_mean, has_ratio = _ways_to_pool(study, list(sets)) if is_whole else (False, False)
+        has_mean, has_ratio = ways_to_pool(study, list(sets)) if is_whole else (False, False)
         if has_mean:
             found.append((f"mean of these {len(sets)}", found[0][1], pooled(list(sets.values()))))
         for place, (name, data, advantage) in enumerate(found):
@@ -123,7 +67,7 @@ def claims(study: StudyResults, stated: list[Claim]) -> Table:
 
 def _ratio_row(claim: Claim, ratio: Estimate, count: int) -> dict[str, str]:
     verdict = replace(claim, margin=None).verdict(ratio.low - 1, ratio.high - 1) if claim.expect == "better" else ""
-    figures = dict(zip(("Advantage", "95% interval"), _ratio_texts(ratio), strict=True))
+    figures = dict(zip(("Advantage", "95% interval"), ratio_texts(ratio), strict=True))
     return {"Data": f"{RATIO} {count}"} | figures | {"Verdict": verdict}
 
 

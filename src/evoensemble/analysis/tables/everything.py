@@ -5,28 +5,35 @@ from pathlib import Path
 
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import across, agents, records, scores, teams
-from evoensemble.analysis.tables.table import markdown
+from evoensemble.analysis.tables.overview import overview
+from evoensemble.analysis.tables.table import Table, markdown
 from evoensemble.settings.claims import Claim
 from evoensemble.storage.files import write_text
 
 
-def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None:
-    main, overview = [scores.scores(study, data) for data in study.data], across.overview(study)
-    leading = [*([overview] if overview.rows else main), across.claims(study, claims)]
-    tables = [*leading, *(main if overview.rows else []), records.settings(study), records.costs(study)]
+def _tables(study: StudyResults, claims: list[Claim]) -> tuple[list[Table], list[Table]]:
+    """Those that the findings lead with, and all. Any may be empty."""
+    main, across_sets = [scores.scores(study, data) for data in study.data], overview(study)
+    stated = across.claims(study, claims)
+    tables = [*main, across_sets, stated, records.settings(study), records.costs(study)]
     for data in study.data:
         makers = scores.methods, scores.algorithms, agents.votes, agents.diversity, records.model_costs, records.sweep
         tables += [make(study, data) for make in (*makers, teams.against_best)]
         tables += [
             agents.weights(study, data, variant) for variant in study.headlines(data) if study.is_agents(data, variant)
         ]
-    missing = study.description["missing"]
-    for table in tables:
-        table.warning = (
-            f"PARTIAL: {len(missing)} results are missing, and are listed in missing.txt." if missing else ""
-        )
+    if missing := study.description["missing"]:
+        for table in tables:
+            table.warning = f"PARTIAL: {len(missing)} results are missing, and are listed in missing.txt."
+    return [*([across_sets] if across_sets.rows and len(main) > 1 else main), stated], tables
+
+
+def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None:
+    leading, tables = _tables(study, claims)
+    for table, for_paper in zip(tables, _tables(study.for_paper(), claims)[1], strict=True):
         if table.rows:
             table.save(folder)
+            write_text(folder / f"{table.name}.tex", for_paper.latex(study.name))
     leading = [table for table in leading if table.rows]
     notes = [note for experiment in study.experiments.values() for note in experiment.get("notes", [])]
     text = [

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from evoensemble.analysis.rescoring import further_metrics, rescore
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
+from evoensemble.core.metrics import metric_named
 from evoensemble.storage.layout import BASELINE
 
 VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell", "too few test rows to tell")
@@ -54,6 +57,28 @@ def count_text(count: float) -> str:
     return "" if np.isnan(count) else f"{count:,.0f}"
 
 
+def spread_text(study: StudyResults, data: str, values: pd.Series, usual: str | None = None) -> str:
+    """The mean ± the standard deviation."""
+    texts = (study.number(data, value, usual=usual) for value in (values.mean(), values.std()))
+    return " ± ".join(filter(None, texts))
+
+
+def _further(study: StudyResults, data: str, variants: list[Variant]) -> tuple[list[dict[str, str]], str]:
+    """Each variant's cells for `show.metrics`, and a sentence on them."""
+    found = [rescore(study, data, variant) for variant in variants]
+    metrics = {name: metric_named(name) for name in further_metrics(study, data)}
+    forms = {name: metric.number_format(pd.concat(found)[name].median()) for name, metric in metrics.items()}
+    cells = [
+        {f"Test {metric.label}": spread_text(study, data, seeds[name], forms[name]) for name, metric in metrics.items()}
+        for seeds in found
+    ]
+    lower = " and ".join(metric.label for metric in metrics.values() if metric.sign < 0)
+    about = "Further metrics are of the same predictions, as a mean ± a standard deviation, and chose nothing"
+    about += f"; lower is better for {lower}. " if lower else ". "
+    about += "They are blank where no one team's predictions are stored. " * any(seeds.empty for seeds in found)
+    return cells, about * bool(metrics)
+
+
 def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> dict[str, str]:
     has_configs = len({other.config for other in variants}) > 1
     config = study.display(variant.config) if has_configs and variant.method != BASELINE else ""
@@ -63,7 +88,8 @@ def names_of(study: StudyResults, variant: Variant, variants: list[Variant]) -> 
 def scores(study: StudyResults, data: str) -> Table:
     variants, rows = study.variants(data), []
     published = {(entry.config, entry.method): entry.scores for entry in study.show.published if entry.data == data}
-    for variant in variants:
+    further, about_further = _further(study, data, variants)
+    for variant, more in zip(variants, further, strict=True):
         trials, mean = study.trials(data, variant), study.mean(data, variant)
         figures = {
             "Trials": str(len(trials)),
@@ -72,6 +98,7 @@ def scores(study: StudyResults, data: str) -> Table:
             f"Test {study.metric(data)}": study.number(data, mean.mean),
             "SD": study.number(data, trials["test_score"].std()),
             "95% interval": study.interval(data, mean),
+            **more,
             "Worst tenth": study.number(data, trials["worst_tenth"].mean()),
             "Best size on test (optimistic)": study.number(data, trials["test_score_best_size"].mean()),
             "Published": study.number(data, published.get(variant[:2], {}).get(variant.algorithm, np.nan)),
@@ -80,7 +107,7 @@ def scores(study: StudyResults, data: str) -> Table:
     held = study.task(data).cases
     caption = (
         f"The test score is the mean over seeds, on {held} that chose nothing; "
-        f"{study.better(data)}. {study.how_tested(data)}"
+        f"{study.better(data)}. {study.how_tested(data)}{about_further}"
         + "Steps are those of training, and the worst tenth is the mean reward of a seed's worst test episodes. "
         * any(row["Steps"] for row in rows)
         + "The optimistic score lets the test pick the size, and is given only for comparison with published figures. "

@@ -27,7 +27,8 @@ def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
             total += float(reward)
             if step % stride == 0 or terminated:
                 frame = Image.fromarray(env.render())  # type: ignore[arg-type]
-                frames.append(frame.resize((WIDTH, WIDTH * frame.height // frame.width)).quantize(COLOURS))
+                frame = frame.resize((WIDTH, WIDTH * frame.height // frame.width), Image.Resampling.BOX)
+                frames.append(frame.quantize(COLOURS, Image.Quantize.FASTOCTREE))
             if terminated or truncated:
                 break
             if len(frames) > MOST_FRAMES:

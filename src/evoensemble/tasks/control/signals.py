@@ -4,7 +4,7 @@ from typing import Any
 
 LEGS = [f"{joint} {leg}" for leg in (1, 2) for joint in ("hip", "hip speed", "knee", "knee speed", "contact")]
 OBSERVATIONS = {
-    "Acrobot": ["cos θ₁", "sin θ₁", "cos θ₂", "sin θ₂", "speed of θ₁", "speed of θ₂"],
+    "Acrobot": ["cos θ1", "sin θ1", "cos θ2", "sin θ2", "speed of θ1", "speed of θ2"],
     "CartPole": ["position", "velocity", "angle", "angular velocity"],
     "MountainCar": ["position", "velocity"],
     "MountainCarContinuous": ["position", "velocity"],

@@ -8,6 +8,7 @@ from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.combining import Algorithm, Team
 from evoensemble.ensembling.pool import Pool, model_content, selection_rows
+from evoensemble.ensembling.stored_votes import StoredVotes
 from evoensemble.ensembling.table_selection import TableSelection
 from evoensemble.ensembling.testing import TableTest, assess
 from evoensemble.storage.formats import MODEL
@@ -40,7 +41,9 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm, remarks: Remarks = lambd
             "test_score_best_size": None,
             "refitted": pack(final),
         }
-    found["jackknife"] = vars(tester.jackknife(ensemble.combiner if final is chosen else combiner))
+    tested = ensemble.combiner if final is chosen else combiner
+    found["jackknife"] = vars(tester.jackknife(tested))
+    found["test_votes"] = vars(StoredVotes.of(tester.team(tested), test.weights))
     found |= remarks(team, selection, known, tester)
     if final.kind != "predictions":
         found["model_bytes"] = MODEL.size(model_content(final, combiner, pool.description | found.get("model", {})))

@@ -15,6 +15,7 @@ from evoensemble.core.records import Description, Outcome
 from evoensemble.data.rows import Rows
 from evoensemble.ensembling.jackknife import jackknife
 from evoensemble.ensembling.scoring import score_probabilities
+from evoensemble.ensembling.stored_votes import StoredVotes
 from evoensemble.ensembling.teams import Teams
 from evoensemble.ensembling.voting import answers
 from evoensemble.members.agents.boosters import with_typed_columns
@@ -76,6 +77,7 @@ def baseline(job: Job, description: Description) -> Outcome:
         "test_score": score,
         "jackknife": vars(jackknife(test, metric, [alone])),
         "predictions": answers(alone.outputs[0], alone.vote),
+        "test_votes": vars(StoredVotes.of(alone, test.weights)),
         "labels": test.labels,
         "target": vars(test.target),
     }
