@@ -8,9 +8,8 @@ WORKFLOW := Snakefile workflow/rules
 .PHONY: run install test lint bench
 
 run: $(READY)  ## the default studies, their tables and the report
-	$(BIN)/snakemake --cores $(CORES) --quiet rules reason >/dev/null
-	$(BIN)/snakemake --report report.html --quiet all
-	@cat results/_findings/findings.md
+	$(BIN)/snakemake --cores $(CORES) --report report.html --report-after-run >/dev/null
+	@cat results/_findings/screen.txt
 	@echo "The report is $(CURDIR)/report.html"
 
 install: $(READY)

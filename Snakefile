@@ -15,6 +15,7 @@ report: "workflow/report/findings.rst"
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/internals.smk"
+include: "workflow/rules/run.smk"
 include: "workflow/rules/settings.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/pools.smk"

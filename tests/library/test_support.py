@@ -57,7 +57,7 @@ def test_a_code_digest_follows_imports_and_ignores_comments(tmp_path, monkeypatc
     def digest(helper, main="def f():\n    from .helper import N\n    return N\n"):
         for name, text in {"__init__": "", "main": main, "helper": helper}.items():
             (tmp_path / "idea" / f"{name}.py").write_text(text)
-        for function in (code.locate, code._parse, code._reached):
+        for function in (code.locate, code._parse, code._file_to_follow, code._reached):
             function.cache_clear()
         return code.code_digest(["idea.main"])
 

@@ -72,3 +72,4 @@ def test_a_job_that_the_queue_forgot_is_judged_by_what_it_wrote_in_this_run(tmp_
     said = submit(lab, "results/s/trials.csv", "--forcerun", "baseline", "--retries", "1", fails=True)
     submitted = (tmp_path / "submitted.txt").read_text().splitlines()
     assert ["rule_aggregate" in line for line in submitted] == [False, True, True], said
+    assert said.count("Failed: aggregate study=s") == 2 and said.count("It will be tried again.") == 1, said

@@ -86,7 +86,7 @@ def test_a_toy_member_search_and_metric_run_through_a_study_and_rerun_nothing_el
     pool = tmp_path / "results/old/trials/iris/x/control/seed-0/pool.npz"
     made = pool.stat().st_mtime_ns
 
-    assert "Test wrong rows" in lab.run("all", "models") and pool.stat().st_mtime_ns == made
+    assert "test wrong rows" in lab.run("all", "models").lower() and pool.stat().st_mtime_ns == made
     wrong = lab.table("new").set_index("algorithm")["test_score"]
     assert wrong["majority"] == pytest.approx(
         len(Rows.load(tmp_path / "results/new/splits/iris/seed-0/test.npz")) * 2 / 3

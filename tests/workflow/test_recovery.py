@@ -79,6 +79,7 @@ def test_a_kill_and_a_failed_trial_lose_nothing(unbroken, tmp_path):
     said = lab.run(TARGET, "--keep-going", fails=True)
     assert seen(lab) == [1, 2, 3, 4, 4, 5, 6] and not (tmp_path / TARGET).exists()
     assert "flaky:brittle raised RuntimeError in flaky.py" in said and "Traceback" not in said
+    assert "Failed: evolve study=s data=heart" in said and "CalledProcessError" not in said
     log = (tmp_path / "results/s/trials/heart/default/steady/seed-0/logs/evolve.log").read_text()
     assert "Resuming from the checkpoint after generation 3" in log and "Generation 5 of 6, about" in log
 

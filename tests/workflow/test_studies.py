@@ -122,7 +122,10 @@ def test_the_tables_hold_every_trial_and_are_printed(lab):
     }
     left_out = lab.table("table", "jackknife").groupby(["method", "algorithm", "seed"], sort=False)["test_score"]
     np.testing.assert_allclose(left_out.mean(), trials["test_score"], atol=0.01)
-    assert "Best size on test (optimistic)" in lab.said and "evolved_team" in lab.said
+    assert "Best size on test (optimistic)" in (lab.folder / "results/_findings/findings.md").read_text()
+    assert "Study table: mean test" in lab.said and "evolved_team" in lab.said  # in brief, as they fill screens
+    assert "Select jobs" not in lab.said and len(lab.said.splitlines()) < 120
+    assert "Select jobs" in min(lab.folder.glob(".snakemake/log/*")).read_text()
     study = json.loads((lab.folder / "results/table/study.json").read_text())
     assert (
         set(study["experiments"][0]["checksums"]) == {"train.csv", "test.csv"}

@@ -9,6 +9,7 @@ dependencies:
   - pip:
       - annotated-types==0.8.0
       - charset-normalizer==3.5.3
+      - cmaes==0.13.1
       - gymnasium[classic-control]==1.4.0
       - jinja2==3.1.6
       - joblib==1.6.0
@@ -25,6 +26,7 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - python-calamine==0.11.0
+      - pyyaml==6.0.5
       - rich==15.0.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

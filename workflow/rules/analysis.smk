@@ -86,6 +86,7 @@ rule findings:
     output:
         markdown=RESULTS / FINDINGS / "findings.md",
         html=RESULTS / FINDINGS / "findings.html",
+        screen=RESULTS / FINDINGS / "screen.txt",
     log:
         RESULTS / FINDINGS / "findings.log",
     benchmark:
@@ -115,4 +116,4 @@ rule partial_tables:
     resources:
         runtime=1,
     shell:
-        stage("partial_tables", "expected", logged="2>{log}")
+        stage("partial_tables", "expected")

@@ -1,7 +1,6 @@
 # The run's schedule, and how rules look their jobs up in it.
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.pipeline.schedule import Schedule
-from evoensemble.pipeline import warm
+from evoensemble.pipeline import warm, warm_server
 from evoensemble.core.errors import UserError
 from evoensemble.storage.layout import (
     BASELINE,
@@ -37,6 +36,10 @@ if IN_CONDA:  # the environment gives the libraries, and the run gives the packa
 if workflow.remote_exec:
     SCHEDULE = Schedule.frozen()
 else:
+    # Before planning, so that it loads its libraries meanwhile.
+    has_jobs_here = workflow.resource_settings.cores and not (workflow.output_settings.dryrun or IN_CONDA)
+    WARM = warm_server.start() if has_jobs_here and "max_minutes" not in workflow.global_resources else ""
+
     from evoensemble.pipeline.plan import Plan
 
     try:
@@ -65,11 +68,11 @@ resource_scopes:
     group_share="local",  # the percentage of a group's submission that one of its jobs takes up
 
 
-def stage(name, *inputs, logged=">{log} 2>&1"):
+def stage(name, *inputs):
     """The command of a rule. Its stage is handed the settings and the inputs named, and knows where the others are."""
     launch = '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER"'
     handed = " ".join(f"{{input.{key}}}" for key in ("settings", *inputs))
-    return f"{launch} {name} {{threads}} {{resources.runtime}} {{log}} {handed} -- {{output}} {logged}"
+    return f"{launch} {name} {{threads}} {{resources.runtime}} {{log}} {handed} -- {{output}} >{{log}} 2>&1"
 
 
 wildcard_constraints:
@@ -90,7 +93,10 @@ class Jobs:
     """A rule's view of the schedule. `names` are the wildcards that select a unit."""
 
     def __init__(self, kind, *names):
-        self.unit = lambda wildcards: SCHEDULE.unit(kind, *(getattr(wildcards, name) for name in names))
+        self.key = lambda wildcards: "/".join([kind, *(getattr(wildcards, name) for name in names)])
+
+    def unit(self, wildcards):
+        return SCHEDULE.units[self.key(wildcards)]
 
     def settings(self, wildcards):
         adjust_snakemake()
@@ -138,18 +144,6 @@ def algorithm_settings(wildcards):
 
 def study_results(wildcards):
     return SCHEDULE.targets[wildcards.study]
-
-
-def forget_forced_progress():
-    """Jobs that the user forces, and those after them, start afresh. Snakemake also calls interrupted jobs forced."""
-    asked, dag = workflow.dag_settings, workflow.dag
-    names = {os.path.relpath(name) for name in (*asked.forcerun, *(asked.targets if asked.forcetargets else ()))}
-    forced = [job for job in dag.needrun_jobs() if asked.forceall or names & {job.name, *job.output}]
-    for job in dag.bfs(dag.depending, *forced):
-        if job.name == "evolve":
-            Path(str(TRIAL.checkpoint).format(**job.wildcards_dict)).unlink(missing_ok=True)
-    if forced:
-        shutil.rmtree(SPARE, ignore_errors=True)
 
 
 def all_splits(wildcards):

@@ -1,8 +1,10 @@
 # What Snakemake has no option for. pyproject.toml bounds its version, and tests fail if one of these has moved.
 
+from contextlib import suppress
 from functools import cache
 
 import snakemake.benchmark
+import snakemake.io
 
 
 def write_benchmark_records(records, path, extended, write=snakemake.benchmark.write_benchmark_records):
@@ -17,7 +19,29 @@ def write_benchmark_records(records, path, extended, write=snakemake.benchmark.w
     write(records, path, extended)
 
 
+def benchmarked(pid=None, *arguments, sample=snakemake.benchmark.benchmarked):
+    """Sampling a warm job would find only its launcher, and costs as much as a short job does."""
+    with suppress(OSError):
+        words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace") if os.environ.get(warm.VARIABLE) else ""
+        if "$EVOENSEMBLE_LAUNCHER" in words or warm.__file__ in words:
+            pid = False
+    return sample(pid, *arguments)
+
+
+async def checksum(file, *arguments, compute=snakemake.io._IOFile.checksum, known={}, **options):
+    """Snakemake reads each of a finished job's inputs again for each of its outputs: for `aggregate`, thousands."""
+    if options or file.is_storage or not os.path.isfile(file):
+        return await compute(file, *arguments, **options)
+    status = os.stat(file)
+    key = str(file), status.st_ino, status.st_mtime_ns, status.st_size, arguments
+    if key not in known:
+        known[key] = await compute(file, *arguments)
+    return known[key]
+
+
 snakemake.benchmark.write_benchmark_records = write_benchmark_records
+snakemake.benchmark.benchmarked = benchmarked
+snakemake.io._IOFile.checksum = checksum
 
 
 def notice_forgotten_jobs():

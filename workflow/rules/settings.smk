@@ -1,27 +1,6 @@
 # A run freezes its settings when it starts, and jobs read nothing else.
 
 
-onstart:
-    from evoensemble.pipeline import warm_server
-
-    PLAN.freeze(ROOT)
-    if not workflow.touch:
-        forget_forced_progress()
-    if IN_CONDA:
-        code = Path(os.environ[VARIABLE], "code")
-        code.mkdir()
-        (code / "evoensemble").symlink_to(Path(warm.__file__).parents[1])  # alone, without the libraries beside it
-    elif workflow.local_exec:
-        warm_server.start()
-
-
-onsuccess:
-    for folder in (SPARE, os.environ[VARIABLE]):
-        shutil.rmtree(folder, ignore_errors=True)
-    if any(job.name == "findings" for job in workflow.dag.finished_jobs):
-        print((RESULTS / FINDINGS / "findings.md").read_text(encoding="utf-8"))
-
-
 localrules:
     settings,
 

@@ -1,8 +1,6 @@
 """A temperature, and an offset for each class, under which logits say how often they are right."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 MOST_ROWS = 20_000
 DOUBT = 10.0
@@ -11,6 +9,9 @@ DOUBT = 10.0
 
 def calibration(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """The factor and (classes,) offsets that minimise the weighted cross-entropy of `logits` (classes, rows)."""
+    from scipy.optimize import minimize  # not at the top: planning a run imports this module
+    from scipy.special import log_softmax
+
     step = -(-len(labels) // MOST_ROWS)
     logits, labels, weights = logits[:, ::step].astype(np.float64), labels[::step], weights[::step]
     truth, weights = labels == np.arange(len(logits))[:, None], weights / weights.sum()

@@ -29,5 +29,9 @@ class Clock:
     def cpu_seconds(self) -> float:
         return time.process_time() + self.borrowed
 
+    def restart(self) -> None:
+        """For the next job of a process that runs several."""
+        self.borrowed = -time.process_time()
+
 
 CLOCK = Clock()

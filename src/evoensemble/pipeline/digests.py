@@ -82,13 +82,18 @@ def _parse(module: str, file: Path) -> tuple[str, set[str]]:
 
 
 @cache
+def _file_to_follow(module: str, package: str) -> Path | None:
+    is_tracked = module not in ("", UNTRACKED) and (module.partition(".")[0] in (OURS, package) or is_local(module))
+    return locate(module) if is_tracked else None
+
+
+@cache
 def _reached(root: str) -> dict[str, str]:
     """The digests of `root` and of all that it imports from its own package, from ours, or from the workflow folder."""
-    packages, found, waiting = {OURS, root.partition(".")[0]}, {}, [root]
+    found, waiting = {}, [root]
     while waiting:
         module = waiting.pop()
-        is_new = module not in ("", UNTRACKED) and module not in found
-        if is_new and (module.partition(".")[0] in packages or is_local(module)) and (file := locate(module)):
+        if module not in found and (file := _file_to_follow(module, root.partition(".")[0])):
             found[module], imported = _parse(module, file)
             waiting += imported
     return found

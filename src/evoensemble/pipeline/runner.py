@@ -60,10 +60,8 @@ def _versions_here(planners: dict[str, str]) -> dict[str, str]:
 
 def _check_code(job: Job, since: float) -> None:
     """A result must not be recorded under the digest of code that was edited before the job loaded it."""
-    packages = {module.partition(".")[0] for module in job.settings["modules"]}
-    loaded = [sys.modules[name] for name in list(sys.modules) if name.startswith(tuple(packages))]
-    is_edited = any(
-        Path(file).stat().st_mtime >= since for module in loaded if (file := getattr(module, "__file__", None))
-    )
+    packages = tuple({module.partition(".")[0] for module in job.settings["modules"]})
+    files = [getattr(sys.modules[name], "__file__", None) for name in list(sys.modules) if name.startswith(packages)]
+    is_edited = any(os.stat(file).st_mtime >= since for file in files if file)  # noqa: PTH116, a tenth of Path's time
     if is_edited and code_digest(job.settings["modules"]) != job.settings["code"]:
         raise UserError("The code changed after this run began. Run again.")

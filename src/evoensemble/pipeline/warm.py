@@ -1,4 +1,4 @@
-"""Short jobs fork from one process that has its libraries loaded, since importing them takes longer than the job.
+"""Short jobs run in forks of one process that has its libraries loaded, since importing them takes longer than the job.
 
 The process lives as long as one local run, and listens on a socket in a folder that only its user can open. Jobs that
 are long, retried or on a cluster start afresh, and so does any job that cannot reach it.
@@ -31,7 +31,7 @@ def ask_warm_process(arguments: list[str]) -> int | None:
     try:
         link.connect(os.environ[VARIABLE])
         link.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, output_and_error)])
-        link.sendall("\t".join(arguments).encode() + b"\n")
+        link.sendall("\t".join([os.environ["EVOENSEMBLE_RUN"], *arguments]).encode() + b"\n")
         if not link.recv(1):
             return None
     except OSError:

@@ -64,8 +64,7 @@ class Job:
 
     def cost(self) -> tuple[float, float, float]:
         """CPU seconds, wall seconds and peak megabytes so far."""
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return CLOCK.cpu_seconds(), time.monotonic() - self.started, peak
+        return CLOCK.cpu_seconds(), time.monotonic() - self.started, peak_megabytes()
 
     def record(self, *upstream: Record, earlier_seconds: float = 0.0, **more: Any) -> Record:
         """What a result came from: the digests of each stage so far, and their costs and software."""
@@ -81,6 +80,10 @@ class Job:
         inherited = {key: value for record in upstream for key, value in record.items()}
         steps = [earlier for record in upstream for earlier in record["steps"]]
         return cast(Record, inherited | more | {"steps": [*steps, step]})
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def chain(record: Record) -> list[str]:

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from evoensemble.analysis.brief import brief
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables.everything import write_tables
 from evoensemble.settings.claims import Claim
 from evoensemble.settings.presentation import Presentation
-from evoensemble.storage.files import atomic_folder
+from evoensemble.storage.files import atomic_folder, write_text
 from evoensemble.storage.job import Job
 
 
@@ -18,4 +19,6 @@ def run(job: Job) -> None:
 
 def make_tables(results: Path, settings: dict[str, Any], folder: Path) -> None:
     study = StudyResults(results, Presentation.from_content(settings["show"]))
-    write_tables(study, [Claim.from_content(claim) for claim in settings["claims"]], folder)
+    claims = [Claim.from_content(claim) for claim in settings["claims"]]
+    write_tables(study, claims, folder)
+    write_text(folder / "findings" / "brief.txt", brief(study, claims))

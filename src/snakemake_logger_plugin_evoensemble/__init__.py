@@ -1,0 +1,96 @@
+"""Snakemake's logger `evoensemble`: what will run, progress with the time left, failures, and the findings.
+
+Snakemake finds this package by its name, and imports it in every workflow. So it imports nothing of `evoensemble`.
+The workflow speaks to it through two fields of a log record: `work`, as its jobs start, and `ending`, once they stop.
+"""
+
+import logging
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
+
+from snakemake_logger_plugin_evoensemble.display import Display, open_display
+from snakemake_logger_plugin_evoensemble.failures import Failures
+from snakemake_logger_plugin_evoensemble.progress import Progress
+
+PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
+CHATTER = (
+    *("Assuming unrestricted", "Building DAG", "Using shell", "Group jobs: inactive", "Conda environments: ignored"),
+    *(
+        "Exiting because a job",
+        "RuleException:\nCalledProcessError",
+        "WorkflowError:\nAt least one job",
+        "Elapsed time",
+    ),
+)
+"""How the messages begin that say nothing, or nothing beyond a failure's own report."""
+NEWS = ("Terminating processes", "Will exit after", "Waiting at most")
+"""How those begin that are worth showing while jobs run, though they are no warnings."""
+
+
+@dataclass
+class LogHandlerSettings(LogHandlerSettingsBase):
+    full: bool = field(default=False, metadata={"help": "Show Snakemake's full log in place of the progress."})
+
+
+class LogHandler(LogHandlerBase):
+    writes_to_stream = has_filter = has_formatter = True
+    writes_to_file = needs_rulegraph = False
+
+    def __post_init__(self) -> None:
+        from snakemake.logging import ColorizingTextHandler, DefaultFilter, DefaultFormatter
+
+        asked: Any = self.common_settings
+        self.is_full = asked.dryrun or asked.verbose or asked.printshellcmds or asked.debug_dag
+        self.is_full |= getattr(self.settings, "full", False)
+        self.is_silent = any(str(topic) in ("all", "progress") for topic in asked.quiet or ())
+        self.usual = ColorizingTextHandler(asked.nocolor, sys.stdout if asked.stdout else sys.stderr)
+        self.usual.setFormatter(DefaultFormatter(asked.quiet, asked.show_failed_logs))
+        self.usual.addFilter(
+            DefaultFilter(asked.quiet, asked.debug_dag, asked.verbose, asked.dryrun, asked.printshellcmds)
+        )
+        self.display: Display | None = None
+        self.failures, self.said = Failures(), set[str]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "ending"):
+            self.close()
+            print(record.msg, file=sys.stderr if record.levelno > logging.INFO else sys.stdout, flush=True)
+        elif self.is_full:
+            self.usual.handle(record)
+        elif getattr(record, "event", None) in PREAMBLE or record.msg.startswith(CHATTER):
+            pass
+        elif self.display:
+            self._follow(self.display, record)
+        else:  # before and after the jobs, and in commands that run none
+            self.usual.handle(record)
+            if hasattr(record, "work"):
+                self.display = open_display(Progress(*record.work), self.is_silent, self.usual.nocolor)
+
+    def _follow(self, display: Display, record: Any) -> None:
+        event = getattr(record, "event", None)
+        if event == LogEvent.JOB_INFO:
+            display.progress.start(record.jobid)
+            self.failures.name(record.jobid, record.rule_name, record.wildcards)
+        elif event == LogEvent.JOB_FINISHED:
+            display.progress.finish(record.job_id)
+        elif event == LogEvent.JOB_ERROR:
+            display.progress.fail(record.jobid)
+            if not record.indent:  # a group's report has covered its jobs
+                display.say(self.failures.of_job(record))
+        elif event == LogEvent.GROUP_ERROR:
+            display.say(self.failures.of_group(record))
+        elif record.msg.startswith("Trying to restart"):
+            display.say("It will be tried again.")
+        elif (record.levelno > logging.INFO or record.msg.startswith(NEWS)) and record.msg not in self.said:
+            self.said.add(record.msg)
+            display.say(record.msg)
+
+    def close(self) -> None:
+        if self.display:
+            self.display.close()
+            self.display = None
