@@ -118,6 +118,12 @@ def test_a_figure_shows_each_method_or_says_that_it_does_not(study, make):
     assert ("majority" in shown) != ("majority" in figure.caption.partition("Left out")[2])
 
 
+def test_counts_start_at_zero(tmp_path):
+    histories = [trial("d", "control", seed, generation=1, species=1 + 9 * (seed == 0)) for seed in SEEDS]
+    study = planted(tmp_path, "accuracy", trials=histories, histories=histories)
+    assert next(learning.species(study, "d")).drawing.axes[0].get_ylim()[0] == 0
+
+
 def test_fitness_scales_share_no_axis(study):
     tops = [axes.get_ylim()[1] for axes in next(learning.training(study, "d")).drawing.axes]
     np.testing.assert_allclose(tops, [2, 20, 200, 2000], rtol=0.1)
@@ -143,7 +149,8 @@ def test_teams_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(t
         for name, gain, steps in (("best", 0, 1000), ("gate", 5 + seed / 5, 4000))
     ]
     histories = [  # the reward is the steps so far, at a different pace for each seed
-        trial("d", "control", seed, generation=step, steps=step * pace, best_reward=step * pace, mean_reward=1)
+        trial("d", "control", seed, generation=step, steps=step * pace, best_reward=step * pace)
+        | dict.fromkeys(["mean_reward", "best_fitness"], 1)
         for seed, pace in ((0, 2), (1, 3))
         for step in range(1, 3001)
     ]
@@ -154,6 +161,8 @@ def test_teams_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(t
     line = next(learning.against_steps(study, "d")).data.query("quantity == 'best_reward'")
     assert len(line) == 100 and line["steps"].max() == 6000 and (line["trials"] == 2).all()
     np.testing.assert_allclose(line["mean"], line["steps"] - 30, atol=2)
+    thinned = next(learning.training(study, "d")).data.query("quantity == 'best_reward'")
+    np.testing.assert_allclose(thinned["mean"], 2.5 * (np.arange(8, 3001, 8) - 3.5))
 
 
 def test_a_recurrent_network_is_drawn_with_its_loops_and_the_names_of_what_it_observes():

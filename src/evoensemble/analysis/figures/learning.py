@@ -89,7 +89,10 @@ def species(study: StudyResults, data: str) -> Iterator[Figure]:
         "mean_connections": "connections in a network",
     }
     caption = "A flat line of species is the species budget, where the methods' lines cover each other."
-    return _over_generations(study, data, "histories", names, "species", "Species and network sizes", caption)
+    for figure in _over_generations(study, data, "histories", names, "species", "Species and network sizes", caption):
+        for axes in figure.drawing.axes:
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+        yield figure
 
 
 def _by_stretch(runs: pd.DataFrame, column: str) -> pd.DataFrame:
