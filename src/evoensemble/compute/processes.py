@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from evoensemble.core.costs import CLOCK
 
-Piece, Result = TypeVar("Piece"), TypeVar("Result")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 
 def in_processes(work: Callable[[Piece], Result], pieces: Sequence[Piece], count: int) -> list[Result]:

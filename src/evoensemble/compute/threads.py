@@ -9,7 +9,8 @@ from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
-Piece, Result = TypeVar("Piece"), TypeVar("Result")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 
 @cache

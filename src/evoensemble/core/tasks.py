@@ -72,7 +72,7 @@ class TaskKind(ABC):
     @classmethod
     def training_figure(cls, source: Any) -> tuple[dict[str, str], str]:
         """The columns of the history to draw, each with its label, and the caption."""
-        caption = "Each heuristic has its own scale, so compare shapes and not heights. Warm-up's moves with its blend."
+        caption = "Each heuristic has its own scale, which may move during a run. So compare shapes and not heights."
         return {"best_fitness": "best fitness", "mean_fitness": "mean fitness"}, caption
 
     def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
