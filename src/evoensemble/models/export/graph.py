@@ -112,6 +112,7 @@ class Tensor:
     __truediv__, __rtruediv__ = partialmethod(apply, "Div"), partialmethod(_reflected, "Div")
     __floordiv__, __mod__ = partialmethod(apply, "Div"), partialmethod(apply, "Mod")  # for whole numbers from 0 up
     __gt__, __ge__ = partialmethod(apply, "Greater", dtype=bool), partialmethod(apply, "GreaterOrEqual", dtype=bool)
+    __lt__ = partialmethod(apply, "Less", dtype=bool)
     __and__, __or__ = partialmethod(apply, "And"), partialmethod(apply, "Or")
     __matmul__ = partialmethod(apply, "MatMul")
     equals, is_nan = partialmethod(apply, "Equal", dtype=bool), partialmethod(apply, "IsNaN", dtype=bool)

@@ -10,12 +10,15 @@ import numpy as np
 from evoensemble.members.mixed import encoding
 from evoensemble.members.mixed.encoding import Encoder, View
 from evoensemble.members.mixed.forest import FLOOR, Forest
-from evoensemble.members.mixed.kernel_ridge import KernelRidge
+from evoensemble.members.mixed.kernel_ridge import ROWS_AT_ONCE, KernelRidge, likeness
 from evoensemble.members.mixed.linear import BEND, Linear
 from evoensemble.members.mixed.members import Member, MixedMembers
 from evoensemble.members.mixed.trees import Trees
 from evoensemble.models.export.graph import ML, Tensor, beside, exporter, search_sorted
 from evoensemble.models.export.layers import network_outputs
+
+SAME_ROW = 1e-4
+"""A row this near to one that a kernel model learnt from is that row, but for its rounding to float32."""
 
 
 def _trees(trees: Trees, inputs: Tensor) -> Tensor:
@@ -54,11 +57,24 @@ def _linear(linear: Linear, inputs: Tensor) -> Tensor:
 
 
 def _kernel(ridge: KernelRidge, inputs: Tensor) -> Tensor:
-    points = inputs @ ridge.stretch
-    norms = (points * points).sum(1).reshape(1) + np.square(ridge.centres).sum(axis=1)
-    distances = (norms - 2 * (points @ ridge.centres.T)).at_least(0).sqrt()
+    """In float64, since both the squares and the large weights cancel."""
+    points, centres, weights, itself = (
+        inputs.like(part).astype(np.float64)
+        for part in (inputs @ ridge.stretch, ridge.centres.T, ridge.weights, _self_likeness(ridge))
+    )
+    squares = (points * points).sum(1).reshape(1) + (centres * centres).sum(0) - 2 * (points @ centres)
+    distances = squares.at_least(0).sqrt()
     near = (-1 * distances.at_most(20)).exp()
-    return ((1 + distances) * near if ridge.smooth else near) @ ridge.weights + ridge.offsets
+    near = (1 + distances) * near if ridge.smooth else near.replaced(distances < SAME_ROW, itself)
+    return (near @ weights).astype(np.float32) + ridge.offsets
+
+
+def _self_likeness(ridge: KernelRidge) -> np.ndarray:
+    """(centres,) as the model finds it. In float32 a training row lies up to 1e-3 from itself, and answers show it."""
+    count = len(ridge.centres)
+    blocks = np.resize(np.arange(count), (-(-count // ROWS_AT_ONCE), ROWS_AT_ONCE))
+    found = [likeness(ridge.centres[rows], ridge.centres, ridge.smooth)[range(len(rows)), rows] for rows in blocks]
+    return np.concatenate(found)[:count]
 
 
 FAMILIES: dict[str, Callable[[Any, Tensor], Tensor]] = {
