@@ -7,6 +7,7 @@ import numpy as np
 
 from evoensemble.core.members import NUMERIC, SUMMED, Vote
 from evoensemble.ensembling.calibrated import Calibrated
+from evoensemble.ensembling.gate import STEEPEST, Gate
 from evoensemble.ensembling.stack import Stack
 from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.models.export.graph import Tensor, exporter
@@ -57,6 +58,12 @@ def _stack(combiner: Stack, poll: Poll) -> Tensor:
     weights, intercepts = combiner.stack[:, :-1].T, combiner.stack[:, -1]
     inputs = poll.cast(combiner.ballots)[0].reshape(len(weights)).astype(np.float64)
     return _counted(inputs @ weights + intercepts, "total" if poll.vote in NUMERIC else "sum")
+
+
+def gate_weights(gate: Gate, inputs: Tensor) -> Tensor:
+    """(rows, members), which sum to 1."""
+    weights = (inputs @ gate.slopes.T).clip(-STEEPEST, STEEPEST).exp() * gate.weights
+    return weights / weights.sum(1).reshape(1)
 
 
 COMBINERS: dict[str, Callable[[Any, Poll], Tensor]] = {"vote": _vote, "calibrated": _calibrated, "stack": _stack}

@@ -56,7 +56,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def neat(members: NeatMembers, features: Tensor, precision: Any = np.float32) -> Tensor:
     """(rows, members, outputs). Activations are computed in that `precision`."""
-    if getattr(members, "recurrent", False):
+    if members.recurrent:
         raise UserError("Recurrent networks cannot be exported to ONNX. Evolve others, without `recurrent`.")
     groups = np.split(np.arange(len(members)), range(MEMBERS_AT_ONCE, len(members), MEMBERS_AT_ONCE))
     outputs = [_networks(members.take(group).wiring, features, precision) for group in groups]

@@ -1,20 +1,31 @@
 """A policy, from flat observations to actions."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
+from evoensemble.models.export.combiners import gate_weights
 from evoensemble.models.export.graph import Graph, Tensor, exporter
 from evoensemble.models.export.neat import neat
 from evoensemble.tasks.control.arena import Arena
 from evoensemble.tasks.control.policy import Policy
 
+WEIGHTS: dict[str, Callable[[Any, Tensor], Tensor]] = {
+    "vote": lambda vote, inputs: inputs.like(vote.weights[None] / vote.weights.sum()),
+    "gate": gate_weights,
+}
+"""For each combiner, (rows or 1, members) weights that sum to 1."""
+
 
 def policy_graph(policy: Policy) -> Graph:
     graph, arena = Graph(["observation"]), policy.arena
-    observations = graph.input("observation", np.float32, policy.shape[0], f"of {arena.source.gym}, flattened")
-    scaled = ((observations.astype(np.float64) - arena.centre) * (1 / arena.spread)).astype(np.float32)
-    outputs = exporter({"neat": neat}, policy.members.kind, "kind of policy")(policy.members, scaled, np.float64)
-    weights = policy.combiner.weights.astype(np.float64)
-    means = (outputs.astype(np.float64) * (weights / weights.sum())[:, None]).sum_in_order(1)
+    whole = graph.input("observation", np.float32, arena.width, f"the observation of {arena.source.gym}, flattened")
+    seen = whole.take(arena.observed).astype(np.float64)
+    inputs = ((seen - arena.centre) * (1 / arena.spread)).astype(np.float32)
+    outputs = exporter({"neat": neat}, policy.members.kind, "kind of member")(policy.members, inputs, np.float64)
+    weights = exporter(WEIGHTS, policy.combiner.kind, "combiner")(policy.combiner, inputs.astype(np.float64))
+    means = (outputs.astype(np.float64) * weights.reshape(len(policy.members), 1)).sum_in_order(1)
     graph.output("action", _actions(arena, means), *(() if arena.bounds is None else arena.bounds.shape[1:]))
     return graph
 
