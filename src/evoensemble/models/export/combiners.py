@@ -1,15 +1,18 @@
 """From members' outputs (rows, members, outputs) to one answer, as each combiner's `votes` does it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoensemble.core.members import NUMERIC, SUMMED, Vote
+from evoensemble.ensembling.by_row import ByRow
 from evoensemble.ensembling.calibrated import Calibrated
 from evoensemble.ensembling.gate import STEEPEST, Gate
+from evoensemble.ensembling.neighbours import SPARE, Knora
 from evoensemble.ensembling.stack import Stack
-from evoensemble.ensembling.voting import Ballots, Combiner
+from evoensemble.ensembling.voting import Ballots, Combiner, is_hard
 from evoensemble.models.export.graph import Tensor, exporter
 
 
@@ -21,9 +24,10 @@ class Poll(NamedTuple):
     """Each member's number of outputs."""
     vote: Vote
     features: Tensor
+    """The encoded rows."""
 
     def cast(self, ballots: Ballots) -> tuple[Tensor, Vote]:
-        if ballots == "hard" or (ballots == "auto" and self.vote == "share"):
+        if is_hard(self.vote, ballots):
             return self.outputs.argmax().look_up(np.eye(self.width), np.float32), "share"
         if ballots == "probabilities" and self.vote in ("sum", "mean"):
             return self.outputs.softmax(), "share"
@@ -60,10 +64,34 @@ def _stack(combiner: Stack, poll: Poll) -> Tensor:
     return _counted(inputs @ weights + intercepts, "total" if poll.vote in NUMERIC else "sum")
 
 
-def gate_weights(gate: Gate, inputs: Tensor) -> Tensor:
-    """(rows, members), which sum to 1."""
-    weights = (inputs @ gate.slopes.T).clip(-STEEPEST, STEEPEST).exp() * gate.weights
-    return weights / weights.sum(1).reshape(1)
+def gate_shares(gate: Gate, features: Tensor) -> Tensor:
+    """(rows, members), in any scale."""
+    return (features.astype(np.float64) @ gate.slopes.T).clip(-STEEPEST, STEEPEST).exp() * gate.weights
 
 
-COMBINERS: dict[str, Callable[[Any, Poll], Tensor]] = {"vote": _vote, "calibrated": _calibrated, "stack": _stack}
+def _knora_shares(knora: Knora, features: Tensor) -> Tensor:
+    """By the two steps of `nearest`, so that ties among neighbours fall alike."""
+    stored = knora.rows.astype(np.float32)
+    centre = stored.mean(axis=0)
+    centred, size = stored - centre, min(knora.neighbours + SPARE, len(stored))
+    shortlist = ((centred**2).sum(axis=1) / 2 - (features - centre) @ centred.T).smallest(size)
+    shortlist = shortlist.apply("GatherElements", shortlist.smallest(size), axis=1)  # the earlier row first
+    offsets = (features.reshape(1, stored.shape[1]) - shortlist.look_up(stored)).astype(np.float64)
+    places = (offsets * offsets).sum(2).smallest(min(knora.neighbours, size))
+    counts = shortlist.apply("GatherElements", places, axis=1).look_up(knora.hits, np.float32).sum_in_order(1)
+    return counts.replaced(counts.sum(1).reshape(1).equals(0), knora.weights > 0)
+
+
+def _by_row(shares_of: Callable[[Any, Tensor], Tensor], combiner: ByRow, poll: Poll) -> Tensor:
+    (ballots, vote), total = poll.cast(combiner.ballots), combiner.weights.sum()
+    shares = shares_of(combiner, poll.features).astype(np.float32).reshape(len(combiner.weights), 1)
+    return _counted((ballots * shares).sum_in_order(1) * (total / shares.sum(1)), vote, total)
+
+
+COMBINERS: dict[str, Callable[[Any, Poll], Tensor]] = {
+    "vote": _vote,
+    "calibrated": _calibrated,
+    "stack": _stack,
+    "gate": partial(_by_row, gate_shares),
+    "knora": partial(_by_row, _knora_shares),
+}

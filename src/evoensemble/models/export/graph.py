@@ -149,6 +149,10 @@ class Tensor:
         """Rounded as a loop rounds it."""
         return self.apply("CumSum", self._whole(axis)).take(-1, axis)
 
+    def smallest(self, count: int) -> "Tensor":
+        """The places of each row's smallest values, in order, and of equals the first."""
+        return self.apply("TopK", self._whole([count]), dtype=np.int64, results=2, result=1, largest=0)
+
     def _whole(self, numbers: Any) -> "Tensor":
         return numbers if isinstance(numbers, Tensor) else self.graph.constant(numbers, np.int64)
 

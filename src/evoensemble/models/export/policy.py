@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.models.export.combiners import gate_weights
+from evoensemble.models.export.combiners import gate_shares
 from evoensemble.models.export.graph import Graph, Tensor, exporter
 from evoensemble.models.export.neat import neat
 from evoensemble.tasks.control.arena import Arena
 from evoensemble.tasks.control.policy import Policy
 
-WEIGHTS: dict[str, Callable[[Any, Tensor], Tensor]] = {
-    "vote": lambda vote, inputs: inputs.like(vote.weights[None] / vote.weights.sum()),
-    "gate": gate_weights,
+SHARES: dict[str, Callable[[Any, Tensor], Tensor]] = {
+    "vote": lambda vote, inputs: inputs.graph.constant(vote.weights[None], np.float64),
+    "gate": gate_shares,
 }
-"""For each combiner, (rows or 1, members) weights that sum to 1."""
+"""For each combiner, (rows or 1, members) weights, in any scale."""
 
 
 def policy_graph(policy: Policy) -> Graph:
@@ -24,8 +24,9 @@ def policy_graph(policy: Policy) -> Graph:
     seen = whole.take(arena.observed).astype(np.float64)
     inputs = ((seen - arena.centre) * (1 / arena.spread)).astype(np.float32)
     outputs = exporter({"neat": neat}, policy.members.kind, "kind of member")(policy.members, inputs, np.float64)
-    weights = exporter(WEIGHTS, policy.combiner.kind, "combiner")(policy.combiner, inputs.astype(np.float64))
-    means = (outputs.astype(np.float64) * weights.reshape(len(policy.members), 1)).sum_in_order(1)
+    shares = exporter(SHARES, policy.combiner.kind, "combiner")(policy.combiner, inputs)
+    weights = (shares / shares.sum(1).reshape(1)).reshape(len(policy.members), 1)
+    means = (outputs.astype(np.float64) * weights).sum_in_order(1)
     graph.output("action", _actions(arena, means), *(() if arena.bounds is None else arena.bounds.shape[1:]))
     return graph
 

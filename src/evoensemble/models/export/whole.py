@@ -40,8 +40,9 @@ def graph_of(model: object) -> Graph:
 def _combined(model: Model | RegressionModel) -> Tensor:
     members, preprocessing = model.members, model.preprocessing
     columns = Columns(Graph([column.name for column in preprocessing.schema.used]), preprocessing)
-    features = columns.unencoded() if reads_columns(members) else columns.encoded()
-    outputs = exporter(MEMBERS, members.kind, "kind of member")(members, features)
+    features = columns.encoded()
+    inputs = columns.unencoded() if reads_columns(members) else features
+    outputs = exporter(MEMBERS, members.kind, "kind of member")(members, inputs)
     return combined(model.combiner, Poll(outputs, model.shape[1], members.vote, features))
 
 
