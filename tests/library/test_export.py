@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from gymnasium.envs.classic_control import AcrobotEnv
 from gymnasium.spaces import Box, Discrete
 from PIL import Image
 from typer.testing import CliRunner
@@ -21,6 +22,7 @@ from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading
 from evoensemble.ensembling.calibrated import Calibrated
 from evoensemble.ensembling.gate import Gate
+from evoensemble.ensembling.neighbours import Knora
 from evoensemble.ensembling.stack import Stack
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.mixed import forest
@@ -52,7 +54,7 @@ def table(count, seed):
             "seller": [f"p{number}" for number in rng.integers(60, size=count)],
         }
     )
-    amounts = np.exp(frame["size"] + frame["city"].str.len() / 5 + moments.weekday / 5 + rng.normal(0, 0.3, count))
+    amounts = np.exp(frame["size"] + frame["city"].str.len() / 5 + moments.day_of_week / 5 + rng.normal(0, 0.3, count))
     return frame.mask(rng.random(frame.shape) < 0.05), amounts
 
 
@@ -123,9 +125,11 @@ def test_each_preset_gives_the_same_answers(preset, y, check):
 
 
 @pytest.mark.parametrize("y", [GRADES, GRADES == "low", AMOUNTS], ids=["three", "two", "numbers"])
-def test_each_family_gives_the_same_answers(y, check):
-    model = fitted("accurate", y, population=8, generations=1, ensembling="uniform")
-    assert set(model.members.families) == set(FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_gives_the_same_answers(family, y, check):
+    settings = {"families": [family]}
+    model = fitted("accurate", y, population=2, generations=1, ensembling="uniform", settings=settings)
+    assert family in model.members.families
     check(model)
 
 
@@ -156,18 +160,35 @@ def test_each_activation(activation, small, check):
 @pytest.mark.parametrize("ballots", ["auto", "hard", "probabilities"])
 def test_each_combiner(ballots, small, check):
     rng, members = np.random.default_rng(0), mutated(20, rows=make_rows(features=small.shape[0]))
-    weights = rng.integers(3, size=20) / 10
+    weights, stored = rng.integers(3, size=20) / 10, rng.integers(2, size=(30, small.shape[0])).astype(np.float32)
     for combiner in (
         Combiner(weights, ballots),
         Calibrated(weights, ballots, factor=0.7, offsets=rng.normal(size=3)),
         Stack(weights, ballots, stack=rng.normal(0, 0.2, (3, 61))),
+        Gate(weights, ballots, slopes=rng.normal(size=(20, small.shape[0]))),
+        Knora(weights, ballots, rows=stored, hits=(rng.random((30, 20)) < 0.05) & (weights > 0), neighbours=3),
     ):
         check(replace(small, members=members, combiner=combiner), TRAINING[:60])
 
 
+@pytest.mark.parametrize(("ensembling", "y"), [("knora", GRADES), ("gate", AMOUNTS)], ids=["knora", "gate"])
+def test_a_combiner_reads_the_encoded_rows_while_its_members_read_the_columns(ensembling, y, check):
+    model = fitted("accurate", y, population=3, generations=1, ensembling=ensembling)
+    assert model.combiner.kind == ensembling
+    check(model)
+
+
+def test_the_label_follows_the_threshold(exported):
+    model = fitted("classic", GRADES == "low", TRAINING[["size"]], population=4)
+    chances = model.predict_proba(ROWS)[:, 1]
+    object.__setattr__(model, "threshold", chances.mean())
+    labels = exported(model, ROWS)["label"].tolist()
+    assert labels == (chances >= chances.mean()).tolist() != (chances > 0.5).tolist()
+
+
 def test_nothing_in_the_catalogue_is_forgotten():
     assert set(whole.MEMBERS) == set(MEMBERS) - {"predictions"}
-    assert set(mixed.FAMILIES) == set(FAMILIES) and set(combiners.COMBINERS) == set(COMBINERS) - {"gate"}
+    assert set(mixed.FAMILIES) == set(FAMILIES) and set(combiners.COMBINERS) == set(COMBINERS)
 
 
 def read_both_ways(training, rows, tmp_path, **reading):
@@ -264,6 +285,10 @@ def test_the_commands(samples, tmp_path, monkeypatch):
     assert "exists already" in command("export", "v3/mixed.npz", "model.onnx")
     assert "only a policy" in command("play", "v3/mixed.npz", "walk.gif")
     assert "ends in .gif" in command("play", "v1/policy.npz", "walk.mp4")
+    monkeypatch.setattr(AcrobotEnv, "SCREEN_DIM", 40)
     assert "reward" in command("play", "v1/policy.npz", "walk.gif")
     with Image.open("walk.gif") as animation:
         assert animation.n_frames > 1
+    monkeypatch.setattr(AcrobotEnv, "render", lambda _: 1 / 0)
+    with pytest.warns(match="failed to draw"):
+        assert "no pictures" in command("play", "v1/policy.npz", "other.gif")

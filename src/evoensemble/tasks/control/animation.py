@@ -1,7 +1,9 @@
 """A GIF of a policy at play, made without a display."""
 
 import os
+import warnings
 
+import gymnasium
 from PIL import Image
 
 from evoensemble.storage.files import PathLike, atomic
@@ -26,7 +28,8 @@ def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
             total += float(reward)
             if step % stride == 0 or terminated:
-                frame = Image.fromarray(env.render())  # type: ignore[arg-type]
+                if (frame := _picture(env, policy.arena.source.gym)) is None:
+                    return None
                 frame = frame.resize((WIDTH, WIDTH * frame.height // frame.width), Image.Resampling.BOX)
                 frames.append(frame.quantize(COLOURS, Image.Quantize.FASTOCTREE))
             if terminated or truncated:
@@ -37,3 +40,15 @@ def animate(policy: Policy, seed: int, path: PathLike) -> float | None:
     with atomic(path) as partial:
         frames[0].save(partial, save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)
     return total
+
+
+def _picture(env: gymnasium.Env, name: str) -> Image.Image | None:
+    """A study goes on without its animation, so a failure to draw is only a warning."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Image.fromarray(env.render())  # type: ignore[arg-type]
+    except Exception as error:
+        remedy = " Without a display, set MUJOCO_GL to egl or osmesa, and install that library."
+        is_mujoco = "mujoco" in type(env.unwrapped).__module__
+        warnings.warn(f"{name} failed to draw: {error}.{remedy * is_mujoco}", stacklevel=3)
+        return None
