@@ -52,13 +52,14 @@ def commands(page):
     return "".join(re.findall(r"```bash\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
 
 
-def test_the_tutorial_goes_from_a_spreadsheet_to_predictions_and_a_study(shell, tmp_path):
-    shell(commands("tutorial.md"), tmp_path)
-    predictions, truth = (
-        pd.read_csv(tmp_path / "predictions.csv"),
-        pd.read_excel(tmp_path / "wines.xlsx", engine="calamine"),
-    )
-    assert (predictions["prediction"] == truth["grower"]).mean() > 0.9
+def test_the_tutorial_goes_from_a_spreadsheet_to_a_shipped_model_and_a_study(shell, tmp_path):
+    said = shell(commands("tutorial.md"), tmp_path)
+    predictions, shipped = (pd.read_csv(tmp_path / name) for name in ("predictions.csv", "shipped.csv"))
+    accuracy = (predictions["prediction"] == shipped["grower"]).mean()
+    assert accuracy > 0.9 and re.search(rf"on 45 rows\n.*\n +accuracy +{accuracy:.3f}", said)
+    assert shipped["prediction"].equals(predictions["prediction"])
+    assert "LightGBM" in said and "LightGBM" in (tmp_path / "wines.html").read_text()
+    assert "proline" in pd.read_csv(tmp_path / "importances.csv")["column"].head(4).tolist()
     assert len(pd.read_csv(tmp_path / "lab/results/wines/summary.csv")) > 3
 
 

@@ -1,13 +1,14 @@
 """The commands and their arguments. Each imports its work only when it runs, which keeps --help quick."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
+from evoensemble.cli import judging_commands, shipping_commands, study_commands
 from evoensemble.cli import options as o
-from evoensemble.cli import shipping_commands, study_commands
 from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Split, TableSource
 
@@ -18,6 +19,23 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"evoensemble {version('evoensemble')}")
+        raise Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -35,12 +53,18 @@ def fit(
     metric: Annotated[
         str | None, Option(help="Such as accuracy, roc_auc or log_loss; or rmse, mae or r2. By default the first.")
     ] = None,
+    weight: o.Weight = None,
+    threshold: Annotated[
+        str | None,
+        Option(help="Of two classes, predict the second from this probability up. `tuned` is the best for --metric."),
+    ] = None,
+    report: o.Report = None,
     fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
     ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
     setting: Annotated[
         list[str] | None, Option("--set", help="A setting of evolution, as generations=8. Repeatable.")
     ] = None,
-    score: Annotated[bool, Option(help="First score the recipe on a held-out fifth, which doubles the time.")] = True,
+    score: Annotated[bool, Option(help="Print a scorecard, beside the baselines.")] = True,
     threads: Annotated[int, Option(min=1, help="The model does not depend on it.")] = 1,
     group: o.Group = None,
     time: o.Time = None,
@@ -55,23 +79,31 @@ def fit(
     date_format: o.DateFormat = None,
     types: o.Types = None,
 ) -> None:
-    """Score a recipe on held-out rows beside the baselines, then fit it on all rows and save the model."""
-    source = TableSource(path=str(table), target=target, task=task, **vars(o.reading_of(locals())))
-    o.check_output(output, force, table)
-    from evoensemble.cli.fit import fit_table
-    from evoensemble.settings.recipes import single_recipe
+    """Fit a model on all rows and save it, then print its scorecard beside the baselines."""
+    source = TableSource(path=str(table), target=target, task=task, weight=weight, **vars(o.reading_of(locals())))
+    o.check_outputs(output, report, force, table)
+    if report and not score:
+        raise UserError("--report shows the scorecard, which --no-score leaves out. Keep one of them.")
+    from evoensemble.cli.progress import status
 
-    settings = {"effort": effort} | o.pairs(setting, "--set")
-    plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
-    fit_table(source, _split(group, time), plan, metric, seed, threads, score, output, max_minutes)
+    with status("Reading") as shown:
+        from evoensemble.cli.fit import Fitting, fit_table
+        from evoensemble.settings.recipes import single_recipe
+
+        settings = {"effort": effort} | o.pairs(setting, "--set")
+        plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
+        how = Fitting(plan, metric, _number_or_word(threshold), seed, threads, max_minutes, score)
+        said = fit_table(source, _split(group, time), how, output, report, shown)
+    print(said)
 
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)],
+    model: o.Model,
     table: o.Table,
     output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    threshold: o.Threshold = None,
     interval: Annotated[
         float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
     ] = None,
@@ -94,7 +126,7 @@ def predict(
         o.check_output(output, force, model, table)
     from evoensemble.cli.predict import predict_table
 
-    predict_table(model, table, reading, output, probabilities, keep or [], interval)
+    predict_table(model, table, reading, output, probabilities, keep or [], interval, threshold)
 
 
 @app.command()
@@ -125,8 +157,15 @@ def inspect(
         inspect_table(table, reading, target, _split(group, time), task)
 
 
+app.add_typer(judging_commands.app)
 app.add_typer(shipping_commands.app)
 app.add_typer(study_commands.app)
+
+
+def _number_or_word(text: str | None) -> float | str | None:
+    with suppress(ValueError):
+        return None if text is None else float(text)
+    return text
 
 
 def _split(group: str | None, time: str | None) -> Split:

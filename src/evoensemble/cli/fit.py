@@ -5,79 +5,87 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from evoensemble.cli.main import with_options
+from evoensemble.cli.progress import Status
 from evoensemble.core.catalogue import TASKS
-from evoensemble.core.metrics import direction, metric_named
+from evoensemble.core.errors import UserError
 from evoensemble.core.plugins import find
-from evoensemble.core.tasks import task_kind_of
-from evoensemble.data.dataset import Dataset, read_dataset
+from evoensemble.data.dataset import read_dataset
 from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import as_rows, prepare
-from evoensemble.ensembling.scoring import score_probabilities
-from evoensemble.ensembling.testing import TableTest
-from evoensemble.members.agents.fitting import Agent, fit_and_predict
-from evoensemble.models.training import progress_bar, train
+from evoensemble.data.splits import as_rows
+from evoensemble.models.judging.explanation import explain
+from evoensemble.models.judging.labelled import Labelled
+from evoensemble.models.judging.tuning import check_request
+from evoensemble.models.judging.unseen import Unseen
+from evoensemble.models.thresholds import TUNED
+from evoensemble.models.training import Trained, train
 from evoensemble.settings.recipes import Recipe
 
-BEFORE_FINISHING = 0.9
-"""The share of `--max-minutes` after which no new work starts."""
-SPELT_OUT = {"majority": "majority class"}
+BEFORE_FINISHING, BEFORE_SCORING = 0.9, 0.7
+"""The shares of `--max-minutes` after which no new work starts: at all, and on a model that is still to be scored."""
+ON_TRAINING_ROWS = (
+    "The model learnt from these rows, so a column that only helps it to recall them counts too. Explaining it "
+    "on new rows shows what helps it to predict."
+)
 
 
-def fit_table(
-    source: TableSource,
-    split: Split,
-    plan: Callable[..., Recipe],
-    metric: str | None,
-    seed: int,
-    threads: int,
-    score: bool,
-    output: Path,
-    max_minutes: float | None = None,
-) -> None:
-    """`plan` gives the recipe, for the `task` and `metric` that only the table can settle."""
-    deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes * BEFORE_FINISHING
+@dataclass(frozen=True)
+class Fitting:
+    plan: Callable[..., Recipe]
+    """Gives the recipe, for the `task` and `metric` that only the table can settle."""
+    metric: str | None
+    threshold: float | str | None
+    seed: int
+    threads: int
+    max_minutes: float | None
+    score: bool
+
+
+def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, report: Path | None, shown: Status) -> str:
+    """Returns what there is to print."""
+    start, seconds = time.monotonic(), math.inf if how.max_minutes is None else 60 * how.max_minutes
+    deadline, is_tuned = start + seconds * BEFORE_FINISHING, how.threshold == TUNED
     dataset = read_dataset(source, split)
     for note in filter(None, [dataset.choice, *dataset.notes]):
         print(with_options(note), file=sys.stderr)
     kind = find(TASKS[dataset.task])
-    recipe = plan(task=kind(), metric=(metric := metric or kind.usual_metric))
+    recipe = how.plan(task=kind(), metric=(metric := how.metric or kind.usual_metric))
+    check_request(how.threshold, dataset.encoding().outputs, metric)
+
+    def fit(rows: Rows, stage: str = "Fitting again, for the score", until: float = deadline) -> Trained:
+        return train(
+            recipe, rows, rows.take(slice(0)), metric, how.seed, how.threads, shown.begin(stage), deadline=until
+        )
+
     with threadpool_limits(1):
-        if score:
-            _print_scores(dataset, split, recipe, metric, seed, threads, (time.monotonic() + deadline) / 2)
         preprocessing = Preprocessing.fit(dataset.schema, dataset.values)
         rows = as_rows(dataset, preprocessing, dataset.encoding())
-        with progress_bar("Fitting on all rows") as progress:
-            trained = train(recipe, rows, rows.take(slice(0)), metric, seed, threads, progress, deadline=deadline)
-        find(kind.model).of(trained, preprocessing, dataset.target).save(output)
-    members = f"{len(trained.members)} member{'s' * (len(trained.members) != 1)}"
-    print(f"Saved {output}: {members} for {dataset.task}, fitted on all {len(dataset)} rows.")
-
-
-def _print_scores(
-    dataset: Dataset, split: Split, recipe: Recipe, metric: str, seed: int, threads: int, deadline: float
-) -> None:
-    prepared = prepare(dataset, split, seed)
-    rows, test = prepared.train, prepared.test
-    with progress_bar("Fitting for the score") as progress:
-        trained = train(recipe, rows, prepared.validation, metric, seed, threads, progress, deadline=deadline)
-    scores = {"evoensemble": TableTest(trained.members, test, metric).result(trained.combiner)[0]}
-    kind = task_kind_of(metric)
-    for baseline in kind.usual_baselines:
-        if time.monotonic() > deadline:  # the time that is left is the saved model's
-            warnings.warn("No time was left for all of the baselines.", stacklevel=1)
-            break
-        name, make = SPELT_OUT.get(baseline, baseline.replace("_", " ")), find(kind.baselines[baseline])
-        with warnings.catch_warnings(action="ignore"):
-            chances = fit_and_predict(name, Agent(make()), rows, test.features, seed)[1]
-        scores[name] = score_probabilities(chances, test.labels, metric)
-    print(f"Held-out {metric} on {len(test)} rows. It is one split, so small differences are noise:")
-    values = {name: direction(metric, test.target.spread) * score for name, score in scores.items()}
-    form = metric_named(metric).number_format(min(values.values()))
-    for name, value in values.items():
-        print(f"  {name:<20} {value:{form}}")
+        trained = fit(rows, "Fitting", start + seconds * BEFORE_SCORING if how.score or is_tuned else deadline)
+        model = find(kind.model).of(trained, preprocessing, dataset.target)
+        unseen = Unseen.of(trained, rows, how.seed, fit) if is_tuned else None
+        if how.threshold is not None:
+            model.threshold = unseen.best_threshold() if unseen else how.threshold
+        model.save(output)
+        members = f"{len(trained.members)} member{'s' * (len(trained.members) != 1)}"
+        saved = f"Saved {output}: {members} for {dataset.task}, fitted on all {len(dataset)} rows."
+        saved += f" The class {rule}." if (rule := model.facts().get("threshold")) else ""
+        if not how.score:
+            return saved
+        try:
+            shown.begin("Scoring")
+            unseen = unseen or Unseen.of(trained, rows, how.seed, fit, deadline)
+            text = str(card := unseen.scorecard(dataset.target, how.threshold, deadline, shown.begin("Baselines")))
+        except UserError as error:
+            warnings.warn(f"The model is saved, but it has no scorecard or report. {error}", stacklevel=1)
+            return saved
+        if report:
+            known, progress = Labelled(dataset.values, rows.labels, rows.weights), shown.begin("Shuffling columns")
+            card.to_html(report, explain(model, known, None, how.seed, progress, ON_TRAINING_ROWS))
+    return f"{text}\n\n{saved}" + f" The report is {report}." * bool(report)

@@ -14,6 +14,13 @@ from evoensemble.data.sources import Reading, TaskName
 
 PANEL = "If the table is misunderstood"
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
+Model = Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)]
+Answers = Annotated[str | None, Option(help="The column of true answers. By default, the one that the model predicts.")]
+Weight = Annotated[str | None, Option(help="A column that says how much each row counts. 0 leaves a row out.")]
+Threshold = Annotated[
+    float | None, Option(help="Of two classes, predict the second from this probability up. By default, the model's.")
+]
+Report = Annotated[Path | None, Option(help="An HTML file to write: one offline page, with curves and importances.")]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
 Group = Annotated[str | None, Option(help="A column, such as the patient, whose rows stay on one side of a split.")]
 Time = Annotated[str | None, Option(help="A column of dates or numbers. Held-out rows are then the latest.")]
@@ -54,14 +61,22 @@ def reading_of(arguments: dict[str, Any]) -> Reading:
     return reading or Reading()
 
 
-def check_output(path: Path, force: bool, *inputs: Path) -> None:
+def check_outputs(output: Path | None, report: Path | None, force: bool, *inputs: Path) -> None:
+    if output and report and output.resolve() == report.resolve():
+        raise UserError(f"--output and --report are both {report}. Choose another --report.")
+    for option, path in {"--output": output, "--report": report}.items():
+        if path:
+            check_output(path, force, *inputs, option=option)
+
+
+def check_output(path: Path, force: bool, *inputs: Path, option: str = "--output") -> None:
     """Refuse now what could not be saved after the work. Only a real write tells: permissions do not."""
     try:
         if path.is_dir() or any(path.exists() and file.exists() and path.samefile(file) for file in inputs):
-            raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another --output.")
+            raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another {option}.")
         if path.exists() and not force:
-            raise UserError(f"{path} exists already. Choose another --output, or add --force to replace it.")
+            raise UserError(f"{path} exists already. Choose another {option}, or add --force to replace it.")
         with NamedTemporaryFile(dir=next(filter(lexists, path.absolute().parents)), buffering=0) as probe:
             probe.write(b"0")
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --output.") from None
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another {option}.") from None

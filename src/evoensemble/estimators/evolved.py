@@ -1,9 +1,9 @@
 """Evolved networks as a scikit-learn classifier and regressor."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partialmethod
+from functools import cache, partial, partialmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,10 +23,17 @@ from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers, Target
 from evoensemble.estimators.encoding import parsed
+from evoensemble.estimators.importances import Importances
 from evoensemble.estimators.inputs import checked_numbers, checked_rows, encoded_labels, seed_of
 from evoensemble.estimators.row_weights import counted
 from evoensemble.models.classifier import Model
+from evoensemble.models.judging.explanation import Explanation, column_importances
+from evoensemble.models.judging.labelled import Labelled
+from evoensemble.models.judging.scorecard import Scorecard
+from evoensemble.models.judging.tuning import check_request
+from evoensemble.models.judging.unseen import Unseen
 from evoensemble.models.regressor import RegressionModel
+from evoensemble.models.thresholds import TUNED
 from evoensemble.models.training import Trained, progress_bar, train
 from evoensemble.settings.recipes import Recipe, single_recipe
 from evoensemble.storage.files import PathLike
@@ -35,7 +42,7 @@ from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
 
 
-class EvolvedEnsemble(BaseEstimator, ABC):
+class EvolvedEnsemble(Importances, BaseEstimator):
     """Evolves a population of members, and keeps the ensemble of them that an algorithm chooses.
 
     `X` may be an array, or a data frame with text, dates and gaps. Whatever is left at None is the preset's.
@@ -48,6 +55,8 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
     metric : what the ensemble is chosen on.
     class_weight : for a classifier, a mapping from classes to factors on their rows' weights, or "balanced".
+    threshold : of two classes, the second is predicted from this probability up. "tuned" is the best for `metric`.
+    scorecard : whether `fit` makes `scorecard_`, which takes the time to fit four baselines.
     validation : the fraction of rows that is kept from evolution to choose the ensemble on.
     settings : any other settings of evolution, as in a study's config.
     start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
@@ -57,6 +66,9 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     Attributes
     ----------
     members_, weights_ : the chosen members, and their weights in the vote.
+    feature_importances_, feature_importances_std_ : each column's permutation importance, and its standard error.
+    scorecard_ : figures from rows that the members did not learn from, beside the baselines. Print it.
+    threshold_ : the one that a classifier's `predict` uses, or None for the most probable class.
     history_ : a data frame with a row for each generation.
 
     Examples
@@ -66,7 +78,8 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     """
 
     _kind: ClassVar[type[TableKind]]
-    effort = 1.0  # older pickles have none
+    effort, scorecard = 1.0, False  # older pickles have none
+    threshold: float | str | None = None  # nor has a regressor
 
     def __init__(
         self,
@@ -81,6 +94,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
         start: Any = None,
+        scorecard: bool = False,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = None,
@@ -95,6 +109,7 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         self.validation = validation
         self.settings = settings
         self.start = start
+        self.scorecard = scorecard
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -142,12 +157,31 @@ class EvolvedEnsemble(BaseEstimator, ABC):
         rows = replace(rows, columns=preprocessing.columns(values), levels=preprocessing.levels, weights=weights)
         start = self.start and self.start.members(target.outputs)
         threads = effective_n_jobs(self.n_jobs or 1)
+        check_request(self.threshold, target.outputs, self.metric)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
-            trained = train(recipe, rows.take(learning), rows.take(held), self.metric, seed, threads, progress, start)
+
+            def fit(part: Rows, validation: Rows | None = None) -> Trained:
+                validation = validation or part.take(slice(0))
+                return train(recipe, part, validation, self.metric, seed, threads, progress, start)
+
+            trained = fit(rows.take(learning), rows.take(held))
             self._model = self._finished(trained, preprocessing, str(name) if name else None)
+            self._judge(partial(Unseen.of, trained, rows.take(np.concatenate([learning, held])), seed, fit))
+        self._keep(Labelled(values, rows.labels, weights), seed)
         self.members_, self.weights_ = trained.members, trained.combiner.weights
         self.history_ = pd.DataFrame(trained.history).astype({"generation": int})
         return self
+
+    def _judge(self, find_unseen: Callable[[], Unseen]) -> None:
+        unseen = cache(find_unseen)  # it may cost a second fit
+        if self.threshold is not None:
+            self._model.threshold = unseen().best_threshold() if self.threshold == TUNED else self.threshold
+        self.__dict__.pop("scorecard_", None)
+        if self.scorecard:
+            self.scorecard_ = unseen().scorecard(self._model.target, self.threshold)
+
+    def _shuffle(self, sample: Labelled, seed: int) -> pd.DataFrame:
+        return column_importances(self._model, sample, seed)
 
     def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "members_")
@@ -162,6 +196,21 @@ class EvolvedEnsemble(BaseEstimator, ABC):
     def predict(self, X: Any) -> np.ndarray:
         rows = self._new_rows(X)
         return self._model.predict(rows)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Scorecard:
+        """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""
+        rows = self._new_rows(X)
+        return self._model.evaluate(rows, y, sample_weight, groups)
+
+    def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> Explanation:
+        """Which columns matter on these rows, and how. Print it, or take its data frames."""
+        rows = self._new_rows(X)
+        return self._model.explain(rows, y, sample_weight, random_state)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the whole model, from the raw columns to the answer, to run without this package."""
+        check_is_fitted(self, "members_")
+        self._model.to_onnx(path)
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `evoensemble.load` and `evoensemble predict`."""
@@ -185,9 +234,11 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         ensembling: str | dict[str, Any] | None = None,
         metric: str = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
+        threshold: float | str | None = None,
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
         start: Any = None,
+        scorecard: bool = False,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = None,
@@ -203,11 +254,18 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
             validation=validation,
             settings=settings,
             start=start,
+            scorecard=scorecard,
             n_jobs=n_jobs,
             verbose=verbose,
             random_state=random_state,
         )
         self.class_weight = class_weight
+        self.threshold = threshold
+
+    @property
+    def threshold_(self) -> float | None:
+        check_is_fitted(self, "members_")
+        return self._model.threshold
 
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
         self.classes_, labels = encoded_labels(self, rows, y)

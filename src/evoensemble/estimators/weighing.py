@@ -1,6 +1,6 @@
 """What EVEN's classifier and regressor share: training any estimators, and evolving their weights."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
@@ -18,13 +18,16 @@ from evoensemble.core.metrics import direction
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensembling.algorithms.even import even
 from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Ballots
+from evoensemble.ensembling.voting import Ballots, Combiner
 from evoensemble.estimators.committee import Lesson, fit_members, in_order, refit_members
 from evoensemble.estimators.encoding import Lookout
 from evoensemble.estimators.gaps import GapFiller
+from evoensemble.estimators.importances import Importances
 from evoensemble.estimators.inputs import checked_rows, seed_of
 from evoensemble.estimators.row_weights import counted
 from evoensemble.members.agents.members import Predictions
+from evoensemble.models.judging.labelled import Labelled
+from evoensemble.models.judging.shuffling import importances
 from evoensemble.models.training import progress_bar
 from evoensemble.tasks.tables.kind import TableKind
 
@@ -32,7 +35,7 @@ Fold = tuple[np.ndarray, np.ndarray]
 """The rows to learn from, and those held out."""
 
 
-class EvenEstimator(BaseEstimator, ABC):
+class EvenEstimator(Importances, BaseEstimator):
     _kind: ClassVar[type[TableKind]]
     # Older pickles lack these.
     _filler: GapFiller | None = None
@@ -161,7 +164,19 @@ class EvenEstimator(BaseEstimator, ABC):
         )
         self.history_.insert(0, "generation", self.history_.index + 1)
         self._finish(selection, options)
+        self._keep(Labelled(pd.DataFrame(rows), labels, weights), seed)
         return self
+
+    def _shuffle(self, sample: Labelled, seed: int) -> pd.DataFrame:
+        columns, combiner = [cells for _, cells in sample.values.items()], Combiner(self.weights_, self._ballots)
+
+        def answer(lenders: np.ndarray) -> np.ndarray:
+            taken = (cells.iloc[rows].reset_index(drop=True) for cells, rows in zip(columns, lenders.T, strict=True))
+            frame = pd.concat(taken, axis=1)
+            outputs = self._outputs(self.members_, frame.to_numpy() if self._columns is None else frame)
+            return combiner.probabilities(outputs, "share" if is_classifier(self) else "average")
+
+        return importances(answer, len(columns), sample.labels, sample.weights, seed)
 
     def _prefit(self) -> dict[str, Any]:
         if unfitted := [name for name, member in self._named().items() if not self._is_fitted(member)]:

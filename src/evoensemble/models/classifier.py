@@ -1,24 +1,36 @@
 """An ensemble that predicts a class."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
+import pandas as pd
 
 from evoensemble.core.errors import UserError, listed
 from evoensemble.core.members import Members
 from evoensemble.core.records import Description
+from evoensemble.data.cells import Cells
+from evoensemble.data.labels import respelt
 from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.sources import Reading
+from evoensemble.data.targets import Classes
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.models.table import TableModel
+from evoensemble.models.thresholds import checked_threshold, decisions
 
 if TYPE_CHECKING:
     from evoensemble.models.training import Trained
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Model(TableModel):
     classes_: np.ndarray
+    threshold: float | None = field(default=None, kw_only=True)
+    """Of two classes, the second is predicted from this probability up. With None, the most probable class is."""
+    _estimator_type, _parameters = "classifier", ("threshold",)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, checked_threshold(value, len(self.classes_)) if name == "threshold" else value)
 
     @classmethod
     def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
@@ -28,30 +40,72 @@ class Model(TableModel):
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
-        return cls(members, combiner, preprocessing, np.array(description["classes"]), target=description["target"])
+        classes, threshold = np.array(description["classes"]), cast(float | None, description.get("threshold"))
+        return cls(members, combiner, preprocessing, classes, target=description["target"], threshold=threshold)
 
     def _description(self) -> Description:
-        return {"classes": self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_}
+        classes = self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_
+        return cast(Description, {"classes": classes} | ({} if self.threshold is None else self.get_params()))
 
     @property
     def output_names(self) -> list[str]:
         return [str(name) for name in self.classes_]
 
+    @property
+    def encoding(self) -> Classes:
+        return Classes(tuple(self.output_names))
+
     def facts(self) -> dict[str, str]:
-        return {"classes": listed(self.output_names)}
+        facts = {"classes": listed(self.output_names)}
+        if self.threshold is not None:
+            facts["threshold"] = f"{self.output_names[1]} is predicted from a probability of {self.threshold:.4g} up"
+        return facts
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        return decisions(outputs, self.threshold)
+
+    def positions(self, labels: pd.Series, reading: Reading, source: str) -> np.ndarray:
+        """Of each label in `classes_`, or -1 where it is missing. The class "1" may come as the number 1."""
+        names = Cells(pd.Series(self.classes_), Reading(missing=[]), source).labels().fillna("")
+        texts = respelt(Cells(labels, Reading(missing=[]), source).labels(), list(names))
+        found = labels.astype(object).map({name: place for place, name in enumerate(self.classes_.tolist())})
+        places = found.fillna(texts.map({name: place for place, name in enumerate(names)})).astype(float)
+        strangers = Cells(labels[places.isna()], reading, source)
+        if len(unknown := strangers.distinct()):
+            strangers.refuse(
+                unknown, f"is none of the model's classes, {listed(self.output_names)}. Mend or remove it."
+            )
+        return places.fillna(-1).to_numpy(np.int64)
+
+    def _positions_of(self, y: Any) -> np.ndarray:
+        return self.positions(pd.Series(np.ravel(y), name=self.target), Reading(), "y")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learns nothing, but `classes_` takes the spelling of `y`: a file's class "1" becomes the number 1."""
+        given = np.unique(np.asarray(y))
+        if sorted(places := self._positions_of(given)) == list(range(len(self.classes_))):
+            self.classes_ = given[places.argsort()]
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, as scikit-learn's classifiers give it."""
+        from sklearn.metrics import accuracy_score
+
+        predicted = self.decide(self.predict_proba(X))
+        return float(accuracy_score(self._positions_of(y), predicted, sample_weight=sample_weight))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`. A data frame's columns are matched by name."""
-        return self._combined(self._features_of(X))
+        return self.combined(self._features_of(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[self.decide(self.predict_proba(X))]
 
     def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
         if coverage is not None:
             raise UserError("--interval needs a model of a number, and this one predicts classes. Use --probabilities.")
-        chances = self._combined(features)
+        chances = self.combined(features)
         shown = zip(self.classes_, chances.T.round(6), strict=True) if probabilities else ()
-        return {"prediction": self.classes_[chances.argmax(axis=1)]} | {
+        return {"prediction": self.classes_[self.decide(chances)]} | {
             f"probability_{name}": column for name, column in shown
         }

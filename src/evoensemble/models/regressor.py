@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from evoensemble.models.training import Trained
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class RegressionModel(TableModel):
     units: Target
     calibration: Calibration
+    _estimator_type = "regressor"
 
     @classmethod
     def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
@@ -41,6 +42,10 @@ class RegressionModel(TableModel):
     def output_names(self) -> list[str]:
         return [self.target]
 
+    @property
+    def encoding(self) -> Target:
+        return self.units
+
     def facts(self) -> dict[str, str]:
         return {
             "task": "regression",
@@ -54,18 +59,24 @@ class RegressionModel(TableModel):
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
-        return self._intervals(self._features_of(X), coverage)
+        return self.intervals(self._features_of(X), coverage)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as scikit-learn's regressors give it."""
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _predictions(self, features: np.ndarray) -> np.ndarray:
-        return self.units.decode(self._combined(features)[:, 0])
+        return self.units.decode(self.combined(features)[:, 0])
 
-    def _intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
-        blocks, vote = self._outputs(features), self.members.vote
-        bounds = [self.calibration.bounds(outputs, self.combiner, vote, coverage) for outputs in blocks]
+    def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
+        blocks, vote = self._blocks(features), self.members.vote
+        bounds = [self.calibration.bounds(outputs, combiner, vote, coverage) for outputs, combiner in blocks]
         return self.units.decode(np.concatenate(bounds))
 
     def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
         if probabilities:
             raise UserError("--probabilities needs a model of classes, and this one predicts a number. Use --interval.")
-        bounds = () if coverage is None else zip(("lower", "upper"), self._intervals(features, coverage).T, strict=True)
+        bounds = () if coverage is None else zip(("lower", "upper"), self.intervals(features, coverage).T, strict=True)
         return {"prediction": self._predictions(features)} | dict(bounds)

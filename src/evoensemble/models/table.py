@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,21 +11,27 @@ import pandas as pd
 from evoensemble.core.members import Members, reads_columns
 from evoensemble.core.records import Description
 from evoensemble.data.familiarity import Tally
+from evoensemble.data.frames import numbered
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
+from evoensemble.data.targets import Target
 from evoensemble.ensembling.pool import model_content
 from evoensemble.ensembling.voting import Combiner
+from evoensemble.models.export import to_onnx
+from evoensemble.models.frozen import FrozenModel
 from evoensemble.storage.files import PathLike
 from evoensemble.storage.formats import MODEL
 
 if TYPE_CHECKING:
+    from evoensemble.models.judging.explanation import Explanation
+    from evoensemble.models.judging.scorecard import Scorecard
     from evoensemble.models.training import Trained
 
 OUTPUTS_AT_ONCE = 1 << 23
 
 
-@dataclass(frozen=True)
-class TableModel(ABC):
+@dataclass(repr=False, eq=False)
+class TableModel(FrozenModel, ABC):
     members: Members
     combiner: Combiner
     preprocessing: Preprocessing
@@ -39,6 +45,15 @@ class TableModel(ABC):
     @property
     @abstractmethod
     def output_names(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def encoding(self) -> Target:
+        """Of labels."""
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        """(rows,) encoded labels, from the `combined` outputs."""
+        return outputs[:, 0]
 
     @abstractmethod
     def facts(self) -> dict[str, str]:
@@ -58,28 +73,81 @@ class TableModel(ABC):
             self.output_names
         )
 
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.preprocessing.schema.columns)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = [column.name for column in self.preprocessing.schema.columns]
+        if names == numbered(len(names)):
+            raise AttributeError("The model was fitted on columns without names, so it has no feature_names_in_.")
+        return np.array(names, object)
+
+    def __repr__(self) -> str:
+        facts = {"target": self.target, "columns": self.n_features_in_, "members": len(self.members)}
+        shown = (f"{name}={value!r}" for name, value in (facts | self.get_params()).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
     def features(self, cells: pd.DataFrame, reading: Reading, source: str, tally: Tally | None = None) -> np.ndarray:
         """What is unfamiliar in the rows is warned of, unless a `tally` is there to collect it."""
-        values = self.preprocessing.schema.parse(cells, reading, source)
+        return self.encoded(self.preprocessing.schema.parse(cells, reading, source), tally)
+
+    def encoded(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
+        """The `features` of parsed rows: the members' inputs, and then the combiner's if it reads others."""
         encode = self.preprocessing.columns if reads_columns(self.members) else self.preprocessing.encode
         features = encode(values, counted := tally or self.preprocessing.tally())
         if not tally:
             counted.warn()
-        return features
+        return np.hstack([features, self.preprocessing.encode(values)]) if self._reads_both else features
+
+    @property
+    def _reads_both(self) -> bool:
+        return reads_columns(self.members) and self.combiner.reads_rows
+
+    def owners(self) -> np.ndarray:
+        """For each of the `features`, the position of its column among those that are used."""
+        whole, widths = self.preprocessing, []
+        for column in whole.schema.used:
+            schema = replace(whole.schema, columns=(column,))
+            alone = replace(whole, schema=schema, steps={column.name: whole.steps[column.name]})
+            widths.append((len(alone.levels), len(alone.names)))
+        as_columns, as_inputs = (np.repeat(np.arange(len(widths)), counts) for counts in zip(*widths, strict=True))
+        own = as_columns if reads_columns(self.members) else as_inputs
+        return np.concatenate([own, as_inputs]) if self._reads_both else own
 
     def _features_of(self, X: Any) -> np.ndarray:
         return self.features(self.preprocessing.schema.named(X), Reading(), "X")
 
-    def _outputs(self, features: np.ndarray) -> Iterator[np.ndarray]:
-        """The members', a block of rows at a time."""
-        step = max(1, OUTPUTS_AT_ONCE // (len(self.members) * self.shape[1]))
-        return (self.members.outputs(features[start : start + step]) for start in range(0, max(1, len(features)), step))
+    def _blocks(self, features: np.ndarray) -> Iterator[tuple[np.ndarray, Combiner]]:
+        """The members' outputs and the combiner for them, a block of rows at a time."""
+        inputs, outputs = self.shape
+        step = max(1, OUTPUTS_AT_ONCE // (len(self.members) * outputs))
+        for start in range(0, max(1, len(features)), step):
+            block = features[start : start + step]
+            own, read = (block[:, :inputs], block[:, inputs:]) if self._reads_both else (block, block)
+            yield self.members.outputs(own), self.combiner.at(read)
 
-    def _combined(self, features: np.ndarray) -> np.ndarray:
-        """(rows, outputs)"""
-        return np.concatenate(
-            [self.combiner.probabilities(block, self.members.vote) for block in self._outputs(features)]
-        )
+    def combined(self, features: np.ndarray) -> np.ndarray:
+        """(rows, outputs) probabilities, or the standardised number."""
+        vote = self.members.vote
+        return np.concatenate([combiner.probabilities(outputs, vote) for outputs, combiner in self._blocks(features)])
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Scorecard":
+        """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""
+        from evoensemble.models.judging import labelled, scorecard  # predicting starts sooner without these
+
+        return scorecard.evaluate(self, labelled.from_python(self, X, y, sample_weight, groups))
+
+    def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> "Explanation":
+        """Which columns matter on these rows, and how. Print it, or take its data frames."""
+        from evoensemble.models.judging import explanation, labelled
+
+        return explanation.explain(self, labelled.from_python(self, X, y, sample_weight), seed=random_state)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the whole model, from the raw columns to the answer, to run without this package."""
+        to_onnx(self, path)
 
     def save(self, path: PathLike) -> None:
         about: Description = {

@@ -31,6 +31,8 @@ class Trained(NamedTuple):
     rows: Rows
     """The training and validation rows, with any mapping as `class_weight` in their weights."""
     history: dict[str, list[float]]
+    unseen: Rows | None
+    """The rows of `selection`, unless the members' outputs there come from learning those very rows."""
 
     @property
     def members(self) -> Members:
@@ -64,13 +66,13 @@ def train(
     if search.is_late:
         algorithm, done = replace(algorithm, refit=False), len(evolved.history["generation"])
         warnings.warn(f"Stopped at the deadline, in generation {done}, with the best team so far.", stacklevel=2)
-    selection = algorithm.view(evolved.members, selection_rows(rows, validation, evolved.held_out), metric, seed)
+    choosing = selection_rows(rows, validation, evolved.held_out)
+    selection = algorithm.view(evolved.members, choosing, metric, seed)
     ensemble, known = algorithm.choose(selection), rows.join(validation)
     if ensemble.combiner is None:
         raise UserError(f"ensembling: {algorithm.label} averages many teams, and gives none to keep. Choose another.")
-    return Trained(
-        Team.of(algorithm, ensemble, evolved.members, known, seed, threads), selection, known, evolved.history
-    )
+    team = Team.of(algorithm, ensemble, evolved.members, known, seed, threads)
+    return Trained(team, selection, known, evolved.history, None if choosing is rows else choosing)
 
 
 @contextmanager

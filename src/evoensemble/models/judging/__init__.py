@@ -1,0 +1,1 @@
+"""Scorecards and explanations of a table's models."""
