@@ -17,6 +17,7 @@ rule aggregate:
         STUDY / "logs/aggregate.benchmark.tsv"
     conda:
         ENVIRONMENT
+    priority: 1
     resources:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
@@ -71,6 +72,8 @@ rule figures:
         STUDY / "logs/figures.benchmark.tsv"
     conda:
         ENVIRONMENT
+    priority: 1  # the longest of the last jobs
+    threads: drawing_processes
     resources:
         runtime=FIGURES.minutes,
         mem_mb=FIGURES.megabytes,

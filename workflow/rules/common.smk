@@ -125,6 +125,7 @@ class Jobs:
 PREPARE = Jobs("prepare", "study", "data")
 PROPOSE = Jobs("propose", "study", "data", "method", "round")
 EVOLVE, FIT, POOL = (Jobs(kind, "study", "data", "config", "method") for kind in ("evolve", "fit", "pool"))
+ENSEMBLE = Jobs("ensemble", "study", "data", "config", "method", "algorithm")
 BASELINES = Jobs("baseline", "study", "data", "algorithm")
 AGGREGATE, TABLES, FIGURES, EXPORT = (Jobs(kind, "study") for kind in ("aggregate", "tables", "figures", "export"))
 POOL_FILES = {"evolve": str(TRIAL.pool), "fit": str(TRIAL.agents)}
@@ -138,8 +139,9 @@ def history_file(wildcards):
     return [str(TRIAL.history)] if POOL.unit(wildcards)["maker"] == "evolve" else []
 
 
-def algorithm_settings(wildcards):
-    return POOL.unit(wildcards)["algorithms"][wildcards.algorithm]
+def drawing_processes(wildcards):
+    """Figures come last, when cores that no other study's figures take would be idle."""
+    return 1 if is_for_cluster() else max(1, min(4, SCHEDULE.max_cores // len(SCHEDULE.studies)))
 
 
 def study_results(wildcards):

@@ -6,7 +6,7 @@ rule ensemble:
     """Combine one pool with one algorithm, and score the result."""
     input:
         **ROWS,
-        settings=algorithm_settings,
+        settings=ENSEMBLE.settings,
         pool=pool_file,
     output:
         outcome=TRIAL.outcome("{algorithm}"),
@@ -19,8 +19,8 @@ rule ensemble:
     conda:
         ENVIRONMENT
     resources:
-        runtime=POOL.minutes,
-        mem_mb=POOL.megabytes,
+        runtime=ENSEMBLE.minutes,
+        mem_mb=ENSEMBLE.megabytes,
         group_share=POOL.share,
     shell:
         stage("ensemble", "pool")

@@ -5,10 +5,9 @@ from collections import Counter
 
 JOBS_OF_RULE = {
     **{"prepare": PREPARE, "propose": PROPOSE, "evolve": EVOLVE, "fit": FIT, "baseline": BASELINES},
-    **{"ensemble": POOL, "survey": POOL, "export": EXPORT, "findings": Jobs("findings")},
+    **{"ensemble": ENSEMBLE, "survey": POOL, "export": EXPORT, "findings": Jobs("findings")},
     **{"aggregate": AGGREGATE, "tables": TABLES, "partial_tables": TABLES, "figures": FIGURES},
 }
-OTHER_JOB_SECONDS = 0.05
 
 
 def forget_forced_progress():
@@ -25,14 +24,17 @@ def forget_forced_progress():
 
 def announce_work():
     """Say what will run, and give the logger each job's kind, seconds and threads."""
-    work, studies = {}, {}
+    from evoensemble.pipeline.forecast import JOB_SECONDS, forecast, rough_time, slowness
+
+    work, studies, pace = {}, {}, slowness()
     for job in workflow.dag.needrun_jobs():
         key = JOBS_OF_RULE[job.name].key(job.wildcards) if job.name in JOBS_OF_RULE else job.name
-        work[job.jobid] = key, SCHEDULE.units.get(key, {}).get("seconds", OTHER_JOB_SECONDS), job.threads
+        work[job.jobid] = key, pace * (JOB_SECONDS + SCHEDULE.units.get(key, {}).get("seconds", 0)), job.threads
         if study := job.wildcards_dict.get("study"):
             studies.setdefault(study.partition("/")[0], Counter())[job.name] += 1
     order = list(JOBS_OF_RULE)
-    lines = [f"{len(work)} jobs to run."]
+    whole = forecast(SCHEDULE, Counter(key for key, _, _ in work.values() if key in SCHEDULE.units), 1, pace)
+    lines = [f"{len(work)} jobs to run, with about {rough_time(whole.cpu_seconds)} of CPU time."]
     for study, counts in sorted(studies.items()):
         names = [name for name in dict.fromkeys([*order, *counts]) if name in counts]
         lines.append(f"  {study}: " + ", ".join(f"{counts[name]} {name}" for name in names))

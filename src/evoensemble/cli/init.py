@@ -10,9 +10,13 @@ PARTS = ("Snakefile", "config.yaml", "workflow", "profiles", "examples")
 PACKAGE = Path(__file__).parents[1]
 
 
-def copy_workflow(folder: Path, force: bool) -> None:
+def template() -> Path:
     """A wheel carries the workflow's files inside the package. In a checkout, they are at its root."""
-    source = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+    return PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+
+
+def copy_workflow(folder: Path, force: bool) -> None:
+    source = template()
     found = [file for part in PARTS for file in (source / part, *(source / part).rglob("*")) if file.is_file()]
     targets = {file: folder / file.relative_to(source) for file in found if "__pycache__" not in file.parts}
     if not force and (taken := [target for target in targets.values() if target.exists()]):

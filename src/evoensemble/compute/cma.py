@@ -1,6 +1,5 @@
 """CMA-ES from the library `cmaes`, for maximising, in batches, and with a state that a checkpoint can hold."""
 
-import cmaes
 import numpy as np
 
 from evoensemble.core.records import Content
@@ -13,6 +12,8 @@ STATE = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
 
 class Strategy:
     def __init__(self, mean: np.ndarray, step: float, population: int, correlated: bool = True) -> None:
+        import cmaes  # not at the top: it imports scipy.stats, and planning a run imports this module
+
         kind = cmaes.CMA if correlated and len(mean) <= MOST_CORRELATED else cmaes.SepCMA
         self._cma = kind(mean.astype(np.float64), step, population_size=max(4, population))
 

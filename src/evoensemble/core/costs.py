@@ -1,9 +1,9 @@
-"""What a job costs: rough estimates, for a slow core, and the clock. A retry makes up for an estimate too low."""
+"""What a job costs: estimates for a usual core, with its libraries loaded, and the clock."""
 
 import time
 from typing import NamedTuple
 
-START_SECONDS, START_MEGABYTES = 2.0, 700.0
+START_SECONDS, START_MEGABYTES = 0.03, 700.0
 
 
 class Size(NamedTuple):
@@ -15,11 +15,13 @@ class Size(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    stored: float = 0
+    """The bytes that it leaves on disk."""
 
 
-def job_cost(seconds: float, memory: float = 0) -> Cost:
+def job_cost(seconds: float, memory: float = 0, stored: float = 0) -> Cost:
     """With what starting takes. `memory` is in bytes."""
-    return Cost(START_SECONDS + seconds, START_MEGABYTES + memory / 1e6)
+    return Cost(START_SECONDS + seconds, START_MEGABYTES + memory / 1e6, stored)
 
 
 class Clock:

@@ -31,8 +31,8 @@ class Metric:
     """Whether a rare class counts for more than its rows, so that losses are weighted by class."""
     counts_hits: bool = False
     """Whether it is a weighted count of the right rows, for which there are quicker ways."""
-    seconds: float = 1e-6
-    """About what an ensembling algorithm spends on each output of a pool."""
+    seconds: float = 3e-9
+    """About what it takes for each of a team's outputs."""
 
     @property
     def has_ratios(self) -> bool:

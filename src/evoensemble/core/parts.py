@@ -22,7 +22,8 @@ class Settings(SimpleNamespace):
     """A trial's settings, flat as users write them. Each part takes its own, as a typed model."""
 
     def of(self, model: type[T]) -> T:
-        return model(**{name: value for name, value in vars(self).items() if name in names_of([model])})
+        given = vars(self)
+        return model(**{name: given[name] for name in names_of([model]) if name in given})
 
 
 def declare(**traits: Any) -> Callable[[T], T]:

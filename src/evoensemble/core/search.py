@@ -222,3 +222,13 @@ class Search(ABC):
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         """Rough estimates: of a generation's work beyond its judging, and of refitting an ensemble."""
         return 0.0, 0.0
+
+    @classmethod
+    def pool_size(cls, settings: Settings) -> int:
+        """About how many members it ends with."""
+        return settings.population
+
+    @classmethod
+    def stored_bytes(cls, settings: Settings, size: Size) -> float:
+        """An estimate for one population."""
+        return 4 * settings.population * size.features * size.outputs

@@ -99,16 +99,24 @@ class TaskKind(ABC):
     @abstractmethod
     def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation: ...
 
+    @property
+    def training_size(self) -> Size:
+        return self.size
+
     @abstractmethod
     def judging_seconds(self, settings: Settings, teams: float) -> float:
-        """A rough estimate for one member, which plays in that many `teams`, itself included."""
+        """An estimate for one member, which plays alone and in that many `teams`."""
 
-    def budget_seconds(self, settings: Settings) -> float:
-        """A rough estimate of an evolution that spends all of its budget, if it has one."""
+    def generations_in_budget(self, settings: Settings, teams: float) -> float:
         return float("inf")
 
+    def baseline_seconds(self, learning: float) -> float:
+        """An estimate, given that of its learning from rows."""
+        return learning
+
     @abstractmethod
-    def ensemble_cost(self, members: int, metric: Metric) -> Cost: ...
+    def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
+        """Of an algorithm that would like to score that many `teams`, and of testing its choice."""
 
 
 def task_kind_of(metric: str) -> type[TaskKind]:

@@ -5,7 +5,6 @@ import warnings
 from typing import Protocol
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
 from evoensemble.core.errors import UserError
 
@@ -37,6 +36,8 @@ def hold_out(rows: Labelled, amount: float, rng: np.random.Generator) -> tuple[n
         if len(held) == total:
             held = np.flatnonzero(rows.times > rows.times.min())
     elif rows.groups is not None:
+        from sklearn.model_selection import GroupShuffleSplit  # not at the top: planning a run imports this module
+
         groups = len(np.unique(rows.groups))
         splitter = GroupShuffleSplit(
             1, test_size=min(math.ceil(count / total * groups), groups - 1), random_state=state
@@ -66,6 +67,8 @@ def cut_into_folds(rows: Labelled, count: int, rng: np.random.Generator) -> list
 
 def _stratified(labels: np.ndarray, count: int, state: int) -> np.ndarray:
     """A class of one row stays behind, to be learnt from."""
+    from sklearn.model_selection import StratifiedShuffleSplit
+
     common = np.flatnonzero(np.bincount(labels)[labels] > 1)
     classes = len(np.unique(labels[common]))
     if not classes <= count <= len(common) - classes:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,20 @@ class Curve:
 
     teams: np.ndarray
 
-    @property
+    @cached_property
+    def _size_of_each(self) -> np.ndarray:
+        return self.teams.sum(axis=1)
+
+    @cached_property
     def sizes(self) -> np.ndarray:
-        return np.unique(self.teams.sum(axis=1)).astype(int)
+        return np.unique(self._size_of_each).astype(int)
 
     def of_size(self, size: int) -> np.ndarray:
-        return self.teams[self.teams.sum(axis=1) == size]
+        return self.teams[self._size_of_each == size]
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """(sizes,) means of `values` (teams,)."""
-        _, position, count = np.unique(self.teams.sum(axis=1), return_inverse=True, return_counts=True)
+        _, position, count = np.unique(self._size_of_each, return_inverse=True, return_counts=True)
         return (np.bincount(position, values) / count).round(12)
 
 
@@ -103,6 +108,6 @@ def _checked(choice: object, algorithm: Plugin, members: int) -> Choice:
         raise algorithm.fault(f"returned {name} of shape {values.shape} for a pool of {members} members")
     elif (values < 0).any() or not values.any(axis=-1).all():
         raise algorithm.fault(f"returned {name} that are negative, or all zero")
-    elif name != "weights" and (values % 1).any():
+    elif name != "weights" and values.dtype.kind == "f" and (values % 1).any():
         raise algorithm.fault(f"returned {name} with weights that are not whole numbers")
     return choice

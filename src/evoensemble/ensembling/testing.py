@@ -26,6 +26,9 @@ class Test(Protocol):
 
     def mean_score(self, teams: np.ndarray) -> float: ...
 
+    def peak(self, teams: np.ndarray) -> float:
+        """The `mean_score` of the curve's best point, which may take any short cut that leaves no case out."""
+
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray | None]:
         """The score and, for a table, the predicted labels."""
 
@@ -47,6 +50,8 @@ class TableTest:
 
     def mean_score(self, teams: np.ndarray) -> float:
         return float(self.curve(teams).mean())
+
+    peak = mean_score
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
         team = self.team(combiner)
@@ -83,7 +88,7 @@ def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float =
         if len(curve.sizes) > 1:
             scores = curve.average(test.curve(curve.teams))
             luckiest = curve.sizes[scores.argmax()]
-            best = score if luckiest == ensemble.size else test.mean_score(curve.of_size(luckiest))
+            best = score if luckiest == ensemble.size else test.peak(curve.of_size(luckiest))
             found["test_score_best_size"] = unit * max(best, score)
         found["curve"] = np.array([curve.sizes, unit * ensemble.selection_scores, unit * scores])
     elif combiner is not None:

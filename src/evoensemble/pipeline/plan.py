@@ -34,7 +34,7 @@ class Plan(Units):
         for name, study in studies.items():
             self._study(name, study)
         self.schedule.studies = list(studies)
-        self.add(["findings"], self.define(FINDINGS, "findings", {"studies": list(studies)}), Cost(2, 500))
+        self.add(["findings"], self.define(FINDINGS, "findings", {"studies": list(studies)}), Cost(0.05, 500))
 
     def _study(self, name: str, study: Study) -> None:
         pools, searched, sweeps, threads = list[ExpectedPool](), list[ExpectedPool](), {}, study.settings.threads
@@ -65,18 +65,29 @@ class Plan(Units):
         results += _results(RESULTS / name / SEARCH, searched, search_seeds)
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
-        cost, data = Cost(5 + len(results) / 50, 700 + len(results) / 10), [entry["label"] for entry in resolved]
+        cost = Cost(0.2 + len(results) / 250, 700 + len(results) / 10, 4000 * len(results))
+        data = [entry["label"] for entry in resolved]
         self.add(("aggregate", name), file, cost, seeds=study.seeds, data=data)
 
-        show, cost = study.settings.show, Cost(5 + 10 * len(resolved) + len(results) / 100, 1000 + len(results) / 10)
+        show, cost = (
+            study.settings.show,
+            Cost(len(resolved) + len(results) / 2000, 1000 + len(results) / 10, 2e5 * len(resolved)),
+        )
         shown = {"show": show, "aggregate": digest_of(file)}
         tasks = [experiment.task for experiment in study.experiments]
         code = [type(task).__module__ for task in tasks] + [module_of(METRICS[entry["metric"]]) for entry in resolved]
         self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}, code), cost)
         style = {"style": checksum(show.style) if show.style else None}
         code += [module_of(task.animation) for task in tasks if task.animation]
+        cost = Cost(7 * cost.seconds, cost.megabytes, 7 * cost.stored)
         self.add(("figures", name), self.define(name, "figures", shown | style, code), cost)
-        self.add(("export", name), self.define(name, "export", {}), Cost(2, 700), models=_models(RESULTS / name, study))
+        self.add(
+            ("export", name),
+            self.define(name, "export", {}),
+            Cost(0.1, 700),
+            jobs=0,
+            models=_models(RESULTS / name, study),
+        )
 
     def freeze(self, workflow: Path) -> None:
         versions = {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()}

@@ -15,7 +15,8 @@ from evoensemble.storage.layout import RESULTS
 
 VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""
-RESERVE, SPARE_RETRIES = 2.0, 3
+RESERVE, COLD_START, SPARE_RETRIES = 4.0, 3.0, 3
+"""A request allows for a start that takes seconds, for an estimate half too low, and for a core half as fast."""
 SUBMISSION_SECONDS, SUBMISSION_CORES = 1200, 4
 """The work that short jobs are grouped into, and the cores that they share."""
 
@@ -26,8 +27,7 @@ class Extras(TypedDict, total=False):
     inputs: list[str]
     threads: int
     maker: str
-    """Of a pool: the rule that makes it. `algorithms` gives the settings file of each that combines it."""
-    algorithms: dict[str, str]
+    """Of a pool: the rule that makes it."""
     seeds: list[int]
     data: list[str]
     models: list[str]
@@ -39,7 +39,10 @@ class Unit(Extras):
     settings: str
     seconds: float
     megabytes: float
+    stored: float
     batch: str | None
+    jobs: int
+    """How many a whole run has."""
 
 
 @dataclass
@@ -60,7 +63,7 @@ class Schedule:
 
     def minutes(self, unit: Unit, attempt: int) -> int:
         """Doubles with each attempt, until the whole submission has reached the limit."""
-        first, batch = math.ceil(RESERVE * unit["seconds"] / 60), self.group(unit)
+        first, batch = math.ceil(RESERVE * (COLD_START + unit["seconds"]) / 60), self.group(unit)
         each, depth = self._trial_minutes(batch) if batch else (0, first)
         whole = depth + (each * self.trials_per_submission(batch) if batch else 0)
         return int(min(first * 2 ** (attempt - 1), first * (self.max_minutes or math.inf) / whole))

@@ -13,7 +13,7 @@ from evoensemble.settings.recipes import Method, Recipe
 from evoensemble.settings.sweeps import Sweep, choices, grid_size, ranking_algorithm
 from evoensemble.storage.layout import RESULTS, ExpectedPool, proposal
 
-PROPOSAL = Cost(5, 700)
+PROPOSAL = Cost(0.8, 700)
 SMALLEST_ROUND = 3
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from evoensemble.core.catalogue import METRICS
-from evoensemble.core.costs import Cost, job_cost
 from evoensemble.core.entries import Named
 from evoensemble.core.metrics import metric_named
-from evoensemble.core.parts import Settings
 from evoensemble.core.plugins import find
 from evoensemble.ensembling.combining import Algorithm
+from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import is_local, module_of
+from evoensemble.pipeline.estimates import PoolCosts
 from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.settings.recipes import Method, Recipe
 from evoensemble.settings.studies import Experiment
@@ -25,7 +25,6 @@ class Trials:
     def __init__(self, units: Units, study: str, experiment: Experiment, seeds: list[int], threads: int) -> None:
         self.units, self.study, self.experiment, self.seeds, self.threads = units, study, experiment, seeds, threads
         self.data, self.task, self.metric = experiment.label, experiment.task, experiment.metric
-        self.cells = self.task.size.rows * self.task.size.features
         self.chain: list[str] = []
 
     def _define(self, stage: str, name: str, settings: dict[str, Any], paths: Iterable[str] = ()) -> str:
@@ -37,8 +36,8 @@ class Trials:
     def prepare(self, data_dir: str | None, set_aside: str | None) -> None:
         settings, modules, downloads = self.task.preparation(data_dir, set_aside)
         file = self._define("prepare", "", settings, (f"{module}:" for module in modules))
-        batch, cost = f"{self.study}/{self.data}/prepare", job_cost(3 + 3e-6 * self.cells, 150 * self.cells)
-        self.units.add(("prepare", self.study, self.data), file, cost, batch, inputs=list(downloads))
+        batch, cost = f"{self.study}/{self.data}/prepare", estimates.preparing(self.task)
+        self.units.add(("prepare", self.study, self.data), file, cost, batch, len(self.seeds), inputs=list(downloads))
         self.units.size_batch(batch, [cost])
         self.chain = [digest_of(file)]
 
@@ -59,38 +58,25 @@ class Trials:
         proposal: tuple[Path, str] | None = None,
     ) -> ExpectedPool:
         """A `proposal` is the file that overrides the settings in `file`, and its digest."""
-        cost, each = self._evolution_costs(recipe.settings, method)
+        costs = estimates.evolving(self.task, recipe.settings, method)
         inputs, chain = ([str(proposal[0])], [proposal[1]]) if proposal else ([], [])
         key = "evolve", self.study, self.data, config, method.label
-        self.units.add(key, file, cost, batch, inputs=inputs, threads=self.threads)
-        return self._pool(key, [*chain, digest_of(file)], method.algorithms, batch, cost, each)
-
-    def _evolution_costs(self, settings: Settings, method: Method) -> tuple[Cost, Cost]:
-        """Of the evolution, and of each algorithm on its pool."""
-        (rows, features, outputs), genomes = self.task.size, settings.population
-        teams = 1 + (settings.teams_per_genome if isinstance(settings.teams_per_genome, int) else 100) / 10
-        breeding, refit = find(method.search).seconds(settings, self.task.size)
-        generation = breeding + genomes * (self.task.judging_seconds(settings, teams) + 5e-5)
-        memory = 12 * self.cells + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
-        each = self.task.ensemble_cost(genomes, metric_named(self.metric))
-        whole = find(method.search).generations(settings) * generation
-        cost = job_cost(min(whole, self.task.budget_seconds(settings)), memory)
-        return cost, each._replace(seconds=each.seconds + refit)
-
-    def _fitting_cost(self, agents: int = 10) -> Cost:
-        return job_cost(3 + 3e-6 * agents * self.cells, 100 * self.cells)
+        self.units.add(key, file, costs.making, batch, len(self.seeds), inputs=inputs, threads=self.threads)
+        return self._pool(key, [*chain, digest_of(file)], method.algorithms, batch, costs)
 
     def agents(self, agents: Named) -> ExpectedPool:
-        members, key = agents.options.get("members", 10), ("fit", self.study, self.data, "default", agents.label)
+        key, costs = ("fit", self.study, self.data, "default", agents.label), estimates.learning(self.task, agents)
         file, batch = self._fitting_settings("fit", agents, {}), f"{self.study}/{self.data}/{agents.label}"
-        cost, each = self._fitting_cost(members), self.task.ensemble_cost(members, metric_named(self.metric))
-        self.units.add(key, file, cost, batch, threads=max(2, self.threads))
-        return self._pool(key, [digest_of(file)], self.experiment.agent_algorithms, batch, cost, each)
+        self.units.add(key, file, costs.making, batch, len(self.seeds), threads=max(2, self.threads))
+        return self._pool(key, [digest_of(file)], self.experiment.agent_algorithms, batch, costs)
 
     def baseline(self, baseline: Named) -> ExpectedPool:
         file = self._fitting_settings("baseline", baseline, {"metric": self.metric} | self.task.testing)
-        batch, cost = f"{self.study}/{self.data}/{BASELINE}", self._fitting_cost()
-        self.units.add(("baseline", self.study, self.data, baseline.label), file, cost, batch)
+        batch, cost = (
+            f"{self.study}/{self.data}/{BASELINE}",
+            estimates.learning(self.task, baseline).making._replace(stored=0),
+        )
+        self.units.add(("baseline", self.study, self.data, baseline.label), file, cost, batch, len(self.seeds))
         self.units.size_batch(batch, [cost])
         return ExpectedPool(self.data, "default", BASELINE, self.chain, None, {baseline.label: digest_of(file)})
 
@@ -105,16 +91,18 @@ class Trials:
         return self._define(stage, entry.label, settings | more, tracked)
 
     def _pool(
-        self, key: tuple[str, ...], chain: list[str], algorithms: list[Algorithm], batch: str, cost: Cost, each: Cost
+        self, key: tuple[str, ...], chain: list[str], algorithms: list[Algorithm], batch: str, costs: PoolCosts
     ) -> ExpectedPool:
         """`key` is that of the unit which makes it."""
         (maker, _, data, config, method), metric = key, {"metric": self.metric}
-        files = {}
+        files, measure, each, jobs = {}, metric_named(self.metric), [], len(self.seeds)
         for algorithm in algorithms:
             settings = metric | self.task.testing | {"algorithm": algorithm}
             files[algorithm.label] = self._define("ensemble", algorithm.label, settings, [algorithm.path])
-        survey = self._define("survey", "", metric)
-        self.units.add(("pool", *key[1:]), survey, each, batch, maker=maker, algorithms=files)
-        self.units.size_batch(batch, [cost, *[each] * (len(algorithms) + 1)])
+            each.append(estimates.combining(self.task, measure, costs, algorithm))
+            self.units.add(("ensemble", *key[1:], algorithm.label), files[algorithm.label], each[-1], batch, jobs)
+        survey, surveying = self._define("survey", "", metric), estimates.surveying(self.task, measure, costs)
+        self.units.add(("pool", *key[1:]), survey, surveying, batch, jobs, maker=maker)
+        self.units.size_batch(batch, [costs.making, surveying, *each])
         digests = {label: digest_of(file) for label, file in files.items()}
         return ExpectedPool(data, config, method, [*self.chain, *chain], digest_of(survey), digests)

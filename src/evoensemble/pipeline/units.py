@@ -12,7 +12,7 @@ from evoensemble.core.costs import Cost
 from evoensemble.core.parts import Settings
 from evoensemble.core.records import Content
 from evoensemble.pipeline.digests import code_digest
-from evoensemble.pipeline.schedule import Extras, Schedule, Unit, settings_file
+from evoensemble.pipeline.schedule import COLD_START, Extras, Schedule, Unit, settings_file
 from evoensemble.storage.files import digest
 
 
@@ -34,15 +34,21 @@ class Units:
         return file
 
     def add(
-        self, key: Iterable[str], settings: str, cost: Cost, batch: str | None = None, **more: Unpack[Extras]
+        self,
+        key: Iterable[str],
+        settings: str,
+        cost: Cost,
+        batch: str | None = None,
+        jobs: int = 1,
+        **more: Unpack[Extras],
     ) -> None:
         """Let the jobs that `key` selects read that settings file."""
         batch = batch and batch.replace("/", "_")
-        unit: Unit = {"settings": settings, "seconds": cost.seconds, "megabytes": cost.megabytes, "batch": batch}
-        self.schedule.units["/".join(key)] = {**unit, "inputs": [], **more}
+        unit = Unit(settings=settings, batch=batch, jobs=jobs, inputs=[], **cost._asdict())  # type: ignore[typeddict-item]
+        self.schedule.units["/".join(key)] = {**unit, **more}
 
     def size_batch(self, batch: str, costs: list[Cost]) -> None:
-        self.schedule.batches[batch.replace("/", "_")] = [sum(cost.seconds for cost in costs), len(costs)]
+        self.schedule.batches[batch.replace("/", "_")] = [sum(COLD_START + cost.seconds for cost in costs), len(costs)]
 
 
 def digest_of(settings: str) -> str:

@@ -136,4 +136,8 @@ class LayerSearch(Search):
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         layers = settings.of(LayerSettings)
         work = min(layers.generation_work, settings.population * layers.max_epochs * size.rows * 2e-4)
-        return work / WORK_PER_SECOND, layers.refit_work / WORK_PER_SECOND
+        return work / WORK_PER_SECOND, layers.refit_work / WORK_PER_SECOND * work / layers.generation_work
+
+    @classmethod
+    def stored_bytes(cls, settings: Settings, size: Size) -> float:
+        return settings.population * 6e5

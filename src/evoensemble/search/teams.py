@@ -3,11 +3,13 @@
 import numpy as np
 
 from evoensemble.compute.seeds import stream
+from evoensemble.core.costs import Size
 from evoensemble.core.parts import Settings
 from evoensemble.core.records import Content
 from evoensemble.core.search import Evaluated, Search, Task
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
+from evoensemble.search.neat.costs import generation_seconds
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
 from evoensemble.search.settings import MemorySettings, RunSettings
 
@@ -83,6 +85,11 @@ class Island(Search):
     def restore(self, state: Content) -> None:
         self.members = NeatMembers.from_content(state["members"])
         self.alone, self.together = state["own"], state["together"]
+
+    @classmethod
+    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
+        steps, again = settings.population / (CHILDREN * TEAM), cls.parents_by_team and not cls.places_by_team
+        return (1 + 3 * again) * generation_seconds(settings, size, cls.generations(settings) // 2) + 8e-4 * steps, 0.0
 
 
 class Oet1(Island):

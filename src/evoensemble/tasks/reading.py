@@ -1,13 +1,16 @@
 """From an entry of `data` to its task. After a mistake, a stand-in lets checking go on."""
 
 import re
+import warnings
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from evoensemble.core.catalogue import TASKS
 from evoensemble.core.checking import Checker, at
-from evoensemble.core.errors import suggest
+from evoensemble.core.costs import Size
+from evoensemble.core.errors import UserError, suggest
 from evoensemble.core.plugins import find
 from evoensemble.core.tasks import TaskKind
 from evoensemble.data.catalogue import BUILT_IN
@@ -20,6 +23,7 @@ from evoensemble.tasks.regression.kind import Regression
 SHARED = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
 DETECTED = Path(".snakemake", "evoensemble-tasks")
+MOST_MEASURED_BYTES = 30e6
 RULES = Path(__file__).parents[1] / "data" / "labelling.py"
 
 
@@ -56,7 +60,9 @@ def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, s
             with check.catching(where):
                 task, choice = (table.task, "") if table.task else _detected(table, split)
                 check.notes += [choice] if choice and choice not in check.notes else []
-                return find(TASKS[task])(label, table, split)
+                kind = find(TASKS[task])(label, table, split)
+                kind.size = _measured(replace(table, task=cast(TaskName, task)), split) or kind.size
+                return kind
     return Unread(re.sub(r"\W", "", where)[-60:], split=split)
 
 
@@ -70,3 +76,21 @@ def _detected(table: TableSource, split: Split) -> tuple[str, str]:
 
     write_json(DETECTED / f"{key}.json", found := detect_task(table, split))
     return found
+
+
+def _measured(table: TableSource, split: Split) -> Size | None:
+    """For the estimates. A large file is left to the job `prepare`, and so is the telling of any fault."""
+    if Path(table.path).stat().st_size > MOST_MEASURED_BYTES:
+        return None
+    file = DETECTED / f"{digest(['size', repr(table), repr(split), checksum(table.path)])}.json"
+    with suppress(OSError, ValueError):
+        return Size(*read_json(file))
+    from evoensemble.data.dataset import read_dataset
+    from evoensemble.data.preprocessing import Preprocessing
+
+    with suppress(UserError), warnings.catch_warnings(action="ignore"):
+        dataset = read_dataset(table, split)
+        features = Preprocessing.fit(dataset.schema, dataset.values).encode(dataset.values.iloc[:1]).shape[1]
+        write_json(file, size := Size(len(dataset), features, len(dataset.classes) or 1))
+        return size
+    return None

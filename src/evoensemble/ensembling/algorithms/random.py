@@ -22,8 +22,8 @@ def random(selection: Selection, *, teams: Annotated[int, Ge(1)] = 100) -> Choic
 def _distinct_teams(members: int, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
     if math.comb(members, size) <= count:
         return np.array([np.bincount(team, minlength=members) > 0 for team in combinations(range(members), size)])
-    found: dict[bytes, np.ndarray] = {}
+    found: dict[bytes, None] = {}
     while len(found) < count:
         drawn = rng.permuted(np.tile(np.arange(members) < size, (count, 1)), axis=1)
-        found |= {team.tobytes(): team for team in drawn}
-    return np.array(list(found.values())[:count])
+        found |= dict.fromkeys(drawn.view(f"V{members}").ravel().tolist())
+    return np.frombuffer(b"".join(found), bool).reshape(-1, members)[:count]

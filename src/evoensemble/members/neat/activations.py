@@ -12,6 +12,7 @@ NAMES = (
 """Stored genomes hold positions in this list, so it may only grow at its end."""
 IDENTITY, TANH, SIGMOID, RELU, CLAMPED, GAUSS, SIN, ABS, HAT = range(9)
 ELU, LELU, SELU, SOFTPLUS, INV, LOG, EXP, SQUARE, CUBE = range(9, 18)
+LOG2_E = 1.4426950408889634
 
 
 @kernel
@@ -53,8 +54,17 @@ def exact(activation: int, z: float) -> float:
 
 @kernel(inline="always")
 def _gauss(z: float) -> float:
-    """As `exact`, to far below float32's rounding, in a form that vectorises."""
-    power = -5 * 1.4426950408889634 * min(abs(z), 3.4) ** 2
+    return _power_of_two(-5 * LOG2_E * min(abs(z), 3.4) ** 2)
+
+
+@kernel(inline="always")
+def precise_exp(z: float) -> float:
+    return _power_of_two(LOG2_E * z)
+
+
+@kernel(inline="always")
+def _power_of_two(power: float) -> float:
+    """To far below float32's rounding, in a form that vectorises."""
     whole = np.floor(power + 0.5)
     x = (power - whole) * 0.6931471805599453
     high = 1 / 720 + x * (1 / 5040 + x * (1 / 40320 + x * (1 / 362880 + x * (1 / 3628800 + x * (1 / 39916800)))))

@@ -28,35 +28,41 @@ def new_values(wiring: Wiring, count: int = 1) -> np.ndarray:
     return spare[skip : skip + size].reshape(count, -1, LANES)
 
 
-@intrinsic
-def _sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, first: Any, last: Any) -> Any:
-    """`values[slot] = weights[first:last] @ values[sources[first:last]]`.
+def sum_links_of(lanes: int) -> Any:
+    """`values[slot] = weights[first:last] @ values[sources[first:last]]`, for `values` (slots, lanes).
 
     Numba would store the running sums after every link. Spelled as vectors, they stay in registers.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        rows, origins, factors = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3)
-        )
-        vector, index = ir.VectorType(ir.FloatType(), VECTOR), ir.IntType(64)
-        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(LANES // VECTOR)]
+    @intrinsic
+    def sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, first: Any, last: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            rows, origins, factors = (
+                context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3)
+            )
+            vector, index = ir.VectorType(ir.FloatType(), VECTOR), ir.IntType(64)
+            totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(lanes // VECTOR)]
 
-        def parts(number: Any) -> list[Any]:
-            row = builder.gep(rows, [builder.mul(builder.zext(number, index), index(LANES))])
-            return [builder.gep(builder.bitcast(row, vector.as_pointer()), [index(i)]) for i in range(len(totals))]
+            def parts(number: Any) -> list[Any]:
+                row = builder.gep(rows, [builder.mul(builder.zext(number, index), index(lanes))])
+                return [builder.gep(builder.bitcast(row, vector.as_pointer()), [index(i)]) for i in range(len(totals))]
 
-        with cgutils.for_range(builder, arguments[5], start=arguments[4]) as loop:
-            weight, origin = (builder.load(builder.gep(array, [loop.index])) for array in (factors, origins))
-            weight = builder.insert_element(vector(None), weight, index(0))
-            weight = builder.shuffle_vector(weight, weight, ir.VectorType(ir.IntType(32), VECTOR)(None))
-            for total, part in zip(totals, parts(origin), strict=True):
-                term = builder.fmul(weight, builder.load(part, align=4), flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        for total, part in zip(totals, parts(arguments[1]), strict=True):
-            builder.store(builder.load(total), part, align=4)
+            with cgutils.for_range(builder, arguments[5], start=arguments[4]) as loop:
+                weight, origin = (builder.load(builder.gep(array, [loop.index])) for array in (factors, origins))
+                weight = builder.insert_element(vector(None), weight, index(0))
+                weight = builder.shuffle_vector(weight, weight, ir.VectorType(ir.IntType(32), VECTOR)(None))
+                for total, part in zip(totals, parts(origin), strict=True):
+                    term = builder.fmul(weight, builder.load(part, align=4), flags=["contract"])
+                    builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+            for total, part in zip(totals, parts(arguments[1]), strict=True):
+                builder.store(builder.load(total), part, align=4)
 
-    return types.void(values, types.int32, sources, weights, types.int64, types.int64), generate
+        return types.void(values, types.int32, sources, weights, types.int64, types.int64), generate
+
+    return sum_links
+
+
+_sum_links = sum_links_of(LANES)
 
 
 @kernel(inline="always")

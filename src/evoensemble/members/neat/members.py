@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +10,13 @@ from evoensemble.compute.threads import share
 from evoensemble.core.members import Vote
 from evoensemble.data.rows import Rows
 from evoensemble.members.neat import activations
+from evoensemble.members.neat.distances import distances
 from evoensemble.members.neat.forward import LANES, forward, new_values, unroll
-from evoensemble.members.neat.genes import BIAS, GENE, distances, gather
+from evoensemble.members.neat.genes import BIAS, GENE, gather
 from evoensemble.members.neat.summing import Refit, trained_together
 from evoensemble.members.neat.wiring import Wiring, wire
 
-BLOCKS_PER_THREAD, GENES_PER_THREAD = 4, 100_000
+BLOCKS_PER_THREAD = 4
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,10 @@ class NeatMembers:
         share(lambda first, last: forward(wiring, features, new_values(wiring)[0], first, last, out), blocks, threads)
         return out
 
-    def distances(self, others: Self | None = None, threads: int = 1) -> np.ndarray:
+    def distances(self, others: Self | None = None) -> np.ndarray:
         """(others, members) from each of `others`, which are by default these very members."""
-        ones, rule = self if others is None else others, (self.coefficients, self.normalise)
-        out = np.empty((len(ones), len(self)))
-
-        def measure(first: int, last: int) -> None:
-            out[:, first:last] = distances(ones.genes, ones.starts, self.genes, self.starts[first : last + 1], *rule)
-
-        share(measure, len(self), min(threads, len(self.genes) * len(ones) // GENES_PER_THREAD))
-        return out
+        ones = self if others is None else others
+        return distances(ones.genes, ones.starts, self.genes, self.starts, self.coefficients, self.normalise)
 
     def sizes(self) -> dict[str, float]:
         """The mean numbers of hidden nodes and of enabled connections."""
@@ -111,18 +105,18 @@ class NeatMembers:
         (inputs, outputs), genes, lengths = self.shape, self.genes, np.diff(self.starts)
         if min(inputs, outputs, lengths.min()) < 1 or self.starts[0] != 0 or self.starts[-1] != len(genes):
             raise ValueError("the genomes' bounds do not fit their genes")
-        newest = np.maximum(genes["source"], genes["target"])
-        for first, last in pairwise(self.starts):
-            is_node = genes["source"][first:last] == BIAS
-            nodes, genome = newest[first:last][is_node], genes[first:last]
-            ends = np.concatenate([genome["target"], genome["source"][genome["source"] > inputs]])
-            in_order = (
-                is_node[0] and (np.diff(nodes) > 0).all() and (nodes[is_node.cumsum() - 1] == newest[first:last]).all()
-            )
-            if not in_order or nodes[:outputs].tolist() != list(range(inputs + 1, inputs + 1 + outputs)):
-                raise ValueError("a genome's genes are out of order")
-            if (nodes[nodes.searchsorted(ends)] != ends).any():
-                raise ValueError("a connection has no node")
-        if genes["source"].min() < 0 or genes["activation"].max() >= len(activations.NAMES):
+        source, target = genes["source"], genes["target"]
+        if min(source.min(), target.min()) < 0 or genes["activation"].max() >= len(activations.NAMES):
             raise ValueError("a gene is out of range")
+        # With its genome's position in the high bits, a node's number is unique and all of them are in order.
+        genome, is_node = np.repeat(np.arange(len(self), dtype=np.int64) << 32, lengths), source == BIAS
+        newest, places = genome + np.maximum(source, target), is_node.cumsum() - 1
+        nodes, firsts = newest[is_node], places[self.starts[:-1], None] + np.arange(outputs)
+        in_order = is_node[self.starts[:-1]].all() and (np.diff(nodes) > 0).all() and (nodes[places] == newest).all()
+        wanted = genome[self.starts[:-1], None] + inputs + 1 + np.arange(outputs)
+        if not in_order or (nodes.take(firsts, mode="clip") != wanted).any():
+            raise ValueError("a genome's genes are out of order")
+        ends = np.concatenate([genome + target, (genome + source)[source > inputs]])
+        if (nodes[nodes.searchsorted(ends)] != ends).any():
+            raise ValueError("a connection has no node")
         _ = self.wiring  # which refuses a cycle

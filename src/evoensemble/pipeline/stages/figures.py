@@ -1,7 +1,10 @@
 """One study's figures."""
 
+from functools import partial
+
 from evoensemble.analysis.figures.everything import write_figures
 from evoensemble.analysis.study import StudyResults
+from evoensemble.compute.processes import in_processes
 from evoensemble.settings.presentation import Presentation
 from evoensemble.storage.files import atomic_folder
 from evoensemble.storage.job import Job
@@ -9,4 +12,5 @@ from evoensemble.storage.job import Job
 
 def run(job: Job) -> None:
     with atomic_folder(job.outputs[0]) as folder:
-        write_figures(StudyResults(job.study, Presentation.from_content(job.settings["show"])), folder)
+        study = StudyResults(job.study, Presentation.from_content(job.settings["show"]))
+        in_processes(partial(write_figures, study, folder, job.threads), range(job.threads), job.threads)

@@ -139,4 +139,6 @@ class GrowingTeam(NeatSearch):
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         growth, cells = settings.of(GrowthSettings), size.rows * size.outputs
         joining = min(1, growth.max_members / settings.generations) * settings.population * cells * 3e-9
-        return super().seconds(settings, size)[0] + joining, growth.refit_passes * growth.max_members * cells * 1e-8
+        return super().seconds(settings, size)[
+            0
+        ] + 1e-3 + joining, growth.refit_passes * growth.max_members * cells * 1e-8

@@ -79,7 +79,12 @@ class MixedSearch(Search):
     @classmethod
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         unit = unit_of_work(size.rows, settings.effort)
-        return unit * (LATER + FOUNDING / cls.generations(settings)), unit
+        fixed = 5 * settings.effort  # what fitting takes however few the rows
+        return 1.25 * unit * LATER + (1.25 * unit * FOUNDING + fixed) / cls.generations(settings), unit
+
+    @classmethod
+    def stored_bytes(cls, settings: Settings, size: Size) -> float:
+        return settings.population * 8000 * size.rows**0.5
 
     def _allowance(self, genome: Genome) -> float:
         return self.unit * genome.maker.share / max(len(self.folds), FOLDS / 2)

@@ -65,7 +65,7 @@ class BudgetedSpecies:
             self.species[keys[place]].members[genome.key] = genome
 
     def _by_genes(self, members: NeatMembers, elders: NeatMembers | None) -> Distances:
-        existing = [] if elders is None else list(members.distances(elders, self.task.threads))
+        existing = [] if elders is None else list(members.distances(elders))
         return existing, lambda position: members.distances(members.take(np.array([position])))[0]
 
     def _by_behaviour(self, members: NeatMembers, elders: NeatMembers | None, generation: int) -> Distances:

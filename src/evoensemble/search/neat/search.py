@@ -12,6 +12,7 @@ from evoensemble.core.parts import Settings
 from evoensemble.core.search import Search, Task
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
+from evoensemble.search.neat.costs import generation_seconds, population_bytes
 from evoensemble.search.neat.parts import BudgetedSpecies, ExactReproduction, Genome, genomes_of
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings, SpeciesSettings
 from evoensemble.search.settings import ArchiveSettings, MemorySettings, RunSettings, SurvivalSettings
@@ -94,5 +95,8 @@ class NeatSearch(Search):
 
     @classmethod
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
-        steps = settings.population * settings.of(GradientSettings).gradient_steps
-        return steps * size.outputs * (size.features + 80) * 5e-8, 0.0
+        return generation_seconds(settings, size, cls.generations(settings)), 0.0
+
+    @classmethod
+    def stored_bytes(cls, settings: Settings, size: Size) -> float:
+        return population_bytes(settings, size, cls.generations(settings))

@@ -134,3 +134,7 @@ class StrategySearch(Search):
         vars(self).update(state["plain"])
         self.strategy.restore(state["strategy"])
         self.kept = list(map(NeatMembers.from_content, state["kept"]))
+
+    @classmethod
+    def pool_size(cls, settings: Settings) -> int:
+        return settings.of(StrategySettings).kept_policies

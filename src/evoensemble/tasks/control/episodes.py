@@ -11,6 +11,7 @@ from evoensemble.compute.processes import in_processes
 from evoensemble.compute.seeds import stream
 from evoensemble.compute.threads import in_threads
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.tasks.control.abreast import roll_out_abreast
 from evoensemble.tasks.control.arena import Arena, step_limit
 from evoensemble.tasks.control.environments import borrow, hand_back
 from evoensemble.tasks.control.kernels import roll_out
@@ -87,9 +88,13 @@ def _play_compiled(arena: Arena, starts: tuple[np.ndarray, np.ndarray], rules: R
     wiring, lengths = lineup.networks.wiring, np.empty((len(lineup), len(starts[0])), np.int64)
     room, reach = lengths.size * rules.steps, 0.0 if arena.bounds is None else float(arena.bounds.max())
     trace = np.empty((room, starts[1].shape[1]), np.float32), np.empty(room, np.float32), np.empty(room, np.float32)
-    scratch = np.empty(wiring.width, np.float32), np.empty(wiring.outputs), starts[0][0].copy(), lineup.blank_memory()
-    physics, limits = COMPILED.index(arena.source.gym), (rules.steps, rules.stall)
-    roll_out(physics, reach, wiring, lineup.squads(arena), starts, limits, scratch, trace, lengths)
+    physics, limits, squads = COMPILED.index(arena.source.gym), (rules.steps, rules.stall), lineup.squads(arena)
+    if reach or lineup.networks.recurrent or lineup.gates.size:
+        values, votes = np.empty(wiring.width, np.float32), np.empty(wiring.outputs)
+        scratch = values, votes, starts[0][0].copy(), lineup.blank_memory()
+        roll_out(physics, reach, wiring, squads, starts, limits, scratch, trace, lengths)
+    else:
+        roll_out_abreast(physics, wiring, squads, starts, limits, trace, lengths)
     observations, actions, rewards = (part[: lengths.sum()] for part in trace)
     return Played(Steps(observations, actions[:, None] if reach else actions.astype(np.int32), rewards), lengths)
 

@@ -4,15 +4,25 @@ import math
 from typing import Any, ClassVar
 
 from evoensemble.core.checking import Checker, at
-from evoensemble.core.costs import Cost, job_cost
+from evoensemble.core.costs import Cost, Size, job_cost
 from evoensemble.core.entries import Named, function_entry
 from evoensemble.core.metrics import Metric
 from evoensemble.core.parts import EPISODES, Settings
 from evoensemble.core.tasks import Preparation, TaskKind
+from evoensemble.search.sampling import team_size
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
 
-GYMNASIUM_STEP, COMPILED_STEP, COMPILED_MEMBER, EPISODE_STEPS = 1e-4, 4e-7, 3e-7, 300
+COMPILED_STEP, COMPILED_MEMBER = 4.5e-7, 1e-7
+USUAL_EPISODES = {
+    "Acrobot": (150, 1.2e-4),
+    "CartPole": (400, 2e-5),
+    "MountainCar": (200, 3e-5),
+    "Pendulum": (200, 6e-5),
+    "BipedalWalker": (600, 4e-4),
+    "": (300, 1.2e-4),
+}
+"""By how an environment's name begins: an episode's steps, and the seconds of one in Gymnasium."""
 ENDLESS = 10**9
 
 
@@ -29,6 +39,7 @@ class Control(TaskKind):
     baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.arena:random_play"}
     usual_baselines, draws_bars, animation = tuple(baselines), True, "evoensemble.tasks.control.animation:animate"
     source: GymSource
+    size = Size(0, 8, 3)  # a usual shape, as the networks are a small part of the cost
 
     def __init__(self, check: Checker, entry: dict[str, Any], where: str) -> None:
         from evoensemble.tasks.control.arena import check_spaces
@@ -80,17 +91,32 @@ class Control(TaskKind):
     def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
         return {"generations": ENDLESS} if asked.get("steps") else {}
 
-    def _playing(self, episodes: float, members: int) -> float:
-        step = COMPILED_STEP + members * COMPILED_MEMBER if self.source.is_compiled else GYMNASIUM_STEP
-        return episodes * EPISODE_STEPS * step
+    def _episode(self) -> tuple[int, float]:
+        return next(usual for name, usual in USUAL_EPISODES.items() if self.source.gym.startswith(name))
+
+    def _playing(self, steps: float, members: float) -> float:
+        step = COMPILED_STEP if self.source.is_compiled else self._episode()[1]
+        return steps * (step + members * COMPILED_MEMBER)
+
+    def _steps_per_member(self, settings: Settings, teams: float) -> float:
+        length = min(self._episode()[0], settings.episode_steps or math.inf)
+        return settings.episodes * length * (1 + teams / team_size(settings.team_size, settings.population))
 
     def judging_seconds(self, settings: Settings, teams: float) -> float:
-        return self._playing(teams * settings.episodes, 5)
+        steps = self._steps_per_member(settings, teams)
+        return self._playing(steps, 2 + teams * self._steps_per_member(settings, 0) / steps)
 
-    def budget_seconds(self, settings: Settings) -> float:
-        return self._playing((settings.steps or math.inf) * settings.effort / EPISODE_STEPS, 2)
+    def generations_in_budget(self, settings: Settings, teams: float) -> float:
+        each = settings.population * self._steps_per_member(settings, teams)
+        return math.ceil(settings.steps * settings.effort / each) if settings.steps else math.inf
 
-    def ensemble_cost(self, members: int, metric: Metric) -> Cost:
-        gym = self.source
-        tests = gym.test_episodes * EPISODE_STEPS * GYMNASIUM_STEP * (1 if gym.is_compiled else 10)
-        return job_cost(tests + self._playing((gym.budget + members) * gym.episodes_to_select(members), 10))
+    def baseline_seconds(self, learning: float) -> float:
+        return self.source.test_episodes * math.prod(self._episode())
+
+    def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
+        gym, length = self.source, self._episode()[0]
+        choosing = (members + min(teams, gym.budget if teams > members else gym.budget**0.5)) * gym.episodes_to_select(
+            members
+        )
+        curve = min(teams, gym.budget**0.5) * (gym.test_episodes if gym.is_compiled else min(20, gym.test_episodes))
+        return job_cost(self.baseline_seconds(0) + self._playing((choosing + curve) * length, 3))

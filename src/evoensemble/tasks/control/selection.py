@@ -90,6 +90,9 @@ class EpisodeTest:
     def mean_score(self, teams: np.ndarray) -> float:
         return float(self._real.rewards(Lineup.of_weights(self.members, teams)).mean())
 
+    def peak(self, teams: np.ndarray) -> float:
+        return float(self.curve(teams).mean()) if self._real.arena.source.is_compiled else self.mean_score(teams)
+
     def rewards(self, combiner: Combiner) -> np.ndarray:
         """(episodes,)"""
         return self._real.rewards(Lineup.of_combiners(self.members, [combiner]))[0]
@@ -102,4 +105,5 @@ def compile_episodes(network: Any) -> None:
     """Fill the kernel cache, by playing one network of six inputs and three outputs."""
     arena = Arena.survey(GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1), 0)
     EpisodeSelection(network, arena, 0).scores(np.ones(1))
+    EpisodeSelection(replace(network, recurrent=True), arena, 0).scores(np.ones(1))
     EpisodeTest(network, arena, 0).mean_score(np.ones(1))

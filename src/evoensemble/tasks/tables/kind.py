@@ -27,7 +27,7 @@ class TableKind(TaskKind):
 
     def __init__(self, label: str = "", source: str | TableSource = "", split: Split | None = None) -> None:
         self.label, self.source, self.split = label, source, split or Split()
-        if isinstance(source, TableSource):  # the file is not parsed yet, so assume a usual shape
+        if isinstance(source, TableSource):  # a usual shape, until the table has been measured
             packing = 1 if Path(source.path).suffix.lower() in (".csv", ".tsv", ".txt", ".data", ".arff") else 4
             self.size = Size(packing * Path(source.path).stat().st_size / (6 * 30), 30, 5)
         elif source:
@@ -46,10 +46,20 @@ class TableKind(TaskKind):
         download = f"{RESULTS}/_downloads/{source}.csv.gz"
         return Preparation(settings | {"path": download}, downloads=(download,))
 
-    def judging_seconds(self, settings: Settings, teams: float) -> float:
-        rows, features, outputs = self.size
-        return min(rows, settings.rows_per_generation or rows) * outputs * (0.1 * features + 4 * teams) * 1e-9
+    @property
+    def training_size(self) -> Size:
+        rows, split = self.size.rows, self.split
+        test = 0 if split.test_file else 1 / split.folds if split.folds else split.test
+        held = sum(part * rows if part < 1 else part for part in (split.validation, test))
+        return self.size._replace(rows=max(rows - held, rows / 100))
 
-    def ensemble_cost(self, members: int, metric: Metric) -> Cost:
-        rows, features, outputs = self.size
-        return job_cost(members * rows * outputs * metric.seconds, rows * (12 * features + 24 * members * outputs))
+    def judging_seconds(self, settings: Settings, teams: float) -> float:
+        rows, _, outputs = self.training_size
+        return min(rows, settings.rows_per_generation or rows) * outputs * (2.5 + 0.5 * teams) * 1e-9
+
+    def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
+        (rows, features, outputs), held = self.size, self.split.validation
+        choosing = (held * rows if held < 1 else held) or self.training_size.rows
+        each_team = 5e-6 + choosing * outputs * (metric.seconds + 2e-11 * members)
+        seconds = members * rows * outputs * 1e-8 + (members + teams) * each_team
+        return job_cost(seconds, rows * (12 * features + 24 * members * outputs), rows / 2)

@@ -93,7 +93,7 @@ class TableTask:
         """Positions of rows, drawn with replacement in proportion to their weight."""
         return self._running_weights.searchsorted(rng.random(shape))
 
-    @property
+    @cached_property
     def rows_per_generation(self) -> int:
         return self.settings.of(RowSettings).rows_per_generation or len(self.rows)
 
