@@ -6,7 +6,7 @@ from importlib import import_module
 
 from evoensemble.pipeline.warm import ONE_THREAD
 
-TOPICS = ("generation", "control", "ensembling", "limits", "scaling", "workflow", "error_rates")
+TOPICS = ("generation", "control", "lander", "ensembling", "combiners", "limits", "scaling", "workflow", "error_rates")
 
 os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
 if unknown := set(sys.argv[1:]) - set(TOPICS):

@@ -84,7 +84,7 @@ def measure() -> Iterator[Ratio]:
         for _ in range(first, last):
             square @ square
 
-    yield Ratio(f"An evolution on {LARGE} with two threads", "one thread", *on_two_and_one(run), 1.6)
+    yield Ratio(f"An evolution on {LARGE} with two threads", "one thread", *on_two_and_one(run), 1.7)
     assert all(history == histories[0] for history in histories)
     # What two threads can give on this machine at all, where two cores may be one core's two halves.
     products = on_two_and_one(lambda threads: share(multiply, 400, threads))

@@ -62,7 +62,7 @@ def fit(
     fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
     ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
     setting: Annotated[
-        list[str] | None, Option("--set", help="A setting of evolution, as generations=8. Repeatable.")
+        list[str] | None, Option("--set", help="A setting, as generations=8 or 'class_weight={left: 5}'. Repeatable.")
     ] = None,
     score: Annotated[bool, Option(help="Print a scorecard, beside the baselines.")] = True,
     threads: Annotated[int, Option(min=1, help="The model does not depend on it.")] = 1,
@@ -90,7 +90,7 @@ def fit(
         from evoensemble.cli.fit import Fitting, fit_table
         from evoensemble.settings.recipes import single_recipe
 
-        settings = {"effort": effort} | o.pairs(setting, "--set")
+        settings = {"effort": effort} | o.settings(setting)
         plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
         how = Fitting(plan, metric, _number_or_word(threshold), seed, threads, max_minutes, score)
         said = fit_table(source, _split(group, time), how, output, report, shown)

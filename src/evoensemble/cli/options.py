@@ -52,6 +52,19 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
     return dict(pair.rsplit("=", 1) for pair in given or [])
 
 
+def settings(given: list[str] | None) -> dict[str, Any]:
+    """Lists and mappings are written as in a config."""
+    import yaml
+
+    found: dict[str, Any] = pairs(given, "--set")
+    for name, value in found.items():
+        try:
+            found[name] = yaml.safe_load(value) if value.lstrip().startswith(("[", "{")) else value
+        except yaml.YAMLError:
+            raise UserError(f"--set {name}: cannot read {value}. Write it as [a, b] or {{a: 1, b: 5}}.") from None
+    return found
+
+
 def reading_of(arguments: dict[str, Any]) -> Reading:
     """From a command's arguments, which are named as the fields are."""
     given = {key.name: arguments[key.name] for key in fields(Reading) if arguments.get(key.name) is not None}

@@ -43,7 +43,7 @@ def play(
 
     if not isinstance(player := load(policy), Policy):
         raise UserError(f"{policy} is a model of a table, and only a policy can play. Use `evoensemble predict`.")
-    name = player.arena.source.gym
+    name = player.environment
     if (reward := animate(player, seed, output)) is None:
         raise UserError(f"{name} gives no pictures, so nothing was written. Its render mode rgb_array must work.")
     print(f"Wrote {output}: one episode of {name}, for a reward of {reward:.6g}.")

@@ -19,6 +19,7 @@ RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
     ("classic", "accuracy", "greedy1", {"gradient_steps": 1}),
     ("compact", "accuracy", None, {"gradient_steps": 1, "refit_passes": 1}),
     ("classic", "f1_macro", None, {}),
+    ("classic", "accuracy", {"name": "knora", "votes": "hard"}, {}),
     ("classic", "accuracy", {"name": "even", "generations": 1, "votes": "hard"}, {}),
 ]
 

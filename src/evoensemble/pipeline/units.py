@@ -6,7 +6,7 @@ When a setting, the code or the data changes, the unit has a new file, and Snake
 import json
 from collections.abc import Iterable
 from dataclasses import is_dataclass
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from evoensemble.core.costs import Cost
 from evoensemble.core.parts import Settings
@@ -44,8 +44,8 @@ class Units:
     ) -> None:
         """Let the jobs that `key` selects read that settings file."""
         batch = batch and batch.replace("/", "_")
-        unit = Unit(settings=settings, batch=batch, jobs=jobs, inputs=[], **cost._asdict())  # type: ignore[typeddict-item]
-        self.schedule.units["/".join(key)] = {**unit, **more}
+        unit = {"settings": settings, "batch": batch, "jobs": jobs, "inputs": [], **cost._asdict(), **more}
+        self.schedule.units["/".join(key)] = cast(Unit, unit)
 
     def size_batch(self, batch: str, costs: list[Cost]) -> None:
         self.schedule.batches[batch.replace("/", "_")] = [sum(COLD_START + cost.seconds for cost in costs), len(costs)]

@@ -20,7 +20,7 @@ SHARES: dict[str, Callable[[Any, Tensor], Tensor]] = {
 
 def policy_graph(policy: Policy) -> Graph:
     graph, arena = Graph(["observation"]), policy.arena
-    whole = graph.input("observation", np.float32, arena.width, f"the observation of {arena.source.gym}, flattened")
+    whole = graph.input("observation", np.float32, arena.width, f"the observation of {policy.environment}, flattened")
     seen = whole.take(arena.observed).astype(np.float64)
     inputs = ((seen - arena.centre) * (1 / arena.spread)).astype(np.float32)
     outputs = exporter({"neat": neat}, policy.members.kind, "kind of member")(policy.members, inputs, np.float64)

@@ -103,7 +103,8 @@ def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarr
     """`wanted` is (episodes, 2): a team and a seed. All move in step, so that the networks decide in one call."""
     actor, envs = Actor(arena, lineup, wanted[:, 0].copy()), borrow(arena.source, len(wanted))
     firsts = [env.reset(seed=seed)[0] for env, seed in zip(envs, wanted[:, 1].tolist(), strict=True)]
-    seen, running, playing, trace = arena.stack(firsts).astype(np.float32), np.arange(len(envs)), envs, []
+    seen, running, playing = arena.stack(firsts).astype(np.float32), np.arange(len(envs)), envs
+    trace: list[tuple[Any, ...]] = []
     totals, highs, stalls = np.zeros((3, len(envs)))
     while playing and len(trace) < rules.steps:
         actions = actor.act(seen, running)

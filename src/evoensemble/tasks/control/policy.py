@@ -8,6 +8,7 @@ import numpy as np
 
 from evoensemble.core.errors import UserError
 from evoensemble.core.members import pack
+from evoensemble.core.plugins import find
 from evoensemble.core.records import Description
 from evoensemble.ensembling.voting import Combiner
 from evoensemble.members.neat.members import NeatMembers
@@ -35,16 +36,20 @@ class Policy:
     def shape(self) -> tuple[int, int]:
         return len(self.arena.spread), self.arena.outputs
 
+    @property
+    def environment(self) -> str:
+        return self.arena.source.gym
+
     def facts(self) -> dict[str, str]:
         actions = f"one of {self.arena.outputs}" if self.arena.bounds is None else f"{self.arena.outputs} continuous"
         seen = (
             f"parts {self.arena.source.observe} of " * bool(self.arena.source.observe) + f"{self.arena.width} numbers"
         )
-        facts = {"a policy for": self.arena.source.gym, "observations": seen, "actions": actions}
+        facts = {"a policy for": self.environment, "observations": seen, "actions": actions}
         return facts | ({"memory": "recurrent: call reset() before each episode"} if self.members.recurrent else {})
 
     def __repr__(self) -> str:
-        return f"Policy({self.arena.source.gym!r}, members={len(self.members)})"
+        return f"Policy({self.environment!r}, members={len(self.members)})"
 
     @cached_property
     def _actor(self) -> Actor:
@@ -58,9 +63,13 @@ class Policy:
         """The action. Give the environment's whole observation, whatever `observe` was."""
         flat = self.arena.flatten(observation)
         if len(flat) != self.arena.width:
-            raise UserError(f"This policy takes {self.arena.width} numbers, as {self.arena.source.gym} gives them.")
+            raise UserError(f"This policy takes {self.arena.width} numbers, as {self.environment} gives them.")
         action = self._actor.act(flat[None].astype(np.float32), ONLY)[0]
         return int(action) if self.arena.bounds is None else action
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write it, from the flat observation to the action, to run without this package."""
+        find("evoensemble.models.export:to_onnx")(self, path)  # by name, to keep exporting out of the trials' digests
 
     def save(self, path: PathLike) -> None:
         MODEL.save(
