@@ -157,3 +157,19 @@ def test_a_deadline_that_has_passed_still_saves_a_model_and_spends_nothing_on_ba
     status, said = command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--max-minutes", "0.00001")
     assert status == 0 and "Saved m.npz: 1 member " in said and "random forest" not in said
     assert "Stopped at the deadline" in command.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "said"), [("class_weight={'007': 5}", "Saved"), ("class_weight={a: [}", "{a: 1, b: 5}")]
+)
+def test_a_setting_may_be_a_mapping(command, given, said):
+    assert said in "".join(
+        map(
+            str,
+            command("fit", "table.csv", "--target", "label", "--output", "m.npz", "--no-score", *QUICK, "--set", given),
+        )
+    )
+
+
+def test_inspect_says_that_knora_stores_rows(command, samples):
+    assert "which this file stores" in " ".join(command("inspect", str(samples / "v4/knora.npz"))[1].split())

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from gymnasium.envs.classic_control import AcrobotEnv
+from gymnasium.envs.classic_control import PendulumEnv
 from gymnasium.spaces import Box, Discrete
 from PIL import Image
 from typer.testing import CliRunner
@@ -172,7 +172,8 @@ def test_each_combiner(ballots, small, check):
 
 
 @pytest.mark.parametrize(("ensembling", "y"), [("knora", GRADES), ("gate", AMOUNTS)], ids=["knora", "gate"])
-def test_a_combiner_reads_the_encoded_rows_while_its_members_read_the_columns(ensembling, y, check):
+def test_a_combiner_reads_the_encoded_rows_while_its_members_read_the_columns(ensembling, y, check, monkeypatch):
+    monkeypatch.setattr("evoensemble.ensembling.gate_fitting.PENALTIES", (3.0,))  # or folds may prefer a plain vote
     model = fitted("accurate", y, population=3, generations=1, ensembling=ensembling)
     assert model.combiner.kind == ensembling
     check(model)
@@ -254,6 +255,13 @@ def test_a_policy_acts_the_same(actions, exported):
         assert len(np.unique(taken, axis=0)) > 1 and taken.dtype == actions.dtype
 
 
+def test_a_loaded_policy_exports_itself(samples, tmp_path):
+    policy, observations = load(samples / "v1/policy.npz"), np.eye(3, dtype=np.float32)
+    policy.to_onnx(tmp_path / "policy.onnx")
+    taken = run(tmp_path / "policy.onnx", {"observation": observations})["action"]
+    np.testing.assert_allclose(taken, list(map(policy, observations)), atol=1e-4)
+
+
 def test_what_cannot_be_exported_is_named(classic, samples, tmp_path, monkeypatch):
     class Oracle(Combiner):
         kind = "oracle"
@@ -285,10 +293,9 @@ def test_the_commands(samples, tmp_path, monkeypatch):
     assert "exists already" in command("export", "v3/mixed.npz", "model.onnx")
     assert "only a policy" in command("play", "v3/mixed.npz", "walk.gif")
     assert "ends in .gif" in command("play", "v1/policy.npz", "walk.mp4")
-    monkeypatch.setattr(AcrobotEnv, "SCREEN_DIM", 40)
     assert "reward" in command("play", "v1/policy.npz", "walk.gif")
     with Image.open("walk.gif") as animation:
         assert animation.n_frames > 1
-    monkeypatch.setattr(AcrobotEnv, "render", lambda _: 1 / 0)
+    monkeypatch.setattr(PendulumEnv, "render", lambda _: 1 / 0)
     with pytest.warns(match="failed to draw"):
         assert "no pictures" in command("play", "v1/policy.npz", "other.gif")

@@ -18,6 +18,7 @@ from evoensemble.ensembling.pool import Pool
 from evoensemble.search.checkpoints import FORMAT as CHECKPOINT
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import HISTORY
+from evoensemble.tasks.control.selection import EpisodeTest
 from tests.helpers import evolve
 
 
@@ -120,3 +121,21 @@ def test_version_3_mixed_model(samples):
     expected, model = json.loads((samples / "v3" / "mixed.json").read_text()), load(samples / "v3" / "mixed.npz")
     assert set(model.members.families) == {"boosting", "layers", "linear", "kernel", "forest"}
     np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected["answers"], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["knora", "gate"])
+def test_version_4_combiners(samples, kind):
+    expected, model = json.loads((samples / "v4/by_row.json").read_text()), load(samples / "v4" / f"{kind}.npz")
+    assert model.combiner.kind == kind
+    np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected[kind], atol=1e-4)
+
+
+def test_version_4_control_trial(samples):
+    results = load_results(samples / "v4" / "results")
+    (row,), policy = results.trials.itertuples(), results.trial("sample", "control", 0).model("best")
+    assert row.steps == results.histories["steps"].max() and policy.members.recurrent
+    replayed = EpisodeTest(policy.members, policy.arena, 0).rewards(policy.combiner)
+    np.testing.assert_allclose([replayed.mean(), replayed.min()], [row.test_score, row.worst_tenth], rtol=0.02)
+    path = next((samples / "v4").rglob("checkpoint.npz"))
+    state = Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(10**9)
+    assert state["chronicle"]["history"]["steps"][-1] == row.steps and state["search"]["strategy"]["_mean"].any()

@@ -115,7 +115,8 @@ def test_each_family_learns_and_is_stored_as_it_was_judged(family):
     assert (members.outputs(new.features).mean(axis=0).argmax(axis=0) == new.labels).mean() > 0.7
     np.testing.assert_array_equal(unpack(pack(members)).outputs(new.features), members.outputs(new.features))
     many = make_rows(1500).features
-    np.testing.assert_array_equal(members.outputs(many[7:8]), members.outputs(many)[..., 7:8])
+    # On some CPUs, a matrix product's last bit depends on the batch.
+    np.testing.assert_allclose(members.outputs(many[7:8]), members.outputs(many)[..., 7:8], atol=2e-6)
 
 
 def test_threads_and_a_resumed_run_give_the_same_members(tmp_path):

@@ -15,9 +15,9 @@ rule aggregate:
         STUDY / "logs/aggregate.log",
     benchmark:
         STUDY / "logs/aggregate.benchmark.tsv"
+    priority: 1
     conda:
         ENVIRONMENT
-    priority: 1
     resources:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
@@ -70,9 +70,9 @@ rule figures:
         STUDY / "logs/figures.log",
     benchmark:
         STUDY / "logs/figures.benchmark.tsv"
+    priority: 1  # the longest of the last jobs
     conda:
         ENVIRONMENT
-    priority: 1  # the longest of the last jobs
     threads: drawing_processes
     resources:
         runtime=FIGURES.minutes,

@@ -1,4 +1,4 @@
-# Gymnasium's other classic-control tasks, untuned. The last three step Gymnasium itself, so they get less of everything.
+# NEAT on Gymnasium's other classic-control tasks, untuned and brief. control.yaml has the recipe that solves them.
 run: [cartpole, classic_control]
 studies:
   cartpole:

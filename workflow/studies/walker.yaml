@@ -1,4 +1,4 @@
-# BipedalWalker, on which the report's runs did not converge. It needs the `box2d` extra, and about an hour of CPU.
+# NEAT, tuned for BipedalWalker, on which the report's runs did not converge. It needs the `box2d` extra and a CPU hour.
 run: [walker]
 studies:
   walker:

@@ -30,13 +30,10 @@ def describe_model(path: Path) -> None:
     model = load(path)
     with np.load(path) as archive:
         version = json.loads(archive[HEADER].tobytes())["version"]
-    kind = model.combiner.kind
-    shares = model.combiner.weights / model.combiner.weights.sum()
-    vote = f"a vote, with the weights {listed([f'{share:.3g}' for share in shares])}"
     families = getattr(model.members, "families", [f"of the kind {model.members.kind}"] * len(model.members))
     facts = {
         "members": listed([f"{count} {name}" for name, count in Counter(families).items()]),
-        "combiner": {"vote": vote, "calibrated": f"{vote}, calibrated"}.get(kind, f"a {kind}"),
+        "combiner": model.combiner.describe(),
         "size": f"{path.stat().st_size:,} bytes",
         "format": f"version {version}",
     }

@@ -28,6 +28,9 @@ class Calibrated(Combiner):
         logits = self.factor * _logits(*super().votes(outputs, vote)) + self.offsets[:, None]
         return logits.astype(np.float32), "sum", 1.0
 
+    def describe(self) -> str:
+        return f"{super().describe()}, calibrated"
+
 
 def _logits(votes: np.ndarray, vote: Vote, weight: float) -> np.ndarray:
     return np.log(probabilities(votes, vote, weight) + (1e-3 if vote == "share" else 1e-12))

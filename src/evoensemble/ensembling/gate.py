@@ -26,3 +26,6 @@ class Gate(ByRow):
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         kept, narrow = super().narrowed(members)
         return kept, replace(narrow, slopes=self.slopes[self.weights > 0])
+
+    def describe(self) -> str:
+        return "a gate: the members' weights depend on the inputs"

@@ -35,6 +35,9 @@ class Knora(ByRow):
         kept, narrow = super().narrowed(members)
         return kept, replace(narrow, hits=np.ascontiguousarray(self.hits[:, self.weights > 0]))
 
+    def describe(self) -> str:
+        return f"knora: votes from the {self.neighbours} nearest of {len(self.rows):,} rows, which this file stores"
+
 
 def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndarray) -> np.ndarray:
     """(queries, count) positions in `stored`, or −1 where there are too few. Ties go to the earlier row.

@@ -23,3 +23,6 @@ class Stack(Combiner):
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         return members, self
+
+    def describe(self) -> str:
+        return "a stack: a linear model of the members' outputs"

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from evoensemble.core.catalogue import COMBINERS
+from evoensemble.core.errors import listed
 from evoensemble.core.members import NUMERIC, SUMMED, Members, Vote
 from evoensemble.core.plugins import find
 
@@ -81,6 +82,9 @@ class Combiner:
         """Without the members that have no say."""
         kept = np.flatnonzero(self.weights)
         return members.take(kept), replace(self, weights=self.weights[kept])
+
+    def describe(self) -> str:
+        return f"a vote, with the weights {listed([f'{share:.3g}' for share in self.weights / self.weights.sum()])}"
 
     def content(self) -> dict[str, Any]:
         return {"kind": self.kind} | vars(self)
