@@ -55,7 +55,27 @@ class Fork(gymnasium.Env):
         return self.observe(), sum(parts.values()), False, False, parts
 
 
+class Ledge(Fork):
+    """Stepping to the right may end it. It notes how long a policy has played it at most."""
+
+    longest = 0
+
+    def __init__(self, can_fall):
+        self.can_fall = can_fall
+
+    def reset(self, *, seed=None, options=None):
+        self.actions = []
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.actions.append(action[0])
+        if self.actions[0] == self.actions[-1]:  # unlike the random play that scales the observations
+            Ledge.longest = max(Ledge.longest, len(self.actions))
+        return np.array([self.side], np.float32), 1.0, self.can_fall and action[0] > 0, False, {}
+
+
 gymnasium.register("Fork-v0", Fork, max_episode_steps=5)
+gymnasium.register("Ledge-v0", Ledge, max_episode_steps=3000)
 
 
 def experiment(data, preset="accurate", fitness="control", **config):
@@ -103,6 +123,13 @@ def test_a_layout_is_a_linear_path_beside_a_hidden_layer_on_normalised_inputs():
     members = layout.members(vector[None], normalising)
     members.check()
     np.testing.assert_allclose(members.outputs(seen[:, 1:])[0].T, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("can_fall", [False, True])
+def test_episodes_are_cut_short_only_while_none_ends_by_itself(can_fall):
+    Ledge.longest = 0
+    train({"gym": "Ledge-v0", "kwargs": {"can_fall": can_fall}}, steps=40_000, population=4)
+    assert (Ledge.longest == 3000) == can_fall
 
 
 def test_a_restart_with_a_hidden_layer_beats_the_linear_run_and_the_pool_keeps_both():

@@ -116,8 +116,8 @@ class EpisodeJudge(Judge, Protocol):
     def moments(self) -> np.ndarray:
         """(inputs + 1, inputs + 1) sums over the steps so far of the products of a 1 and the networks' inputs."""
 
-    def usual_length(self) -> float:
-        """Of the episodes so far."""
+    def lengths(self) -> np.ndarray:
+        """(episodes,) of those played so far."""
 
 
 class EpisodeTask(Task, Protocol):

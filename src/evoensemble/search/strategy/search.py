@@ -1,10 +1,11 @@
 """CMA-ES over a policy's weights, in runs that are planned from the budget of steps.
 
 The first run is linear. A budget with room for more restarts with a hidden layer, and with ever more
-candidates. Within a run, candidates play ever longer: at first short episodes rank them well enough, and at the end
-only many whole ones can tell which of them fails rarely.
+candidates. Within a run, candidates play ever more: at first a little ranks them well enough, and at the end only
+many episodes can tell which of them fails rarely.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -83,7 +84,7 @@ class StrategySearch(Search):
         self.first_step = self.settings.step_size / np.sqrt(self.task.inputs + 1)
         self.average = self.run.layout.start(stream(self.seed, "start", number))
         self.strategy = Strategy(self.average, self.first_step, self.run.population)
-        self.usual_length = float(FIRST_STEPS)
+        self.usual_length, self.plays_whole = float(FIRST_STEPS), False
 
     @property
     def progress(self) -> float:
@@ -100,9 +101,12 @@ class StrategySearch(Search):
     def advance(self, generation: int, fitness: Callable[[Judge, int], np.ndarray]) -> Evaluated:
         members, steps = self.ask(generation), FIRST_STEPS * GROWTH ** (self.progress**1.5)
         times = max(1, int(steps / max(self.usual_length, FIRST_STEPS)))
-        judge = self.task.judge(members, generation, int(steps), times)
+        judge = self.task.judge(members, generation, sys.maxsize if self.plays_whole else int(steps), times)
         values = fitness(judge, generation)
-        self.usual_length += 0.2 * (judge.usual_length() - self.usual_length)
+        if (lengths := judge.lengths()).size:
+            self.usual_length += 0.2 * (lengths.mean() - self.usual_length)
+            # Where an episode can end, how it ends is what counts, and a cut would reward putting that off.
+            self.plays_whole |= bool(lengths.min() < int(steps))
         self.moments = self.moments + judge.moments()
         return Evaluated(members, values, self.tell(values) | judge.record())
 
@@ -126,7 +130,7 @@ class StrategySearch(Search):
         return replace(evolved, members=reduce(NeatMembers.join, earlier[::-1], self._policies(self.average[None])))
 
     def state(self) -> Content:
-        plain = {name: getattr(self, name) for name in ("number", "moments", "average", "usual_length")}
+        plain = {name: getattr(self, name) for name in ("number", "moments", "average", "usual_length", "plays_whole")}
         return {"plain": plain, "strategy": self.strategy.state(), "kept": [one.content() for one in self.kept]}
 
     def restore(self, state: Content) -> None:

@@ -135,8 +135,8 @@ class EpisodeJudge:
         inputs = np.column_stack([np.ones(len(seen)), (seen - self.task.arena.centre) / self.task.arena.spread])
         return np.einsum("si,sj->ij", inputs, inputs)  # unlike a matrix product, the same on any number of threads
 
-    def usual_length(self) -> float:
-        return float(np.concatenate(self._lengths).mean()) if self._lengths else 0.0
+    def lengths(self) -> np.ndarray:
+        return np.concatenate([np.empty(0, np.int64), *self._lengths], axis=None)
 
     def record(self) -> dict[str, float]:
         best = {name: -value if name == "fewest_steps" else value for name, value in self._best.items()}
