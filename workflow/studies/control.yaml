@@ -35,7 +35,7 @@ studies:
     <<: *study
     data: {gym: BipedalWalker-v3, test_episodes: 100}
     configs:
-      accurate: {preset: accurate, <<: &walker {steps: 5_000_000, shaping: clipped, stall_steps: 60}, ensembling: [greedy2, best]}
+      accurate: {preset: accurate, <<: &walker {steps: 12_000_000, shaping: clipped, stall_steps: 60}, ensembling: [greedy2, best]}
       classic: {<<: *walker, ensembling: [best]}
 
   memory:  # CartPole without its velocities
