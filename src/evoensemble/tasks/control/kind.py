@@ -20,6 +20,8 @@ USUAL_EPISODES = {
     "MountainCar": (200, 3e-5),
     "Pendulum": (200, 6e-5),
     "BipedalWalker": (600, 4e-4),
+    "Swimmer": (1000, 2e-4),
+    "HalfCheetah": (1000, 2e-4),
     "": (300, 1.2e-4),
 }
 """By how an environment's name begins: an episode's steps, and the seconds of one in Gymnasium."""
