@@ -20,6 +20,7 @@ from snakemake_logger_plugin_evoensemble.progress import Progress
 PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
 CHATTER = (
     *("Assuming unrestricted", "Building DAG", "Using shell", "Group jobs: inactive", "Conda environments: ignored"),
+    *("Adding ", "Report created"),  # a line for each file of the report
     *(
         "Exiting because a job",
         "RuleException:\nCalledProcessError",

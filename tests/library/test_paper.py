@@ -34,7 +34,7 @@ def planted(folder, metric, show=None, **frames):
     for name, columns in COLUMNS.items():
         pd.DataFrame(frames.get(name, {column: [] for column in columns})).to_csv(folder / f"{name}.csv", index=False)
     parts = {"metric": metric, "source": {"gym": "x"}, "split": None, "sweep": None, "recipes": {}, "rows": {}}
-    parts |= {"agents": [], "agent_algorithms": [], "baselines": []}
+    parts |= {"agents": [], "agent_algorithms": [], "baselines": [], "checksums": {"table.csv": "ba5e" * 16}}
     experiments = [{"label": data} | parts for data in dict.fromkeys(row["data"] for row in frames["trials"])]
     about = {"version": 2, "study": "my_study", "seeds": list(SEEDS), "sweeps": {}, "environments": [], "missing": []}
     write_json(folder / "study.json", about | {"experiments": experiments})

@@ -230,7 +230,7 @@ def test_imported_predictions_join_as_agents_and_as_baselines(lab):
 def test_the_report_opens_offline_on_the_findings(lab):
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     need(browser, "Chromium is not installed")
-    lab.run("--report", "report.html")
+    assert len(lab.run("--report", "report.html").splitlines()) < 10
     problems = []
     with sync_playwright() as driver:
         page = (

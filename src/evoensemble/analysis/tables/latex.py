@@ -37,7 +37,8 @@ ROWS
 
 
 def latex(text: str) -> str:
-    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(str.maketrans(SYMBOLS)))
+    signed = re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(str.maketrans(SYMBOLS)))
+    return re.sub(r"[\da-f]{16}(?=[\da-f]{16})", r"\g<0>\\allowbreak{}", signed)  # a checksum outgrows its cell
 
 
 def stacked(name: str) -> str:

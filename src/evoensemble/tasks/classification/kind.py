@@ -17,7 +17,7 @@ class Classification(TableKind):
     model, mark = "evoensemble.models.classifier:Model", "classes"
     diversity: ClassVar = {"disagreement": "Disagreement", "q_statistic": "Q statistic", "double_fault": "Double fault"}
     about_diversity = (
-        "Disagreement is how often exactly one of two is right, and double fault how often both are wrong. Q is 1 for "
+        "Disagreement is how often exactly one of two is right. Double fault is how often both are wrong. Q is 1 for "
         "members that err on the same rows, and 0 for independent ones."
     )
     baselines: ClassVar = {
