@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-TRUST_SECONDS = 10.0
-"""The estimates count for as much as this many seconds of finished jobs."""
+TRUST_SECONDS, TRUST_SHARE = 10.0, 0.02
+"""The estimates count for as much as this many seconds of finished jobs, or this share of a long run."""
 OVERRUN = 0.25
 """A running job is taken to need at least this share of its time so far again, or what is left of its estimate."""
 
@@ -45,6 +45,7 @@ class Progress:
         for kind in self.kind_of.values():
             kind.waiting += 1
         self.cores, self.clock, self.began, self.share = cores, clock, clock(), 0.0
+        self.trust = max(TRUST_SECONDS, TRUST_SHARE * sum(seconds for _, seconds, _ in jobs.values()))
         self.running: dict[int, float] = {}
         self.lock = threading.Lock()
 
@@ -69,7 +70,7 @@ class Progress:
         with self.lock:
             now, kinds = self.clock(), self.kinds.values()
             estimated = sum(kind.finished * kind.seconds for kind in kinds)
-            pace = (TRUST_SECONDS + sum(kind.took for kind in kinds)) / (TRUST_SECONDS + estimated)
+            pace = (self.trust + sum(kind.took for kind in kinds)) / (self.trust + estimated)
             # Each entry is what one job still needs, and the cores that such jobs would fill.
             needs = [(kind.expected(pace), kind.waiting * kind.threads) for kind in kinds if kind.waiting]
             for job, start in self.running.items():

@@ -47,6 +47,11 @@ def test_a_job_that_outlasts_its_estimate_is_not_shown_as_done():
     assert progress.status().share < 0.9 and progress.status().left > 10
 
 
+def test_one_slow_short_job_does_not_upset_the_forecast_of_a_long_run():
+    statuses, length = simulate({0: ("baseline", 30.0, 1), 1: ("evolve", 18_000.0, 1)}, [150, 18_000], cores=1)
+    assert statuses[0].left < 1.5 * length
+
+
 def tell(handler, message, level=logging.INFO, **more):
     handler.handle(logging.makeLogRecord({"msg": message, "levelno": level, **more}))
 
