@@ -34,7 +34,7 @@ def specialists(numeric=False, count=600):
     return agents, rows.take(slice(0, None, 2)), rows.take(slice(1, None, 2))
 
 
-@given(st.integers(0, 99), st.integers(1, 140), st.integers(1, 30), st.integers(1, 9))
+@given(st.integers(0, 99), st.integers(1, 140), st.integers(1, 300), st.integers(1, 80))
 def test_neighbours_are_scikit_learns(seed, queries, stored, count):
     rng = np.random.default_rng(seed)
     asked, kept = (rng.normal(size=(rows, 5)).astype(np.float32) for rows in (queries, stored))

@@ -10,7 +10,7 @@ from evoensemble.core.members import Members
 from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.ensembling.by_row import ByRow
 
-PRODUCTS_AT_ONCE, SPARE = 1 << 17, 2
+PRODUCTS_AT_ONCE, SPARE, LANES = 1 << 16, 2, 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +47,10 @@ def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndar
     centre = stored.mean(axis=0)
     centred, found = stored - centre, np.empty((len(queries), count), np.int64)
     halves, step = (centred**2).sum(axis=1) / 2, max(16, PRODUCTS_AT_ONCE // len(stored))
+    asked, columns = queries - centre, np.ascontiguousarray(centred.T)
     for first in range(0, len(queries), step):
         block = slice(first, first + step)
-        products = (queries[block] - centre) @ centred.T
+        products = asked[block] @ columns
         _pick(products, halves, queries[block], stored, groups[block], groups, found[block])
     return found
 
@@ -65,6 +66,26 @@ def _insert(value: float, row: int, values: np.ndarray, rows: np.ndarray) -> Non
 
 
 @kernel
+def _reach(values: np.ndarray, count: int, lows: np.ndarray) -> np.float32:
+    """A bound that `count` of the values, or a few more, are within.
+
+    The values are dealt round to lanes, and `lows` gets each lane's least. Ranking those vectorises, as a sort cannot.
+    """
+    lows[:] = np.inf
+    for first in range(0, len(values), len(lows)):
+        part = values[first : first + len(lows)]
+        for lane in range(len(part)):
+            lows[lane] = part[lane] if part[lane] < lows[lane] else lows[lane]
+    reach = np.float32(-np.inf)
+    for low in lows:
+        below = np.int32(0)
+        for lane in range(len(lows)):
+            below = np.int32(below + (lows[lane] < low))
+        reach = max(reach, low) if below < count else reach
+    return reach
+
+
+@kernel
 def _pick(
     products: np.ndarray,
     halves: np.ndarray,
@@ -76,17 +97,21 @@ def _pick(
 ) -> None:
     """Fill `found` (queries, count). Distances rank as `halves` (stored,) less `products` (queries, stored)."""
     size = found.shape[1] + SPARE
-    rough, shortlist = np.empty(size, np.float32), np.empty(size, np.int64)
-    exact, final = np.empty(size), np.empty(size, np.int64)
+    rough, lows = np.empty(len(stored), np.float32), np.empty(max(LANES, size), np.float32)
+    shortlist, exact, final = np.empty(len(stored), np.int64), np.empty(size), np.empty(size, np.int64)
     for query in range(len(queries)):
-        rough[:], shortlist[:], exact[:], final[:], reach = np.inf, -1, np.inf, -1, np.float32(np.inf)
         for row in range(len(stored)):
-            value = halves[row] - products[query, row]
-            if value < reach and not (len(groups) and query_groups[query] == groups[row]):
-                _insert(value, row, rough, shortlist)
-                reach = rough[-1]
-        for row in shortlist:
-            if row >= 0:
+            rough[row] = halves[row] - products[query, row]
+        for row in range(len(groups)):
+            if query_groups[query] == groups[row]:
+                rough[row] = np.inf
+        exact[:], final[:], reach, listed = np.inf, -1, _reach(rough, size, lows), 0
+        for lane in range(len(lows)):
+            for row in range(lane, len(stored) if lows[lane] <= reach else 0, len(lows)):
+                shortlist[listed] = row
+                listed += rough[row] <= reach
+        for row in shortlist[:listed]:
+            if rough[row] < np.inf:
                 distance = 0.0
                 for column in range(stored.shape[1]):
                     distance += np.float64(queries[query, column] - stored[row, column]) ** 2
