@@ -36,7 +36,7 @@ def test_a_damaged_foreign_or_newer_model_gets_a_message(tmp_path, samples):
     content = Format("model", 1).load(samples / "v1" / "neat.npz")
     makers = {
         "Upgrade evoensemble": lambda: Format("model", MODEL.version + 1).save(path, content),
-        "is a pool file": lambda: Format("pool", 1).save(path, content),
+        "holds the format `pool`": lambda: Format("pool", 1).save(path, content),
         "do not fit together": lambda: Format("model", 1).save(path, content | {"classes": ["one"]}),
         "is damaged": lambda: path.write_bytes(whole[: len(whole) // 2]),
         "is not an evoensemble model": lambda: np.savez(path, **{"header.json": np.array([print], object)}),

@@ -66,7 +66,7 @@ class Format:
                     f"{path} is damaged, or is not an evoensemble {self.name} file. Restore it, or make it again."
                 ) from None
         if name != self.name:
-            raise UserError(f"{path} is a {name} file, not a {self.name} file. Check the path.")
+            raise UserError(f"{path} holds the format `{name}`, and not `{self.name}`. Check the path.")
         if version > self.version:
             raise UserError(
                 f"{path} has {name} format {version}, and this release reads up to {self.version}. Upgrade evoensemble."
