@@ -50,3 +50,8 @@ def test_the_command_reads_a_config_and_writes_nothing(tmp_path, monkeypatch, co
     ended = CliRunner().invoke(app, ["estimate", "--configfile", "mine.yaml", "--cores", "3"])
     assert said in str(ended.exception or ended.output)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.yaml"]
+
+
+def test_a_step_costs_more_once_networks_have_grown():
+    short, long = (cost(data={"gym": "Pendulum-v1"}, generations=count).cpu_seconds for count in (100, 1000))
+    assert long > 20 * short

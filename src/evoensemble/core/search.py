@@ -224,6 +224,11 @@ class Search(ABC):
         return 0.0, 0.0
 
     @classmethod
+    def step_seconds(cls, settings: Settings, size: Size) -> float:
+        """What a member's growth adds to each step of an episode, on average over a run."""
+        return 0.0
+
+    @classmethod
     def pool_size(cls, settings: Settings) -> int:
         """About how many members it ends with."""
         return settings.population

@@ -107,6 +107,10 @@ class TaskKind(ABC):
     def judging_seconds(self, settings: Settings, teams: float) -> float:
         """An estimate for one member, which plays alone and in that many `teams`."""
 
+    def steps_per_member(self, settings: Settings, teams: float) -> float:
+        """The steps of episodes that each member plays in a generation."""
+        return 0.0
+
     def generations_in_budget(self, settings: Settings, teams: float) -> float:
         return float("inf")
 

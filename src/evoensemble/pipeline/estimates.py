@@ -56,7 +56,8 @@ def evolving(task: TaskKind, settings: Settings, method: Method) -> PoolCosts:
     if (affordable := task.generations_in_budget(settings, teams)) < search.generations(settings):
         settings = Settings(**vars(settings) | {"generations": affordable, "effort": 1.0})
     generations, (breeding, refit) = search.generations(settings), search.seconds(settings, task.training_size)
-    seconds = 0.1 + generations * (breeding + genomes * task.judging_seconds(settings, teams))
+    stepping = task.steps_per_member(settings, teams) * search.step_seconds(settings, task.training_size)
+    seconds = 0.1 + generations * (breeding + genomes * (task.judging_seconds(settings, teams) + stepping))
     memory = 12 * rows * features + min(8 * genomes * rows * outputs, 5e8) + 300 * genomes * features * outputs
     # The checkpoint holds two populations, and the snapshots again. About two thirds of those asked for are kept.
     stored = search.stored_bytes(settings, task.training_size) * (3 + 1.3 * min(settings.snapshots, generations))

@@ -12,7 +12,7 @@ from evoensemble.core.parts import Settings
 from evoensemble.core.search import Search, Task
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.search.neat.breeder import Breeder
-from evoensemble.search.neat.costs import generation_seconds, population_bytes
+from evoensemble.search.neat.costs import generation_seconds, network_size, population_bytes
 from evoensemble.search.neat.parts import BudgetedSpecies, ExactReproduction, Genome, genomes_of
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings, SpeciesSettings
 from evoensemble.search.settings import ArchiveSettings, MemorySettings, RunSettings, SurvivalSettings
@@ -96,6 +96,10 @@ class NeatSearch(Search):
     @classmethod
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         return generation_seconds(settings, size, cls.generations(settings)), 0.0
+
+    @classmethod
+    def step_seconds(cls, settings: Settings, size: Size) -> float:
+        return 2e-8 * network_size(settings, size, cls.generations(settings) / 2)[1]
 
     @classmethod
     def stored_bytes(cls, settings: Settings, size: Size) -> float:

@@ -100,16 +100,16 @@ class Control(TaskKind):
         step = COMPILED_STEP if self.source.is_compiled else self._episode()[1]
         return steps * (step + members * COMPILED_MEMBER)
 
-    def _steps_per_member(self, settings: Settings, teams: float) -> float:
+    def steps_per_member(self, settings: Settings, teams: float) -> float:
         length = min(self._episode()[0], settings.episode_steps or math.inf)
         return settings.episodes * length * (1 + teams / team_size(settings.team_size, settings.population))
 
     def judging_seconds(self, settings: Settings, teams: float) -> float:
-        steps = self._steps_per_member(settings, teams)
-        return self._playing(steps, 2 + teams * self._steps_per_member(settings, 0) / steps)
+        steps = self.steps_per_member(settings, teams)
+        return self._playing(steps, 2 + teams * self.steps_per_member(settings, 0) / steps)
 
     def generations_in_budget(self, settings: Settings, teams: float) -> float:
-        each = settings.population * self._steps_per_member(settings, teams)
+        each = settings.population * self.steps_per_member(settings, teams)
         return math.ceil(settings.steps * settings.effort / each) if settings.steps else math.inf
 
     def baseline_seconds(self, learning: float) -> float:
