@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import cache
 
+import psutil
 import snakemake.benchmark
 import snakemake.io
 
@@ -21,8 +22,8 @@ def write_benchmark_records(records, path, extended, write=snakemake.benchmark.w
 
 def benchmarked(pid=None, *arguments, sample=snakemake.benchmark.benchmarked):
     """Sampling a warm job would find only its launcher, and costs as much as a short job does."""
-    with suppress(OSError):
-        words = Path(f"/proc/{pid}/cmdline").read_text(errors="replace") if os.environ.get(warm.VARIABLE) else ""
+    with suppress(psutil.Error):
+        words = " ".join(psutil.Process(pid).cmdline()) if os.environ.get(warm.VARIABLE) else ""
         if "$EVOENSEMBLE_LAUNCHER" in words or warm.__file__ in words:
             pid = False
     return sample(pid, *arguments)
