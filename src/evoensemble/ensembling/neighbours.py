@@ -47,10 +47,10 @@ def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndar
     centre = stored.mean(axis=0)
     centred, found = stored - centre, np.empty((len(queries), count), np.int64)
     halves, step = (centred**2).sum(axis=1) / 2, max(16, PRODUCTS_AT_ONCE // len(stored))
-    asked, columns = queries - centre, np.ascontiguousarray(centred.T)
+    columns = np.ascontiguousarray(centred.T)
     for first in range(0, len(queries), step):
         block = slice(first, first + step)
-        products = asked[block] @ columns
+        products = (queries[block] - centre) @ columns
         _pick(products, halves, queries[block], stored, groups[block], groups, found[block])
     return found
 
