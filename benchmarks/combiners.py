@@ -15,11 +15,11 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.core.catalogue import ALGORITHMS
-from evoensemble.core.plugins import Plugin
-from evoensemble.ensembling.choosing import choose
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.members.agents.members import Predictions
+from evoensemble.ensemble.choosing import choose
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.sklearn.members import Predictions
+from evoensemble.utils.catalogue import ALGORITHMS
+from evoensemble.utils.plugins import Plugin
 
 MEMBERS, SELECTION_ROWS, SEEDS = 50, 1000, 3
 

@@ -19,20 +19,20 @@ from scipy import stats
 from sklearn.datasets import load_digits
 
 from evoensemble import EvolvedEnsembleClassifier
-from evoensemble.core.catalogue import TASKS
-from evoensemble.core.members import pack
-from evoensemble.core.plugins import find
+from evoensemble.config.presets import PRESETS
+from evoensemble.config.recipes import single_recipe
+from evoensemble.data.cv import hold_out
 from evoensemble.data.dataset import read_dataset
-from evoensemble.data.holdout import hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import prepare
-from evoensemble.ensembling.scoring import score_probabilities
-from evoensemble.members.agents.fitting import Agent, fit_and_predict
+from evoensemble.members.base import pack
+from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
+from evoensemble.metrics.scoring import score_probabilities
 from evoensemble.models.training import train
-from evoensemble.settings.presets import PRESETS
-from evoensemble.settings.recipes import single_recipe
 from evoensemble.storage.formats import MODEL
+from evoensemble.utils.catalogue import TASKS
+from evoensemble.utils.plugins import find
 
 SEED, SPLIT = 0, Split(test=0.3)
 LEAVES, RATES, MOST_ROUNDS = (2, 4, 8, 16), (0.15, 0.5), 500

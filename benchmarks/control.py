@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.stock import population_like
 from benchmarks.subjects import advance, grown_search
 from benchmarks.timing import Ratio, seconds
-from evoensemble.core.plugins import Plugin
-from evoensemble.tasks.control.arena import Arena
+from evoensemble.tasks.control.environment_spec import Arena
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import Steps, height
 from evoensemble.tasks.control.source import GymSource
 from evoensemble.tasks.control.training import ControlTask
+from evoensemble.utils.plugins import Plugin
 
 GENERATIONS = 10
 counted: list[int] = []

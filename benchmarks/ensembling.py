@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.ensembling.algorithms.even import even
-from evoensemble.ensembling.algorithms.greedy1 import greedy1
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.members.agents.fitting import predict_all
-from evoensemble.members.agents.members import Predictions
-from evoensemble.members.agents.sets import heterogeneous
+from evoensemble.ensemble.algorithms.even import even
+from evoensemble.ensemble.algorithms.greedy1 import greedy1
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.sklearn.fitting import predict_all
+from evoensemble.members.sklearn.members import Predictions
+from evoensemble.members.sklearn.sets import heterogeneous
 
 VALIDATION_ROWS = 805
 

@@ -10,7 +10,7 @@ from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.sources import Reading, Split
 from evoensemble.data.splits import prepare
-from evoensemble.ensembling.jackknife import blocks
+from evoensemble.ensemble.jackknife import blocks
 
 ROWS, TEST_FILE_ROWS, GROUP_SIZE, COLUMNS, SEEDS = 400, 100, 8, 3, 10
 NOISE, EQUAL, PLANTED = (0.0, 0.0), (0.25, 0.25), (1.0, 0.25)

@@ -12,13 +12,13 @@ import numpy as np
 from benchmarks.stock import population_like
 from benchmarks.subjects import GROWN, LARGE, advance, grown, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.compute.threads import share
-from evoensemble.core.catalogue import HEURISTICS
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin
+from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.search.run import evolve
 from evoensemble.tasks.tables.training import TableTask
+from evoensemble.utils.catalogue import HEURISTICS
+from evoensemble.utils.parallel import share
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.settings import Settings
 
 
 def row_by_row(network: Any, features: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from evoensemble.storage.files import write_text
+from evoensemble.utils.files import write_text
 
 
 def as_csv(keel: str) -> str:

@@ -7,16 +7,16 @@ from unittest.mock import patch
 
 from gymnasium.wrappers import TimeLimit
 
-from evoensemble.core.catalogue import HEURISTICS
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin
-from evoensemble.search.run import evolve
-from evoensemble.search.strategy.search import StrategySearch
-from evoensemble.settings.presets import TASK_PRESETS
-from evoensemble.tasks.control.arena import Arena
+from evoensemble.config.presets import TASK_PRESETS
+from evoensemble.search.cma.search import StrategySearch
+from evoensemble.search.loop import evolve
+from evoensemble.tasks.control.environment_spec import Arena
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
 from evoensemble.tasks.control.training import ControlTask
+from evoensemble.utils.catalogue import HEURISTICS
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.settings import Settings
 
 
 def measure() -> Iterator[str]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.ensembling.teams import Teams, row_weights
+from evoensemble.metrics.batch import Teams, row_weights
 
 INSPECT = """
 import re, runpy
 runpy.run_module("evoensemble.pipeline.precompile", run_name="__main__")
-from evoensemble.ensembling.kernels import sum_hits
-from evoensemble.ensembling.kernels import sum_losses
+from evoensemble.metrics.kernels import sum_hits
+from evoensemble.metrics.kernels import sum_losses
 from evoensemble.members.neat.forward import forward
 for kernel in (forward, sum_losses, sum_hits):
     code = kernel.inspect_llvm(kernel.signatures[0])

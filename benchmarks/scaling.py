@@ -15,16 +15,16 @@ import pandas as pd
 from benchmarks.subjects import synthetic
 from evoensemble import EvolvedEnsembleClassifier
 from evoensemble.cli.predict import predict_table
-from evoensemble.core.catalogue import HEURISTICS
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Reading, TableSource
 from evoensemble.data.targets import Classes
+from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.search.run import evolve
 from evoensemble.tasks.tables.training import TableTask
+from evoensemble.utils.catalogue import HEURISTICS
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.settings import Settings
 
 
 def evolution(rows: int = 1000, **given: Any) -> None:

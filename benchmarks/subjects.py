@@ -6,19 +6,19 @@ from functools import cache
 import numpy as np
 from sklearn.datasets import make_classification
 
-from evoensemble.core.catalogue import HEURISTICS
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin
-from evoensemble.core.search import Task
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.catalogue import local_copy
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
 from evoensemble.data.splits import prepare
 from evoensemble.data.targets import Classes
+from evoensemble.search.base import Task
 from evoensemble.search.generation import Fitness
 from evoensemble.search.neat.search import NeatSearch
 from evoensemble.tasks.tables.training import TableTask
+from evoensemble.utils.catalogue import HEURISTICS
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.settings import Settings
 
 GROWN = 50
 """Populations are timed after this many generations, when they have hidden nodes and species."""

@@ -9,21 +9,21 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
-from evoensemble.core.checking import hints_of
-from evoensemble.core.parts import all_models
-from evoensemble.core.plugins import find
+from evoensemble.config.claims import Claim, Side
+from evoensemble.config.entries import Sizing
+from evoensemble.config.presentation import Presentation, Published
+from evoensemble.config.presets import PRESETS, TASK_PRESETS
+from evoensemble.config.recipes import ConfigExtras
+from evoensemble.config.studies import Configuration, StudySettings
+from evoensemble.config.sweeps import Sweep
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.settings.claims import Claim, Side
-from evoensemble.settings.entries import Sizing
-from evoensemble.settings.presentation import Presentation, Published
-from evoensemble.settings.presets import PRESETS, TASK_PRESETS
-from evoensemble.settings.recipes import ConfigExtras
-from evoensemble.settings.studies import Configuration, StudySettings
-from evoensemble.settings.sweeps import Sweep
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
 from evoensemble.tasks.regression.kind import Regression
+from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
+from evoensemble.utils.checking import hints_of
+from evoensemble.utils.plugins import find
+from evoensemble.utils.settings import all_models
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin, find
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes
-from evoensemble.ensembling.choosing import choose
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.members.agents.members import Predictions
-from evoensemble.search import run as loop
+from evoensemble.ensemble.choosing import choose
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.sklearn.members import Predictions
+from evoensemble.search import loop
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.tasks.tables.training import TableTask
+from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
+from evoensemble.utils.plugins import Plugin, find
+from evoensemble.utils.settings import Settings
 
 LAYERS = {
     "genome": "layers",

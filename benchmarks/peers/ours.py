@@ -13,15 +13,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from evoensemble import load
-from evoensemble.core.catalogue import TASKS
-from evoensemble.core.plugins import find
+from evoensemble.config.recipes import single_recipe
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import Prepared, prepare
-from evoensemble.members.agents.fitting import Agent, fit_and_predict
+from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.models.table import TableModel
 from evoensemble.models.training import train
-from evoensemble.settings.recipes import single_recipe
+from evoensemble.utils.catalogue import TASKS
+from evoensemble.utils.plugins import find
 
 ARMS = {"quick": {"effort": 0.1}, "accurate": {}, "long": {"effort": 10}, "random": {"mixed_search": "random"}}
 SMALL_TABLE, TIMED_ROWS = 1600, 20_000

@@ -6,15 +6,13 @@ Only the names below are public. Each is imported on first use, so that a job lo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evoensemble.core import moved
-
 if TYPE_CHECKING:
-    from evoensemble.ensembling.selection import Choice, Selection
+    from evoensemble.analysis.results import load_results
+    from evoensemble.ensemble.selection import Choice, Selection
     from evoensemble.estimators.even import EvenClassifier, EvenRegressor
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
-    from evoensemble.estimators.stock import from_neat
+    from evoensemble.estimators.neat_population import from_neat
     from evoensemble.models.loading import load
-    from evoensemble.results import load_results
     from evoensemble.search.generation import Generation
     from evoensemble.tasks.control.shaping import Steps
 
@@ -32,19 +30,18 @@ __all__ = [
     "load_results",
 ]
 _MODULES = {
-    "Choice": "ensembling.selection",
+    "Choice": "ensemble.selection",
     "EvenClassifier": "estimators.even",
     "EvenRegressor": "estimators.even",
     "EvolvedEnsembleClassifier": "estimators.evolved",
     "EvolvedEnsembleRegressor": "estimators.evolved",
     "Generation": "search.generation",
-    "Selection": "ensembling.selection",
+    "Selection": "ensemble.selection",
     "Steps": "tasks.control.shaping",
-    "from_neat": "estimators.stock",
+    "from_neat": "estimators.neat_population",
     "load": "models.loading",
-    "load_results": "results",
+    "load_results": "analysis.results",
 }
-moved.answer_to_old_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -26,8 +26,8 @@ class Planes:
 SEARCH = """
 from dataclasses import dataclass
 import numpy as np
-from evoensemble.compute.seeds import stream
-from evoensemble.core.search import Search
+from evoensemble.utils.seeds import stream
+from evoensemble.search.base import Search
 from evoensemble.members.planes import Planes
 from evoensemble.search.settings import RunSettings
 
@@ -55,7 +55,7 @@ class Climb(Search):
     def restore(self, state): self.best = state["best"]
 """
 METRIC = """
-from evoensemble.core.metrics import Metric
+from evoensemble.metrics.base import Metric
 
 def count(teams, rows):
     return teams.decisions(rows.labels, rows.counts)[:, 0].sum(axis=1)
@@ -78,8 +78,8 @@ def test_a_toy_member_search_and_metric_run_through_a_study_and_rerun_nothing_el
     for table, (module, source, name, attribute) in KINDS.items():
         (package / f"{module}.py").write_text(source)
         line = f'{table}["{name}"] = "evoensemble.{module.replace("/", ".")}:{attribute}"\n'
-        text = (package / "core/catalogue.py").read_text()
-        (package / "core/catalogue.py").write_text(text.replace("if TYPE_CHECKING:", line + "if TYPE_CHECKING:"))
+        text = (package / "utils/catalogue.py").read_text()
+        (package / "utils/catalogue.py").write_text(text.replace("if TYPE_CHECKING:", line + "if TYPE_CHECKING:"))
     config = {"search": "climb", "stride": 0.3, "population": 20, "generations": 20}
     new = OLD | {"metric": "errors", "configs": {"x": config}, "ensembling": ["greedy1"], "baselines": ["majority"]}
     lab.configure({"studies": studies | {"new": new}})

@@ -93,8 +93,8 @@ def test_touching_comments_reordering_and_defaults_rerun_nothing(lab):
         "config.yaml",
         "mine.py",
         "Snakefile",
-        "src/evoensemble/search/run.py",
-        "src/evoensemble/storage/files.py",
+        "src/evoensemble/search/loop.py",
+        "src/evoensemble/utils/files.py",
     ):
         append(lab, path, "# a comment\n")
     for path in [lab.folder / "t.csv", *lab.folder.glob("src/**/*.py"), *lab.folder.glob("workflow/**/*.smk")]:
@@ -133,12 +133,12 @@ def test_a_new_study_and_a_new_look_rerun_no_trial(lab):
 @pytest.mark.parametrize(
     ("path", "expected"),
     [
-        ("src/evoensemble/ensembling/algorithms/greedy2.py", ensembles(POOLS, ["greedy2"]) | tables("a")),
+        ("src/evoensemble/ensemble/algorithms/greedy2.py", ensembles(POOLS, ["greedy2"]) | tables("a")),
         ("mine.py", ensembles(POOLS, ["pick"]) | tables("a")),
-        ("src/evoensemble/search/neat/parts.py", trials(POOLS[:2]) | tables("a")),
+        ("src/evoensemble/search/neat/population.py", trials(POOLS[:2]) | tables("a")),
         ("src/evoensemble/members/neat/forward.py", trials(POOLS[:2]) | tables("a")),
         (
-            "src/evoensemble/ensembling/diversity.py",
+            "src/evoensemble/ensemble/diversity.py",
             {f"survey a t {pool[0]} {pool[1]} 0" for pool in POOLS} | tables("a"),
         ),
         ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b"}),

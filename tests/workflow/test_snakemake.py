@@ -11,7 +11,7 @@ import yaml
 from snakemake.settings import types
 
 from evoensemble import load_results
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 from tests.workflow.lab import ROOT, TINY, Lab
 
 HEAVY = """

@@ -9,7 +9,7 @@ from snakemake.settings.types import DeploymentMethod
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.pipeline.schedule import Schedule
 from evoensemble.pipeline import warm, warm_server
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 from evoensemble.storage.layout import (
     BASELINE,
     FINDINGS,

@@ -4,7 +4,7 @@ from tabulate import tabulate
 
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables import across, scores
-from evoensemble.settings.claims import Claim
+from evoensemble.config.claims import Claim
 from evoensemble.storage.layout import BASELINE
 
 

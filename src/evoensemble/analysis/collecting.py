@@ -12,14 +12,14 @@ import pandas as pd
 from evoensemble.analysis.descriptions import Expected, Observed
 from evoensemble.analysis.tidy import COLUMNS
 from evoensemble.analysis.variance import SplitFacts
-from evoensemble.core.errors import UserError
-from evoensemble.core.metrics import direction
-from evoensemble.core.records import Content, Environment, Record
 from evoensemble.data.targets import Numbers, target_of
-from evoensemble.storage.files import read_json
+from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
+from evoensemble.storage.records import Content, Environment, Record
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import read_json
 
 PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
 SCORES = (

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from evoensemble.core.records import Content, Environment, Facts
+from evoensemble.storage.records import Content, Environment, Facts
 
 
 class Entry(TypedDict):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.analysis.statistics import ALPHA
-from evoensemble.compute.seeds import stream
+from evoensemble.utils.seeds import stream
 
 SHUFFLES, TREES, FEWEST_CONFIGS = 19, 24, 8
 

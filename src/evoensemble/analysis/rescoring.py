@@ -3,9 +3,9 @@
 import pandas as pd
 
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.core.metrics import direction, metric_named
 from evoensemble.data.targets import target_of
-from evoensemble.ensembling.stored_votes import StoredVotes
+from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.metrics.base import direction, metric_named
 from evoensemble.storage.formats import OUTCOME
 
 

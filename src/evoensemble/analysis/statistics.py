@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from evoensemble.analysis.variance import Sample, Variance, total, variance
-from evoensemble.compute.seeds import stream
+from evoensemble.utils.seeds import stream
 
 ALPHA, RESAMPLES = 0.05, 4000
 FEWEST_FOR_BOOTSTRAP = 5

@@ -14,10 +14,10 @@ from evoensemble.analysis.names import readable
 from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.tidy import ROW, read_description, read_tidy
 from evoensemble.analysis.variance import Sample, SplitFacts
-from evoensemble.core.metrics import Metric, metric_named
-from evoensemble.core.tasks import TaskKind, task_kind_of
-from evoensemble.settings.presentation import Presentation
+from evoensemble.config.presentation import Presentation
+from evoensemble.metrics.base import Metric, metric_named
 from evoensemble.storage.layout import BASELINE, TrialFiles
+from evoensemble.tasks.base import TaskKind, task_kind_of
 
 
 class Variant(NamedTuple):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from evoensemble.analysis.descriptions import StudyDescription
-from evoensemble.core.errors import UserError
-from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import RESULTS_VERSION
 from evoensemble.storage.spreadsheet import unquote
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import read_json
 
 POOL = ["data", "config", "method"]
 ROW = [*POOL, "algorithm"]

@@ -9,8 +9,8 @@ from typer import Argument, Exit, Option, Typer
 
 from evoensemble.cli import judging_commands, shipping_commands, study_commands
 from evoensemble.cli import options as o
-from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Split, TableSource
+from evoensemble.utils.errors import UserError
 
 app = Typer(
     help="Evolve an ensemble of neural networks for your table, and predict with it.",
@@ -88,7 +88,7 @@ def fit(
 
     with status("Reading") as shown:
         from evoensemble.cli.fit import Fitting, fit_table
-        from evoensemble.settings.recipes import single_recipe
+        from evoensemble.config.recipes import single_recipe
 
         settings = {"effort": effort} | o.settings(setting)
         plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from evoensemble.cli.printing import print_report
-from evoensemble.core.errors import listed
-from evoensemble.data.cells import Column
+from evoensemble.data.parsing.cells import Column
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.models.formulas import formulas
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
 from evoensemble.storage.container import HEADER
+from evoensemble.utils.errors import listed
 
 SPELLINGS = {",": "with a decimal comma", "day": "with the day first", "month": "with the month first"}
 

@@ -8,10 +8,10 @@ import yaml
 
 from evoensemble.cli.init import template
 from evoensemble.cli.printing import print_report
-from evoensemble.compute.compiled import cache_folder
-from evoensemble.core.errors import UserError
 from evoensemble.pipeline.forecast import Forecast, forecast, rough_size, rough_time, slowness
 from evoensemble.pipeline.plan import Plan
+from evoensemble.utils.compiled import cache_folder
+from evoensemble.utils.errors import UserError
 
 DEFAULTS = Path("config.yaml")
 COMPILING_SECONDS = 45

@@ -12,21 +12,21 @@ from threadpoolctl import threadpool_limits
 
 from evoensemble.cli.main import with_options
 from evoensemble.cli.progress import Status
-from evoensemble.core.catalogue import TASKS
-from evoensemble.core.errors import UserError
-from evoensemble.core.plugins import find
+from evoensemble.config.recipes import Recipe
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import as_rows
-from evoensemble.models.judging.explanation import explain
-from evoensemble.models.judging.labelled import Labelled
-from evoensemble.models.judging.tuning import check_request
-from evoensemble.models.judging.unseen import Unseen
+from evoensemble.evaluation.explanation import explain
+from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.out_of_fold import Unseen
+from evoensemble.evaluation.thresholds import check_request
 from evoensemble.models.thresholds import TUNED
 from evoensemble.models.training import Trained, train
-from evoensemble.settings.recipes import Recipe
+from evoensemble.utils.catalogue import TASKS
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.plugins import find
 
 BEFORE_FINISHING, BEFORE_SCORING = 0.9, 0.7
 """The shares of `--max-minutes` after which no new work starts: at all, and on a model that is still to be scored."""

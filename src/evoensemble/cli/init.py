@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 PARTS = ("Snakefile", "config.yaml", "workflow", "profiles", "examples")
 PACKAGE = Path(__file__).parents[1]

@@ -7,13 +7,13 @@ import pandas as pd
 
 from evoensemble.cli.main import with_options
 from evoensemble.cli.printing import print_report
-from evoensemble.core.errors import listed
-from evoensemble.data.cells import Column
 from evoensemble.data.dataset import from_frame
-from evoensemble.data.files import TableFile
+from evoensemble.data.io.table_file import TableFile
+from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split, TaskName
 from evoensemble.data.splits import shared_duplicates
+from evoensemble.utils.errors import listed
 
 
 def inspect_table(path: Path, reading: Reading, target: str | None, split: Split, task: TaskName | None = None) -> None:

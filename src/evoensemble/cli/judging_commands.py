@@ -33,7 +33,7 @@ def evaluate(
     """Score a model on rows that it never learnt from: metrics with intervals, each class, and calibration."""
     reading = o.reading_of(locals())
     o.check_outputs(output, report, force, model, table)
-    from evoensemble.cli.judge import LabelledTable, evaluate_table
+    from evoensemble.cli.evaluate import LabelledTable, evaluate_table
 
     evaluate_table(model, LabelledTable(table, reading, target, weight, group), threshold, output, report)
 
@@ -63,6 +63,6 @@ def explain(
     """Rank your columns by how much the model needs them, and show how its answer moves with them."""
     reading = o.reading_of(locals())
     o.check_outputs(output, report, force, model, table)
-    from evoensemble.cli.judge import LabelledTable, explain_table
+    from evoensemble.cli.evaluate import LabelledTable, explain_table
 
     explain_table(model, LabelledTable(table, reading, target, weight), rows, seed, output, report)

@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from evoensemble.core.errors import UserError
-from evoensemble.storage.files import remove_unfinished
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import remove_unfinished
 
 SHOW_CURSOR = b"\x1b[?25h\n"
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from evoensemble.core.errors import UserError
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
 from evoensemble.models.thresholds import need_two_classes
+from evoensemble.utils.errors import UserError
 
 
 def table_model(path: Path, threshold: float | None = None) -> TableModel:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from evoensemble.core.checking import Checker
-from evoensemble.core.errors import UserError
 from evoensemble.data.sources import Reading, TaskName
+from evoensemble.utils.checking import Checker
+from evoensemble.utils.errors import UserError
 
 PANEL = "If the table is misunderstood"
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]

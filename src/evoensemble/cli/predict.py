@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from evoensemble.cli.model_input import by_position, table_model
-from evoensemble.data.files import TableFile
+from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
 from evoensemble.models.table import TableModel
-from evoensemble.storage.files import atomic
 from evoensemble.storage.spreadsheet import quote_frame
+from evoensemble.utils.files import atomic
 
 
 def predict_table(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from rich.console import Console
 from rich.table import Table
 
-from evoensemble.models.judging.sections import printable
+from evoensemble.evaluation.sections import printable
 
 
 def print_report(

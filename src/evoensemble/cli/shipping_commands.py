@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from evoensemble.cli import options as o
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 app = Typer()
 
@@ -19,8 +19,8 @@ def export(
 ) -> None:
     """Write a model or a policy as ONNX, from the raw columns to the answer. It then runs without this package."""
     o.check_output(output, force, model)
-    from evoensemble.models.export import to_onnx
     from evoensemble.models.loading import load
+    from evoensemble.models.onnx import to_onnx
 
     to_onnx(load(model), output)
     print(f"Wrote {output} ({output.stat().st_size:,} bytes).")
@@ -38,8 +38,8 @@ def play(
         raise UserError(f"{output} would hold a GIF. Choose an --output that ends in .gif.")
     o.check_output(output, force, policy)
     from evoensemble.models.loading import load
+    from evoensemble.models.policy import Policy
     from evoensemble.tasks.control.animation import animate
-    from evoensemble.tasks.control.policy import Policy
 
     if not isinstance(player := load(policy), Policy):
         raise UserError(f"{policy} is a model of a table, and only a policy can play. Use `evoensemble predict`.")

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.errors import UserError
 from evoensemble.data.catalogue import BUILT_IN, HEART
 from evoensemble.data.dataset import Dataset, from_frame
 from evoensemble.data.sources import Reading, Split, TaskName
-from evoensemble.storage.files import PathLike, atomic
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import PathLike, atomic
+from evoensemble.utils.seeds import stream
 
 WAVEFORM_REPEATS, IMAGES_PER_DIGIT = 10, 500
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoensemble.core.errors import UserError, suggest
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes
 from evoensemble.data.weights import or_ones
+from evoensemble.utils.errors import UserError, suggest
 
 TRUTHS = {"true": ("true", "yes", "on"), "false": ("false", "no", "off")}
 """YAML reads each of these words as a boolean, even as a key."""
@@ -38,7 +38,7 @@ def _place(name: str, classes: Sequence[str]) -> int:
         return classes.index(name)
     import pandas as pd  # a job that evolves has no other use for it
 
-    from evoensemble.data.labels import respelt
+    from evoensemble.data.parsing.labels import respelt
 
     (spelt,) = respelt(pd.Series([name], dtype="str"), classes)
     words = spelt.casefold(), *TRUTHS.get(name.casefold(), ())

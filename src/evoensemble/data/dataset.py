@@ -6,16 +6,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.errors import UserError
-from evoensemble.data.cells import Column
-from evoensemble.data.files import TableFile
-from evoensemble.data.kinds import guess_by_values
-from evoensemble.data.labelling import READERS, TargetColumn, detect, spellings
-from evoensemble.data.numerals import Numerals
+from evoensemble.data.io.table_file import TableFile
+from evoensemble.data.parsing.cells import Column
+from evoensemble.data.parsing.kinds import guess_by_values
+from evoensemble.data.parsing.numerals import Numerals
+from evoensemble.data.parsing.target_column import READERS, TargetColumn, detect, spellings
+from evoensemble.data.parsing.weight_column import Tables, weighed
 from evoensemble.data.schema import Schema, find_column, parse_column
 from evoensemble.data.sources import Reading, Split, TableSource, TaskName
 from evoensemble.data.targets import Classes, Numbers, Target
-from evoensemble.data.weight_column import Tables, weighed
+from evoensemble.utils.errors import UserError
 
 
 @dataclass(frozen=True)

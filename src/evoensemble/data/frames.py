@@ -6,7 +6,7 @@ import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 
 def numbered(count: int) -> list[str]:

@@ -6,14 +6,14 @@ from typing import Self, TypedDict
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.records import Content
 from evoensemble.data.calendar import CALENDAR, calendar_parts
-from evoensemble.data.cells import Column
-from evoensemble.data.familiarity import Familiar, Tally
-from evoensemble.data.kinds import MOST_CATEGORIES
-from evoensemble.data.labels import respelt
+from evoensemble.data.drift import Familiar, Tally
 from evoensemble.data.outliers import tame_range
+from evoensemble.data.parsing.cells import Column
+from evoensemble.data.parsing.kinds import MOST_CATEGORIES
+from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.schema import Schema
+from evoensemble.storage.records import Content
 
 FURTHEST = 1e6
 """Standard deviations. Beyond them, float32 sums could overflow."""

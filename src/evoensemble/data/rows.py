@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.core.members import Members, reads_columns
 from evoensemble.data.targets import Target, target_of
 from evoensemble.data.weights import relative
+from evoensemble.members.base import Members, reads_columns
 from evoensemble.storage.container import Format
-from evoensemble.storage.files import PathLike
+from evoensemble.utils.files import PathLike
 
 FORMAT = Format("rows", 3)  # 2 adds numeric targets and the columns, and 3 the weights
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from evoensemble.core.errors import UserError, suggest
-from evoensemble.data import dates, kinds
-from evoensemble.data.cells import Column
 from evoensemble.data.frames import as_frame
-from evoensemble.data.labels import unified, without_zero_fraction
-from evoensemble.data.numerals import Numerals, usual_mark
+from evoensemble.data.parsing import dates, kinds
+from evoensemble.data.parsing.cells import Column
+from evoensemble.data.parsing.labels import unified, without_zero_fraction
+from evoensemble.data.parsing.numerals import Numerals, usual_mark
 from evoensemble.data.sources import Reading
+from evoensemble.utils.errors import UserError, suggest
 
 
 def find_column(wanted: str | int, names: Iterable[str], source: str) -> str:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.errors import UserError
+from evoensemble.data.cv import hold_out, strata
 from evoensemble.data.dataset import Dataset
-from evoensemble.data.holdout import hold_out, strata
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
 from evoensemble.data.targets import Target
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.seeds import stream
 
 SetAside = Literal["search", "confirm"] | None
 """A sweep sets its test rows aside once. Its `search` never meets them, and only `confirm` is tested on them."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from evoensemble.core.errors import UserError
 from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading
+from evoensemble.utils.errors import UserError
 
 
 def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]:

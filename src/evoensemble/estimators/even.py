@@ -8,18 +8,18 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from evoensemble.core.errors import UserError
 from evoensemble.data.targets import Numbers
-from evoensemble.ensembling.algorithms.even import even
-from evoensemble.ensembling.conformal import Calibration
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Ballots, Combiner
-from evoensemble.estimators.committee import answers
+from evoensemble.ensemble.algorithms.even import even
+from evoensemble.ensemble.combiners.vote import Ballots, Combiner
+from evoensemble.ensemble.conformal import Calibration
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.estimators.even_base import EvenEstimator
+from evoensemble.estimators.even_members import answers
 from evoensemble.estimators.inputs import checked_numbers, encoded_labels
-from evoensemble.estimators.weighing import EvenEstimator
-from evoensemble.members.agents.fitting import aligned_probabilities
+from evoensemble.members.sklearn.fitting import aligned_probabilities
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
+from evoensemble.utils.errors import UserError
 
 
 class EvenClassifier(ClassifierMixin, EvenEstimator):

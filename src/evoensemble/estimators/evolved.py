@@ -14,11 +14,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.errors import UserError
-from evoensemble.core.plugins import find
+from evoensemble.config.recipes import Recipe, single_recipe
+from evoensemble.data.cv import hold_out
 from evoensemble.data.frames import numbered
-from evoensemble.data.holdout import hold_out
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers, Target
@@ -26,20 +24,22 @@ from evoensemble.estimators.encoding import parsed
 from evoensemble.estimators.importances import Importances
 from evoensemble.estimators.inputs import checked_numbers, checked_rows, encoded_labels, seed_of
 from evoensemble.estimators.row_weights import counted
+from evoensemble.evaluation.explanation import Explanation, column_importances
+from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.out_of_fold import Unseen
+from evoensemble.evaluation.scorecard import Scorecard
+from evoensemble.evaluation.thresholds import check_request
 from evoensemble.models.classifier import Model
-from evoensemble.models.judging.explanation import Explanation, column_importances
-from evoensemble.models.judging.labelled import Labelled
-from evoensemble.models.judging.scorecard import Scorecard
-from evoensemble.models.judging.tuning import check_request
-from evoensemble.models.judging.unseen import Unseen
 from evoensemble.models.regressor import RegressionModel
 from evoensemble.models.thresholds import TUNED
 from evoensemble.models.training import Trained, progress_bar, train
-from evoensemble.settings.recipes import Recipe, single_recipe
-from evoensemble.storage.files import PathLike
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import PathLike
+from evoensemble.utils.plugins import find
+from evoensemble.utils.seeds import stream
 
 
 class EvolvedEnsemble(Importances, BaseEstimator):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from evoensemble.compute.seeds import stream
-from evoensemble.models.judging.labelled import Labelled
-from evoensemble.models.judging.shuffling import usual_rows
+from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.permutation_importance import usual_rows
+from evoensemble.utils.seeds import stream
 
 
 @dataclass

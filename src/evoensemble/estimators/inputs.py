@@ -8,9 +8,9 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
-from evoensemble.core.errors import UserError
 from evoensemble.data.frames import in_pandas
-from evoensemble.data.numerals import LARGEST
+from evoensemble.data.parsing.numerals import LARGEST
+from evoensemble.utils.errors import UserError
 
 
 def seed_of(random_state: Any) -> int:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from evoensemble.core.errors import UserError
 from evoensemble.data.class_weights import class_weights
-from evoensemble.data.numerals import LARGEST
+from evoensemble.data.parsing.numerals import LARGEST
 from evoensemble.data.weights import evened
 from evoensemble.estimators.inputs import checked_target
+from evoensemble.utils.errors import UserError
 
 
 class Counted(NamedTuple):

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.errors import UserError, listed
-from evoensemble.core.members import Members
-from evoensemble.core.records import Description
-from evoensemble.data.cells import Cells
-from evoensemble.data.labels import respelt
+from evoensemble.data.parsing.cells import Cells
+from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Classes
-from evoensemble.ensembling.voting import Combiner
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
 from evoensemble.models.thresholds import checked_threshold, decisions
+from evoensemble.storage.records import Description
+from evoensemble.utils.errors import UserError, listed
 
 if TYPE_CHECKING:
     from evoensemble.models.training import Trained

@@ -6,7 +6,7 @@ Its base classes would add a second to the start of every prediction, so they ar
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags

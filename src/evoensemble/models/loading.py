@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING, cast
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.members import Members, unpack
-from evoensemble.core.plugins import find
-from evoensemble.core.records import Description
-from evoensemble.core.tasks import kind_described
-from evoensemble.ensembling.voting import Combiner
-from evoensemble.storage.files import PathLike
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.members.base import Members, unpack
 from evoensemble.storage.formats import MODEL
+from evoensemble.storage.records import Description
+from evoensemble.tasks.base import kind_described
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import PathLike
+from evoensemble.utils.plugins import find
 
 if TYPE_CHECKING:
     from evoensemble.models.classifier import Model
+    from evoensemble.models.policy import Policy
     from evoensemble.models.regressor import RegressionModel
-    from evoensemble.tasks.control.policy import Policy
 
 
 def load(path: PathLike) -> "Model | RegressionModel | Policy":

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.members import Members
-from evoensemble.core.records import Description
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.targets import Numbers, Target
-from evoensemble.ensembling.conformal import Calibration, calibrate
-from evoensemble.ensembling.voting import Combiner
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.conformal import Calibration, calibrate
+from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
+from evoensemble.storage.records import Description
+from evoensemble.utils.errors import UserError
 
 if TYPE_CHECKING:
     from evoensemble.models.training import Trained

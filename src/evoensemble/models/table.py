@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from evoensemble.core.members import Members, reads_columns
-from evoensemble.core.records import Description
-from evoensemble.data.familiarity import Tally
+from evoensemble.data.drift import Tally
 from evoensemble.data.frames import numbered
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Target
-from evoensemble.ensembling.pool import model_content
-from evoensemble.ensembling.voting import Combiner
-from evoensemble.models.export import to_onnx
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.pool import model_content
+from evoensemble.members.base import Members, reads_columns
 from evoensemble.models.frozen import FrozenModel
-from evoensemble.storage.files import PathLike
+from evoensemble.models.onnx import to_onnx
 from evoensemble.storage.formats import MODEL
+from evoensemble.storage.records import Description
+from evoensemble.utils.files import PathLike
 
 if TYPE_CHECKING:
-    from evoensemble.models.judging.explanation import Explanation
-    from evoensemble.models.judging.scorecard import Scorecard
+    from evoensemble.evaluation.explanation import Explanation
+    from evoensemble.evaluation.scorecard import Scorecard
     from evoensemble.models.training import Trained
 
 OUTPUTS_AT_ONCE = 1 << 23
@@ -135,13 +135,13 @@ class TableModel(FrozenModel, ABC):
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Scorecard":
         """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""
-        from evoensemble.models.judging import labelled, scorecard  # predicting starts sooner without these
+        from evoensemble.evaluation import labelled, scorecard  # predicting starts sooner without these
 
         return scorecard.evaluate(self, labelled.from_python(self, X, y, sample_weight, groups))
 
     def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> "Explanation":
         """Which columns matter on these rows, and how. Print it, or take its data frames."""
-        from evoensemble.models.judging import explanation, labelled
+        from evoensemble.evaluation import explanation, labelled
 
         return explanation.explain(self, labelled.from_python(self, X, y, sample_weight), seed=random_state)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 TUNED = "tuned"
 """Asks `fit` for the threshold that is best out of fold."""

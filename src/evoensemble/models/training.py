@@ -10,19 +10,19 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import Progress as Bar
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.members import Members
-from evoensemble.core.plugins import Plugin, find
-from evoensemble.core.search import Progress
-from evoensemble.core.tasks import task_kind_of
+from evoensemble.config.recipes import Recipe
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import Team
-from evoensemble.ensembling.pool import selection_rows
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.voting import Combiner
-from evoensemble.search.run import evolve
-from evoensemble.settings.recipes import Recipe
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.combining import Team
+from evoensemble.ensemble.pool import selection_rows
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.base import Members
+from evoensemble.search.base import Progress
+from evoensemble.search.loop import evolve
+from evoensemble.tasks.base import task_kind_of
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.plugins import Plugin, find
 
 
 class Trained(NamedTuple):

@@ -8,10 +8,10 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from evoensemble.core.plugins import local_folders
+from evoensemble.utils.plugins import local_folders
 
 OURS = "evoensemble"
-UNTRACKED = f"{OURS}.core.catalogue"
+UNTRACKED = f"{OURS}.utils.catalogue"
 SOURCE = Path(__file__).parents[2]
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from evoensemble.core.costs import Cost, job_cost
-from evoensemble.core.entries import Named
-from evoensemble.core.metrics import Metric
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import find
-from evoensemble.core.tasks import TaskKind
-from evoensemble.ensembling.combining import Algorithm
+from evoensemble.config.recipes import Method
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.metrics.base import Metric
 from evoensemble.search.sampling import MOST_TEAMS_PER_GENOME
-from evoensemble.settings.recipes import Method
+from evoensemble.tasks.base import TaskKind
+from evoensemble.utils.costs import Cost, job_cost
+from evoensemble.utils.entries import Named
+from evoensemble.utils.plugins import find
+from evoensemble.utils.settings import Settings
 
 TEAMS_TRIED: dict[str, Callable[[int, Mapping[str, Any]], float]] = {
     "best": lambda members, options: 0,

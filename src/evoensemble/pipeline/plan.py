@@ -7,19 +7,19 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from evoensemble.core.catalogue import ALGORITHMS, METRICS
-from evoensemble.core.costs import Cost
-from evoensemble.core.records import Content, Environment
+from evoensemble.config.configuration import read_configuration
+from evoensemble.config.studies import SEARCH_SEEDS, Experiment, Study
+from evoensemble.config.sweeps import ranking_algorithm
 from evoensemble.pipeline.digests import module_of
 from evoensemble.pipeline.sweeps import plan_sweep
 from evoensemble.pipeline.trials import Trials
 from evoensemble.pipeline.units import Units, digest_of
-from evoensemble.settings.configuration import read_configuration
-from evoensemble.settings.studies import SEARCH_SEEDS, Experiment, Study
-from evoensemble.settings.sweeps import ranking_algorithm
-from evoensemble.storage.files import checksum
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
+from evoensemble.storage.records import Content, Environment
+from evoensemble.utils.catalogue import ALGORITHMS, METRICS
+from evoensemble.utils.costs import Cost
+from evoensemble.utils.files import checksum
 
 PACKAGES = (
     *("evoensemble", "gymnasium", "lightgbm", "neat-python", "numba", "numpy"),

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evoensemble.config.recipes import single_recipe
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers
 from evoensemble.models.training import train
-from evoensemble.settings.recipes import single_recipe
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.regression.kind import Regression

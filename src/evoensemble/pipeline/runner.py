@@ -5,13 +5,13 @@ import os
 import sys
 from pathlib import Path
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.plugins import find
 from evoensemble.pipeline.digests import code_digest
+from evoensemble.pipeline.output_backups import link_or_copy, spare_paths
 from evoensemble.pipeline.schedule import VARIABLE
-from evoensemble.pipeline.spares import link_or_copy, spare_paths
-from evoensemble.storage.files import read_json
 from evoensemble.storage.job import Job
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import read_json
+from evoensemble.utils.plugins import find
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self, TypedDict
 
-from evoensemble.core.records import Content
-from evoensemble.storage.files import read_json, write_json
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import RESULTS
+from evoensemble.storage.records import Content
+from evoensemble.utils.files import read_json, write_json
 
 VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evoensemble.core.costs import Cost
-from evoensemble.core.parts import Settings
+from evoensemble.config.recipes import Method, Recipe
+from evoensemble.config.sweeps import Sweep, choices, grid_size, ranking_algorithm
 from evoensemble.pipeline.trials import Trials
 from evoensemble.pipeline.units import digest_of
-from evoensemble.settings.recipes import Method, Recipe
-from evoensemble.settings.sweeps import Sweep, choices, grid_size, ranking_algorithm
 from evoensemble.storage.layout import RESULTS, ExpectedPool, proposal
+from evoensemble.utils.costs import Cost
+from evoensemble.utils.settings import Settings
 
 PROPOSAL = Cost(0.8, 700)
 SMALLEST_ROUND = 3

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evoensemble.core.catalogue import METRICS
-from evoensemble.core.entries import Named
-from evoensemble.core.metrics import metric_named
-from evoensemble.core.plugins import find
-from evoensemble.ensembling.combining import Algorithm
+from evoensemble.config.recipes import Method, Recipe
+from evoensemble.config.studies import Experiment
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.metrics.base import metric_named
 from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.estimates import PoolCosts
 from evoensemble.pipeline.units import Units, digest_of
-from evoensemble.settings.recipes import Method, Recipe
-from evoensemble.settings.studies import Experiment
-from evoensemble.storage.files import checksum
 from evoensemble.storage.layout import BASELINE, ExpectedPool
+from evoensemble.utils.catalogue import METRICS
+from evoensemble.utils.entries import Named
+from evoensemble.utils.files import checksum
+from evoensemble.utils.plugins import find
 
 
 class Trials:

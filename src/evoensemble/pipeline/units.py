@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from dataclasses import is_dataclass
 from typing import Any, Unpack, cast
 
-from evoensemble.core.costs import Cost
-from evoensemble.core.parts import Settings
-from evoensemble.core.records import Content
 from evoensemble.pipeline.digests import code_digest
 from evoensemble.pipeline.schedule import COLD_START, Extras, Schedule, Unit, settings_file
-from evoensemble.storage.files import digest
+from evoensemble.storage.records import Content
+from evoensemble.utils.costs import Cost
+from evoensemble.utils.files import digest
+from evoensemble.utils.settings import Settings
 
 
 class Units:

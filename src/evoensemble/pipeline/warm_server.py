@@ -14,15 +14,15 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from evoensemble.core.catalogue import ALGORITHMS, HEURISTICS, METRICS
 from evoensemble.pipeline.warm import ONE_THREAD, VARIABLE
+from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, METRICS
 
 STAGES = ("prepare", "evolve", "ensemble", "survey", "baseline", "aggregate", "tables", "figures")
 PRELOADED = (
     *("pipeline.warm_worker", *(f"pipeline.stages.{name}" for name in STAGES)),
     *(f"tasks.tables.{name}" for name in ("prepare", "training", "combining", "survey", "learners")),
-    *("members.agents.baselines", "tasks.control.combining", "tasks.control.training"),
-    *("search.neat.search", "search.teams", "search.layers"),
+    *("members.sklearn.baselines", "tasks.control.combining", "tasks.control.training"),
+    *("search.neat.search", "search.team_evolution", "search.mlp"),
 )
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 """For glibc, which would otherwise hand back large arrays' memory, and take it again a page at a time."""
@@ -58,7 +58,7 @@ def _load() -> None:
         importlib.import_module(f"evoensemble.{name}")
     for path in (*ALGORITHMS.values(), *HEURISTICS.values(), *METRICS.values()):
         importlib.import_module(path.partition(":")[0])
-    from evoensemble.compute.compiled import load_cached_kernels
+    from evoensemble.utils.compiled import load_cached_kernels
 
     load_cached_kernels()
     gc.freeze()

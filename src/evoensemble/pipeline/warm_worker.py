@@ -7,10 +7,10 @@ import threading
 import traceback
 from contextlib import suppress
 
-from evoensemble.core.costs import CLOCK
 from evoensemble.pipeline.runner import main
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.storage.job import peak_megabytes
+from evoensemble.utils.costs import CLOCK
 
 MOST_GROWTH_MEGABYTES = 200
 

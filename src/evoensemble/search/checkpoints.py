@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from evoensemble.core.costs import CLOCK
-from evoensemble.core.errors import UserError
-from evoensemble.core.records import Content
+import numpy as np
+
 from evoensemble.storage.container import Format
+from evoensemble.storage.records import Content
+from evoensemble.utils.costs import CLOCK
+from evoensemble.utils.errors import UserError
 
 FORMAT = Format("checkpoint", 4)
 log = logging.getLogger(__name__)
@@ -65,3 +67,23 @@ class Checkpoint:
             self.earlier_seconds = content["seconds"]
             return state
         return None
+
+
+CONTAINERS = {"list": list, "tuple": tuple, "set": set, "dict": dict}
+
+
+def stored(value: Any) -> Any:
+    if type(value) in CONTAINERS.values():
+        return [type(value).__name__, [stored(item) for item in (value.items() if type(value) is dict else value)]]
+    if isinstance(value, np.generic):
+        return ["scalar", stored(np.asarray(value))]
+    if type(value) in (type(None), bool, int, float, str) or (type(value) is np.ndarray and value.dtype != object):
+        return value
+    raise TypeError(type(value).__name__)
+
+
+def restored(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, content = value
+    return content[()] if kind == "scalar" else CONTAINERS[kind](map(restored, content))

@@ -5,15 +5,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.errors import UserError
-from evoensemble.core.parts import Settings, all_models, names_of
-from evoensemble.core.plugins import Plugin
-from evoensemble.core.search import Judge, RowJudge
-from evoensemble.search.checkpoints import FitnessState
-from evoensemble.search.memory import restored, stored
+from evoensemble.search.base import Judge, RowJudge
+from evoensemble.search.checkpoints import FitnessState, restored, stored
 from evoensemble.search.sampling import TeamSettings, sample_teams, team_size
 from evoensemble.search.settings import RunSettings
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.seeds import stream
+from evoensemble.utils.settings import Settings, all_models, names_of
 
 
 class ShownSettings(Settings):

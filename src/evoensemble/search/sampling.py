@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from evoensemble.core.parts import Fraction, Settings
+from evoensemble.utils.settings import Fraction, Settings
 
 MOST_TEAMS_PER_GENOME = 100
 """The cap on a limit that is given as a fraction of all possible teams."""

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from evoensemble.core.catalogue import SearchName
-from evoensemble.core.parts import EPISODES, Fraction
+from evoensemble.utils.catalogue import SearchName
+from evoensemble.utils.settings import EPISODES, Fraction
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
-from evoensemble.storage.files import PathLike, atomic
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import PathLike, atomic
 
 HEADER = "header.json"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, OSError)

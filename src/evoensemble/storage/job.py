@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
-from evoensemble.core.costs import CLOCK
-from evoensemble.core.errors import UserError
-from evoensemble.core.records import Environment, Record, Step
-from evoensemble.storage.files import checksum
 from evoensemble.storage.layout import RESULTS, SplitFiles, TrialFiles
+from evoensemble.storage.records import Environment, Record, Step
+from evoensemble.utils.costs import CLOCK
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import checksum
 
 
 class Run(TypedDict):

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from evoensemble.storage.files import PathLike, atomic
+from evoensemble.utils.files import PathLike, atomic
 
 if TYPE_CHECKING:
     import pandas as pd

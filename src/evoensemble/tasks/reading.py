@@ -7,24 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
-from evoensemble.core.catalogue import TASKS
-from evoensemble.core.checking import Checker, at
-from evoensemble.core.costs import Size
-from evoensemble.core.errors import UserError, suggest
-from evoensemble.core.plugins import find
-from evoensemble.core.tasks import TaskKind
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.sources import Split, TableSource, TaskName
-from evoensemble.storage.files import checksum, digest, read_json, write_json
+from evoensemble.tasks.base import TaskKind
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.kind import Control
 from evoensemble.tasks.regression.kind import Regression
+from evoensemble.utils.catalogue import TASKS
+from evoensemble.utils.checking import Checker, at
+from evoensemble.utils.costs import Size
+from evoensemble.utils.errors import UserError, suggest
+from evoensemble.utils.files import checksum, digest, read_json, write_json
+from evoensemble.utils.plugins import find
 
 SHARED = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
 DETECTED = Path(".snakemake", "evoensemble-tasks")
 MOST_MEASURED_BYTES = 30e6
-RULES = Path(__file__).parents[1] / "data" / "labelling.py"
+RULES = Path(__file__).parents[1] / "data" / "parsing" / "target_column.py"
 
 
 class Unread(Classification):

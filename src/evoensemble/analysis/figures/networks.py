@@ -13,11 +13,11 @@ from evoensemble.analysis.figures.drawing import GREY, heading, legend, panels
 from evoensemble.analysis.figures.graphs import MOST_LINKS, draw_graph
 from evoensemble.analysis.figures.saving import Figure, write_caption
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.core.plugins import find
-from evoensemble.models.trial import Trial
+from evoensemble.analysis.trial import Trial
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import BASELINE
 from evoensemble.tasks.control.signals import signal_names
+from evoensemble.utils.plugins import find
 
 MOST_NETWORKS, DRAWN_KINDS = 3, ("neat", "layers", "folded")
 

@@ -14,8 +14,8 @@ from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.transforms import offset_copy
 from PIL import Image, ImageDraw, ImageFont
 
-from evoensemble.storage.files import write_text
 from evoensemble.storage.spreadsheet import write_csv
+from evoensemble.utils.files import write_text
 
 MARGIN, LINE, LETTER = 14, 21, 8
 """Of a PNG's title and caption, in pixels."""

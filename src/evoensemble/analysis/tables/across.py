@@ -8,7 +8,7 @@ import numpy as np
 from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
-from evoensemble.settings.claims import Claim
+from evoensemble.config.claims import Claim
 
 RATIO = "ratio over these"
 

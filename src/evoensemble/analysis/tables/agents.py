@@ -4,7 +4,7 @@ import numpy as np
 
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
-from evoensemble.settings.presentation import Published
+from evoensemble.config.presentation import Published
 
 
 def _published(study: StudyResults, data: str, method: str) -> Published:

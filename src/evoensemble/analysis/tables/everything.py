@@ -7,8 +7,8 @@ from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import across, agents, records, scores, teams
 from evoensemble.analysis.tables.overview import overview
 from evoensemble.analysis.tables.table import Table, markdown
-from evoensemble.settings.claims import Claim
-from evoensemble.storage.files import write_text
+from evoensemble.config.claims import Claim
+from evoensemble.utils.files import write_text
 
 
 def _tables(study: StudyResults, claims: list[Claim]) -> tuple[list[Table], list[Table]]:

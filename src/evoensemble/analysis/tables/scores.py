@@ -9,7 +9,7 @@ from evoensemble.analysis.rescoring import further_metrics, rescore
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.tables.table import Table
-from evoensemble.core.metrics import metric_named
+from evoensemble.metrics.base import metric_named
 from evoensemble.storage.layout import BASELINE
 
 VERDICTS = ("better", "worse", "no detectable difference", "too few seeds to tell", "too few test rows to tell")

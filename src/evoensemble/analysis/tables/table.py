@@ -12,8 +12,8 @@ from tabulate import tabulate
 
 from evoensemble.analysis.pages import PAGE
 from evoensemble.analysis.tables.latex import latex, stacked, table_float
-from evoensemble.storage.files import write_text
 from evoensemble.storage.spreadsheet import write_csv
+from evoensemble.utils.files import write_text
 
 Cell = tuple[int, str]
 """A row's place, and a column's heading."""

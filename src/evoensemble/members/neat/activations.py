@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import F, exp
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import F, exp
 
 NAMES = (
     *("identity", "tanh", "sigmoid", "relu", "clamped", "gauss", "sin", "abs", "hat"),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import F, exp
 from evoensemble.members.neat.activations import activate, scale_by_slope
 from evoensemble.members.neat.forward import LANES, sum_node
 from evoensemble.members.neat.wiring import Wiring
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import F, exp
 
 
 @kernel(inline="always")

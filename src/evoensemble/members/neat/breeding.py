@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
 from evoensemble.members.neat.genes import BIAS, GENE, age
+from evoensemble.utils.compiled import kernel
 
 int64: Any = np.int64  # to Numba, `int` would leave a 32-bit number as it is
 MOST_NEW_GENES = 4

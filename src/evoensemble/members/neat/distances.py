@@ -6,9 +6,9 @@ so that one look-up compares a gene with the whole group.
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import use_wide_vectors
 from evoensemble.members.neat.genes import age
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import use_wide_vectors
 
 GROUP = 16
 ABSENT = 0

@@ -8,10 +8,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import use_wide_vectors
 from evoensemble.members.neat.activations import IDENTITY, activate, exact
 from evoensemble.members.neat.wiring import Wiring
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import use_wide_vectors
 
 LANES = 96
 """Rows that go through a network together. Their sums fill 12 of AVX2's 16 registers."""

@@ -5,12 +5,12 @@
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import F, use_wide_vectors
 from evoensemble.members.neat.activations import activate
 from evoensemble.members.neat.backward import load_rows, pass_back, pass_forward
 from evoensemble.members.neat.forward import LANES, sum_node
 from evoensemble.members.neat.wiring import Wiring
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import F, use_wide_vectors
 
 
 @kernel(inline="always")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
+from evoensemble.utils.compiled import kernel
 
 GENE = np.dtype(
     [("source", "<i4"), ("target", "<i4"), ("weight", "<f4"), ("enabled", "?"), ("activation", "u1")], align=True

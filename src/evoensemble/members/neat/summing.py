@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.compute.fastmath import F
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import evened, or_ones
 from evoensemble.members.neat.backward import add_gradient, load_rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, gene_order
 from evoensemble.members.neat.wiring import Wiring, wire
+from evoensemble.utils.compiled import kernel
+from evoensemble.utils.fastmath import F
 
 RATE, RIDGE, MOST_STEPS_PER_PASS = 0.003, 3.0, 500
 BITS = 11

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
 from evoensemble.members.neat.genes import BIAS
+from evoensemble.utils.compiled import kernel
 
 
 class Wiring(NamedTuple):

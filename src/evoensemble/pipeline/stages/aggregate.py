@@ -5,11 +5,11 @@ from typing import cast
 
 from evoensemble.analysis.collecting import Collector
 from evoensemble.analysis.descriptions import Expected, StudyDescription
-from evoensemble.core.errors import UserError
-from evoensemble.storage.files import write_json
 from evoensemble.storage.formats import RESULTS_VERSION
 from evoensemble.storage.job import Job
 from evoensemble.storage.spreadsheet import write_csv
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import write_json
 
 
 def run(job: Job) -> None:

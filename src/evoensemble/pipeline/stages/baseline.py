@@ -1,9 +1,9 @@
 """One competitor, on one split."""
 
-from evoensemble.core.plugins import find
-from evoensemble.storage.files import read_json
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import read_json
+from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:

@@ -2,8 +2,8 @@
 
 import sys
 
-from evoensemble.core.errors import UserError
 from evoensemble.data.builtin import download
+from evoensemble.utils.errors import UserError
 
 if __name__ == "__main__":
     try:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from evoensemble.core.plugins import find
-from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.pool import Pool
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.pool import Pool
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
+from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:

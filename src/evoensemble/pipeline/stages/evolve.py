@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from evoensemble.core.members import pack
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin, find
-from evoensemble.ensembling.pool import Pool
+from evoensemble.ensemble.pool import Pool
+from evoensemble.members.base import pack
 from evoensemble.search.checkpoints import Checkpoint
-from evoensemble.search.run import evolve
-from evoensemble.storage.files import digest, read_json
+from evoensemble.search.loop import evolve
 from evoensemble.storage.formats import HISTORY
 from evoensemble.storage.job import Job, chain
+from evoensemble.utils.files import digest, read_json
+from evoensemble.utils.plugins import Plugin, find
+from evoensemble.utils.settings import Settings
 
 LOG_EVERY_SECONDS = 10
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """One trial's chosen networks as a model file."""
 
-from evoensemble.models.trial import Trial
+from evoensemble.analysis.trial import Trial
 from evoensemble.storage.job import Job
 
 

@@ -4,10 +4,10 @@ from functools import partial
 
 from evoensemble.analysis.figures.everything import write_figures
 from evoensemble.analysis.study import StudyResults
-from evoensemble.compute.processes import in_processes
-from evoensemble.settings.presentation import Presentation
-from evoensemble.storage.files import atomic_folder
+from evoensemble.config.presentation import Presentation
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import atomic_folder
+from evoensemble.utils.parallel import in_processes
 
 
 def run(job: Job) -> None:

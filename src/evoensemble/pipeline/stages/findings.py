@@ -1,8 +1,8 @@
 """The studies' findings on one page for the front of the report, and on one screen for the terminal."""
 
 from evoensemble.analysis.pages import FRONT_PAGE
-from evoensemble.storage.files import write_text
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import write_text
 
 SCREEN_LINES = 50
 

@@ -1,9 +1,9 @@
 """Training one set of agents."""
 
-from evoensemble.core.plugins import find
-from evoensemble.ensembling.pool import Pool
-from evoensemble.storage.files import read_json
+from evoensemble.ensemble.pool import Pool
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import read_json
+from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:

@@ -3,8 +3,8 @@
 from evoensemble.analysis.collecting import Collector
 from evoensemble.pipeline.stages.aggregate import write_results
 from evoensemble.pipeline.stages.tables import make_tables
-from evoensemble.storage.files import atomic_folder, read_json, write_text
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import atomic_folder, read_json, write_text
 
 
 def run(job: Job) -> None:

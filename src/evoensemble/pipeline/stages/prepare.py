@@ -1,8 +1,8 @@
 """One data set under one seed: its split and preprocessing, or a control task's scaling."""
 
-from evoensemble.core.plugins import find
-from evoensemble.storage.files import write_json
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import write_json
+from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 import optuna
 from optuna import distributions, samplers
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.metrics import direction
-from evoensemble.storage.files import write_json
+from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
 from evoensemble.storage.layout import SEARCH, ExpectedPool
+from evoensemble.utils.files import write_json
+from evoensemble.utils.seeds import stream
 
 FEWEST_TO_LEARN_FROM = 2
 """TPE draws at random until it has this many results. Its own default, 10, is the whole of a small sweep."""

@@ -1,11 +1,11 @@
 """What the figures show of one pool: its members alone, their diversity, and its snapshots' scores."""
 
-from evoensemble.core.members import unpack
-from evoensemble.core.plugins import find
-from evoensemble.ensembling.pool import Pool
-from evoensemble.storage.files import write_json
+from evoensemble.ensemble.pool import Pool
+from evoensemble.members.base import unpack
 from evoensemble.storage.formats import HISTORY
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import write_json
+from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 from evoensemble.analysis.brief import brief
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables.everything import write_tables
-from evoensemble.settings.claims import Claim
-from evoensemble.settings.presentation import Presentation
-from evoensemble.storage.files import atomic_folder, write_text
+from evoensemble.config.claims import Claim
+from evoensemble.config.presentation import Presentation
 from evoensemble.storage.job import Job
+from evoensemble.utils.files import atomic_folder, write_text
 
 
 def run(job: Job) -> None:

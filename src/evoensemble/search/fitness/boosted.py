@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from evoensemble.core.parts import LABELLED_ROWS, declare
 from evoensemble.search.generation import Generation
 from evoensemble.search.sampling import TeamSettings
+from evoensemble.utils.settings import LABELLED_ROWS, declare
 
 
 @declare(reads=(TeamSettings,), needs=(LABELLED_ROWS,))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evoensemble.core.parts import declare
 from evoensemble.search.generation import Generation
 from evoensemble.search.sampling import TeamSettings
+from evoensemble.utils.settings import declare
 
 
 @declare(reads=(TeamSettings,))

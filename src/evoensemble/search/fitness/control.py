@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evoensemble.core.parts import declare
 from evoensemble.search.generation import Generation
+from evoensemble.utils.settings import declare
 
 
 @declare(reads=())

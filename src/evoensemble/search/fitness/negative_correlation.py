@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evoensemble.core.parts import LABELLED_ROWS, Chance, declare
 from evoensemble.search.generation import Generation
+from evoensemble.utils.settings import LABELLED_ROWS, Chance, declare
 
 
 @declare(reads=(), needs=(LABELLED_ROWS,))

@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from evoensemble.core.parts import Chance, declare
 from evoensemble.search.generation import Generation
 from evoensemble.search.sampling import TeamSettings
+from evoensemble.utils.settings import Chance, declare
 
 
 @dataclass(frozen=True, kw_only=True)

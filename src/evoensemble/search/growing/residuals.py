@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evoensemble.compute.threads import share
 from evoensemble.data.rows import Rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import add_moments
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.utils.parallel import share
 
 STEPS = (2 ** np.arange(-6, 2.1, 0.25)).astype(np.float32)
 """The lengths of a step that are tried, as multiples of the one that the curvature suggests."""

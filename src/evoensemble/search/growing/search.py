@@ -7,20 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.costs import Size
-from evoensemble.core.members import Members, Vote
-from evoensemble.core.parts import LABELLED_ROWS, Settings
-from evoensemble.core.search import Evaluated, Evolved, Judge, RowTask
+from evoensemble.members.base import Members, Vote
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import ascend
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.summing import Refit, scaled
+from evoensemble.search.base import Evaluated, Evolved, Judge, RowTask
 from evoensemble.search.growing.residuals import Residuals, Sample
 from evoensemble.search.growing.settings import GrowthSettings
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.search import NeatSearch
 from evoensemble.search.settings import ArchiveSettings
+from evoensemble.utils.costs import Size
+from evoensemble.utils.seeds import stream
+from evoensemble.utils.settings import LABELLED_ROWS, Settings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from annotated_types import Ge, Gt, Lt
 
-from evoensemble.core.parts import Fraction
+from evoensemble.utils.settings import Fraction
 
 
 @dataclass(frozen=True, kw_only=True)

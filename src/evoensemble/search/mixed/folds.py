@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evoensemble.compute.calibration import calibration
-from evoensemble.compute.seeds import stream
-from evoensemble.data.holdout import cut_into_folds, hold_out
+from evoensemble.data.cv import cut_into_folds, hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
-from evoensemble.members.mixed.encoding import Encoder
-from evoensemble.members.mixed.family import Fitted, Lesson
-from evoensemble.members.mixed.members import Genome, Member, inner_folds
+from evoensemble.members.families.base import Fitted, Lesson
+from evoensemble.members.families.encoding import Encoder
+from evoensemble.members.families.members import Genome, Member, inner_folds
+from evoensemble.metrics.calibration import calibration
+from evoensemble.utils.seeds import stream
 
 FOLDS, MOST_FOLDED_ROWS, MOST_HELD_ROWS = 5, 100_000, 50_000
 

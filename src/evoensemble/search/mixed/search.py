@@ -8,17 +8,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import MinLen
 
-from evoensemble.compute.seeds import stream
-from evoensemble.compute.threads import share
-from evoensemble.core.catalogue import FAMILIES, FamilyName
-from evoensemble.core.costs import Size
-from evoensemble.core.parts import LABELLED_ROWS, Settings
-from evoensemble.core.search import Evolved, RowTask, Search
-from evoensemble.ensembling.teams import Teams, row_weights
-from evoensemble.members.mixed.members import Genome, Member, MixedMembers
-from evoensemble.members.mixed.warp import Warp
+from evoensemble.members.families.log_target import Warp
+from evoensemble.members.families.members import Genome, Member, MixedMembers
+from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.search.base import Evolved, RowTask, Search
 from evoensemble.search.mixed.folds import FOLDS, Candidate, Folds
 from evoensemble.search.settings import RunSettings
+from evoensemble.utils.catalogue import FAMILIES, FamilyName
+from evoensemble.utils.costs import Size
+from evoensemble.utils.parallel import share
+from evoensemble.utils.seeds import stream
+from evoensemble.utils.settings import LABELLED_ROWS, Settings
 
 USUAL_GENERATIONS, FOUNDING, LATER = 6, 2.0, 0.8
 """The first generation, and each later one, may take this many units of work."""

@@ -5,17 +5,17 @@ from typing import cast
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.parts import Settings
-from evoensemble.core.search import RowTask, Task
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.backward import descend
 from evoensemble.members.neat.breeding import UNCHANGED, Rates, breed
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.search.base import RowTask, Task
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
 from evoensemble.search.settings import MemorySettings
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.settings import Settings
 
 BATCHES_PER_STEP = 8
 """Genomes take their gradient steps on this many different batches, which keeps them from all moving as one."""

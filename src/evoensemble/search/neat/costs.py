@@ -1,8 +1,8 @@
 """What evolving NEAT networks costs on a usual core, from how large they grow."""
 
-from evoensemble.core.costs import Size
-from evoensemble.core.parts import Settings
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings
+from evoensemble.utils.costs import Size
+from evoensemble.utils.settings import Settings
 
 
 def network_size(settings: Settings, size: Size, generations: float) -> tuple[float, float]:

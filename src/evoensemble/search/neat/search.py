@@ -7,15 +7,15 @@ import neat
 import numpy as np
 from neat.species import Species
 
-from evoensemble.core.costs import Size
-from evoensemble.core.parts import Settings
-from evoensemble.core.search import Search, Task
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.search.base import Search, Task
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.costs import generation_seconds, network_size, population_bytes
-from evoensemble.search.neat.parts import BudgetedSpecies, ExactReproduction, Genome, genomes_of
+from evoensemble.search.neat.population import BudgetedSpecies, ExactReproduction, Genome, genomes_of
 from evoensemble.search.neat.settings import BreedingSettings, GradientSettings, SpeciesSettings
 from evoensemble.search.settings import ArchiveSettings, MemorySettings, RunSettings, SurvivalSettings
+from evoensemble.utils.costs import Size
+from evoensemble.utils.settings import Settings
 
 
 class NeatSearch(Search):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, MinLen
 
-from evoensemble.core.parts import LABELLED_ROWS, Chance, Fraction, Settings
+from evoensemble.utils.settings import LABELLED_ROWS, Chance, Fraction, Settings
 
 Activation = Literal[
     "identity", "sigmoid", "tanh", "relu", "clamped", "gauss", "sin", "abs", "hat", "elu", "lelu", "selu", "softplus"

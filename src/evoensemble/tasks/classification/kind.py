@@ -2,12 +2,12 @@
 
 from typing import Any, ClassVar
 
-from evoensemble.core.checking import Checker, at
-from evoensemble.core.metrics import Metric
-from evoensemble.core.parts import CLASSES, LABELLED_ROWS, Settings
+from evoensemble.metrics.base import Metric
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.tasks.tables.settings import RowSettings
+from evoensemble.utils.checking import Checker, at
+from evoensemble.utils.settings import CLASSES, LABELLED_ROWS, Settings
 
 
 class Classification(TableKind):
@@ -21,11 +21,11 @@ class Classification(TableKind):
         "members that err on the same rows, and 0 for independent ones."
     )
     baselines: ClassVar = {
-        name: f"evoensemble.members.agents.baselines:{name}"
+        name: f"evoensemble.members.sklearn.baselines:{name}"
         for name in (*usual_baselines, "gradient_boosting", "bagging", "boosting", "dvote")
-    } | {name: f"evoensemble.members.agents.boosters:{name}_classifier" for name in ("lightgbm", "catboost")}
+    } | {name: f"evoensemble.members.sklearn.boosters:{name}_classifier" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
-        name: f"evoensemble.members.agents.sets:{name}"
+        name: f"evoensemble.members.sklearn.sets:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")
     }
     _class_weight: dict[str, float] | None = None

@@ -6,10 +6,10 @@ import warnings
 import gymnasium
 from PIL import Image
 
-from evoensemble.storage.files import PathLike, atomic
-from evoensemble.tasks.control.arena import episode_seeds, step_limit
+from evoensemble.models.policy import Policy
+from evoensemble.tasks.control.environment_spec import episode_seeds, step_limit
 from evoensemble.tasks.control.environments import make
-from evoensemble.tasks.control.policy import Policy
+from evoensemble.utils.files import PathLike, atomic
 
 MOST_FRAMES, WIDTH, COLOURS = 120, 320, 32
 

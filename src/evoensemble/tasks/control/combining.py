@@ -7,19 +7,19 @@ from typing import cast
 
 import numpy as np
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.members import Members
-from evoensemble.core.records import Description, Outcome, Survey
-from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.pool import Pool
-from evoensemble.ensembling.testing import assess
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.pool import Pool
+from evoensemble.ensemble.testing import assess
+from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.models.policy import Policy
 from evoensemble.storage.job import Job
-from evoensemble.tasks.control.arena import Arena, episode_seeds, random_play
+from evoensemble.storage.records import Description, Outcome, Survey
+from evoensemble.tasks.control.environment_spec import Arena, episode_seeds, random_play
 from evoensemble.tasks.control.environments import make
-from evoensemble.tasks.control.policy import Policy
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
 from evoensemble.tasks.control.source import GymSource
+from evoensemble.utils.errors import UserError
 
 
 def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:

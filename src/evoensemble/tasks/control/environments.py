@@ -6,9 +6,9 @@ from typing import Any
 
 import gymnasium
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.plugins import allow_local_imports
 from evoensemble.tasks.control.source import GymSource
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.plugins import allow_local_imports
 
 EXTRAS = {"box2d": "box2d", "mujoco": "mujoco", "imageio": "mujoco"}
 """By a word in Gymnasium's complaint."""

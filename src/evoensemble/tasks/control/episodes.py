@@ -7,17 +7,16 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from evoensemble.compute.processes import in_processes
-from evoensemble.compute.seeds import stream
-from evoensemble.compute.threads import in_threads
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.tasks.control.abreast import roll_out_abreast
-from evoensemble.tasks.control.arena import Arena, step_limit
+from evoensemble.tasks.control.actors import Actor, Lineup
+from evoensemble.tasks.control.environment_spec import Arena, step_limit
 from evoensemble.tasks.control.environments import borrow, hand_back
 from evoensemble.tasks.control.kernels import roll_out
-from evoensemble.tasks.control.lineup import Actor, Lineup
 from evoensemble.tasks.control.shaping import Steps
 from evoensemble.tasks.control.source import COMPILED
+from evoensemble.tasks.control.vector_rollout import roll_out_abreast
+from evoensemble.utils.parallel import in_processes, in_threads
+from evoensemble.utils.seeds import stream
 
 NO_LIMIT = 1 << 40
 BEHAVIOUR_CASES = 256

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
-from evoensemble.ensembling.gate import STEEPEST
+from evoensemble.ensemble.combiners.gate import STEEPEST
 from evoensemble.members.neat.forward import step_forward, step_recurrent
 from evoensemble.members.neat.wiring import Wiring
 from evoensemble.tasks.control.physics import step
+from evoensemble.utils.compiled import kernel
 
 
 class Squads(NamedTuple):

@@ -3,15 +3,15 @@
 import math
 from typing import Any, ClassVar
 
-from evoensemble.core.checking import Checker, at
-from evoensemble.core.costs import Cost, Size, job_cost
-from evoensemble.core.entries import Named, function_entry
-from evoensemble.core.metrics import Metric
-from evoensemble.core.parts import EPISODES, Settings
-from evoensemble.core.tasks import Preparation, TaskKind
+from evoensemble.metrics.base import Metric
 from evoensemble.search.sampling import team_size
+from evoensemble.tasks.base import Preparation, TaskKind
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.utils.checking import Checker, at
+from evoensemble.utils.costs import Cost, Size, job_cost
+from evoensemble.utils.entries import Named, function_entry
+from evoensemble.utils.settings import EPISODES, Settings
 
 COMPILED_STEP, COMPILED_MEMBER = 4.5e-7, 1e-7
 USUAL_EPISODES = {
@@ -30,7 +30,7 @@ ENDLESS = 10**9
 
 class Control(TaskKind):
     name, offers, reads, usual_metric, cases = "control", (EPISODES,), (EpisodeSettings,), "reward", "episodes"
-    model, mark = "evoensemble.tasks.control.policy:Policy", "arena"
+    model, mark = "evoensemble.models.policy:Policy", "arena"
     stages: ClassVar = {
         "prepare": "evoensemble.tasks.control.prepare:run",
         "evolve": "evoensemble.tasks.control.training:ControlTask",
@@ -38,13 +38,13 @@ class Control(TaskKind):
         "survey": "evoensemble.tasks.control.combining:survey",
         "baseline": "evoensemble.tasks.control.combining:baseline",
     }
-    baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.arena:random_play"}
+    baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.environment_spec:random_play"}
     usual_baselines, draws_bars, animation = tuple(baselines), True, "evoensemble.tasks.control.animation:animate"
     source: GymSource
     size = Size(0, 8, 3)  # a usual shape, as the networks are a small part of the cost
 
     def __init__(self, check: Checker, entry: dict[str, Any], where: str) -> None:
-        from evoensemble.tasks.control.arena import check_spaces
+        from evoensemble.tasks.control.environment_spec import check_spaces
 
         self.source = check.build(GymSource, entry, where, others=("label",)) or GymSource(gym="")
         self.label = self.source.gym.rpartition(":")[2].replace("/", "-") or "gym"

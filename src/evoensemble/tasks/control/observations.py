@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from evoensemble.core.errors import UserError
+from evoensemble.utils.errors import UserError
 
 
 def layout_of(space: spaces.Space) -> Any:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from evoensemble.compute.compiled import kernel
+from evoensemble.utils.compiled import kernel
 
 GRAVITY = 9.8
 ACROBOT, CARTPOLE, MOUNTAIN_CAR, CONTINUOUS_CAR, PENDULUM = range(5)

@@ -1,11 +1,11 @@
 """`prepare`, for a control task."""
 
-from evoensemble.core.records import Description, Facts
 from evoensemble.storage.container import Format
-from evoensemble.storage.files import write_text
 from evoensemble.storage.job import Job
-from evoensemble.tasks.control.arena import PARTS, Arena, episode_seeds
+from evoensemble.storage.records import Description, Facts
+from evoensemble.tasks.control.environment_spec import PARTS, Arena, episode_seeds
 from evoensemble.tasks.control.source import GymSource
+from evoensemble.utils.files import write_text
 
 
 def run(job: Job) -> tuple[Description, Facts]:

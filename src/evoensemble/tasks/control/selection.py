@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.core.parts import EPISODES
-from evoensemble.ensembling.selection import Selection
-from evoensemble.ensembling.voting import Combiner
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.selection import Selection
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.tasks.control.arena import Arena, episode_seeds
+from evoensemble.tasks.control.actors import Lineup
+from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
 from evoensemble.tasks.control.episodes import decisions, play
-from evoensemble.tasks.control.lineup import Lineup
 from evoensemble.tasks.control.source import GymSource
+from evoensemble.utils.settings import EPISODES
 
 CURVE_EPISODES = 20
 

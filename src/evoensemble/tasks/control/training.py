@@ -6,18 +6,18 @@ from typing import Self, cast
 
 import numpy as np
 
-from evoensemble.core.members import Members, Vote
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import Plugin
-from evoensemble.core.records import Description
-from evoensemble.core.search import Budget
+from evoensemble.members.base import Members, Vote
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.search.base import Budget
 from evoensemble.storage.job import Job
-from evoensemble.tasks.control.arena import Arena, episode_seeds
+from evoensemble.storage.records import Description
+from evoensemble.tasks.control.actors import Lineup
+from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
 from evoensemble.tasks.control.episodes import NO_LIMIT, Played, Rules, decisions, play
-from evoensemble.tasks.control.lineup import Lineup
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import tip_height
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.settings import Settings
 
 MOST_TIMES = 1000
 """A generation that plays more episodes than usual takes them from a range this many times as wide."""

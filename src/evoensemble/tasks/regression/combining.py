@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import Team
-from evoensemble.ensembling.conformal import calibrate, disagreement
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.testing import TableTest
+from evoensemble.ensemble.combining import Team
+from evoensemble.ensemble.conformal import calibrate, disagreement
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.testing import TableTest
+from evoensemble.storage.records import Outcome
 from evoensemble.tasks.tables import combining
 
 

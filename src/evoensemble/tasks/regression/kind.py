@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from evoensemble.core.parts import LABELLED_ROWS
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.tasks.tables.settings import RowSettings
+from evoensemble.utils.settings import LABELLED_ROWS
 
 
 class Regression(TableKind):
@@ -20,9 +20,9 @@ class Regression(TableKind):
     diversity: ClassVar = {"error_correlation": "Correlation of errors"}
     about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more a mean gains."
     baselines: ClassVar = {
-        name: f"evoensemble.members.agents.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
-    } | {name: f"evoensemble.members.agents.boosters:{name}_regressor" for name in ("lightgbm", "catboost")}
+        name: f"evoensemble.members.sklearn.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
+    } | {name: f"evoensemble.members.sklearn.boosters:{name}_regressor" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
-        name: f"evoensemble.members.agents.regressors:{name}"
+        name: f"evoensemble.members.sklearn.regressors:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees")
     }

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from evoensemble.ensembling.diversity import error_correlation
+from evoensemble.ensemble.diversity import error_correlation
 from evoensemble.tasks.tables import survey as tables
 
 survey = partial(tables.survey, measure=lambda view: error_correlation(view.outputs[:, 0] - view.labels))

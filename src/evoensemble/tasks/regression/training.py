@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from evoensemble.core.members import Vote
+from evoensemble.members.base import Vote
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.training import TableTask
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 
-from evoensemble.core.members import pack
-from evoensemble.core.metrics import direction
-from evoensemble.core.records import Outcome
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.combining import Algorithm, Team
-from evoensemble.ensembling.pool import Pool, model_content, selection_rows
-from evoensemble.ensembling.stored_votes import StoredVotes
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.testing import TableTest, assess
+from evoensemble.ensemble.combining import Algorithm, Team
+from evoensemble.ensemble.pool import Pool, model_content, selection_rows
+from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.members.base import pack
+from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Outcome
 from evoensemble.tasks.tables.parts import weighed_rows
 
 Remarks = Callable[[Team, TableSelection, Rows, TableTest], Outcome]

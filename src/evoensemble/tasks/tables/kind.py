@@ -4,14 +4,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar
 
-from evoensemble.core.costs import Cost, Size, job_cost
-from evoensemble.core.metrics import Metric
-from evoensemble.core.parts import Settings
-from evoensemble.core.tasks import Preparation, TaskKind
 from evoensemble.data.catalogue import BUILT_IN, HEART, local_copy
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.storage.files import checksum
+from evoensemble.metrics.base import Metric
 from evoensemble.storage.layout import RESULTS
+from evoensemble.tasks.base import Preparation, TaskKind
+from evoensemble.utils.costs import Cost, Size, job_cost
+from evoensemble.utils.files import checksum
+from evoensemble.utils.settings import Settings
 
 
 class TableKind(TaskKind):

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.members import reads_columns
-from evoensemble.core.metrics import direction
-from evoensemble.core.plugins import find
-from evoensemble.core.records import Description, Outcome
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.jackknife import jackknife
-from evoensemble.ensembling.scoring import score_probabilities
-from evoensemble.ensembling.stored_votes import StoredVotes
-from evoensemble.ensembling.teams import Teams
-from evoensemble.ensembling.voting import answers
-from evoensemble.members.agents.boosters import with_typed_columns
-from evoensemble.members.agents.fitting import Agent, fit_and_predict, predict_all, warn_if_unweighted
-from evoensemble.members.agents.imported import read_predictions
-from evoensemble.members.agents.members import Predictions
+from evoensemble.ensemble.combiners.vote import answers
+from evoensemble.ensemble.jackknife import jackknife
+from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.members.base import reads_columns
+from evoensemble.members.sklearn.boosters import with_typed_columns
+from evoensemble.members.sklearn.fitting import Agent, fit_and_predict, predict_all, warn_if_unweighted
+from evoensemble.members.sklearn.imported import read_predictions
+from evoensemble.members.sklearn.members import Predictions
+from evoensemble.metrics.base import direction
+from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.scoring import score_probabilities
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Description, Outcome
 from evoensemble.tasks.tables.parts import weighed_rows
+from evoensemble.utils.plugins import find
+from evoensemble.utils.seeds import stream
 
 
 def _parts(job: Job) -> list[Rows]:

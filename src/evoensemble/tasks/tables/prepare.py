@@ -6,14 +6,14 @@ from typing import cast
 
 import pandas as pd
 
-from evoensemble.core.errors import UserError
-from evoensemble.core.records import Description, Facts
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import prepare
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Description, Facts
 from evoensemble.storage.spreadsheet import write_csv
+from evoensemble.utils.errors import UserError
 
 log = logging.getLogger(__name__)
 

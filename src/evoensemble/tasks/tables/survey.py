@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoensemble.core.members import Members
-from evoensemble.core.metrics import direction
-from evoensemble.core.records import Survey
-from evoensemble.ensembling.combining import Algorithm
-from evoensemble.ensembling.diversity import diversity
-from evoensemble.ensembling.pool import Pool, selection_rows
-from evoensemble.ensembling.selection import Choice, Selection
-from evoensemble.ensembling.table_selection import TableSelection
-from evoensemble.ensembling.testing import TableTest, assess
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.diversity import diversity
+from evoensemble.ensemble.pool import Pool, selection_rows
+from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.members.base import Members
+from evoensemble.metrics.base import direction
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Survey
 from evoensemble.tasks.tables.parts import weighed_rows
 
 SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")

@@ -7,20 +7,20 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.compute.seeds import stream
-from evoensemble.core.members import NUMERIC, Members, Vote
-from evoensemble.core.parts import Settings
-from evoensemble.core.plugins import find
-from evoensemble.core.records import Content
-from evoensemble.core.search import Search
-from evoensemble.data.holdout import hold_out
+from evoensemble.data.cv import hold_out
 from evoensemble.data.rows import Rows
-from evoensemble.ensembling.teams import Teams, row_weights
-from evoensemble.ensembling.voting import answers, decisions
+from evoensemble.ensemble.combiners.vote import answers, decisions
+from evoensemble.members.base import NUMERIC, Members, Vote
+from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.search.base import Search
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Content
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.parts import weighed_rows
 from evoensemble.tasks.tables.settings import RowSettings
+from evoensemble.utils.plugins import find
+from evoensemble.utils.seeds import stream
+from evoensemble.utils.settings import Settings
 
 OUTPUTS_AT_ONCE = 1 << 25
 """Above this many outputs, rows are worked through in blocks and no outputs are kept."""

@@ -1,1 +1,0 @@
-"""The kernel cache, threads, random streams and fast maths. Internal."""

@@ -1,0 +1,63 @@
+"""Claims that a study states before it runs, and the rule by which each is judged."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
+
+from annotated_types import Gt
+
+from evoensemble.storage.records import Content
+
+Verdict = Literal["holds", "does not hold", "cannot tell"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    """One way of making a model: a row of a study's main table."""
+
+    method: str
+    """A heuristic, an agent set or `baseline`."""
+    algorithm: str
+    """An ensembling algorithm's label, `evolved_team`, or the baseline's name."""
+    config: str = "default"
+    """The config, which is `default` for agents and baselines."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    text: str
+    """The claim in words."""
+    first: Side
+    """What the claim is about."""
+    second: Side
+    """What that is compared with."""
+    expect: Literal["better", "equal", "no_better"] = "better"
+    """What `first` is claimed to be, against `second`."""
+    margin: Annotated[float, Gt(0)] | None = None
+    """The largest difference that does not matter, in the metric's units. `equal` and `no_better` need one."""
+    data: list[str] | None = None
+    """The data sets on which it is judged. By default, each of the study's."""
+
+    @classmethod
+    def from_content(cls, content: Content) -> Self:
+        return replace(cls(**content), first=Side(**content["first"]), second=Side(**content["second"]))
+
+    def problems(self) -> list[str]:
+        problems = []
+        if self.expect != "better" and self.margin is None:
+            problems.append(f"margin: `expect: {self.expect}` needs the largest difference that does not matter.")
+        if self.first == self.second:
+            problems.append("second: it is the same as `first`. Name what `first` is compared with.")
+        return problems
+
+    def verdict(self, low: float, high: float) -> Verdict:
+        """Judge by the interval of the advantage of `first` over `second`."""
+        if math.isnan(low):
+            return "cannot tell"
+        margin = self.margin or 0.0
+        holds, fails = {
+            "better": (low > 0, high <= margin),
+            "equal": (-margin <= low and high <= margin, low > margin or high < -margin),
+            "no_better": (high <= margin, low > margin),
+        }[self.expect]
+        return "holds" if holds else "does not hold" if fails else "cannot tell"

@@ -1,0 +1,79 @@
+"""Named recipes. Any setting that a user gives takes precedence."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from evoensemble.tasks.base import TaskKind
+
+PresetName = Literal["classic", "compact", "accurate", "layered"]
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: dict[str, Any]
+    fitness: list[Any]
+    """What a study compares. An estimator takes the last."""
+    ensembling: list[Any]
+
+
+PRESETS = {
+    "classic": Preset({}, ["control", "ensemble", "warmup"], ["random", "greedy1", "dbrr", "greedy2"]),
+    "compact": Preset(
+        {
+            "search": "growing_team",
+            "generations": 600,
+            "rows_per_generation": 960,
+            "initial_connections": 3,
+            "initial_weight_scale": 0.2,
+            "perturbation_scale": 0.1,
+            "mutated_weight_fraction": 0.1,
+            "survival_fraction": 0.08,
+            "add_connection_rate": 0.9,
+            "delete_connection_rate": 0.2,
+            "delete_node_rate": 0.05,
+            "hidden_activation": "random",
+            "output_activation": "random",
+            "activation_options": ["tanh", "gauss"],
+            "activation_mutation_rate": 0.01,
+            "immigrants": 0.3,
+            "size_price": 0.003,
+            "species_budget": 1,
+            "refit_passes": 5,
+            "snapshots": 0,
+        },
+        ["residual"],
+        ["evolved_team"],
+    ),
+    "accurate": Preset(
+        {"search": "mixed", "population": 12, "generations": 6, "team_size": 6, "vote": "mean", "snapshots": 0},
+        ["complement"],
+        [{"name": "caruana", "rounds": 16, "criterion": "loss", "size": 16, "calibrate": True}],
+    ),
+    "layered": Preset(
+        {
+            "genome": "layers",
+            "population": 12,
+            "generations": 4,
+            "survival_fraction": 0.33,
+            "team_size": 4,
+            "vote": "mean",
+            "archive": 8,
+            "archive_members": 4,
+            "snapshots": 0,
+        },
+        ["complement"],
+        [{"name": "caruana", "rounds": 12, "criterion": "loss", "start": 3, "size": 12, "votes": "probabilities"}],
+    ),
+}
+TASK_PRESETS = {
+    ("control", "accurate"): Preset(
+        {"search": "cma", "steps": 2_000_000, "population": 32, "episodes": 1, "survival_bonus": False, "snapshots": 0},
+        ["control"],
+        ["greedy2"],
+    ),
+}
+"""Those that a kind of task has in place of the usual one."""
+
+
+def preset_for(task: TaskKind, name: PresetName) -> Preset:
+    return TASK_PRESETS.get((task.name, name), PRESETS[name])

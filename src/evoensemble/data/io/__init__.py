@@ -1,0 +1,1 @@
+"""Reading files into frames of cells."""

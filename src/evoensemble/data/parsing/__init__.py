@@ -1,0 +1,1 @@
+"""Reading cells as numbers, dates, categories and labels."""

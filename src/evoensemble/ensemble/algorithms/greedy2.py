@@ -1,0 +1,8 @@
+"""The report's Greedy 2."""
+
+from evoensemble.ensemble.selection import Choice, Selection
+
+
+def greedy2(selection: Selection) -> Choice:
+    """Add members in the order of their own scores."""
+    return Choice(order=selection.ranking)

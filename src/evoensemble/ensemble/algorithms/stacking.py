@@ -1,0 +1,38 @@
+"""Stacked generalisation."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Gt
+
+from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.metrics.base import metric_named
+from evoensemble.utils.settings import LABELLED_ROWS, declare
+
+IMPOSSIBLE = -1e4
+"""The logit of a class that the selection rows lack."""
+
+
+@declare(has_sizes=False, needs=(LABELLED_ROWS,))
+def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 1.0) -> Choice:
+    """A logistic or ridge regression on the members' outputs, with a penalty of `regularisation` for each member."""
+    from sklearn.linear_model import LogisticRegression, Ridge  # not at the top: checking options imports this module
+
+    assert isinstance(selection, TableSelection)
+    members, classes, rows = selection.outputs.shape
+    inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
+    centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
+    if classes == 1:
+        ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels, selection.row_weights)
+        return Choice(weights=np.ones(members), stack=np.append(ridge.coef_ / spread, ridge.intercept_)[None])
+    stack = np.zeros((classes, members * classes + 1))
+    present = np.unique(selection.labels)
+    stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)
+    if len(present) > 1:
+        weight = "balanced" if metric_named(selection.metric).is_balanced else None
+        model = LogisticRegression(C=1 / (regularisation * members), class_weight=weight, max_iter=1000)
+        model.fit((inputs - centre) / spread, selection.labels, selection.row_weights)
+        slopes = model.coef_ / spread
+        stack[present[-len(slopes) :]] = np.column_stack([slopes, model.intercept_ - slopes @ centre])
+    return Choice(weights=np.ones(members), stack=stack)

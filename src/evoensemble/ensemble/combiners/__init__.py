@@ -1,0 +1,1 @@
+"""From the members' outputs to one answer."""

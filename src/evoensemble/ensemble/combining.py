@@ -1,0 +1,72 @@
+"""From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensemble.choosing import Ensemble, choose
+from evoensemble.ensemble.combiners.vote import Ballots, Combiner
+from evoensemble.ensemble.selection import Selection
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.base import Members
+from evoensemble.utils.plugins import Plugin
+from evoensemble.utils.seeds import stream
+
+
+@runtime_checkable
+class Refittable(Protocol):
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Members: ...
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """An entry of `ensembling`, resolved."""
+
+    label: str
+    path: str
+    options: dict[str, Any] = field(default_factory=dict)
+    size: float | None = None
+    votes: Ballots = "auto"
+    refit: bool = True
+    calibrate: bool = False
+
+    def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
+        return TableSelection(
+            *(members, rows.outputs_of(members), rows.labels, metric),
+            ballots=self.votes,
+            seed=seed,
+            row_weights=rows.weights,
+            features=rows.features,
+            groups=rows.groups,
+        )
+
+    def choose(self, selection: Selection) -> Ensemble:
+        ensemble = choose(selection, Plugin(self.path, self.options), self.size)
+        if self.calibrate and ensemble.combiner and ensemble.combiner.kind == "vote":
+            return replace(ensemble, combiner=selection.calibrated(ensemble.combiner))
+        return ensemble
+
+    def refitted(self, chosen: Members, rows: Rows, seed: int, threads: int = 1) -> Members:
+        """Layered networks train on, on all `rows` but the test's. Other members are returned as they are."""
+        if self.refit and isinstance(chosen, Refittable):
+            return chosen.refitted(rows, stream(seed, "refit"), threads)
+        return chosen
+
+
+class Team(NamedTuple):
+    """An ensemble that has one team, without the members that have no say."""
+
+    algorithm: Algorithm
+    ensemble: Ensemble
+    chosen: Members
+    final: Members
+    """The `chosen` members after any refit."""
+    combiner: Combiner
+
+    @classmethod
+    def of(cls, algorithm: Algorithm, ensemble: Ensemble, pool: Members, rows: Rows, seed: int, threads: int) -> "Team":
+        assert ensemble.combiner
+        chosen, combiner = ensemble.combiner.narrowed(pool)
+        return cls(algorithm, ensemble, chosen, algorithm.refitted(chosen, rows, seed, threads), combiner)

@@ -1,0 +1,144 @@
+"""A pool on labelled rows, as an algorithm sees it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from evoensemble.data.weights import part_of, relative
+from evoensemble.ensemble.additions import Additions
+from evoensemble.ensemble.combiners.calibrated import Calibrated
+from evoensemble.ensemble.combiners.vote import Ballots, Combiner, cast_ballots, decisions, probabilities
+from evoensemble.ensemble.hard_votes import HardVotes
+from evoensemble.ensemble.selection import GrowingTeam, Selection, first_best
+from evoensemble.members.base import NUMERIC, Members
+from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.scoring import Scorer
+from evoensemble.utils.settings import LABELLED_ROWS
+
+VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
+
+
+class TableSelection(Selection):
+    """Each member's outputs on labelled rows, computed once."""
+
+    outputs: np.ndarray
+    labels: np.ndarray
+    offers = (LABELLED_ROWS,)
+    _hard_votes: HardVotes | None = None
+
+    def __init__(
+        self,
+        members: Members,
+        outputs: np.ndarray,
+        labels: np.ndarray,
+        metric: str,
+        *,
+        ballots: Ballots = "auto",
+        seed: int = 0,
+        row_weights: np.ndarray | None = None,
+        features: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(members, seed)
+        self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
+        self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
+        self.features = np.zeros((len(labels), 0), np.float32) if features is None else features
+        """(rows, features) as they are encoded."""
+        self.groups = np.arange(len(labels)) if groups is None else groups
+        """(rows,) those of one group are left out together."""
+        self.row_weights = relative(row_weights)
+        """(rows,) with a mean of 1, or None if all rows count alike. `scores` and `losses` heed them."""
+        self.distinct, self.scorer = self.outputs, Scorer(labels, metric, self.row_weights)
+        if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
+            patterns = np.vstack([self.decisions(), labels])
+            _, rows, pattern = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
+            counts = np.bincount(pattern, self.row_weights)
+            self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
+            if self.scorer.definition.counts_hits:
+                self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
+
+    def on(self, positions: np.ndarray) -> "TableSelection":
+        """The same ballots on some of the rows."""
+        outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
+        return TableSelection(
+            *(self._members, outputs, labels, self.metric),
+            ballots=self.ballots,
+            seed=self._seed,
+            row_weights=part_of(self.row_weights, positions),
+            features=self.features[positions],
+            groups=self.groups[positions],
+        )
+
+    def decisions(self) -> np.ndarray:
+        return decisions(self.outputs, self.vote, self.labels)
+
+    def errors(self) -> np.ndarray:
+        answers = probabilities(self.outputs, self.vote)
+        if self.vote in NUMERIC:
+            return answers[:, 0] - self.labels
+        return 1 - answers[:, self.labels, np.arange(len(self.labels))]
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        if self._hard_votes:
+            weights = np.atleast_2d(np.asarray(weights, np.float32))
+            parts = (weights[start : start + TEAMS_AT_ONCE] for start in range(0, len(weights), TEAMS_AT_ONCE))
+            return np.concatenate([self._hard_votes.accuracies(part) for part in parts])
+        return np.concatenate([self.scorer.scores(teams) for teams in self._batches(weights)])
+
+    def losses(self, weights: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.scorer.losses(teams) for teams in self._batches(weights)])
+
+    def _batches(self, weights: np.ndarray) -> Iterator[Teams]:
+        members, classes, rows = self.distinct.shape
+        flat, step = self.distinct.reshape(members, -1), max(8, VOTES_AT_ONCE // (classes * rows))
+        weights = np.atleast_2d(np.asarray(weights, np.float32))
+        for start in range(0, len(weights), step):
+            batch = weights[start : start + step]
+            yield Teams.of_votes((batch @ flat).reshape(-1, classes, rows), self.vote, batch.sum(axis=1))
+
+    def score_of(self, combiner: Combiner) -> float:
+        votes, vote, weight = combiner.at(self.features).votes(self.outputs, self.vote)
+        scorer = Scorer(self.labels, self.metric, self.row_weights)
+        return float(scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
+
+    def calibrated(self, combiner: Combiner) -> Combiner:
+        if self.vote in NUMERIC:
+            return combiner
+        return Calibrated.fit(combiner, self.distinct, self.vote, self.scorer.labels, self.scorer.weights)
+
+    def new_team(self) -> GrowingTeam:
+        return RunningSum(self)
+
+
+class RunningSum(GrowingTeam):
+    """Trying a member costs one addition to the votes so far."""
+
+    _selection: TableSelection
+
+    def __init__(self, selection: TableSelection) -> None:
+        super().__init__(selection)
+        self._votes = np.zeros(selection.distinct.shape[1:], np.float32)
+
+    def add(self, member: int) -> None:
+        super().add(member)
+        self._votes += self._selection.distinct[member]
+
+    @cached_property
+    def _additions(self) -> Additions:
+        view = self._selection
+        return Additions(view.distinct, view.scorer.labels, view.scorer.weights)
+
+    def best_addition(self, candidates: np.ndarray, by_loss: bool = False) -> int:
+        view = self._selection
+
+        def teams(added: np.ndarray) -> Teams:
+            return Teams(view.distinct, added[:, None], view.vote, len(self.order) + 1, self._votes)
+
+        if by_loss:
+            scores = np.zeros(len(candidates))
+        elif view.scorer.definition.counts_hits:
+            scores = self._additions.accuracies(self._votes)[candidates]
+        else:
+            scores = view.scorer.scores(teams(candidates))
+        return int(candidates[first_best(scores, lambda tied: view.scorer.losses(teams(candidates[tied])))])

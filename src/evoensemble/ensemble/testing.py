@@ -1,0 +1,96 @@
+"""Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
+
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensemble.choosing import Ensemble
+from evoensemble.ensemble.combiners.vote import Ballots, Combiner, answers, cast_ballots
+from evoensemble.ensemble.jackknife import Jackknife, jackknife
+from evoensemble.ensemble.selection import Selection
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.base import Members
+from evoensemble.metrics.base import direction
+from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.scoring import Scorer
+from evoensemble.storage.records import Outcome
+
+TEAMS_AT_ONCE = 16
+
+
+class Test(Protocol):
+    def curve(self, teams: np.ndarray) -> np.ndarray:
+        """(teams,) scores of weights (teams, members)."""
+
+    def mean_score(self, teams: np.ndarray) -> float: ...
+
+    def peak(self, teams: np.ndarray) -> float:
+        """The `mean_score` of the curve's best point, which may take any short cut that leaves no case out."""
+
+    def result(self, combiner: Combiner) -> tuple[float, np.ndarray | None]:
+        """The score and, for a table, the predicted labels."""
+
+
+class TableTest:
+    def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
+        self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric, rows.weights)
+        self.rows, self.outputs = rows, rows.outputs_of(members)
+
+    @cached_property
+    def _view(self) -> TableSelection:
+        rows, metric = self.rows, self.scorer.metric
+        return TableSelection(
+            self.members, self.outputs, rows.labels, metric, ballots=self.ballots, row_weights=rows.weights
+        )
+
+    def curve(self, teams: np.ndarray) -> np.ndarray:
+        return self._view.scores(teams)
+
+    def mean_score(self, teams: np.ndarray) -> float:
+        return float(self.curve(teams).mean())
+
+    peak = mean_score
+
+    def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
+        team = self.team(combiner)
+        return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, combiner.weights.sum())
+
+    def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
+        """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
+        if isinstance(tested, Combiner):
+            return jackknife(self.rows, self.scorer.metric, [self.team(tested)])
+        outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
+        parts = np.split(tested.astype(np.float32), range(TEAMS_AT_ONCE, len(tested), TEAMS_AT_ONCE))
+        batches = (Teams.of_votes(np.tensordot(part, outputs, 1), vote, part.sum(axis=1)) for part in parts)
+        return jackknife(self.rows, self.scorer.metric, batches)
+
+    def team(self, combiner: Combiner) -> Teams:
+        votes, vote, weight = combiner.at(self.rows.features).votes(self.outputs, self.members.vote)
+        return Teams.of_votes(votes[None], vote, weight)
+
+
+def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float = 1.0) -> Outcome:
+    """An ensemble's scores, in the metric's own direction and units."""
+    unit, curve, combiner = direction(selection.metric, spread), ensemble.curve, ensemble.combiner
+    found: Outcome = {"size": ensemble.size}
+    if combiner is None:
+        assert curve is not None
+        score = test.mean_score(curve.of_size(ensemble.size))
+    else:
+        score, found["predictions"] = test.result(combiner)
+        found["combiner"], found["details"] = combiner.content(), ensemble.details
+    found["test_score"] = unit * score
+    if curve is not None and ensemble.selection_scores is not None:
+        found["selection_score"] = unit * ensemble.selection_scores[curve.sizes == ensemble.size][0]
+        scores = np.array([score])
+        if len(curve.sizes) > 1:
+            scores = curve.average(test.curve(curve.teams))
+            luckiest = curve.sizes[scores.argmax()]
+            best = score if luckiest == ensemble.size else test.peak(curve.of_size(luckiest))
+            found["test_score_best_size"] = unit * max(best, score)
+        found["curve"] = np.array([curve.sizes, unit * ensemble.selection_scores, unit * scores])
+    elif combiner is not None:
+        found["selection_score"] = unit * (selection.score_of(combiner) if ensemble.score is None else ensemble.score)
+    return found

@@ -1,8 +1,0 @@
-"""The report's Greedy 2."""
-
-from evoensemble.ensembling.selection import Choice, Selection
-
-
-def greedy2(selection: Selection) -> Choice:
-    """Add members in the order of their own scores."""
-    return Choice(order=selection.ranking)

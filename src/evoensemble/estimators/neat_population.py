@@ -1,0 +1,88 @@
+"""Bringing a stock neat-python population along."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoensemble.config.recipes import read_algorithms
+from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
+from evoensemble.members.neat.conversion import convert, with_threshold
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.tasks.control.kind import Control
+from evoensemble.utils.checking import Checker
+from evoensemble.utils.errors import UserError
+
+if TYPE_CHECKING:
+    from evoensemble.models.policy import Policy
+
+
+@dataclass(frozen=True)
+class StockPopulation:
+    """Converted networks: a pool for `ensemble` or `policy`, or the `start` of an `EvolvedEnsembleClassifier`."""
+
+    _networks: NeatMembers
+    _threshold: float | None = None
+
+    def __len__(self) -> int:
+        return len(self._networks)
+
+    def outputs(self, X: Any) -> np.ndarray:
+        """(genomes, outputs, rows): what neat-python's own networks give, to float32's precision.
+
+        To recurrent networks, the rows are the steps that follow a reset.
+        """
+        return self._networks.outputs(np.atleast_2d(np.asarray(X, np.float32)))
+
+    def ensemble(
+        self, X: Any, y: Any, ensembling: Any = "greedy2", metric: str = "accuracy"
+    ) -> EvolvedEnsembleClassifier:
+        """Combine the networks as they are, choosing on these rows."""
+        model = EvolvedEnsembleClassifier(
+            "classic",
+            generations=1,
+            fitness="control",
+            ensembling=ensembling,
+            metric=metric,
+            start=self,
+            random_state=0,
+        )
+        return model.fit(X, y)
+
+    def policy(self, gym: str, ensembling: Any = "greedy2", **source: Any) -> "Policy":
+        """Combine the networks as they are, choosing on episodes. `source` is as in a study's `data`.
+
+        They get raw observations. The largest output is the action, or −1 to 1 spans a continuous one.
+        """
+        from evoensemble.tasks.control.combining import policy_of
+
+        check = Checker()
+        task = Control(check, {"gym": gym, **source}, "")
+        algorithms = read_algorithms(check, [ensembling], "ensembling", task)
+        check.finish()
+        return policy_of(self._choosing_among, task.source, algorithms[0])
+
+    def members(self, classes: int) -> NeatMembers:
+        if self._networks.recurrent:
+            raise UserError("These networks are recurrent, and a table's rows have no order. Use `policy`.")
+        return self._choosing_among(classes)
+
+    def _choosing_among(self, classes: int) -> NeatMembers:
+        """A single output decides between two classes or actions: the second is chosen above the threshold."""
+        if (self._networks.shape[1], classes) != (1, 2):
+            return self._networks
+        return with_threshold(self._networks, self._threshold)
+
+
+def from_neat(genomes: Any, config: Any, *, threshold: float | None = None) -> StockPopulation:
+    """Convert `DefaultGenome`s, such as `population.population`, given their `neat.Config`.
+
+    A single output means the second of two classes above `threshold`. By default it follows each genome's activation.
+    """
+    if threshold is not None:
+        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
+            raise UserError(f"threshold: {threshold!r} is not valid. It should be a number.")
+        if config.genome_config.num_outputs > 1:
+            raise UserError("threshold: these networks have several outputs, and the largest decides. Leave it out.")
+    return StockPopulation(convert(genomes, config), threshold)

@@ -1,0 +1,100 @@
+"""scikit-learn's permutation importance and partial dependence, for columns that may each be many inputs.
+
+scikit-learn is given a table of *lenders*: each cell holds the number of the row whose value it stands for. To
+shuffle or set a column of it is to shuffle or set the user's column, and no row is parsed or encoded twice.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.inspection import partial_dependence, permutation_importance
+
+from evoensemble.search.base import Progress
+from evoensemble.utils.seeds import stream
+
+Answer = Callable[[np.ndarray], np.ndarray]
+"""From lenders (rows, columns) to (rows, outputs) probabilities or standardised numbers."""
+BLOCKS, LEAST_CHANCE = 20, 1e-6
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 200, 2000, 100_000
+SHUFFLED_ROWS, FEWEST_SHUFFLES, MOST_SHUFFLES = 3000, 2, 10
+
+
+def usual_rows(columns: int) -> int:
+    """How many to shuffle: fewer of a wide table, since each column costs its own predictions."""
+    return min(max(MOST_CELLS // columns, FEWEST_ROWS), MOST_ROWS)
+
+
+def shuffles(rows: int) -> int:
+    return min(max(SHUFFLED_ROWS // rows, FEWEST_SHUFFLES), MOST_SHUFFLES)
+
+
+class _Borrower(RegressorMixin, BaseEstimator):
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.answer(X.astype(np.intp))
+
+
+def _lenders(rows: int, columns: int) -> np.ndarray:
+    return np.repeat(np.arange(float(rows))[:, None], columns, axis=1)
+
+
+def importances(
+    answer: Answer,
+    columns: int,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    seed: int,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """For each column, the rise in log loss or squared error once it is shuffled, with its doubt.
+
+    Blocks of rows are scored apart. Their spread holds the luck of the rows, as well as that of the shuffles.
+    """
+    rows, repeats, calls = len(labels), shuffles(len(labels)), count(1)
+    state = int(stream(seed, "shuffles").integers(2**32))
+    blocks, shares = np.arange(rows) % BLOCKS, np.ones(rows) if weights is None else weights
+    shares = shares / shares.sum()
+
+    def scores(estimator: _Borrower, X: np.ndarray, y: np.ndarray) -> dict[int, float]:
+        outputs = estimator.predict(X)
+        if progress:
+            progress(next(calls), 1 + columns * repeats)
+        is_numeric = outputs.shape[1] == 1
+        losses = (outputs[:, 0] - y) ** 2 if is_numeric else -np.log(outputs[np.arange(rows), y].clip(LEAST_CHANCE))
+        return dict(enumerate(-np.bincount(blocks, shares * losses)))
+
+    found = permutation_importance(
+        _Borrower(answer), _lenders(rows, columns), labels, scoring=scores, n_repeats=repeats, random_state=state
+    )
+    parts, sizes = np.array([block.importances_mean for block in found.values()]), np.bincount(blocks, shares)
+    mean = parts.sum(axis=0)
+    error = np.sqrt(len(parts)) * (parts - sizes[:, None] * mean).std(axis=0, ddof=1)
+    reach = stdtrit(len(parts) - 1, 0.975) * error
+    return pd.DataFrame({"importance": mean, "error": error, "low": mean - reach, "high": mean + reach})
+
+
+def dependence(
+    answer: Answer, shape: tuple[int, int], column: int, lenders: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """(lenders, outputs) the mean answer of the first `shape[0]` rows, once all have a lender's value in `column`."""
+    found = partial_dependence(
+        _Borrower(answer),
+        _lenders(*shape),
+        [column],
+        sample_weight=None if weights is None else weights[: shape[0]],
+        custom_values={column: lenders.astype(float)},
+    )
+    return found["average"].T

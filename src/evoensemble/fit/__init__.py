@@ -1,0 +1,1 @@
+"""The four steps of a fit: prepare, evolve, select and finalize."""

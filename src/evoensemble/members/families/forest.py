@@ -1,0 +1,64 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), by scikit-learn."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from evoensemble.data.weights import resampled
+from evoensemble.members.families.base import Fitted, Genes, Lesson
+from evoensemble.members.families.target_encoding import indicators
+from evoensemble.members.families.trees import Trees
+
+FEWEST_TREES, MOST_TREES, MOST_VALUES = 20, 120, 16_000
+"""The last bounds a tree's leaves times its outputs, and so the size of the model."""
+FLOOR = 0.01
+"""Shared among the classes, so that none is ruled out."""
+
+
+def _tree_work(rows: int, tried: float, outputs: int) -> float:
+    return 1.2e-3 + rows * np.log2(rows + 1) * (8e-8 + 1.2e-8 * outputs + 7e-9 * tried)
+
+
+class Forest(Trees):
+    genes: ClassVar = {"max_features": (0.15, 0.3, 0.5, 0.8), "min_samples_leaf": (1, 2, 4, 8)}
+    founders: ClassVar = ({"max_features": 0.3, "min_samples_leaf": 1},)
+    share, refits = 0.3, True
+
+    @staticmethod
+    def least_work(rows: int, inputs: int, outputs: int) -> float:
+        return FEWEST_TREES * _tree_work(rows, 0.3 * inputs, outputs)
+
+    @classmethod
+    def fit(cls, genes: Genes, lesson: Lesson, rng: np.random.Generator) -> Fitted:
+        from sklearn.tree import ExtraTreeRegressor  # predicting does not need it
+
+        (rows, inputs), truth = lesson.inputs.shape, indicators(lesson.labels, lesson.outputs)
+        tried = max(round(genes["max_features"] * inputs), min(inputs, 2))
+        each = _tree_work(rows, tried, lesson.outputs)
+        count = int(np.clip(lesson.allowance / each, FEWEST_TREES, MOST_TREES)) if lesson.check else MOST_TREES
+        leaf = max(genes["min_samples_leaf"], rows * lesson.outputs // MOST_VALUES)
+        by_column, truth = np.asfortranarray(lesson.inputs), truth.astype(np.float64)
+
+        def counts() -> np.ndarray | None:
+            """Each tree draws its rows by weight, since a leaf of one row would not heed that row's weight."""
+            return None if lesson.weights is None else np.bincount(resampled(lesson.weights, rng), minlength=rows)
+
+        trees = [
+            ExtraTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=seed)
+            .fit(by_column, truth, counts(), check_input=False)
+            .tree_
+            for seed in rng.integers(2**31, size=count)
+        ]
+        sizes = np.array([tree.node_count for tree in trees])
+        columns, thresholds, left, right, values = (
+            np.concatenate([getattr(tree, name) for tree in trees])
+            for name in ("feature", "threshold", "children_left", "children_right", "value")
+        )
+        roots, is_leaf = sizes.cumsum() - sizes, (left < 0)[:, None]
+        children = np.where(is_leaf, np.arange(len(left))[:, None], np.add([left, right], roots.repeat(sizes)).T)
+        nodes = columns.clip(0), thresholds, children, values[..., 0] * is_leaf / count
+        return Fitted(cls.of(roots, np.zeros(count), *nodes, lesson.outputs), count * each)
+
+    def outputs(self, inputs: np.ndarray) -> np.ndarray:
+        sums = self.sums(inputs)
+        return sums if self.width == 1 else np.log(sums + np.float32(FLOOR / self.width))

@@ -1,0 +1,1 @@
+"""Losses and scores, for one ensemble or a batch of them."""

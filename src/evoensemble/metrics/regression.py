@@ -1,0 +1,30 @@
+"""The metrics of regression."""
+
+import math
+
+import numpy as np
+
+from evoensemble.metrics.base import Metric
+from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.scoring import Scorer
+
+
+def _r2(teams: Teams, rows: Scorer) -> np.ndarray:
+    """Where the rows are all alike it is 1 for no error and else 0, as in scikit-learn."""
+    errors = rows.losses(teams)
+    if not np.ptp(rows.labels):
+        return (errors == 0).astype(np.float64)
+    return 1 - errors / (rows.weights @ (rows.labels - rows.weights @ rows.labels) ** 2)
+
+
+def _rmse(teams: Teams, rows: Scorer) -> np.ndarray:
+    return np.sqrt(rows.losses(teams))
+
+
+def _mae(teams: Teams, rows: Scorer) -> np.ndarray:
+    return teams.absolute_errors(rows.labels, rows.weights)
+
+
+rmse = Metric("regression", "RMSE", _rmse, sign=-1, bounds=(0, math.inf), has_units=True)
+mae = Metric("regression", "MAE", _mae, sign=-1, bounds=(0, math.inf), has_units=True)
+r2 = Metric("regression", "R²", _r2, bounds=(-math.inf, 1))

@@ -1,0 +1,78 @@
+"""Every kind of everything that varies, by name. A new one is a module, and a line here.
+
+No digest covers this file, so a new line reruns nothing. The planner adds the modules that a job is given from it.
+"""
+
+from typing import TYPE_CHECKING, Literal
+
+TASKS = {
+    "classification": "evoensemble.tasks.classification.kind:Classification",
+    "regression": "evoensemble.tasks.regression.kind:Regression",
+    "control": "evoensemble.tasks.control.kind:Control",
+}
+METRICS = {
+    name: f"evoensemble.metrics.{task}:{name}"
+    for task, names in {
+        "classification": ("accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "log_loss"),
+        "regression": ("rmse", "mae", "r2"),
+        "control": ("reward",),
+    }.items()
+    for name in names
+}
+MEMBERS = {
+    "neat": "evoensemble.members.neat.members:NeatMembers",
+    "layers": "evoensemble.members.mlp.members:LayerMembers",
+    "folded": "evoensemble.members.mlp.folded:FoldedMembers",
+    "mixed": "evoensemble.members.families.members:MixedMembers",
+    "predictions": "evoensemble.members.sklearn.members:Predictions",
+}
+FAMILIES = {
+    "boosting": "evoensemble.members.families.boosting:Boosting",
+    "layers": "evoensemble.members.families.mlp:Layered",
+    "linear": "evoensemble.members.families.linear:Linear",
+    "kernel": "evoensemble.members.families.kernel_ridge:KernelRidge",
+    "forest": "evoensemble.members.families.forest:Forest",
+}
+"""Those that a pool of mixed members may hold."""
+SEARCHES = {
+    "neat": "evoensemble.search.neat.search:NeatSearch",
+    "layers": "evoensemble.search.mlp:LayerSearch",
+    "growing_team": "evoensemble.search.growing.search:GrowingTeam",
+    "mixed": "evoensemble.search.mixed.search:MixedSearch",
+    "cma": "evoensemble.search.cma.search:StrategySearch",
+}
+TEAM_METHODS = {
+    name: f"evoensemble.search.team_evolution:{name.title()}" for name in ("island", "team", "oet1", "oet2")
+}
+"""Searches that judge members in their own way, and so stand in the place of a heuristic."""
+HEURISTICS = {
+    name: f"evoensemble.search.fitness.{name}:{name}"
+    for name in (
+        *("control", "ensemble", "warmup", "boosted", "marginal", "complement"),
+        *("residual", "negative_correlation", "random"),
+    )
+}
+ALGORITHMS = {
+    name: f"evoensemble.ensemble.algorithms.{name}:{name}"
+    for name in (
+        *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
+        *("even", "caruana", "stacking", "best", "uniform", "evolved_team"),
+        *("cma", "qdo", "knora", "gate"),
+    )
+}
+COMBINERS = {
+    "vote": "evoensemble.ensemble.combiners.vote:Combiner",
+    "calibrated": "evoensemble.ensemble.combiners.calibrated:Calibrated",
+    "stack": "evoensemble.ensemble.combiners.stack:Stack",
+    "gate": "evoensemble.ensemble.combiners.gate:Gate",
+    "knora": "evoensemble.ensemble.combiners.knora:Knora",
+}
+
+if TYPE_CHECKING:
+    MetricName = str
+    SearchName = str
+    FamilyName = str
+else:
+    MetricName = Literal[*METRICS]
+    SearchName = Literal[*SEARCHES]
+    FamilyName = Literal[*FAMILIES]

@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks.error_rates import NOISE, PLANTED, SPLITS, Simulation
+from evoensemble.analysis.importance import importance
+from evoensemble.analysis.statistics import estimate, holm, pooled, rank
+from evoensemble.analysis.study import StudyResults, Variant
+from evoensemble.analysis.tables.scores import compare
+from evoensemble.analysis.tables.table import Table
+from evoensemble.analysis.variance import Sample, SplitFacts
+from evoensemble.config.claims import Claim, Side
+from evoensemble.config.presentation import Presentation
+from evoensemble.utils.files import write_json
+
+
+def resplits(values, test_rows=None, test_sets=None):
+    """Of a table of 500 rows."""
+    test_rows, test_sets = test_rows or [100] * len(values), test_sets or range(len(values))
+    splits = [SplitFacts(str(name), rows, rows, 500 - rows) for name, rows in zip(test_sets, test_rows, strict=True)]
+    return Sample(np.array(values), splits, span=1)
+
+
+@pytest.mark.parametrize("kind", SPLITS)
+def test_each_kind_of_split_keeps_its_error_rate_and_finds_a_planted_difference(kind):
+    simulation = Simulation(SPLITS[kind])
+    for seeded in (False, True):
+        assert simulation.rate(300, seeded, NOISE) < 0.08  # 5%, and what 300 studies leave to chance
+        assert simulation.rate(40, seeded, PLANTED) > 0.5
+
+
+def test_one_more_right_row_on_shared_test_rows_is_no_difference(tmp_path):
+    rows = np.arange(100)
+    right = {"first": rows < 49, "second": (rows >= 25) & (rows < 73)}
+    trials = [
+        {"data": "d", "config": "default", "method": "baseline", "algorithm": name, "seed": seed}
+        for name in right
+        for seed in range(10)
+    ]
+    scores = [trial | {"test_score": right[trial["algorithm"]].mean()} for trial in trials]
+    left_out = [
+        trial | {"block": row, "test_score": np.delete(right[trial["algorithm"]], row).mean()}
+        for trial in trials
+        for row in rows
+    ]
+    pd.DataFrame(scores).to_csv(tmp_path / "trials.csv")
+    pd.DataFrame(left_out).to_csv(tmp_path / "jackknife.csv")
+    splits = {str(seed): SplitFacts("same", 100, 100, 400)._asdict() for seed in range(10)}
+    experiments = [{"label": "d", "metric": "accuracy", "splits": splits}]
+    write_json(tmp_path / "study.json", {"version": 1, "study": "s", "experiments": experiments})
+
+    study, ways = StudyResults(tmp_path, Presentation()), tuple(Variant("default", "baseline", name) for name in right)
+    (found,) = compare(study, "d", [ways])
+    paired = stats.ttest_1samp(right["first"] * 1.0 - right["second"], 0)
+    assert found.p == pytest.approx(2 * stats.t.sf(paired.statistic / 1.25**0.5, 99))
+    assert found.verdict == "no detectable difference"
+    assert study.mean("d", ways[0]).high == pytest.approx(0.49 + 1.9842 * (1.25 * 0.49 * 0.51 / 99) ** 0.5, abs=1e-5)
+
+
+def test_seeds_that_repeat_a_test_set_add_no_evidence():
+    assert estimate(resplits([0.02, 0.05, 0.03] * 10, test_sets="abc" * 10)) == pytest.approx(
+        estimate(resplits([0.02, 0.05, 0.03]))
+    )
+
+
+def test_a_perfect_score_on_every_split_still_has_an_interval():
+    assert estimate(resplits([1.0] * 10)).low == pytest.approx(stats.binomtest(500, 500).proportion_ci().low, abs=0.002)
+
+
+def test_the_bootstrap_keeps_its_error_rate_and_finds_a_planted_difference():
+    noise = np.random.default_rng(0).standard_t(4, size=(400, 10))
+    assert np.mean([estimate(Sample(own)).p < 0.05 for own in noise]) < 0.07
+    assert np.mean([estimate(Sample(own + 2)).low > 0 for own in noise[:100]]) > 0.85
+
+
+def test_worked_examples():
+    values = np.array([0.02, 0.04, 0.01, 0.03, 0.05])
+    assert estimate(Sample(values[:4]))[1:3] == pytest.approx(stats.ttest_1samp(values[:4], 0).confidence_interval())
+    uneven = resplits(values, test_rows=[20, 120, 120, 120, 120])  # a quarter as many as the others, over all splits
+    assert estimate(uneven).high == pytest.approx(0.03 + 2.7764 * (0.45 * 0.00025) ** 0.5, abs=1e-5)
+    assert pooled([Sample(values), Sample(-values[:4])]).p == pytest.approx(
+        stats.ttest_ind(values, values[:4], equal_var=False).pvalue
+    )
+    assert np.isnan(estimate(resplits(values[:1])).p) and estimate(Sample(np.ones(3))).p == 0.25
+    np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
+    scores = np.random.default_rng(0).integers(5, size=(14, 4)).astype(float)
+    assert rank(scores).p == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
+    assert rank(scores).critical_difference == pytest.approx(1.25, abs=0.005)  # Demšar's own example of this size
+
+
+def test_importance_finds_a_planted_setting_and_marks_noise():
+    rng = np.random.default_rng(0)
+    settings = pd.DataFrame(rng.random((80, 4)), columns=["line", "hump", "idle", "spare"]).assign(
+        word=rng.choice(["a", "b"], 80)
+    )
+
+    def found(scores):
+        own = importance(settings, np.asarray(scores) + rng.normal(0, 0.15, 80)).set_index("setting")
+        return set(own.index[own["importance"] > own["importance_noise"]]), set(
+            own.index[own["correlation"] < -own["correlation_noise"]]
+        )
+
+    assert found(-settings["line"]) == ({"line"}, {"line"})
+    assert found(-4 * (settings["hump"] - settings["hump"].mean()) ** 2)[0] == {"hump"}
+    assert found(np.zeros(80)) == (set(), set())
+
+
+@pytest.mark.parametrize(
+    ("expect", "interval", "verdict"),
+    [
+        ("better", (0.001, 0.1), "holds"),
+        ("better", (-0.1, 0.1), "cannot tell"),
+        ("better", (-0.1, 0.005), "does not hold"),
+        ("equal", (-0.005, 0.005), "holds"),
+        ("equal", (-0.005, 0.02), "cannot tell"),
+        ("equal", (-0.1, -0.02), "does not hold"),
+        ("no_better", (-0.5, 0.005), "holds"),
+        ("no_better", (np.nan, np.nan), "cannot tell"),
+    ],
+)
+def test_verdicts(expect, interval, verdict):
+    side = Side(method="a", algorithm="b")
+    assert Claim(text="", first=side, second=side, expect=expect, margin=0.01).verdict(*interval) == verdict
+
+
+def test_users_text_stays_text_in_every_format(tmp_path):
+    table = Table("t", "<b>", [{"Name": "=1+1"}, {"Name": "<img src=x> a|b $\\input{x}_ [l](u)"}], "<i>")
+    table.save(tmp_path)
+    saved = {path.suffix: path.read_text() for path in tmp_path.glob("t.*")}
+    assert "'=1+1" in saved[".csv"] and not any(tag in saved[".html"] for tag in ("<img", "<b>", "<i>"))
+    assert r"\<img src=x> a\|b" in saved[".md"] and r"\](u)" in saved[".md"]
+    assert r"\$\textbackslash{}input\{x\}\_" in table.latex("study")

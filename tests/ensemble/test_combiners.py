@@ -1,0 +1,137 @@
+"""`cma`, `qdo`, `knora` and `gate`, on tables."""
+
+from dataclasses import replace
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+from sklearn.neighbors import NearestNeighbors
+
+from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Classes, Numbers
+from evoensemble.ensemble.algorithms import gate as gate_fitting
+from evoensemble.ensemble.algorithms.cma import sparse_weights
+from evoensemble.ensemble.algorithms.qdo import _elites, _places
+from evoensemble.ensemble.combiners.knora import nearest
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.members.sklearn.members import Predictions
+from tests.helpers import agents_of, make_rows, mutated, run, view
+
+
+def specialists(numeric=False, count=600):
+    """Two agents that each know one side of the first feature, and guess on the other. Half the rows are for a test."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(count, 2)).astype(np.float32)
+    labels, guesses = rng.normal(size=(2, count)) if numeric else rng.integers(3, size=(2, count))
+    answers = [np.where(side * features[:, 0] > 0, labels, guesses) for side in (1, -1)]
+    rows = Rows(features, labels, Numbers(0.0, 1.0) if numeric else Classes(("a", "b", "c")), np.arange(count))
+    named = {str(place): values[:, None] for place, values in enumerate(answers)}
+    agents = Predictions.of(named, rows.numbers) if numeric else agents_of(answers, 3)
+    return agents, rows.take(slice(0, None, 2)), rows.take(slice(1, None, 2))
+
+
+@given(st.integers(0, 99), st.integers(1, 140), st.integers(1, 300), st.integers(1, 80))
+def test_neighbours_are_scikit_learns(seed, queries, stored, count):
+    rng = np.random.default_rng(seed)
+    asked, kept = (rng.normal(size=(rows, 5)).astype(np.float32) for rows in (queries, stored))
+    expected = NearestNeighbors(n_neighbors=min(count, stored)).fit(kept).kneighbors(asked)[1]
+    found = nearest(asked, kept, count, np.zeros(0, np.int64))
+    np.testing.assert_array_equal(found[:, :stored], expected)
+    assert (found[:, stored:] == -1).all()
+
+
+@pytest.mark.parametrize("group_size", [1, 4])
+def test_knora_counts_hits_among_neighbours_and_scores_each_row_without_its_group(group_size):
+    members, rows, new = mutated(6, 3), make_rows(60), make_rows(30, seed=1)
+    groups, said = np.arange(60) // group_size, members.outputs(rows.features).argmax(axis=1)
+
+    def votes(row, decisions, allowed):
+        near = allowed[np.argsort(((rows.features[allowed] - row) ** 2).sum(axis=1))[:7]]
+        hits = (said[:, near] == rows.labels[near]).sum(axis=1)
+        return np.bincount(decisions, hits if hits.any() else None, 3)
+
+    ensemble, outputs = run(view(members, rows, groups=groups), "knora"), members.outputs(new.features)
+    expected = np.array(
+        [votes(*case, np.arange(60)) for case in zip(new.features, outputs.argmax(axis=1).T, strict=True)]
+    )
+    stored = Combiner.from_content(ensemble.combiner.content())
+    found = stored.at(new.features).probabilities(outputs, members.vote)
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-6)
+    alone = [votes(rows.features[at], said[:, at], np.flatnonzero(groups != groups[at])).argmax() for at in range(60)]
+    assert ensemble.score == pytest.approx((alone == rows.labels).mean())
+
+
+@pytest.mark.parametrize(("algorithm", "numeric"), list(product(["knora", "gate"], [False, True])))
+def test_weights_for_each_row_find_the_specialist(algorithm, numeric):
+    agents, rows, test = specialists(numeric)
+    metric = "rmse" if numeric else "accuracy"
+    selection, tester = view(agents, rows, metric), TableTest(agents, test, metric)
+    by_row, fixed = (assess(run(selection, name), selection, tester)["test_score"] for name in (algorithm, "caruana"))
+    assert by_row < 0.6 * fixed if numeric else by_row > 0.9 > 0.75 > fixed
+
+
+@pytest.mark.parametrize("algorithm", ["cma", "qdo", "knora", "gate"])
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_the_agent_that_is_right_on_heavy_rows_wins(algorithm, heavy):
+    rows = replace(make_rows(120), labels=np.arange(120) % 2)
+    agents = agents_of([np.zeros(120, int), np.ones(120, int)], 2)
+    selection = view(agents, rows, row_weights=np.where(rows.labels == heavy, 50, 1))
+    chances = run(selection, algorithm).combiner.at(rows.features).probabilities(selection.outputs, "share")
+    assert (chances.argmax(axis=1) == heavy).mean() > 0.95
+
+
+@pytest.mark.parametrize("algorithm", ["knora", "gate"])
+def test_memorising_noise_does_not_raise_the_selection_score(algorithm):
+    rng = np.random.default_rng(0)
+    rows = replace(make_rows(400, 60, 2), labels=rng.integers(2, size=400))
+    selection = view(agents_of(rng.integers(2, size=(12, 400)), 2), rows)
+    ensemble = run(selection, algorithm)
+    assert ensemble.score < 0.56 and selection.score_of(ensemble.combiner) > ensemble.score
+
+
+@pytest.mark.parametrize("vote", ["sum", "mean", "share", "total", "average"])
+def test_a_gates_gradient_is_that_of_its_loss(vote):
+    rng, is_numeric = np.random.default_rng(0), vote in ("total", "average")
+    table = view(mutated(3, 1), make_rows(5), row_weights=rng.random(5))
+    table.vote, outputs = vote, rng.random((3, 1 if is_numeric else 3, 5))
+    shares = rng.random((3, 5))
+    numeric = approx_fprime(shares.ravel(), lambda flat: gate_fitting._loss(table, outputs, flat.reshape(3, 5), 4)[0])
+    np.testing.assert_allclose(gate_fitting._loss(table, outputs, shares, 4)[1].ravel(), numeric, atol=1e-4)
+
+
+@pytest.mark.parametrize("algorithm", ["cma", "qdo"])
+@pytest.mark.parametrize("metric", ["accuracy", "log_loss"])
+def test_weights_are_whole_and_as_good_as_brute_force_finds_for_small_ones(algorithm, metric):
+    selection = view(replace(mutated(5, 3), vote="mean"), make_rows(), metric)
+    weights = run(selection, algorithm, rounds=100).combiner.weights
+    every = selection.scores(np.array(list(product(range(3), repeat=5)))[1:])
+    assert not (weights % 1).any() and selection.scores(weights)[0] >= every.max() - 0.02
+
+
+@pytest.mark.parametrize("algorithm", ["cma", "qdo", "knora", "gate"])
+@pytest.mark.parametrize(("members", "rows"), [(1, 20), (2, 3), (3, 1)])
+def test_the_smallest_pools_and_selections_work(algorithm, members, rows):
+    selection = view(mutated(members, 1), make_rows(rows))
+    assert 0 <= selection.score_of(run(selection, algorithm).combiner) <= 1
+
+
+def test_small_weights_are_dropped_but_never_all():
+    assert sparse_weights(np.log([[0.6, 0.392, 0.008]]), 50).tolist() == [[30, 20, 0]]
+    assert sparse_weights(np.eye(300)[:1] / 10, 50).sum() == 1
+
+
+@given(st.integers(0, 99))
+def test_the_archive_holds_the_best_team_of_each_cell(seed):
+    rng = np.random.default_rng(seed)
+    teams, likeness = rng.integers(1, 3, (70, 6)) * (rng.random((70, 6)) < 0.5), rng.random((2, 6, 6))
+    likeness += likeness.transpose(0, 2, 1)
+    pairs = [[likeness[:, a, b] for a, b in combinations(np.flatnonzero(team), 2)] or [[1, 1]] for team in teams]
+    np.testing.assert_allclose(_places(teams, likeness), [np.mean(each, axis=0) for each in pairs])
+    places, scores = rng.random((70, 2)), rng.random(70)
+    cells = [tuple(cell) for cell in np.maximum(places.argsort(axis=0).argsort(axis=0) - 1, 0) // 10]
+    best = {cell: max((at for at in range(70) if cells[at] == cell), key=scores.__getitem__) for cell in cells}
+    assert _elites(scores, places, places).tolist() == sorted(best.values(), key=lambda at: -scores[at])
