@@ -21,15 +21,14 @@ from sklearn.datasets import load_digits
 from evoensemble import EvolvedEnsembleClassifier
 from evoensemble.config.presets import PRESETS
 from evoensemble.config.recipes import single_recipe
-from evoensemble.data.cv import hold_out
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import prepare
+from evoensemble.fit.training import FitConfig, train
 from evoensemble.members.base import pack
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.metrics.scoring import score_probabilities
-from evoensemble.models.training import train
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.storage.formats import MODEL
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.plugins import find
@@ -67,7 +66,7 @@ def small_lightgbms(rows: Rows, features: np.ndarray, budget: int) -> dict[str, 
     common = (objective or {"objective": "multiclass", "num_class": outputs}) | {"num_threads": 1, "verbose": -1}
     learning, held = (
         lightgbm.Dataset(rows.features[part], rows.labels[part])
-        for part in hold_out(rows, 0.2, np.random.default_rng(SEED))
+        for part in rows.splitter.holdout(0.2, np.random.default_rng(SEED))
     )
     tried = []
     for leaves, rate in product(LEAVES, RATES):
@@ -92,11 +91,13 @@ def compare(path: Path, task: str) -> dict[str, float]:
         find(TASKS[task]),
         METRICS[task],
     )
-    prepared = prepare(dataset, SPLIT, SEED)
+    prepared = prepare_study_splits(dataset, SPLIT, SEED)
     rows, test, start = prepared.train, prepared.test, time.process_time()
-    trained = train(single_recipe(kind(), "compact", None, None, metric, {}), rows, prepared.validation, metric, SEED)
-    seconds, members = time.process_time() - start, trained.members
-    answers = {"compact": trained.combiner.probabilities(members.outputs(test.features), members.vote)}
+    config = FitConfig(recipe=single_recipe(kind(), "compact", None, None, metric, {}), metric=metric)
+    team = train(prepared, config, SEED).finalized.team
+    seconds = time.process_time() - start
+    members = team.final
+    answers = {"compact": team.combiner.probabilities(members.outputs(test.features), members.vote)}
     answers |= small_lightgbms(rows, test.features, budget := MODEL.size({"members": pack(members)}))
     answers["linear"] = fit_and_predict(
         "linear", Agent(find(kind.baselines[LINEAR[task]])()), rows, test.features, SEED

@@ -9,8 +9,8 @@ from evoensemble.analysis.statistics import ALPHA, estimate
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.sources import Reading, Split
-from evoensemble.data.splits import prepare
 from evoensemble.ensemble.jackknife import blocks
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 
 ROWS, TEST_FILE_ROWS, GROUP_SIZE, COLUMNS, SEEDS = 400, 100, 8, 3, 10
 NOISE, EQUAL, PLANTED = (0.0, 0.0), (0.25, 0.25), (1.0, 0.25)
@@ -39,7 +39,7 @@ class Simulation:
         table = pd.DataFrame({"x": self.rng.random(ROWS), "y": self.signs, "group": self.run, "time": range(ROWS)})
         first, second = (table[:-TEST_FILE_ROWS], table[-TEST_FILE_ROWS:]) if split.test_file else (table, None)
         dataset = from_frame(first, "y", Reading(), "table", split, second)
-        self.parts = [prepare(dataset, split, seed) for seed in range(SEEDS)]
+        self.parts = [prepare_study_splits(dataset, split, seed) for seed in range(SEEDS)]
         self.facts = [
             SplitFacts(
                 str(part.test.numbers.tolist()),

@@ -10,8 +10,8 @@ from evoensemble.data.builtin import load_builtin
 from evoensemble.data.catalogue import local_copy
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
-from evoensemble.data.splits import prepare
 from evoensemble.data.targets import Classes
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.search.base import Task
 from evoensemble.search.generation import Fitness
 from evoensemble.search.neat.search import NeatSearch
@@ -39,9 +39,11 @@ def synthetic(rows: int, features: int, classes: int) -> Rows:
 @cache
 def training_rows(name: str) -> Rows:
     if name == "Heart":
-        return prepare(load_builtin("heart"), Split(), 0).train
+        return prepare_study_splits(load_builtin("heart"), Split(), 0).train
     return (
-        prepare(load_builtin("satimage", SATIMAGE), Split(test=0.25), 0).train if SATIMAGE else synthetic(4826, 36, 6)
+        prepare_study_splits(load_builtin("satimage", SATIMAGE), Split(test=0.25), 0).train
+        if SATIMAGE
+        else synthetic(4826, 36, 6)
     )
 
 

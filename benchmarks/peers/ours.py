@@ -15,11 +15,13 @@ from threadpoolctl import threadpool_limits
 from evoensemble import load
 from evoensemble.config.recipes import single_recipe
 from evoensemble.data.dataset import read_dataset
+from evoensemble.data.rows import Splits
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import Prepared, prepare
+from evoensemble.fit.training import FitConfig, train
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
+from evoensemble.models.loading import assemble
 from evoensemble.models.table import TableModel
-from evoensemble.models.training import train
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.plugins import find
 
@@ -28,12 +30,11 @@ SMALL_TABLE, TIMED_ROWS = 1600, 20_000
 """`long` runs on tables of up to that many rows, and `forest` on those of regression."""
 
 
-def fit(arm: str, task: str, split: Prepared, seed: int) -> TableModel:
+def fit(arm: str, task: str, split: Splits, seed: int) -> TableModel:
     kind, metric = find(TASKS[task]), {"classification": "log_loss", "regression": "rmse"}[task]
     recipe = single_recipe(kind(), "accurate", None, None, metric, ARMS[arm])
-    return find(kind.model).of(
-        train(recipe, split.train, split.validation, metric, seed), split.preprocessing, "target"
-    )
+    team, details = train(split, FitConfig(recipe=recipe, metric=metric), seed).finalized
+    return assemble(team.final, team.combiner, split.description | details)
 
 
 def rows_a_second(model: TableModel, rows: pd.DataFrame) -> float:
@@ -54,7 +55,7 @@ def main(arm: str, tables: str, out: str, *seeds: str) -> None:
             if (result := Path(out, f"{arm}-{name}-{seed}.csv")).exists():
                 continue
             path = Path(tables, f"{name}.csv.gz")
-            split = prepare(
+            split = prepare_study_splits(
                 read_dataset(TableSource(path=str(path), target="target", task=task)), Split(test=0.3), seed
             )
             numbers = np.concatenate([split.train.numbers, split.test.numbers])

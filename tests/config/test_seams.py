@@ -109,16 +109,17 @@ def test_what_no_checkpoint_can_hold_is_refused_at_once():
 @pytest.mark.parametrize(
     ("study", "foreign"),
     [
-        ({}, "layers|control\\.|search.teams"),
+        ({}, "mlp|control\\.|search.team_evolution"),
         ({"preset": "accurate"}, "neat|control\\."),
-        ({"data": CARTPOLE}, "layers|tables|classification|search.teams"),
+        ({"data": CARTPOLE}, "mlp|tables|classification|search.team_evolution"),
     ],
 )
 def test_an_evolution_depends_on_no_code_that_it_does_not_run(study, foreign):
     for content in plan(**study).contents.values():
         if "search" in content:
             reached = {module for root in content["modules"] for module in digests._reached(root)}
-            unused = f"{foreign}|diversity|algorithms|choosing|selection|testing|metrics|agents|analysis|catalogue"
+            unused = f"{foreign}|diversity|algorithms|choosing|selection|testing|analysis|catalogue"
+            unused += "|metrics.(scoring|classification|regression)|members.sklearn"
             assert len(reached) > 20 and not [module for module in reached if re.search(unused, module)]
 
 

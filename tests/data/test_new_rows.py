@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evoensemble.data.cv import cut_into_folds
+from evoensemble.data.cv import Splitter
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
@@ -183,9 +183,7 @@ def test_a_repeated_identifier_points_to_group(name, kind):
 
 def test_one_row_is_too_few_and_not_one_group():
     with pytest.raises(UserError, match="Too few rows"):
-        cut_into_folds(
-            Rows(np.zeros((1, 1)), np.array([0]), Classes(("a",)), np.arange(1)), 5, np.random.default_rng(0)
-        )
+        Splitter(np.array([0])).folds(5, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("wild", [1e99, -1e9, 99999])

@@ -7,7 +7,7 @@ import pytest
 from evoensemble.config.configuration import read_configuration
 from evoensemble.data import dataset as datasets
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import prepare
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.utils.errors import UserError
 
 PRICES = np.arange(60) * 37.0 + 900
@@ -72,7 +72,7 @@ def test_a_bad_quantity_gets_one_message(tmp_path, target, said):
 def test_folds_test_each_row_once_and_only_training_rows_set_the_scale(tmp_path):
     dataset, tested = read(tmp_path, PRICES), []
     for seed in range(3):
-        parts = prepare(dataset, Split(folds=3), seed)
+        parts = prepare_study_splits(dataset, Split(folds=3), seed)
         assert parts.test.target.centre == pytest.approx(PRICES[parts.train.numbers].mean())
         tested += parts.test.target.decode(parts.test.labels).tolist()
     np.testing.assert_allclose(sorted(tested), PRICES)

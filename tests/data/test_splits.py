@@ -13,7 +13,7 @@ from evoensemble.data import builtin
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.sources import Reading, Split
-from evoensemble.data.splits import prepare
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.utils.errors import UserError
 
 RNG = np.random.default_rng(0)
@@ -30,7 +30,7 @@ FRAME.loc[::9, "x"] = np.nan
 
 
 def parts(seed=0, set_aside=None, test_frame=None, **split):
-    prepared = prepare(
+    prepared = prepare_study_splits(
         from_frame(FRAME, "y", Reading(), "t", Split(**split), test_frame), Split(**split), seed, set_aside
     )
     return prepared.train, prepared.validation, prepared.test

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from sklearn.neighbors import NearestNeighbors
 
+from evoensemble.data.cv import Splitter
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers
 from evoensemble.ensemble.algorithms import gate as gate_fitting
@@ -54,7 +55,10 @@ def test_knora_counts_hits_among_neighbours_and_scores_each_row_without_its_grou
         hits = (said[:, near] == rows.labels[near]).sum(axis=1)
         return np.bincount(decisions, hits if hits.any() else None, 3)
 
-    ensemble, outputs = run(view(members, rows, groups=groups), "knora"), members.outputs(new.features)
+    ensemble, outputs = (
+        run(view(members, rows, splitter=Splitter(rows.labels, groups)), "knora"),
+        members.outputs(new.features),
+    )
     expected = np.array(
         [votes(*case, np.arange(60)) for case in zip(new.features, outputs.argmax(axis=1).T, strict=True)]
     )

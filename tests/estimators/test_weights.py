@@ -24,7 +24,6 @@ from evoensemble.data.class_weights import class_weights
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import prepare
 from evoensemble.data.targets import Numbers
 from evoensemble.data.weights import resampled
 from evoensemble.ensemble.combiners.vote import Combiner
@@ -37,8 +36,10 @@ from evoensemble.members.families.target_encoding import TargetMeans
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import direction
-from evoensemble.tasks.tables.combining import outcome
-from evoensemble.tasks.tables.learners import baseline
+from evoensemble.pipeline.tables.ensemble import outcome
+from evoensemble.pipeline.tables.learners import baseline
+from evoensemble.pipeline.tables.prepare import prepare_study_splits
+from evoensemble.search.neat.search import NeatSearch
 from evoensemble.tasks.tables.training import TableTask
 from evoensemble.utils.catalogue import ALGORITHMS, FAMILIES, SEARCHES
 from evoensemble.utils.errors import UserError
@@ -228,15 +229,15 @@ def test_a_row_of_weight_0_in_a_file_leaves_no_trace(tmp_path):
     found = read(tmp_path, "\n".join(["x;y;w", "a word;c;0", *lines, "3;;"]))
     assert (found.classes, list(found.values), found.numbers.tolist()) == (("a", "b"), ["x"], [*range(1, 31)])
     assert found.weights[:3].tolist() == [1.5, 2.5, 3.5] and "1 of 32 rows have a weight of 0" in found.notes[0]
-    one, other = (prepare(dataset, Split(), 0) for dataset in (clean, found))
-    assert one.preprocessing.steps == other.preprocessing.steps
+    one, other = (prepare_study_splits(dataset, Split(), 0) for dataset in (clean, found))
+    assert one.description["preprocessing"]["steps"] == other.description["preprocessing"]["steps"]
     np.testing.assert_array_equal(one.test.weights, other.test.weights)
     np.testing.assert_array_equal(one.test.weights, 1.5 + one.test.numbers % 3)
 
 
 def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(tmp_path):
     frame = X.assign(y=np.where(Y > 0.5, "yes", "no"), w=np.where(Y > 0.5, 3, 1) * RNG.uniform(1, 2, 240))
-    prepared = prepare(read(tmp_path, frame.to_csv(index=False)), Split(), 0)
+    prepared = prepare_study_splits(read(tmp_path, frame.to_csv(index=False)), Split(), 0)
     for part in "train", "validation", "test":
         getattr(prepared, part).save(tmp_path / part)
     entry = {"label": "majority", "path": "sklearn.dummy:DummyClassifier", "options": {}}
@@ -245,7 +246,9 @@ def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(t
     test = frame.iloc[prepared.test.numbers]
     assert baseline(job, {})["test_score"] == pytest.approx(np.average(test["y"] == "yes", weights=test["w"]))
 
-    task = TableTask.of_job(job, Settings(class_weight={"no": 9}), description := {})
+    description = {"class_weight": {"no": 9}}
+    given = {"description": {}, "train": prepared.train, "has_validation": False, "seed": 0, "threads": 1}
+    task = TableTask.for_search(NeatSearch, settings=Settings(**description), **given)
     weights = frame["w"] * np.where(frame["y"] == "no", 9, 1)
     np.testing.assert_allclose(task.rows.weights, weights[prepared.train.numbers])
     pool = Pool(agents_of([np.zeros(240, int), np.ones(240, int)], 2), description)

@@ -10,12 +10,14 @@ from sklearn.calibration import calibration_curve
 
 from evoensemble import EvolvedEnsembleClassifier
 from evoensemble.config.recipes import single_recipe
+from evoensemble.data.rows import Splits
 from evoensemble.data.targets import Classes, Numbers
-from evoensemble.evaluation.out_of_fold import Unseen
 from evoensemble.evaluation.predictions import Answers
 from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import best_threshold
-from evoensemble.models.training import train
+from evoensemble.fit.callbacks import Callbacks
+from evoensemble.fit.out_of_fold import predict_out_of_fold
+from evoensemble.fit.training import FitConfig, train
 from evoensemble.tasks.classification.kind import Classification
 from tests.helpers import make_rows
 
@@ -99,9 +101,10 @@ def test_rows_that_chose_the_team_or_the_threshold_do_not_flatter_it():
     rng = np.random.default_rng(0)
     rows = replace(make_rows(200, features=40, classes=2), labels=np.arange(200) % 2)
     recipe = single_recipe(Classification(), "classic", "random", "greedy2", "accuracy", {"generations": 1})
-    trained = train(recipe, rows.take(slice(50)), rows.take(slice(50, None)), "accuracy", 0)
-    unseen = Unseen.of(trained, rows, 0, train_again=None)
-    assert trained.selection.score_of(trained.team.ensemble.combiner) > 0.6
+    config = FitConfig(recipe=recipe, metric="accuracy")
+    trained = train(Splits({}, rows.take(slice(50)), rows.take(slice(50, None))), config, 0)
+    unseen = predict_out_of_fold(trained, config, 0, Callbacks())
+    assert trained.selected.selection.score_of(trained.selected.ensemble.combiner) > 0.6
     assert unseen.answers.value("accuracy") < 0.56
 
     found = []

@@ -18,7 +18,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
 from evoensemble.config.recipes import single_recipe
 from evoensemble.data.calendar import calendar_parts
-from evoensemble.members.base import pack, unpack
+from evoensemble.data.rows import Splits
+from evoensemble.fit.callbacks import Callbacks
+from evoensemble.fit.training import FitConfig, train
+from evoensemble.members.base import outputs_on, pack, unpack
 from evoensemble.members.families.base import Lesson
 from evoensemble.members.families.boosting import Boosting
 from evoensemble.members.families.forest import Forest
@@ -26,7 +29,6 @@ from evoensemble.members.families.kernel_ridge import likeness
 from evoensemble.members.families.linear import Linear
 from evoensemble.members.families.target_encoding import SMOOTHING, TargetMeans
 from evoensemble.metrics.calibration import calibration
-from evoensemble.models.training import train
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import MODEL
 from evoensemble.tasks.classification.kind import Classification
@@ -133,7 +135,7 @@ def test_fitness_cannot_be_earned_by_memorising_rows_or_categories():
     rows = replace(make_rows(600, classes=2), labels=rng.integers(2, size=600), levels=(200, 200, 0))
     rows = replace(rows, columns=np.column_stack([rng.integers(200, size=(600, 2)), rng.random(600)]).astype("f4"))
     evolved = evolve("control", rows, **MIXED | {"generations": 1, "families": list(FAMILIES)})
-    assert (rows.outputs_of(evolved.members).argmax(axis=1) == rows.labels).mean(axis=1).max() < 0.58
+    assert (outputs_on(evolved.members, rows).argmax(axis=1) == rows.labels).mean(axis=1).max() < 0.58
 
 
 def test_many_categories_weekdays_and_gaps_are_learnt_and_saved(tmp_path):
@@ -191,8 +193,9 @@ def test_rows_in_time_are_judged_on_the_latest_and_then_all_learnt_from():
 def test_a_deadline_gives_the_best_so_far_and_says_so():
     rows, recipe = make_rows(), single_recipe(Classification(), "accurate", None, None, "accuracy", {"effort": 100})
     with pytest.warns(UserWarning, match="Stopped at the deadline, in generation 1"):
-        trained = train(recipe, rows, rows.take(slice(0)), "accuracy", 0, deadline=time.monotonic())
-    assert trained.members.families == ["boosting"]
+        config = FitConfig(recipe=recipe, metric="accuracy")
+        trained = train(Splits({}, rows, rows.take(slice(0))), config, 0, Callbacks(deadline=time.monotonic()))
+    assert trained.finalized.team.final.families == ["boosting"]
 
 
 def test_effort_multiplies_generations_and_a_layered_setting_keeps_its_meaning():

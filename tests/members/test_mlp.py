@@ -6,7 +6,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
-from evoensemble.data.cv import cut_into_folds
 from evoensemble.members.base import pack, unpack
 from evoensemble.members.mlp.backprop import Backprop, measure
 from evoensemble.members.mlp.genome import Genome
@@ -102,7 +101,7 @@ def test_folds_share_out_each_class_or_keep_each_group_whole(kinds, count, group
     kinds = np.array(kinds)
     assume(not grouped or np.ptp(kinds))
     rows = replace(make_rows(len(kinds)), labels=kinds, groups=kinds if grouped else None)
-    folds = cut_into_folds(rows, count, np.random.default_rng(0))
+    folds = [fold.test for fold in rows.splitter.folds(count, np.random.default_rng(0))]
     held = np.array([np.bincount(kinds[fold], minlength=7) for fold in folds])
     assert sorted(np.concatenate(folds)) == list(range(len(kinds))) and 2 <= len(folds) <= count
     assert (np.count_nonzero(held, axis=0) if grouped else np.ptp(held, axis=0)).max() <= 1

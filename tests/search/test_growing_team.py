@@ -133,9 +133,10 @@ def test_gradient_steps_raise_the_gain(rows):
 
 def test_the_size_has_the_lowest_loss_on_rows_that_the_team_never_saw():
     settings = Settings(**COMPACT | {"size_rows": 0.2})
-    task = TableTask(CLASSES, settings, 0).before(GrowingTeam, CLASSES.take(slice(0)))
+    given = {"description": {}, "train": CLASSES, "settings": settings, "seed": 0, "threads": 1}
+    task = TableTask.for_search(GrowingTeam, has_validation=False, **given)
     assert len(task.spared) == 100 and not np.isin(task.rows.numbers, task.spared).any()
-    assert TableTask(CLASSES, settings, 0).before(GrowingTeam, CLASSES).spared is None
+    assert TableTask.for_search(GrowingTeam, has_validation=True, **given).spared is None
     overfitted = COMPACT | {"generations": 40, "max_members": 40, "gain_ridge": 0.01}
     team, unseen = evolve("residual", make_rows(40), **overfitted).members, make_rows(300, seed=5)
     losses = [loss(team.take(np.arange(size)), unseen) for size in range(1, 41)]

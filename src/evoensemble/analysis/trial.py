@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from evoensemble.data.rows import Rows
-from evoensemble.ensemble.combiners.vote import Combiner, probabilities
+from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.pool import Pool
-from evoensemble.members.base import unpack
+from evoensemble.members.base import outputs_on, unpack
+from evoensemble.metrics.votes import probabilities
 from evoensemble.models.loading import assemble
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.layout import TrialFiles
@@ -45,7 +46,7 @@ class Trial:
     def pool(self, part: str = "test") -> pd.DataFrame:
         """By row number, each member's probabilities in columns (member, class), or its number in a column."""
         rows, members = self._rows(part), self._pool.members
-        values = rows.target.in_units(probabilities(rows.outputs_of(members), members.vote))
+        values = rows.target.in_units(probabilities(outputs_on(members, rows), members.vote))
         levels = {"member": getattr(members, "names", range(len(members)))} | rows.target.levels
         columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
         columns = columns if columns.nlevels > 1 else columns.get_level_values(0)

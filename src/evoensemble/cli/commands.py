@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -80,6 +81,7 @@ def fit(
     types: o.Types = None,
 ) -> None:
     """Fit a model on all rows and save it, then print its scorecard beside the baselines."""
+    started = monotonic()
     source = TableSource(path=str(table), target=target, task=task, weight=weight, **vars(o.reading_of(locals())))
     o.check_outputs(output, report, force, table)
     if report and not score:
@@ -92,8 +94,8 @@ def fit(
 
         settings = {"effort": effort} | o.settings(setting)
         plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
-        how = Fitting(plan, metric, _number_or_word(threshold), seed, threads, max_minutes, score)
-        said = fit_table(source, _split(group, time), how, output, report, shown)
+        how = Fitting(plan, metric, _number_or_word(threshold), seed, threads, max_minutes, score, started)
+        said = fit_table(source, Split(group=group, time=time), how, output, report, shown)
     print(said)
 
 
@@ -154,7 +156,7 @@ def inspect(
     if is_model_file(table):
         describe_model(table)
     else:
-        inspect_table(table, reading, target, _split(group, time), task)
+        inspect_table(table, reading, target, Split(group=group, time=time), task)
 
 
 app.add_typer(judging_commands.app)
@@ -166,10 +168,3 @@ def _number_or_word(text: str | None) -> float | str | None:
     with suppress(ValueError):
         return None if text is None else float(text)
     return text
-
-
-def _split(group: str | None, time: str | None) -> Split:
-    split = Split(group=group, time=time)
-    if split.problems():
-        raise UserError("Rows cannot be split by both --group and --time. Keep one of them.")
-    return split

@@ -12,7 +12,6 @@ from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split, TaskName
-from evoensemble.data.splits import shared_duplicates
 from evoensemble.utils.errors import listed
 
 
@@ -26,18 +25,11 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
         dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts, task=task)
         schema, values = dataset.schema, dataset.values
         lines += [dataset.summary, with_options(dataset.choice) or f"The task is {dataset.task}.", *dataset.notes]
-        shared, tested = shared_duplicates(dataset, split)
-        if shared:
-            lines.append(
-                f"Warning: in a usual split, {shared} of the {tested} test rows have a duplicate among the training "
-                "rows."
-            )
     if values.shape[1] and (duplicates := values.duplicated().sum()):
         lines.append(
-            f"Warning: {duplicates} rows are duplicates of an earlier one. Those that fall on both sides of a split "
-            "flatter the score: remove them, or name a group column."
+            f"{duplicates} rows are duplicates of an earlier one. They stay on one side of every split, unless the "
+            "columns have so few values that separate cases must repeat."
         )
-
     table = [("Column", "Read as", "Missing", "Values")]
     for column in schema.columns:
         if (parsed := values.get(column.name)) is None:

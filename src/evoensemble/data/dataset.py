@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.cv import Splitter
+from evoensemble.data.duplicates import group_copies
 from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import guess_by_values
@@ -40,6 +42,8 @@ class Dataset:
     summary: str = ""
     weights: np.ndarray | None = None
     """Positive, since rows of weight 0 are left out."""
+    follows_protocol: bool = False
+    """Whether it is a built-in set, whose rows and columns are used as in the published work on it."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,6 +51,16 @@ class Dataset:
     def take(self, positions: np.ndarray) -> Self:
         arrays: dict = {name: part[positions] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         return replace(self, values=self.values.iloc[positions], **arrays)
+
+    @property
+    def splitter(self) -> Splitter:
+        return Splitter.for_labels(self.labels, self.groups, self.times)
+
+    def with_copies_grouped(self) -> Self:
+        """With `groups` that keep the copies of a row together."""
+        if self.follows_protocol:
+            return self
+        return replace(self, groups=group_copies(self.values, self.labels, self.groups, self.times))
 
     def encoding(self) -> Target:
         """Of labels, as learnt from these rows."""
@@ -125,9 +139,8 @@ def from_frame(
         notes.append(f"{all_rows - len(values)} of {all_rows} rows have a weight of 0 and are left out.")
     if len(found.kept) < len(values):
         notes.append(f"{len(values) - len(found.kept)} of {len(values)} rows have no label and are left out.")
-    groups, times = (
-        _ranks(columns[role].files, role, found.kept) if role in columns else None for role in ("group", "time")
-    )
+    groups = group_codes(columns["group"].files, found.kept) if "group" in columns else None
+    times = time_ranks(columns["time"].files, found.kept) if "time" in columns else None
     numbers = counted.numbers[found.kept]
     return Dataset(
         schema,
@@ -148,15 +161,21 @@ def from_frame(
     )
 
 
-def _ranks(files: list[Numerals], role: str, kept: np.ndarray) -> np.ndarray:
+def group_codes(files: list[Numerals], kept: np.ndarray) -> np.ndarray:
+    """For the rows at the positions `kept`, from one column's cells in the table and in any test file."""
+    return _ranks(spellings(files).iloc[kept], files[0], "group")
+
+
+def time_ranks(files: list[Numerals], kept: np.ndarray) -> np.ndarray:
+    """As `group_codes`, in the order of the dates, times of day or numbers."""
     cells = files[0]
-    if role == "group":
-        values = spellings(files)
-    else:
-        kind = guess_by_values(cells)[0]
-        values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))
-        values = pd.concat([values, *(parse_column(other, column)[0] for other in files[1:])])
-    values = values.iloc[kept]
+    kind = guess_by_values(cells)[0]
+    values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))
+    values = pd.concat([values, *(parse_column(other, column)[0] for other in files[1:])])
+    return _ranks(values.iloc[kept], cells, "time")
+
+
+def _ranks(values: pd.Series, cells: Numerals, role: str) -> np.ndarray:
     if values.isna().any():
         line = values.index[values.isna()][0]
         raise UserError(

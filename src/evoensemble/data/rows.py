@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from evoensemble.data.cv import Splitter
 from evoensemble.data.targets import Target, target_of
 from evoensemble.data.weights import relative
-from evoensemble.members.base import Members, reads_columns
 from evoensemble.storage.container import Format
+from evoensemble.storage.records import Description
 from evoensemble.utils.files import PathLike
 
 FORMAT = Format("rows", 3)  # 2 adds numeric targets and the columns, and 3 the weights
@@ -47,8 +48,9 @@ class Rows:
     def raw_levels(self) -> tuple[int, ...]:
         return self.levels or (0,) * self.raw.shape[1]
 
-    def outputs_of(self, members: Members, threads: int = 1) -> np.ndarray:
-        return members.outputs(self.raw if reads_columns(members) else self.features, self.numbers, threads)
+    @property
+    def splitter(self) -> Splitter:
+        return Splitter.for_labels(self.labels, self.groups, self.times)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -72,3 +74,18 @@ class Rows:
         content = FORMAT.load(path)
         columns = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
         return cls(target=target_of(content), levels=tuple(content.get("levels", ())), **columns)
+
+
+@dataclass(frozen=True)
+class Splits:
+    """All that a fit may use. It never holds test rows."""
+
+    description: Description
+    """The fitted preprocessing, and the target's encoding."""
+    train: Rows
+    validation: Rows
+    """Empty, unless the user asks for some."""
+
+    @property
+    def all_rows(self) -> Rows:
+        return self.train.join(self.validation)

@@ -62,8 +62,6 @@ class Split:
 
     def problems(self) -> list[str]:
         found = []
-        if self.group is not None and self.time is not None:
-            found.append("time: rows cannot be split by both group and time. Keep one of them.")
         if self.folds and self.test_file:
             found.append("folds: the test rows come either from folds or from test_file. Keep one of them.")
         elif (self.folds or self.test_file) and self.test != Split.test:

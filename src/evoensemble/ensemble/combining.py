@@ -10,7 +10,7 @@ from evoensemble.ensemble.choosing import Ensemble, choose
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.selection import Selection
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.base import Members
+from evoensemble.members.base import Members, outputs_on
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.seeds import stream
 
@@ -34,12 +34,12 @@ class Algorithm:
 
     def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
         return TableSelection(
-            *(members, rows.outputs_of(members), rows.labels, metric),
+            *(members, outputs_on(members, rows), rows.labels, metric),
             ballots=self.votes,
             seed=seed,
             row_weights=rows.weights,
             features=rows.features,
-            groups=rows.groups,
+            splitter=rows.splitter,
         )
 
     def choose(self, selection: Selection) -> Ensemble:

@@ -12,7 +12,8 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.combining import Team
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.base import SUMMED, Members, Vote, reads_columns
+from evoensemble.members.base import Members, reads_columns
+from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.utils.errors import UserError
 
 FOLDS, MANY_ROWS = 4, 2000
@@ -90,8 +91,10 @@ def calibrate(team: Team, selection: TableSelection, rows: Rows) -> Calibration:
 def _errors(selection: TableSelection, combiner: Combiner, choose: Callable[[TableSelection], Combiner]) -> np.ndarray:
     """The rows that chose a team flatter it, so each row's error is that of a team that was chosen without it."""
     errors = combiner.at(selection.features).probabilities(selection.outputs, selection.vote)[:, 0] - selection.labels
-    folds, most = np.arange(len(errors)) % FOLDS, math.inf if combiner.reads_rows else MANY_ROWS
-    for held in (folds == fold for fold in range(FOLDS) if FOLDS <= len(errors) <= most):
+    folds = selection.partition(FOLDS)
+    if not folds.any() or (len(errors) > MANY_ROWS and not combiner.reads_rows):
+        return errors
+    for held in (folds == fold for fold in np.unique(folds)):
         unaware = choose(selection.on(np.flatnonzero(~held))).at(selection.features[held])
         predicted = unaware.probabilities(selection.outputs[..., held], selection.vote)
         errors[held] = predicted[:, 0] - selection.labels[held]

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.members.base import Vote
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import Scorer
+from evoensemble.metrics.votes import Vote
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from evoensemble.data.cv import Splitter
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.additions import Additions
 from evoensemble.ensemble.combiners.calibrated import Calibrated
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner, cast_ballots, decisions, probabilities
+from evoensemble.ensemble.combiners.vote import Ballots, Combiner, cast_ballots, decisions
 from evoensemble.ensemble.hard_votes import HardVotes
 from evoensemble.ensemble.selection import GrowingTeam, Selection, first_best
-from evoensemble.members.base import NUMERIC, Members
+from evoensemble.members.base import Members
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import Scorer
+from evoensemble.metrics.votes import NUMERIC, probabilities
+from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import LABELLED_ROWS
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
@@ -38,15 +41,14 @@ class TableSelection(Selection):
         seed: int = 0,
         row_weights: np.ndarray | None = None,
         features: np.ndarray | None = None,
-        groups: np.ndarray | None = None,
+        splitter: Splitter | None = None,
     ) -> None:
         super().__init__(members, seed)
         self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
         self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
         self.features = np.zeros((len(labels), 0), np.float32) if features is None else features
         """(rows, features) as they are encoded."""
-        self.groups = np.arange(len(labels)) if groups is None else groups
-        """(rows,) those of one group are left out together."""
+        self.splitter = Splitter.for_labels(labels) if splitter is None else splitter
         self.row_weights = relative(row_weights)
         """(rows,) with a mean of 1, or None if all rows count alike. `scores` and `losses` heed them."""
         self.distinct, self.scorer = self.outputs, Scorer(labels, metric, self.row_weights)
@@ -67,8 +69,12 @@ class TableSelection(Selection):
             seed=self._seed,
             row_weights=part_of(self.row_weights, positions),
             features=self.features[positions],
-            groups=self.groups[positions],
+            splitter=self.splitter.subset(positions),
         )
+
+    def partition(self, count: int) -> np.ndarray:
+        """(rows,) numbers of up to `count` folds, for checking a choice on rows that did not make it."""
+        return self.splitter.partition(count, stream(self._seed, "selection folds"))
 
     def decisions(self) -> np.ndarray:
         return decisions(self.outputs, self.vote, self.labels)

@@ -11,7 +11,7 @@ from evoensemble.ensemble.combiners.vote import Ballots, Combiner, answers, cast
 from evoensemble.ensemble.jackknife import Jackknife, jackknife
 from evoensemble.ensemble.selection import Selection
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.base import Members
+from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.base import direction
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import Scorer
@@ -36,7 +36,7 @@ class Test(Protocol):
 class TableTest:
     def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
         self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric, rows.weights)
-        self.rows, self.outputs = rows, rows.outputs_of(members)
+        self.rows, self.outputs = rows, outputs_on(members, rows)
 
     @cached_property
     def _view(self) -> TableSelection:

@@ -25,7 +25,7 @@ from evoensemble.evaluation.labelled import Labelled
 from evoensemble.evaluation.permutation_importance import importances
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import direction
-from evoensemble.models.training import progress_bar
+from evoensemble.reporting.progress import progress_bar
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.utils.catalogue import METRICS, MetricName
 from evoensemble.utils.checking import Checker

@@ -1,10 +1,8 @@
 """Evolved networks as a scikit-learn classifier and regressor."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial, partialmethod
-from typing import Any, ClassVar, Self
+from functools import partialmethod
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,31 +13,33 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from evoensemble.config.recipes import Recipe, single_recipe
-from evoensemble.data.cv import hold_out
+from evoensemble.data.dataset import Dataset
 from evoensemble.data.frames import numbered
-from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes, Numbers, Target
+from evoensemble.data.sources import TaskName
 from evoensemble.estimators.encoding import parsed
 from evoensemble.estimators.importances import Importances
-from evoensemble.estimators.inputs import checked_numbers, checked_rows, encoded_labels, seed_of
-from evoensemble.estimators.row_weights import counted
+from evoensemble.estimators.inputs import (
+    checked_groups,
+    checked_numbers,
+    checked_rows,
+    checked_times,
+    encoded_labels,
+    seed_of,
+)
+from evoensemble.estimators.row_weights import class_weight_setting, counted
 from evoensemble.evaluation.explanation import Explanation, column_importances
 from evoensemble.evaluation.labelled import Labelled
-from evoensemble.evaluation.out_of_fold import Unseen
 from evoensemble.evaluation.scorecard import Scorecard
-from evoensemble.evaluation.thresholds import check_request
-from evoensemble.models.classifier import Model
-from evoensemble.models.regressor import RegressionModel
-from evoensemble.models.thresholds import TUNED
-from evoensemble.models.training import Trained, progress_bar, train
+from evoensemble.fit.callbacks import Callbacks
+from evoensemble.fit.run import fit
+from evoensemble.fit.training import FitConfig
+from evoensemble.reporting.progress import progress_bar
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 from evoensemble.utils.plugins import find
-from evoensemble.utils.seeds import stream
 
 
 class EvolvedEnsemble(Importances, BaseEstimator):
@@ -78,8 +78,9 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     """
 
     _kind: ClassVar[type[TableKind]]
-    effort, scorecard = 1.0, False  # older pickles have none
-    threshold: float | str | None = None  # nor has a regressor
+    threshold: float | str | None = None  # a regressor has none
+    classes_: np.ndarray
+    _model: Any
 
     def __init__(
         self,
@@ -120,9 +121,16 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         return tags
 
     def _recipe(self) -> Recipe:
+        if self.start is not None and not hasattr(self.start, "__len__"):
+            raise UserError(
+                "start: it takes the NEAT networks that `from_neat` gives, and a finished model cannot be evolved "
+                "further. Leave it out."
+            )
         population = max(2, len(self.start)) if self.population is None and self.start else self.population
         sizes = {"population": population, "generations": self.generations, "effort": self.effort}
         settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
+        if class_weight := class_weight_setting(getattr(self, "class_weight", None)):
+            settings["class_weight"] = class_weight
         recipe = single_recipe(self._kind(), self.preset, self.fitness, self.ensembling, self.metric, settings)
         if self.start is not None and find(recipe.methods[0].search).genome != "neat":
             raise UserError("start: these are NEAT networks, and the preset evolves others. Set preset='classic'.")
@@ -131,54 +139,65 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         return recipe
 
     @abstractmethod
-    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
-        """Each row's, and what learns their encoding from those of the training rows."""
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each row's label as a `Dataset` holds it, and the names of the classes, if any."""
 
-    @abstractmethod
-    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> Any:
-        """The model, whose target has that `name`."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None) -> Self:
+        """Evolve the ensemble.
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Rows of one of `groups` stay on one side wherever rows are held out.
-
-        `sample_weight` says how much each row counts. Only ratios matter, and a row with 0 is left out altogether.
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, columns)
+        y : array of shape (rows,)
+        groups : array of shape (rows,), optional
+            Rows of one group, such as a patient's, stay on one side wherever rows are held out.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts. Only ratios matter, and a row with 0 is left out altogether.
+        times : array of shape (rows,), optional
+            Dates or numbers. Held-out rows are then the latest. To learn from the time, make it a column of `X` too.
         """
-        recipe, seed = self._recipe(), seed_of(self.random_state)
-        name = getattr(y, "name", None)
-        given, y, groups, weights, _ = counted(self, checked_rows(self, X, reset=True), y, groups, sample_weight)
-        labels, encoding = self._labels(given, y)
-        schema, values = parsed(given, keep_numbers=self.start is not None)
-        codes = None if groups is None else pd.factorize(np.asarray(groups))[0]
-        rows = Rows(np.empty((len(values), 0)), labels, encoding(labels), np.arange(len(values)), codes)
-        learning, held = hold_out(rows, self.validation, stream(seed, "validation"))
-        preprocessing = Preprocessing.fit(schema, values.iloc[learning], scale=self.start is None)
-        target = encoding(labels[learning])
-        rows = replace(rows, features=preprocessing.encode(values), labels=target.encode(labels), target=target)
-        rows = replace(rows, columns=preprocessing.columns(values), levels=preprocessing.levels, weights=weights)
-        start = self.start and self.start.members(target.outputs)
-        threads = effective_n_jobs(self.n_jobs or 1)
-        check_request(self.threshold, target.outputs, self.metric)
+        seed = seed_of(self.random_state)
+        recipe = self._recipe()
+        dataset = self._dataset(X, y, groups=groups, sample_weight=sample_weight, times=times)
+        config = FitConfig(
+            recipe=recipe,
+            metric=self.metric,
+            validation=self.validation,
+            threshold=self.threshold,
+            start=self.start and self.start.members(dataset.encoding().outputs),
+            threads=effective_n_jobs(self.n_jobs or 1),
+        )
+        self.__dict__.pop("scorecard_", None)
         with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
-
-            def fit(part: Rows, validation: Rows | None = None) -> Trained:
-                validation = validation or part.take(slice(0))
-                return train(recipe, part, validation, self.metric, seed, threads, progress, start)
-
-            trained = fit(rows.take(learning), rows.take(held))
-            self._model = self._finished(trained, preprocessing, str(name) if name else None)
-            self._judge(partial(Unseen.of, trained, rows.take(np.concatenate([learning, held])), seed, fit))
-        self._keep(Labelled(values, rows.labels, weights), seed)
-        self.members_, self.weights_ = trained.members, trained.combiner.weights
-        self.history_ = pd.DataFrame(trained.history).astype({"generation": int})
+            result = fit(dataset, config, seed=seed, callbacks=Callbacks(progress=progress))
+            if self.scorecard:
+                self.scorecard_ = result.scorecard()
+        self._model = result.model
+        if dataset.classes:
+            self._model.classes_ = self.classes_  # in the type of `y`, and not as text
+        self._keep(Labelled(dataset.values, result.model.encoding.encode(dataset.labels), dataset.weights), seed)
+        self.members_ = result.model.members
+        self.weights_ = result.model.combiner.weights
+        self.history_ = pd.DataFrame(result.trained.history).astype({"generation": int})
         return self
 
-    def _judge(self, find_unseen: Callable[[], Unseen]) -> None:
-        unseen = cache(find_unseen)  # it may cost a second fit
-        if self.threshold is not None:
-            self._model.threshold = unseen().best_threshold() if self.threshold == TUNED else self.threshold
-        self.__dict__.pop("scorecard_", None)
-        if self.scorecard:
-            self.scorecard_ = unseen().scorecard(self._model.target, self.threshold)
+    def _dataset(self, X: Any, y: Any, *, groups: Any, sample_weight: Any, times: Any) -> Dataset:
+        rows = checked_rows(self, X, reset=True)
+        counted_rows = counted(self, rows, y, None, sample_weight, applies_class_weight=False)
+        labels, classes = self._labels(counted_rows.rows, counted_rows.y)
+        schema, values = parsed(counted_rows.rows, keep_numbers=self.start is not None)
+        return Dataset(
+            schema=schema,
+            values=values,
+            labels=labels,
+            classes=classes,
+            numbers=np.arange(len(values)),
+            target=str(getattr(y, "name", None) or ("class" if classes else "target")),
+            groups=checked_groups(groups, counted_rows.kept),
+            times=checked_times(times, counted_rows.kept),
+            task=cast(TaskName, self._kind.name),
+            weights=counted_rows.weights,
+        )
 
     def _shuffle(self, sample: Labelled, seed: int) -> pd.DataFrame:
         return column_importances(self._model, sample, seed)
@@ -221,7 +240,6 @@ class EvolvedEnsemble(Importances, BaseEstimator):
 class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
     __doc__ = EvolvedEnsemble.__doc__
     _kind = Classification
-    class_weight = None  # older pickles have none
 
     def __init__(
         self,
@@ -267,12 +285,9 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         check_is_fitted(self, "members_")
         return self._model.threshold
 
-    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
         self.classes_, labels = encoded_labels(self, rows, y)
-        return labels, lambda _: Classes(tuple(map(str, self.classes_)))
-
-    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> Model:
-        return replace(Model.of(trained, preprocessing, name or "class"), classes_=self.classes_)  # not as text
+        return labels, tuple(map(str, self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
@@ -292,11 +307,8 @@ class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
     _kind = Regression
     __init__ = partialmethod(EvolvedEnsemble.__init__, metric=Regression.usual_metric)
 
-    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, Callable[[np.ndarray], Target]]:
-        return checked_numbers(self, rows, y), Numbers.fit
-
-    def _finished(self, trained: Trained, preprocessing: Preprocessing, name: str | None) -> RegressionModel:
-        return RegressionModel.of(trained, preprocessing, name or "target")
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+        return checked_numbers(self, rows, y), ()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""

@@ -8,8 +8,10 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
+from evoensemble.data.dataset import time_ranks
 from evoensemble.data.frames import in_pandas
-from evoensemble.data.parsing.numerals import LARGEST
+from evoensemble.data.parsing.numerals import LARGEST, Numerals
+from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 
 
@@ -72,3 +74,25 @@ def encoded_labels(estimator: Any, rows: Any, y: Any) -> tuple[np.ndarray, np.nd
     if len(classes) < 2:
         raise UserError("y has only one class. At least two are needed.")
     return classes, labels
+
+
+def checked_groups(groups: Any, kept: np.ndarray) -> np.ndarray | None:
+    """Integer codes for the rows that are `kept`, a mask over those that were given."""
+    return None if groups is None else pd.factorize(_one_for_each_row(groups, kept, "groups"))[0]
+
+
+def checked_times(times: Any, kept: np.ndarray) -> np.ndarray | None:
+    """Ranks in time for the rows that are `kept`. Text is read as a table's dates are, and not in its own order."""
+    if times is None:
+        return None
+    cells = Numerals(_one_for_each_row(times, kept, "times"), Reading(), "times")
+    return time_ranks([cells], np.arange(kept.sum()))
+
+
+def _one_for_each_row(values: Any, kept: np.ndarray, name: str) -> pd.Series:
+    if np.shape(values) not in ((len(kept),), (len(kept), 1)):
+        raise UserError(f"{name} has the shape {np.shape(values)}, and X has {len(kept)} rows. Give one for each.")
+    series = pd.Series(np.ravel(values), name=name).infer_objects()[kept]
+    if series.isna().any():
+        raise UserError(f"{name} has no value at position {series.isna().idxmax()}. Fill it in, or remove the row.")
+    return series

@@ -26,7 +26,10 @@ class Counted(NamedTuple):
     """Whether each of the given rows is among them."""
 
 
-def counted(estimator: Any, rows: Any, y: Any, groups: Any, sample_weight: Any) -> Counted:
+def counted(
+    estimator: Any, rows: Any, y: Any, groups: Any, sample_weight: Any, *, applies_class_weight: bool = True
+) -> Counted:
+    """Without `applies_class_weight`, class weights only leave out the classes of weight 0."""
     found = Counted(rows, y, groups, None, np.ones(len(rows), bool))
     if sample_weight is not None and y is not None:
         found = _weighed(found, _checked(sample_weight, len(rows)), "sample_weight")
@@ -34,12 +37,21 @@ def counted(estimator: Any, rows: Any, y: Any, groups: Any, sample_weight: Any) 
         labels, classes = pd.factorize(checked_target(estimator, found.rows, found.y))
         weights = np.ones(len(labels)) if found.weights is None else found.weights
         if isinstance(class_weight, str) and class_weight == "balanced":
-            weights = evened(labels, weights)
+            factors = evened(labels, weights) / weights
         else:
-            known = [*classes, *pd.Index(np.asarray(y).ravel()).dropna().unique().difference(classes, sort=False)]
-            weights = weights * class_weights(_by_name(class_weight), [str(name) for name in known])[labels]
-        found = _weighed(found, weights, "class_weight")
+            factors = class_weights(_by_name(class_weight), [str(name) for name in classes])[labels]
+        if applies_class_weight:
+            found = _weighed(found, weights * factors, "class_weight")
+        elif not factors.all():
+            found = _weighed(found, weights * (factors > 0), "class_weight")
     return found
+
+
+def class_weight_setting(class_weight: Any) -> str | dict[str, float] | None:
+    """The estimators' parameter as the setting of the same name, for rows that `counted` has been through."""
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return class_weight
+    return {name: weight for name, weight in _by_name(class_weight).items() if weight > 0}
 
 
 def _checked(sample_weight: Any, count: int) -> np.ndarray:

@@ -1,14 +1,11 @@
 """Judging a fit by answers that flatter it as little as can be, at little cost."""
 
 import math
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
-from evoensemble.data.cv import Labelled, cut_into_folds, hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.evaluation.baselines import about_baselines, baseline_outputs
 from evoensemble.evaluation.measures import OURS
@@ -17,23 +14,11 @@ from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import best_threshold
 from evoensemble.metrics.base import metric_named
 from evoensemble.models.thresholds import TUNED, decisions
-from evoensemble.models.training import Trained
 from evoensemble.search.base import Progress
-from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
-FOLDS, HELD_OUT = 5, 0.2
-ENOUGH_SHARE, ENOUGH_ROWS = 0.15, 1000
-"""Either makes rows enough to score on."""
-OUT_OF_FOLD = (
-    "These figures are out of fold: each row was predicted by members that never learnt from it, in a team that was "
-    "chosen without it. The search did use these rows to stop and rank members, which flatters the figures, "
-    "most of all on a small table with little to learn."
-)
-SECOND_FIT = (
-    "This recipe leaves too few rows unseen to score on. So these figures are of a second fit, on a fifth of the rows "
-    "that it never met."
-)
+FOLDS = 5
+ENOUGH_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -46,30 +31,6 @@ class Unseen:
     how: str
     metric: str
     seed: int
-
-    @classmethod
-    def of(
-        cls,
-        trained: Trained,
-        given: Rows,
-        seed: int,
-        train_again: Callable[[Rows], Trained],
-        deadline: float = math.inf,
-    ) -> Self:
-        """`given` are the training and validation rows, as `trained` got them."""
-        rows, metric = trained.unseen, trained.selection.metric
-        if rows is not None and len(rows) >= min(ENOUGH_SHARE * len(given), ENOUGH_ROWS):
-            outputs, how = _cross_fitted(trained, _folds(rows, seed)), OUT_OF_FOLD
-        elif time.monotonic() > deadline:
-            raise UserError("No time was left for the second fit that this recipe is scored by. Allow more minutes.")
-        else:
-            rest, held = hold_out(given, HELD_OUT, stream(seed, "test"))
-            second, rows, how = train_again(given.take(rest)), trained.rows.take(held), SECOND_FIT
-            outputs = second.combiner.at(rows.features).probabilities(
-                rows.outputs_of(second.members), second.members.vote
-            )
-        answers = Answers(rows.target, rows.labels, outputs, rows.weights, rows.groups)
-        return cls(trained.rows, rows, answers, how, metric, seed)
 
     def best_threshold(self) -> float:
         return best_threshold(self.answers, self.metric)
@@ -107,7 +68,11 @@ class Unseen:
         if threshold != TUNED:
             return replace(answers, decided=decisions(answers.outputs, float(threshold)))
         decided = np.empty(len(answers), np.int64)
-        for fold in _folds(answers, self.seed):
+        for fold in (
+            _folds(self.rows, self.seed)
+            if len(answers) == len(self.rows)
+            else _folds(self.rows.take(np.concatenate(self._compared())), self.seed)
+        ):
             others = answers.take(np.setdiff1d(np.arange(len(answers)), fold))
             decided[fold] = decisions(answers.outputs[fold], best_threshold(others, self.metric))
         return replace(answers, decided=decided)
@@ -126,18 +91,6 @@ class Unseen:
             yield f"Under {metric.label}, probabilities lean towards the rarer classes by design."
 
 
-def _folds(rows: Labelled, seed: int) -> list[np.ndarray]:
-    return cut_into_folds(rows, FOLDS, stream(seed, "scorecard"))
-
-
-def _cross_fitted(trained: Trained, folds: list[np.ndarray]) -> np.ndarray:
-    """The rows that chose a team flatter it, so each fold is answered by a team that was chosen without it."""
-    selection = trained.selection
-    outputs = np.empty(selection.outputs.shape[:0:-1])
-    for fold in folds:
-        combiner = trained.team.algorithm.choose(selection.on(np.setdiff1d(np.arange(len(outputs)), fold))).combiner
-        assert combiner
-        outputs[fold] = combiner.at(selection.features[fold]).probabilities(
-            selection.outputs[..., fold], selection.vote
-        )
-    return outputs
+def _folds(rows: Rows, seed: int) -> list[np.ndarray]:
+    parts = rows.splitter.partition(FOLDS, stream(seed, "scorecard"))
+    return [np.flatnonzero(parts == part) for part in np.unique(parts)]

@@ -33,8 +33,6 @@ class Answers:
     decided: np.ndarray | None = None
     """(rows,) the predicted classes, where a threshold may make them other than the most probable."""
 
-    times = None  # for cutting them into folds, which take no heed of time
-
     def __len__(self) -> int:
         return len(self.labels)
 

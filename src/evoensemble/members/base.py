@@ -1,17 +1,13 @@
 """What every kind of member offers, so that whatever makes members need not know what combines them."""
 
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
+from evoensemble.data.rows import Rows
+from evoensemble.metrics.votes import Vote
 from evoensemble.utils.catalogue import MEMBERS
 from evoensemble.utils.plugins import find
-
-Vote = Literal["sum", "mean", "share", "total", "average"]
-"""How weighted outputs become an answer. Probabilities are the softmax of their `sum`, or of their `mean`; or, where
-the outputs are already probabilities or one-hot labels, each class's `share` of the weight. A number is the `total` of
-members that each add a part of it, or else their `average`."""
-SUMMED, NUMERIC = ("sum", "total"), ("total", "average")
 
 
 class Members(Protocol):
@@ -47,6 +43,11 @@ class Members(Protocol):
 def reads_columns(reader: object) -> bool:
     """Whether it takes the rows' columns as they come, in place of the encoded features."""
     return getattr(reader, "reads_columns", False)
+
+
+def outputs_on(members: Members, rows: Rows, threads: int = 1) -> np.ndarray:
+    """(members, outputs, rows). For a row that some of a member's folds learnt from, another fold answers."""
+    return members.outputs(rows.raw if reads_columns(members) else rows.features, rows.numbers, threads)
 
 
 def pack(members: Members) -> dict[str, Any]:

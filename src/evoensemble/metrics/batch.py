@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoensemble.data.weights import evened, or_ones
-from evoensemble.ensemble.combiners.vote import probabilities
-from evoensemble.members.base import NUMERIC, SUMMED, Vote
 from evoensemble.metrics import kernels
+from evoensemble.metrics.votes import NUMERIC, SUMMED, Vote, probabilities
 from evoensemble.utils.parallel import share
 
 NO_BASE = np.zeros((0, 0), np.float32)

@@ -1,7 +1,7 @@
 """An ensemble that predicts a class."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,6 @@ from evoensemble.models.thresholds import checked_threshold, decisions
 from evoensemble.storage.records import Description
 from evoensemble.utils.errors import UserError, listed
 
-if TYPE_CHECKING:
-    from evoensemble.models.training import Trained
-
 
 @dataclass(repr=False, eq=False)
 class Model(TableModel):
@@ -31,11 +28,6 @@ class Model(TableModel):
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, checked_threshold(value, len(self.classes_)) if name == "threshold" else value)
-
-    @classmethod
-    def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
-        classes = trained.rows.target.decode(np.arange(trained.rows.target.outputs))
-        return cls(trained.members, trained.combiner, preprocessing, classes, target=target)
 
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:

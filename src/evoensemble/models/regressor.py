@@ -1,21 +1,18 @@
 """An ensemble that predicts a number."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.targets import Numbers, Target
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import Calibration, calibrate
+from evoensemble.ensemble.conformal import Calibration
 from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
 from evoensemble.storage.records import Description
 from evoensemble.utils.errors import UserError
-
-if TYPE_CHECKING:
-    from evoensemble.models.training import Trained
 
 
 @dataclass(repr=False, eq=False)
@@ -23,11 +20,6 @@ class RegressionModel(TableModel):
     units: Target
     calibration: Calibration
     _estimator_type = "regressor"
-
-    @classmethod
-    def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self:
-        calibration = calibrate(trained.team, trained.selection, trained.rows)
-        return cls(trained.members, trained.combiner, preprocessing, trained.rows.target, calibration, target=target)
 
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:

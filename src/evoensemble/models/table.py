@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,6 @@ from evoensemble.utils.files import PathLike
 if TYPE_CHECKING:
     from evoensemble.evaluation.explanation import Explanation
     from evoensemble.evaluation.scorecard import Scorecard
-    from evoensemble.models.training import Trained
 
 OUTPUTS_AT_ONCE = 1 << 23
 
@@ -37,10 +36,6 @@ class TableModel(FrozenModel, ABC):
     preprocessing: Preprocessing
     target: str = field(default="class", kw_only=True)
     """The name of its column."""
-
-    @classmethod
-    @abstractmethod
-    def of(cls, trained: "Trained", preprocessing: Preprocessing, target: str) -> Self: ...
 
     @property
     @abstractmethod

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from evoensemble.config.recipes import single_recipe
-from evoensemble.data.rows import Rows
+from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.targets import Classes, Numbers
-from evoensemble.models.training import train
+from evoensemble.fit.training import FitConfig, train
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.regression.kind import Regression
@@ -29,11 +29,12 @@ def precompile() -> None:
     rows = Rows(features, np.arange(40) % 3, Classes(("a", "b", "c")), np.arange(40))
     for preset, metric, algorithm, more in RUNS:
         recipe = single_recipe(Classification(), preset, None, algorithm, metric, TINY | more)
-        trained = train(recipe, rows, rows, metric, 0)
+        trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=metric), seed=0)
     numeric = Rows(features, features[:, 0].astype(np.float64), Numbers(0.0, 1.0), np.arange(40))
     for preset, metric, more in ("accurate", "rmse", {}), ("classic", "mae", {"gradient_steps": 1}):
-        train(single_recipe(Regression(), preset, None, None, metric, TINY | more), numeric, numeric, metric, 0)
-    compile_episodes(trained.members.take(np.arange(1)))
+        recipe = single_recipe(Regression(), preset, None, None, metric, TINY | more)
+        train(Splits({}, numeric, numeric), FitConfig(recipe=recipe, metric=metric), seed=0)
+    compile_episodes(trained.finalized.team.final.take(np.arange(1)))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, METRICS
 STAGES = ("prepare", "evolve", "ensemble", "survey", "baseline", "aggregate", "tables", "figures")
 PRELOADED = (
     *("pipeline.warm_worker", *(f"pipeline.stages.{name}" for name in STAGES)),
-    *(f"tasks.tables.{name}" for name in ("prepare", "training", "combining", "survey", "learners")),
+    *(f"pipeline.tables.{name}" for name in ("prepare", "ensemble", "survey", "learners")),
+    "tasks.tables.training",
     *("members.sklearn.baselines", "tasks.control.combining", "tasks.control.training"),
     *("search.neat.search", "search.team_evolution", "search.mlp"),
 )

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 
-from evoensemble.members.base import Members, Vote
+from evoensemble.members.base import Members
+from evoensemble.metrics.votes import Vote
 from evoensemble.storage.records import Content
 from evoensemble.utils.costs import Size
 from evoensemble.utils.settings import Settings

@@ -7,7 +7,6 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
-from evoensemble.data.cv import cut_into_folds, hold_out
 from evoensemble.members.base import Members
 from evoensemble.members.mlp.folded import FoldedMembers
 from evoensemble.members.mlp.genome import NARROW, SHAPE, TRAINING, Genome, breed, random_genomes
@@ -71,11 +70,12 @@ class LayerSearch(Search):
         self.survivors = math.ceil(settings.of(SurvivalSettings).survival_fraction * self.population)
         rows, rng, share = task.rows, stream(seed, "fitness rows"), self.settings.fitness_rows
         if len(rows) <= self.settings.cross_validate_rows and rows.times is None:  # a fold would learn from its future
-            self.held = cut_into_folds(rows, min(max(2, round(1 / share)), MOST_FOLDS), rng)
+            folds = rows.splitter.folds(min(max(2, round(1 / share)), MOST_FOLDS), rng)
         else:
-            self.held = [hold_out(rows, share, rng)[1]]
+            folds = [rows.splitter.holdout(share, rng)]
+        self.held = [fold.test for fold in folds]
         super().__init__(task.on(np.concatenate(self.held)), settings, seed)
-        self.learning = [rows.take(np.setdiff1d(np.arange(len(rows)), held)) for held in self.held]
+        self.learning = [rows.take(fold.train) for fold in folds]
         self.columns = [Columns.of(part.features) for part in self.learning]
         self.unseen = tuple(rows.numbers[held] for held in self.held)
         self.genes = {

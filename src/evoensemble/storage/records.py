@@ -53,7 +53,7 @@ class Description(TypedDict, total=False):
     spread: float
     calibration: Content
     arena: Content
-    class_weight: dict[str, float]
+    class_weight: str | dict[str, float]
 
 
 class Outcome(TypedDict, total=False):

@@ -1,8 +1,8 @@
 """CMA-ES from the library `cmaes`, for maximising, in batches, and with a state that a checkpoint can hold."""
 
-import numpy as np
+from typing import Any
 
-from evoensemble.storage.records import Content
+import numpy as np
 
 MOST_CORRELATED = 200
 """Beyond this many dimensions, learning correlations takes more generations than a run has, and cubic time."""
@@ -38,8 +38,8 @@ class Strategy:
     def tell(self, vectors: np.ndarray, fitness: np.ndarray) -> None:
         self._cma.tell(list(zip(vectors, -fitness, strict=True)))
 
-    def state(self) -> Content:
+    def state(self) -> dict[str, Any]:
         return {name: getattr(self._cma, name) for name in STATE}
 
-    def restore(self, state: Content) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
         vars(self._cma).update({name: state[name] for name in STATE})

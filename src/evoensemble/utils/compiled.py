@@ -2,19 +2,19 @@
 
 Numba's own cache misses an edit to a kernel called from another file, and its index can point at the wrong code
 when two processes write at once. Here each compiled function is one file, written atomically and named after all
-that it was made from: the source of its module and of what that imports, its argument types, the CPU and the
+that it was made from: its bytecode, the kernels and constants that it names, its argument types, the CPU and the
 versions. A cache that cannot be read or written only costs a compilation.
 """
 
 import hashlib
 import os
 import pickle
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cached_property, partial
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -24,10 +24,12 @@ from numba.core import caching, compiler, runtime, serialize
 from evoensemble.utils.files import atomic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-PACKAGE = Path(__file__).parents[1]
-IMPORT = re.compile(r"^from evoensemble\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
 # Enough to vectorise sums, while infinities and NaNs keep their meaning.
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+LIBRARIES = ("numpy", "numba", "llvmlite", "math")
+"""Their versions stand for their code."""
+
 _KERNELS: list[Any] = []
 
 
@@ -37,17 +39,43 @@ def cache_folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache).expanduser() / "evoensemble"
 
 
-@cache
-def _source_digest(file: Path) -> str:
-    """Changes with `file`, and with each module of ours that it imports at top level, however indirectly."""
-    source = file.read_text(encoding="utf-8")
-    digest = hashlib.sha256(source.encode())
-    for module, names in IMPORT.findall(source):
-        base = PACKAGE.joinpath(*module.split("."))
-        for imported in [base, *(base / name for name in re.findall(r"\w+", names))]:
-            if imported.with_suffix(".py").is_file():
-                digest.update(_source_digest(imported.with_suffix(".py")).encode())
-    return digest.hexdigest()
+def _definition(value: Any, names: tuple[str, ...] = ()) -> Any:
+    """All that Numba compiles in from `value`, as plain values. `names` are those that the code beside it uses."""
+    if hasattr(value, "py_func"):  # a kernel
+        options = {name: _definition(option) for name, option in sorted(value.targetoptions.items())}
+        return _definition(value.py_func), options
+    if hasattr(value, "_defn"):  # an intrinsic
+        return _definition(value._defn)
+    if isinstance(value, FunctionType) and not value.__module__.startswith(LIBRARIES):
+        names = _names_in(value.__code__)
+        used = [value.__globals__[name] for name in names if name in value.__globals__]
+        used += [cell.cell_contents for cell in value.__closure__ or ()]
+        return _definition(value.__code__), value.__defaults__, [_definition(item, names) for item in used]
+    if isinstance(value, CodeType):
+        constants = [_definition(constant) for constant in value.co_consts]
+        return value.co_code, value.co_names, value.co_varnames, constants
+    if isinstance(value, ModuleType):
+        members = {} if value.__name__.startswith(LIBRARIES) else vars(value)
+        found = [members[name] for name in names if name in members]
+        return value.__name__, [_definition(item) for item in found]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if callable(value):
+        return getattr(value, "__name__", None), getattr(value, "_fields", None)
+    return value
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return sum(inner, code.co_names)
+
+
+def _argument_types(signature: Any) -> list[Any]:
+    """With the class and fields of each named tuple, which its type does not show."""
+    classes = [getattr(argument, "instance_class", None) for argument in signature]
+    return [*signature, *((named, getattr(named, "_fields", None)) for named in classes if named)]
 
 
 def _short_digest(value: object) -> str:
@@ -63,27 +91,40 @@ def _read(path: Path, context: Any) -> Any:
     if hashlib.sha256(payload).digest() != checksum:
         return None
     runtime.rtsys.initialize(context)  # all that loading needs; Numba's own cache imports the whole compiler
-    return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+    try:
+        parts = pickle.loads(payload)
+    except (AttributeError, ImportError):  # it names a class that has since moved
+        return None
+    return compiler.CompileResult._rebuild(context, *parts)
 
 
 class _KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._source = _source_digest(Path(function.__code__.co_filename))  # now, before the file can be edited
+        self._function = function
+
+    @cached_property
+    def _source(self) -> str:
+        """Made on first use, when all that the kernel names has been defined."""
+        return _short_digest(_definition(self._function))
 
     def _stem(self, context: Any) -> str:
         origin = (self._source, context.codegen().magic_tuple(), numba.__version__, np.__version__)
         return f"{self._name}-{_short_digest((origin, sys.version_info, numba.config.BOUNDSCHECK))}"
 
     def _path(self, signature: Any, context: Any) -> Path:
-        return cache_folder() / f"{self._stem(context)}-{_short_digest(signature)}.kernel"
+        return cache_folder() / f"{self._stem(context)}-{_short_digest(_argument_types(signature))}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         return _read(self._path(signature, context), context)
 
     def stored(self, context: Any) -> list[Any]:
         """For every signature that has been compiled."""
-        return list(filter(None, (_read(path, context) for path in cache_folder().glob(f"{self._stem(context)}-*"))))
+        found = {path: _read(path, context) for path in cache_folder().glob(f"{self._stem(context)}-*")}
+        # A file is out of date if a named tuple among its arguments has changed since.
+        return [
+            result for path, result in found.items() if result and path == self._path(result.signature.args, context)
+        ]
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds an address that is only valid in this process
@@ -103,7 +144,7 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
         return partial(kernel, **options)
     compiled = numba.njit(**{"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"} | options)(function)
     if not numba.config.DISABLE_JIT:
-        compiled._cache = _KernelCache(function)
+        compiled._cache = _KernelCache(compiled)
         _KERNELS.append(compiled)
     return cast(Function, compiled)
 

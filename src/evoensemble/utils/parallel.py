@@ -58,10 +58,6 @@ def in_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads
     return [results[at] for at in range(len(pieces))]
 
 
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
-
-
 def in_processes(work: Callable[[Piece], Result], pieces: Sequence[Piece], count: int) -> list[Result]:
     """The result for each piece. This process takes the first, and the others' CPU time counts as its own."""
     futures = [_workers(count - 1, os.getpid()).submit(partial(_timed, work, piece)) for piece in pieces[1:]]

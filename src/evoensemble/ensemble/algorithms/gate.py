@@ -11,8 +11,8 @@ from evoensemble.ensemble.combiners.per_row import AtRows
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.selection import Choice, Practice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.base import NUMERIC, SUMMED
 from evoensemble.metrics.batch import row_weights
+from evoensemble.metrics.votes import NUMERIC, SUMMED
 from evoensemble.utils.cma import Strategy
 from evoensemble.utils.settings import declare
 
@@ -33,7 +33,7 @@ SLACK = 0.02
 
 
 def fitted_gate(table: TableSelection, members: int) -> Choice:
-    folds = np.unique(table.groups, return_inverse=True)[1] % FOLDS
+    folds = table.partition(FOLDS)
     penalty, score = PENALTIES[0], None
     if folds.max() + 1 == FOLDS:
         shares = np.empty((len(PENALTIES), len(table), len(folds)))

@@ -9,7 +9,7 @@ from evoensemble.ensemble.combiners.knora import Knora
 from evoensemble.ensemble.combiners.per_row import AtRows
 from evoensemble.ensemble.selection import Choice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.base import NUMERIC
+from evoensemble.metrics.votes import NUMERIC
 from evoensemble.utils.settings import LABELLED_ROWS, declare
 
 
@@ -24,5 +24,5 @@ def knora(selection: Selection, *, neighbours: Annotated[int, Ge(1)] = 7) -> Cho
         hits, ballots = table.decisions() == table.labels, "hard" if table.ballots == "auto" else table.ballots
     hits = hits if table.row_weights is None else hits * table.row_weights.astype(np.float32)
     combiner = Knora(weights, ballots, rows=table.features, hits=np.ascontiguousarray(hits.T), neighbours=neighbours)
-    left_out = AtRows(weights, ballots, shares=combiner.shares(table.features, table.groups))
+    left_out = AtRows(weights, ballots, shares=combiner.shares(table.features, table.splitter.units))
     return Choice(weights=weights, combiner=combiner, score=table.score_of(left_out))

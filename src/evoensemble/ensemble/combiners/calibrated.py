@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.vote import Combiner, probabilities
-from evoensemble.members.base import Vote
+from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.metrics.calibration import calibration
+from evoensemble.metrics.votes import Vote, probabilities
 from evoensemble.utils.settings import CLASSES
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoensemble.ensemble.combiners.vote import Combiner, cast_ballots, is_hard
-from evoensemble.members.base import Vote
+from evoensemble.metrics.votes import Vote
 from evoensemble.utils.compiled import kernel
 
 

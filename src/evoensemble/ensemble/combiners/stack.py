@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from evoensemble.ensemble.combiners.vote import Combiner, cast_ballots
-from evoensemble.members.base import NUMERIC, Members, Vote
+from evoensemble.members.base import Members
+from evoensemble.metrics.votes import NUMERIC, Vote
 from evoensemble.utils.settings import LABELLED_ROWS
 
 

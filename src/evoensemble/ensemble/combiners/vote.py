@@ -5,26 +5,14 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from evoensemble.members.base import NUMERIC, SUMMED, Members, Vote
+from evoensemble.members.base import Members
+from evoensemble.metrics.votes import NUMERIC, Vote, probabilities
 from evoensemble.utils.catalogue import COMBINERS
 from evoensemble.utils.errors import listed
 from evoensemble.utils.plugins import find
 
 Ballots = Literal["auto", "hard", "probabilities"]
 """What members vote with. `auto` is networks' raw outputs, and agents' labels."""
-
-
-def probabilities(votes: np.ndarray, vote: Vote, weight: float = 1.0) -> np.ndarray:
-    """Float64 probabilities from summed `votes` (..., classes, rows), whose members weigh `weight` in all.
-
-    Votes on a number give that number, standardised.
-    """
-    shares = votes.astype(np.float64)
-    if vote in NUMERIC:
-        return shares / (1.0 if vote in SUMMED else weight)
-    if vote != "share":
-        shares = np.exp((shares - shares.max(axis=-2, keepdims=True)) / (weight if vote == "mean" else 1.0))
-    return shares / shares.sum(axis=-2, keepdims=True)
 
 
 def answers(votes: np.ndarray, vote: Vote, weight: float = 1.0) -> np.ndarray:

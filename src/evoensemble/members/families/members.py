@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.members.base import Vote
 from evoensemble.members.families.base import Family, Genes, Lesson
 from evoensemble.members.families.encoding import Encoder, View
 from evoensemble.members.families.log_target import Warp
+from evoensemble.metrics.votes import Vote
 from evoensemble.utils.catalogue import FAMILIES
 from evoensemble.utils.parallel import share
 from evoensemble.utils.plugins import find
@@ -69,8 +69,7 @@ class Member:
 
 def inner_folds(rows: Rows, rng: np.random.Generator) -> np.ndarray:
     """(rows,) a fold for each, within which its target means are hidden from it."""
-    names, units = np.unique(rows.numbers if rows.groups is None else rows.groups, return_inverse=True)
-    return rng.permutation(len(names))[units] % INNER_FOLDS
+    return rows.splitter.partition(INNER_FOLDS, rng)
 
 
 @dataclass(frozen=True)

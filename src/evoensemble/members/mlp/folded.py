@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import log_softmax
 
 from evoensemble.data.rows import Rows
-from evoensemble.members.base import NUMERIC, Vote
 from evoensemble.members.mlp.members import LayerMembers
 from evoensemble.members.mlp.network import Network
+from evoensemble.metrics.votes import NUMERIC, Vote
 from evoensemble.storage.records import Content
 
 

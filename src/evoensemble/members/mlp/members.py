@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.members.base import Vote
 from evoensemble.members.mlp.backprop import epoch_work, train
 from evoensemble.members.mlp.network import Network
+from evoensemble.metrics.votes import Vote
 from evoensemble.storage.records import Content
 from evoensemble.utils.parallel import share
 

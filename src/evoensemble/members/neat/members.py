@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.members.base import Vote
 from evoensemble.members.neat import activations
 from evoensemble.members.neat.distances import distances
 from evoensemble.members.neat.forward import LANES, forward, new_values, unroll
 from evoensemble.members.neat.genes import BIAS, GENE, gather
 from evoensemble.members.neat.summing import Refit, trained_together
 from evoensemble.members.neat.wiring import Wiring, wire
+from evoensemble.metrics.votes import Vote
 from evoensemble.utils.parallel import share
 
 BLOCKS_PER_THREAD = 4

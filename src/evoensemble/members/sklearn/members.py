@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.members.base import Vote
+from evoensemble.metrics.votes import Vote
 from evoensemble.storage.records import Content
 from evoensemble.utils.errors import UserError
 

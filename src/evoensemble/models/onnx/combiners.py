@@ -12,7 +12,7 @@ from evoensemble.ensemble.combiners.knora import SPARE, Knora
 from evoensemble.ensemble.combiners.per_row import ByRow
 from evoensemble.ensemble.combiners.stack import Stack
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner, is_hard
-from evoensemble.members.base import NUMERIC, SUMMED, Vote
+from evoensemble.metrics.votes import NUMERIC, SUMMED, Vote
 from evoensemble.models.onnx.graph import Tensor, exporter
 
 

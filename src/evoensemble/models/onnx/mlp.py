@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import reduce
 from operator import add
 
-from evoensemble.members.base import NUMERIC
 from evoensemble.members.mlp.folded import FoldedMembers
 from evoensemble.members.mlp.kernels import RELU, SINE, SMOOTH, SQUASH
 from evoensemble.members.mlp.members import LayerMembers
 from evoensemble.members.mlp.network import Network
+from evoensemble.metrics.votes import NUMERIC
 from evoensemble.models.onnx.graph import Tensor, beside
 
 ACTIVATIONS: dict[int, Callable[[Tensor], Tensor]] = {

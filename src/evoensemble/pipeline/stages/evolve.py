@@ -6,14 +6,15 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from evoensemble.ensemble.pool import Pool
+from evoensemble.data.rows import Rows
+from evoensemble.fit.callbacks import Callbacks
+from evoensemble.fit.evolve import EvolutionConfig, evolve
 from evoensemble.members.base import pack
 from evoensemble.search.checkpoints import Checkpoint
-from evoensemble.search.loop import evolve
 from evoensemble.storage.formats import HISTORY
 from evoensemble.storage.job import Job, chain
 from evoensemble.utils.files import digest, read_json
-from evoensemble.utils.plugins import Plugin, find
+from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
 
 LOG_EVERY_SECONDS = 10
@@ -55,11 +56,20 @@ def run(job: Job) -> None:
     origin = job.settings | {"settings": vars(settings) | {"generations": None}, "options": heuristic.options}
     every = min(job.run["checkpoint_seconds"], job.minutes * 60 / 4)
     checkpoint = Checkpoint(trial.checkpoint, digest([origin, chain(upstream[0]), job.seed]), every)
-    task = find(job.settings["task"]).of_job(job, settings, description, **plugins)
-    search = find(job.settings["search"])(task, settings, job.seed)
-    evolved = evolve(search, settings, heuristic, checkpoint, ProgressLog())
+    row_counts = upstream[0].get("rows", {})
+    config = EvolutionConfig(
+        evaluator=job.settings["task"],
+        search=job.settings["search"],
+        heuristic=heuristic,
+        settings=settings,
+        plugins=plugins,
+        has_validation=row_counts.get("validation", 0) > 0,
+        threads=job.threads,
+    )
+    train = Rows.load(job.split.rows("train")) if "train" in row_counts else None
+    evolution = evolve(description, train, config, job.seed, Callbacks(progress=ProgressLog(), checkpoint=checkpoint))
 
-    snapshots = [(generation, pack(members)) for generation, members in evolved.snapshots.items()]
-    HISTORY.save(trial.history, {"history": evolved.history, "snapshots": snapshots})
+    snapshots = [(generation, pack(members)) for generation, members in evolution.snapshots.items()]
+    HISTORY.save(trial.history, {"history": evolution.history, "snapshots": snapshots})
     record = job.record(*upstream, earlier_seconds=checkpoint.earlier_seconds, **swept)
-    Pool(evolved.members, description, evolved.held_out, record).save(trial.pool)
+    replace(evolution.pool, record=record).save(trial.pool)

@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evoensemble.members.base import Members, Vote
+from evoensemble.members.base import Members
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import ascend
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.summing import Refit, scaled
+from evoensemble.metrics.votes import Vote
 from evoensemble.search.base import Evaluated, Evolved, Judge, RowTask
 from evoensemble.search.growing.residuals import Residuals, Sample
 from evoensemble.search.growing.settings import GrowthSettings

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evoensemble.data.cv import cut_into_folds, hold_out
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.families.base import Fitted, Lesson
@@ -38,13 +37,14 @@ class Folds:
     def __init__(self, rows: Rows, seed: int, is_balanced: bool) -> None:
         self.rows, self.seed, self.outputs, rng = rows, seed, rows.target.outputs, stream(seed, "fitness rows")
         if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
-            self.held = cut_into_folds(rows, FOLDS, rng)
+            folds = rows.splitter.folds(FOLDS, rng)
         else:
-            self.held = [hold_out(rows, min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)[1]]
+            folds = [rows.splitter.holdout(min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)]
+        self.held = [fold.test for fold in folds]
         everyone = np.concatenate(self.held)
         self.held_out = everyone[rows.numbers[everyone].argsort()]
         self.places = [rows.numbers[self.held_out].searchsorted(rows.numbers[held]) for held in self.held]
-        self.learning = [np.setdiff1d(np.arange(len(rows)), held) for held in self.held]
+        self.learning = [fold.train for fold in folds]
         inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
         self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)[0]
         self.means = []

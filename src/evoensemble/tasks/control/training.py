@@ -6,10 +6,10 @@ from typing import Self, cast
 
 import numpy as np
 
-from evoensemble.members.base import Members, Vote
+from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.base import Budget
-from evoensemble.storage.job import Job
+from evoensemble.metrics.votes import Vote
+from evoensemble.search.base import Budget, Search
 from evoensemble.storage.records import Description
 from evoensemble.tasks.control.actors import Lineup
 from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
@@ -36,9 +36,21 @@ class ControlTask:
     vote: Vote = "sum"
 
     @classmethod
-    def of_job(cls, job: Job, settings: Settings, description: Description, shaping: Plugin) -> Self:
+    def for_search(
+        cls,
+        search: type[Search],
+        *,
+        description: Description,
+        train: None,
+        settings: Settings,
+        has_validation: bool,
+        seed: int,
+        threads: int,
+        shaping: Plugin,
+    ) -> Self:
+        """Episodes are new each time, so there are no rows to hold out."""
         arena = Arena.from_content(description["arena"])
-        return cls(arena, settings.of(EpisodeSettings), shaping, job.seed, job.threads, settings.effort)
+        return cls(arena, settings.of(EpisodeSettings), shaping, seed, threads, settings.effort)
 
     @cached_property
     def budget(self) -> Budget:

@@ -11,8 +11,7 @@ class Regression(TableKind):
     name, offers, reads = "regression", (LABELLED_ROWS,), (RowSettings,)
     stages: ClassVar = TableKind.stages | {
         "evolve": "evoensemble.tasks.regression.training:RegressionTask",
-        "ensemble": "evoensemble.tasks.regression.combining:outcome",
-        "survey": "evoensemble.tasks.regression.survey:survey",
+        "survey": "evoensemble.pipeline.tables.survey:regression_survey",
     }
     usual_metric, usual_baselines = "rmse", ("mean", "ridge", "random_forest")
     learner = "regressor"

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from evoensemble.members.base import Vote
+from evoensemble.metrics.votes import Vote
 from evoensemble.tasks.classification.settings import ClassSettings
 from evoensemble.tasks.tables.training import TableTask
 

@@ -17,12 +17,12 @@ from evoensemble.utils.settings import Settings
 class TableKind(TaskKind):
     cases = "rows"
     stages: ClassVar = {
-        "prepare": "evoensemble.tasks.tables.prepare:run",
+        "prepare": "evoensemble.pipeline.tables.prepare:run",
         "evolve": "evoensemble.tasks.tables.training:TableTask",
-        "fit": "evoensemble.tasks.tables.learners:agents",
-        "ensemble": "evoensemble.tasks.tables.combining:outcome",
-        "survey": "evoensemble.tasks.tables.survey:survey",
-        "baseline": "evoensemble.tasks.tables.learners:baseline",
+        "fit": "evoensemble.pipeline.tables.learners:agents",
+        "ensemble": "evoensemble.pipeline.tables.ensemble:outcome",
+        "survey": "evoensemble.pipeline.tables.survey:survey",
+        "baseline": "evoensemble.pipeline.tables.learners:baseline",
     }
 
     def __init__(self, label: str = "", source: str | TableSource = "", split: Split | None = None) -> None:

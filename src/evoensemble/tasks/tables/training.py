@@ -7,18 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.data.cv import hold_out
+from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import answers, decisions
-from evoensemble.members.base import NUMERIC, Members, Vote
+from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.metrics.votes import NUMERIC, Vote
 from evoensemble.search.base import Search
-from evoensemble.storage.job import Job
-from evoensemble.storage.records import Content
+from evoensemble.storage.records import Description
 from evoensemble.tasks.classification.settings import ClassSettings
-from evoensemble.tasks.tables.parts import weighed_rows
 from evoensemble.tasks.tables.settings import RowSettings
-from evoensemble.utils.plugins import find
 from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import Settings
 
@@ -37,22 +35,27 @@ class TableTask:
     """Positions of the training rows that were taken out of `rows`, to stand in for validation rows."""
 
     @classmethod
-    def of_job(cls, job: Job, settings: Settings, description: Content) -> Self:
-        """A mapping as `class_weight` joins the pool's `description`, so that later jobs weigh their rows alike."""
-        if isinstance(class_weight := settings.of(ClassSettings).class_weight, dict):
-            description["class_weight"] = class_weight
-        task = cls(weighed_rows(job, "train", description), settings, job.seed, job.threads)
-        return task.before(find(job.settings["search"]), Rows.load(job.split.rows("validation")))
-
-    def before(self, search: type[Search], validation: Rows) -> Self:
-        if len(validation):
-            return self
-        if share := search.share_to_spare(self.settings):
-            return self.sparing(share)
-        return self.with_nothing_held_out() if search.sees_all_rows else self
+    def for_search(
+        cls,
+        search: type[Search],
+        *,
+        description: Description,
+        train: Rows,
+        settings: Settings,
+        has_validation: bool,
+        seed: int,
+        threads: int,
+    ) -> Self:
+        """On the rows that this search may learn from."""
+        task = cls(with_class_weights(train, settings.of(ClassSettings).class_weight), settings, seed, threads)
+        if has_validation:
+            return task
+        if share := search.share_to_spare(settings):
+            return task.sparing(share)
+        return task.with_nothing_held_out() if search.sees_all_rows else task
 
     def sparing(self, amount: float) -> Self:
-        learning, spared = hold_out(self.rows, amount, stream(self.seed, "spared rows"))
+        learning, spared = self.rows.splitter.holdout(amount, stream(self.seed, "spared rows"))
         return replace(self.on(learning), spared=spared)
 
     def with_nothing_held_out(self) -> Self:
@@ -118,7 +121,7 @@ class TableJudge:
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        return self.rows.outputs_of(self.members, self.threads)
+        return outputs_on(self.members, self.rows, self.threads)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Ranges of rows, each with the members' outputs on it."""
@@ -128,7 +131,7 @@ class TableJudge:
             return
         for start in range(0, len(self.rows), step):
             block = slice(start, start + step)
-            yield block, self.rows.take(block).outputs_of(self.members, self.threads)
+            yield block, outputs_on(self.members, self.rows.take(block), self.threads)
 
     def own(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Other row `weights` than the task's may be given."""
@@ -153,7 +156,7 @@ class TableJudge:
     def behaviour(self) -> np.ndarray:
         step = -(-len(self.rows) // BEHAVIOUR_ROWS)
         rows = self.rows.take(slice(None, None, step))
-        return decisions(rows.outputs_of(self.members), self.members.vote, rows.labels)
+        return decisions(outputs_on(self.members, rows), self.members.vote, rows.labels)
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
         given = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from evoensemble.ensemble.combining import Algorithm
-from evoensemble.ensemble.diversity import diversity
-from evoensemble.ensemble.pool import Pool, selection_rows
+from evoensemble.ensemble.diversity import diversity, error_correlation
+from evoensemble.ensemble.pool import Pool
 from evoensemble.ensemble.selection import Choice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.fit.select import weighted_selection_rows
 from evoensemble.members.base import Members
 from evoensemble.metrics.base import direction
+from evoensemble.pipeline.tables.rows import load_splits, weighed_rows
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Survey
-from evoensemble.tasks.tables.parts import weighed_rows
 
 SNAPSHOT_ALGORITHM = Algorithm("snapshot", f"{__name__}:by_own_score")
 
@@ -35,10 +37,9 @@ def survey(
     snapshots: dict[int, Members],
     measure: Callable[[TableSelection], dict[str, float]] = disagreements,
 ) -> Survey:
-    train, validation, test_rows = (
-        weighed_rows(job, part, pool.description) for part in ("train", "validation", "test")
-    )
-    metric, rows = job.settings["metric"], selection_rows(train, validation, pool.held_out)
+    metric = job.settings["metric"]
+    rows = weighted_selection_rows(pool, load_splits(job, pool.description), metric)
+    test_rows = weighed_rows(job, "test", pool.description)
     curve = []
     for generation, members in snapshots.items():
         view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
@@ -54,3 +55,6 @@ def survey(
     }
     alone_scores = {name: direction(metric, rows.target.spread) * values for name, values in scores.items()}
     return {"snapshots": curve, "members": alone_scores, "diversity": measure(view)}
+
+
+regression_survey = partial(survey, measure=lambda view: error_correlation(view.outputs[:, 0] - view.labels))

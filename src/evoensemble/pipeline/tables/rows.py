@@ -4,8 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from evoensemble.data.class_weights import with_class_weights
-from evoensemble.data.rows import Rows
+from evoensemble.data.rows import Rows, Splits
 from evoensemble.storage.job import Job
+from evoensemble.storage.records import Description
+
+
+def load_splits(job: Job, description: Description) -> Splits:
+    return Splits(
+        description, train=Rows.load(job.split.rows("train")), validation=Rows.load(job.split.rows("validation"))
+    )
 
 
 def weighed_rows(job: Job, part: str, description: Mapping[str, Any]) -> Rows:

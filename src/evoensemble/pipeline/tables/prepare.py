@@ -2,20 +2,42 @@
 
 import hashlib
 import logging
-from typing import cast
+import math
+from dataclasses import dataclass
 
 import pandas as pd
 
 from evoensemble.data.builtin import load_builtin
-from evoensemble.data.dataset import read_dataset
+from evoensemble.data.dataset import Dataset, read_dataset
+from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.splits import prepare
+from evoensemble.data.splits import SetAside, split_off_test
+from evoensemble.fit.prepare import encode, prepare
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Facts
 from evoensemble.storage.spreadsheet import write_csv
 from evoensemble.utils.errors import UserError
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StudySplits(Splits):
+    test: Rows
+
+
+def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = None) -> StudySplits:
+    """Set the test rows aside, prepare the others as any fit does, and encode the test rows in the same way."""
+    rest, test = split_off_test(dataset, split, seed, set_aside)
+    validation = split.validation
+    if validation < 1:  # a fraction of the whole table, which includes its test rows
+        validation = math.ceil(round(validation * (len(rest) if split.test_file else len(dataset)), 6))
+    splits = prepare(rest, seed, validation=validation)
+    preprocessing = Preprocessing.from_content(splits.description["preprocessing"])
+    if split.test_file:
+        preprocessing.transform(test.values)  # for its warnings
+    return StudySplits(**vars(splits), test=encode(test, preprocessing, splits.train.target))
 
 
 def run(job: Job) -> tuple[Description, Facts]:
@@ -32,7 +54,7 @@ def run(job: Job) -> tuple[Description, Facts]:
         )
     for note in (notes := [*filter(None, [dataset.choice]), *dataset.notes]):
         log.warning(note)
-    prepared = prepare(dataset, split, job.seed, settings["set_aside"])
+    prepared = prepare_study_splits(dataset, split, job.seed, settings["set_aside"])
     parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
     for part, rows in parts.items():
         rows.save(job.split.rows(part))
@@ -45,5 +67,4 @@ def run(job: Job) -> tuple[Description, Facts]:
         settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
     }
     facts = Facts(rows={part: len(rows) for part, rows in parts.items()}, notes=notes, checksums=checksums)
-    model = {"preprocessing": prepared.preprocessing.content(), **vars(prepared.train.target), "target": dataset.target}
-    return cast(Description, model), facts
+    return prepared.description, facts

@@ -19,9 +19,9 @@ from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import direction
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import score_probabilities
+from evoensemble.pipeline.tables.rows import weighed_rows
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Outcome
-from evoensemble.tasks.tables.parts import weighed_rows
 from evoensemble.utils.plugins import find
 from evoensemble.utils.seeds import stream
 

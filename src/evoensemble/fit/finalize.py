@@ -1,0 +1,29 @@
+"""The last step: refitting the chosen members on all rows, and calibrating their prediction intervals."""
+
+from typing import NamedTuple
+
+from evoensemble.data.class_weights import with_class_weights
+from evoensemble.data.rows import Splits
+from evoensemble.data.targets import Numbers
+from evoensemble.ensemble.combining import Team
+from evoensemble.ensemble.conformal import calibrate
+from evoensemble.fit.select import Selected
+from evoensemble.storage.records import Description
+
+
+class Finalized(NamedTuple):
+    team: Team
+    description: Description
+    """What the model needs besides the pool's description."""
+
+
+def finalize(selected: Selected, splits: Splits, seed: int, threads: int = 1) -> Finalized:
+    """The algorithm must have chosen one ensemble, and not a sample of them."""
+    pool = selected.pool
+    rows = with_class_weights(splits.all_rows, pool.description.get("class_weight"))
+    team = Team.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
+    description = Description()
+    is_model = team.final.kind != "predictions"  # stored predictions cannot answer for new rows
+    if is_model and isinstance(rows.target, Numbers):
+        description["calibration"] = vars(calibrate(team, selected.selection, rows))
+    return Finalized(team, description)

@@ -1,0 +1,36 @@
+"""The third step: choosing members and weights from a pool."""
+
+from dataclasses import dataclass
+
+from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
+from evoensemble.data.rows import Rows, Splits
+from evoensemble.ensemble.choosing import Ensemble
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.pool import Pool, selection_rows
+from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.metrics.base import metric_named
+
+
+@dataclass(frozen=True)
+class Selected:
+    """An algorithm's choice, and what it was made from."""
+
+    pool: Pool
+    algorithm: Algorithm
+    selection: TableSelection
+    ensemble: Ensemble
+
+
+def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: str, seed: int) -> Selected:
+    selection = algorithm.view(pool.members, weighted_selection_rows(pool, splits, metric), metric, seed)
+    return Selected(pool, algorithm, selection, algorithm.choose(selection))
+
+
+def weighted_selection_rows(pool: Pool, splits: Splits, metric: str) -> Rows:
+    """The rows to choose on, with the class weights that the pool was evolved under."""
+    rows = selection_rows(splits.train, splits.validation, pool.held_out)
+    class_weight = pool.description.get("class_weight")
+    # A balanced metric already evens the classes out in its loss, and its own value needs their true counts.
+    if class_weight == "balanced" and not metric_named(metric).is_balanced:
+        return with_balanced_classes(rows)
+    return with_class_weights(rows, class_weight)

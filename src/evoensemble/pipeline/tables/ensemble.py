@@ -1,0 +1,65 @@
+"""One algorithm on a pool on a table: choose on the selection rows, and then score on the test rows."""
+
+from functools import partial
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.conformal import disagreement
+from evoensemble.ensemble.pool import Pool, model_content
+from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.fit.finalize import finalize
+from evoensemble.fit.select import select
+from evoensemble.members.base import pack
+from evoensemble.metrics.base import direction
+from evoensemble.pipeline.tables.rows import load_splits, weighed_rows
+from evoensemble.storage.formats import MODEL
+from evoensemble.storage.job import Job
+from evoensemble.storage.records import Outcome
+
+
+def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
+    metric = job.settings["metric"]
+    splits = load_splits(job, pool.description)
+    selected = select(pool, splits, algorithm, metric, job.seed)
+    ensemble = selected.ensemble
+    finalized = None if ensemble.combiner is None else finalize(selected, splits, job.seed, job.threads)
+
+    test = weighed_rows(job, "test", pool.description)  # only now, with everything chosen
+    tester = TableTest(pool.members, test, metric, algorithm.votes)
+    found = assess(ensemble, selected.selection, tester, test.target.spread)
+    if finalized is None:
+        assert ensemble.curve is not None
+        return found | {"jackknife": vars(tester.jackknife(ensemble.curve.of_size(ensemble.size)))}
+
+    team = finalized.team
+    combiner = ensemble.combiner
+    assert combiner
+    if team.final is not team.chosen:
+        tester = TableTest(team.final, test, metric)
+        combiner = team.combiner
+        score, found["predictions"] = tester.result(combiner)
+        found["test_score"] = direction(metric, test.target.spread) * score
+        found["test_score_best_size"] = None  # the curve is of the members before their refit
+        found["refitted"] = pack(team.final)
+    found["jackknife"] = vars(tester.jackknife(combiner))
+    found["test_votes"] = vars(StoredVotes.of(tester.team(combiner), test.weights))
+    if finalized.description:
+        found["model"] = finalized.description
+    if combiner.kind == "vote" and team.final.vote == "average":
+        found["ambiguity"] = _ambiguity_decomposition(tester.outputs, combiner.weights, test)
+    if team.final.kind != "predictions":
+        description = pool.description | finalized.description
+        found["model_bytes"] = MODEL.size(model_content(team.final, team.combiner, description))
+    return found | {"labels": test.labels, "target": vars(test.target)}
+
+
+def _ambiguity_decomposition(outputs: np.ndarray, weights: np.ndarray, test: Rows) -> dict[str, float]:
+    """A mean's squared error is its members' less their disagreement (Krogh and Vedelsby, 1995)."""
+    over_rows = partial(np.average, axis=-1, weights=test.weights)
+    member_error = np.average(over_rows((outputs[:, 0] - test.labels) ** 2), weights=weights)
+    ambiguity = over_rows(disagreement(outputs, weights, "average") ** 2)
+    parts = {"member_error": member_error, "ambiguity": ambiguity, "team_error": member_error - ambiguity}
+    return {name: value * test.target.spread**2 for name, value in parts.items()}

@@ -1,0 +1,1 @@
+"""What users read: one table type, one HTML writer, one style and one progress bar."""
