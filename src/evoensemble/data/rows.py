@@ -12,7 +12,7 @@ from evoensemble.storage.container import Format
 from evoensemble.storage.records import Description
 from evoensemble.utils.files import PathLike
 
-FORMAT = Format("rows", 3)  # 2 adds numeric targets and the columns, and 3 the weights
+FORMAT = Format("rows", 4)  # 2 adds numeric targets and the columns, 3 the weights, and 4 the floor
 
 
 @dataclass(frozen=True)

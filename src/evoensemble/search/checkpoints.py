@@ -13,7 +13,7 @@ from evoensemble.storage.records import Content
 from evoensemble.utils.costs import CLOCK
 from evoensemble.utils.errors import UserError
 
-FORMAT = Format("checkpoint", 4)
+FORMAT = Format("checkpoint", 5)
 log = logging.getLogger(__name__)
 
 
