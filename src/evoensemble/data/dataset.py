@@ -15,7 +15,7 @@ from evoensemble.data.parsing.numerals import Numerals
 from evoensemble.data.parsing.target_column import READERS, TargetColumn, detect, spellings
 from evoensemble.data.parsing.weight_column import Tables, weighed
 from evoensemble.data.schema import Schema, find_column, parse_column
-from evoensemble.data.sources import Reading, Split, TableSource, TaskName
+from evoensemble.data.sources import Kind, Reading, Split, TableSource, TaskName
 from evoensemble.data.targets import Classes, Numbers, Target
 from evoensemble.utils.errors import UserError
 
@@ -121,10 +121,11 @@ def from_frame(
     counted = weighed(tables, weight, reading, facts.get("delimiter"))
     tables, frame = counted.tables, counted.tables[0][1]
     kinds = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
-    for_features = replace(reading, types={name: kind for name, kind in kinds.items() if name not in names.values()})
-    schema, values = Schema.infer(
-        frame.drop(columns=list(names.values())), for_features, source, facts.get("delimiter")
-    )
+    no_features = [name for role, name in names.items() if role != "time"]
+    if "time" in names:  # a kind that is given keeps the column in, even if it only counts the rows
+        kinds.setdefault(names["time"], _time_kind(Numerals(frame[names["time"]], reading, source)))
+    for_features = replace(reading, types={name: kind for name, kind in kinds.items() if name not in no_features})
+    schema, values = Schema.infer(frame.drop(columns=no_features), for_features, source, facts.get("delimiter"))
     if test_frame is not None:
         values = pd.concat([values, schema.parse(tables[1][1], reading, str(split.test_file))])
     columns = {role: _column(name, reading, tables) for role, name in names.items()}
@@ -169,10 +170,14 @@ def group_codes(files: list[Numerals], kept: np.ndarray) -> np.ndarray:
 def time_ranks(files: list[Numerals], kept: np.ndarray) -> np.ndarray:
     """As `group_codes`, in the order of the dates, times of day or numbers."""
     cells = files[0]
-    kind = guess_by_values(cells)[0]
-    values, column = parse_column(cells, Column(cells.name, kind if kind in ("number", "time") else "date", "."))
+    values, column = parse_column(cells, Column(cells.name, _time_kind(cells), "."))
     values = pd.concat([values, *(parse_column(other, column)[0] for other in files[1:])])
     return _ranks(values.iloc[kept], cells, "time")
+
+
+def _time_kind(cells: Numerals) -> Kind:
+    kind = guess_by_values(cells)[0]
+    return kind if kind in ("number", "time") else "date"
 
 
 def _ranks(values: pd.Series, cells: Numerals, role: str) -> np.ndarray:
