@@ -75,7 +75,7 @@ class Selection:
         raise NotImplementedError
 
     def losses(self, weights: np.ndarray) -> np.ndarray:
-        """(teams,) cross-entropies, which break ties. For a control task, the negated scores."""
+        """(teams,) values of the metric's loss, which break ties. For a control task, the negated scores."""
         return -self.scores(weights)
 
     def decisions(self) -> np.ndarray:

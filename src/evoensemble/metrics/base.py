@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evoensemble.metrics.losses import LOG_LOSS, Loss
 from evoensemble.utils.catalogue import METRICS
 from evoensemble.utils.plugins import find
 
@@ -33,6 +34,8 @@ class Metric:
     """Whether it is a weighted count of the right rows, for which there are quicker ways."""
     seconds: float = 3e-9
     """About what it takes for each of a team's outputs."""
+    loss: Loss = LOG_LOSS
+    """What a model that is scored by it should minimise."""
 
     @property
     def has_ratios(self) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from evoensemble.data.weights import evened, or_ones
 from evoensemble.metrics import kernels
-from evoensemble.metrics.votes import NUMERIC, SUMMED, Vote, probabilities
+from evoensemble.metrics.losses import Loss
+from evoensemble.metrics.votes import SUMMED, Vote, probabilities
 from evoensemble.utils.parallel import share
 
 NO_BASE = np.zeros((0, 0), np.float32)
@@ -49,14 +50,11 @@ class Teams:
     def accuracies(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._sum(kernels.sum_hits, labels, weights)
 
-    def losses(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Cross-entropies or, of a number, squared errors."""
-        if self.vote in NUMERIC:
-            return self._sum(kernels.sum_errors, labels, weights, self._scales, True)
-        return self._sum(kernels.sum_losses, labels, weights, self._scales, self.vote != "share")
-
-    def absolute_errors(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._sum(kernels.sum_errors, labels, weights, self._scales, False)
+    def losses(self, labels: np.ndarray, weights: np.ndarray, loss: Loss) -> np.ndarray:
+        """(teams,) weighted sums over the rows. A squared error is not halved."""
+        if loss.is_classification:
+            return self._sum(kernels.sum_losses, labels, weights, self._scales, self.vote != "share")
+        return self._sum(kernels.sum_errors, labels, weights, self._scales, not loss.is_absolute)
 
     @property
     def _scales(self) -> np.ndarray:

@@ -1,10 +1,15 @@
-"""A temperature, and an offset for each class, under which logits say how often they are right."""
+"""A factor and offsets for raw predictions, under which logits give true probabilities and numbers true medians."""
 
 import numpy as np
+
+from evoensemble.data.weights import part_of
+from evoensemble.metrics.losses import ABSOLUTE_ERROR, weighted_median
 
 MOST_ROWS = 20_000
 DOUBT = 10.0
 """Rows' worth of belief that the logits are right as they are, which keeps a few rows from overruling them."""
+MEDIAN_FACTORS = np.linspace(1, 0, 21)
+"""Predictions may shrink as far as a constant. Among equally good factors, the first is taken."""
 
 
 def calibration(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -27,3 +32,20 @@ def calibration(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> 
     bounds = [(-3, 3)] + [(-10, 10)] * len(logits)
     best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return float(np.exp(best[0])), best[1:]
+
+
+def median_calibration(
+    predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
+    """The factor and (1,) offset that minimise the weighted absolute error of `predictions` (rows,)."""
+    sample = slice(None, None, -(-len(labels) // MOST_ROWS))
+    predictions = predictions[sample]
+    labels = labels[sample]
+    weights = part_of(weights, sample)
+    offsets = [weighted_median(labels - factor * predictions, weights) for factor in MEDIAN_FACTORS]
+    losses = [
+        ABSOLUTE_ERROR(labels, factor * predictions[None] + offset, weights)
+        for factor, offset in zip(MEDIAN_FACTORS, offsets, strict=True)
+    ]
+    best = int(np.argmin(losses))
+    return float(MEDIAN_FACTORS[best]), np.array([offsets[best]])

@@ -6,6 +6,7 @@ import numpy as np
 
 from evoensemble.metrics.base import Metric
 from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.losses import ABSOLUTE_ERROR, SQUARED_ERROR
 from evoensemble.metrics.scoring import Scorer
 
 
@@ -22,9 +23,9 @@ def _rmse(teams: Teams, rows: Scorer) -> np.ndarray:
 
 
 def _mae(teams: Teams, rows: Scorer) -> np.ndarray:
-    return teams.absolute_errors(rows.labels, rows.weights)
+    return rows.losses(teams)
 
 
-rmse = Metric("regression", "RMSE", _rmse, sign=-1, bounds=(0, math.inf), has_units=True)
-mae = Metric("regression", "MAE", _mae, sign=-1, bounds=(0, math.inf), has_units=True)
-r2 = Metric("regression", "R²", _r2, bounds=(-math.inf, 1))
+rmse = Metric("regression", "RMSE", _rmse, sign=-1, bounds=(0, math.inf), has_units=True, loss=SQUARED_ERROR)
+mae = Metric("regression", "MAE", _mae, sign=-1, bounds=(0, math.inf), has_units=True, loss=ABSOLUTE_ERROR)
+r2 = Metric("regression", "R²", _r2, bounds=(-math.inf, 1), loss=SQUARED_ERROR)

@@ -20,7 +20,7 @@ class Scorer:
         return row_weights(self.labels, self.definition.is_balanced, self.counts)
 
     def losses(self, teams: Teams) -> np.ndarray:
-        return teams.losses(self.labels, self.weights)
+        return teams.losses(self.labels, self.weights, self.definition.loss)
 
     def scores(self, teams: Teams) -> np.ndarray:
         assert self.definition.measure

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 import numpy as np
 
 from evoensemble.members.base import Members
+from evoensemble.metrics.losses import Loss
 from evoensemble.metrics.votes import Vote
 from evoensemble.storage.records import Content
 from evoensemble.utils.costs import Size
@@ -81,6 +82,9 @@ class RowTask(Task, Protocol):
 
     @property
     def rows(self) -> "Rows": ...
+
+    @property
+    def loss(self) -> Loss: ...
 
     @property
     def is_balanced(self) -> bool: ...

@@ -84,7 +84,7 @@ class LayerSearch(Search):
             **TRAINING,
             "encoding": self.settings.encodings,
         }
-        regime = Regime(self.settings.refit_work, self.settings.max_epochs, task.is_balanced)
+        regime = Regime(self.settings.refit_work, self.settings.max_epochs, task.is_balanced, task.loss.name)
         self.folds, self.scores = [LayerMembers((), task.vote, regime)] * len(self.held), np.zeros(0)
 
     def ask(self, generation: int) -> Members:

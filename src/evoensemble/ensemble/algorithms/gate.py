@@ -12,7 +12,7 @@ from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.selection import Choice, Practice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.metrics.batch import row_weights
-from evoensemble.metrics.votes import NUMERIC, SUMMED
+from evoensemble.metrics.votes import SUMMED
 from evoensemble.utils.cma import Strategy
 from evoensemble.utils.settings import declare
 
@@ -82,8 +82,11 @@ def _loss(table: TableSelection, outputs: np.ndarray, shares: np.ndarray, total:
     """Summed over the rows, and its derivative by `shares` (members, rows), which sum to 1 on each row."""
     scale, rows, labels = total if table.vote in SUMMED else 1.0, np.arange(len(table.labels)), table.labels
     votes = scale * np.einsum("mr,mcr->cr", shares, outputs)
-    if table.vote in NUMERIC:
-        losses, slopes = (votes[0] - labels) ** 2, 2 * (votes - labels)
+    loss = table.scorer.definition.loss
+    if not loss.is_classification:
+        unhalved = 1 if loss.is_absolute else 2  # the penalties are set against the whole squared error
+        losses = unhalved * loss.pointwise(labels, votes)
+        slopes = unhalved * loss.gradient_hessian(labels, votes)[0]
     elif table.vote == "share":
         losses, slopes = -np.log(votes[labels, rows] + SLACK), np.zeros_like(votes)
         slopes[labels, rows] = -1 / (votes[labels, rows] + SLACK)

@@ -5,13 +5,17 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Gt
 
+from evoensemble.data.weights import or_ones
 from evoensemble.ensemble.selection import Choice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.metrics.base import metric_named
+from evoensemble.metrics.losses import reweighting
 from evoensemble.utils.settings import LABELLED_ROWS, declare
 
 IMPOSSIBLE = -1e4
 """The logit of a class that the selection rows lack."""
+REWEIGHTINGS = 20
+"""Rounds of iteratively reweighted least squares, which turn ridge regression to the absolute error."""
 
 
 @declare(has_sizes=False, needs=(LABELLED_ROWS,))
@@ -23,8 +27,12 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
     members, classes, rows = selection.outputs.shape
     inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
     centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
-    if classes == 1:
+    loss = metric_named(selection.metric).loss
+    if not loss.is_classification:
         ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels, selection.row_weights)
+        for _ in range(REWEIGHTINGS if loss.is_absolute else 0):
+            errors = ridge.predict(inputs / spread) - selection.labels
+            ridge.fit(inputs / spread, selection.labels, or_ones(selection.row_weights, rows) * reweighting(errors))
         return Choice(weights=np.ones(members), stack=np.append(ridge.coef_ / spread, ridge.intercept_)[None])
     stack = np.zeros((classes, members * classes + 1))
     present = np.unique(selection.labels)

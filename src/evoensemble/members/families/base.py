@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax
 
 from evoensemble.members.families.encoding import View
+from evoensemble.metrics.losses import Loss, loss_for
 
 Genes = Mapping[str, Any]
 
@@ -27,16 +27,18 @@ class Lesson(NamedTuple):
     weights: np.ndarray | None = None
     check_weights: np.ndarray | None = None
     """Of the rows, and of those of `check`: each with a mean of 1, or None if they are all equal."""
+    loss_name: str | None = None
+    """By default, the log loss for classes and the squared error for a number."""
 
-    def loss(self, outputs: np.ndarray) -> float:
+    @property
+    def loss(self) -> Loss:
+        """What the model is to minimise."""
+        return loss_for(self.outputs, self.loss_name)
+
+    def validation_loss(self, outputs: np.ndarray) -> float:
         """Of `outputs` (outputs, rows) for the rows of `check`."""
         assert self.check
-        labels = self.check[1]
-        if self.outputs == 1:
-            return float(np.average((outputs[0] - labels) ** 2, weights=self.check_weights))
-        return float(
-            -np.average(log_softmax(outputs, axis=0)[labels, np.arange(len(labels))], weights=self.check_weights)
-        )
+        return self.loss(self.check[1], outputs, self.check_weights)
 
 
 class Fitted(NamedTuple):

@@ -20,6 +20,13 @@ def _round_work(rows: int, inputs: float, outputs: int, leaves: int) -> float:
     )
 
 
+def _objective(lesson: Lesson) -> str:
+    """LightGBM's name for the loss."""
+    if lesson.loss.is_classification:
+        return "binary" if lesson.outputs == 2 else "multiclass"
+    return "l1" if lesson.loss.is_absolute else "l2"
+
+
 class Boosting(Trees):
     genes: ClassVar = {
         "learning_rate": (0.02, 0.035, 0.06),
@@ -51,13 +58,13 @@ class Boosting(Trees):
         parameters: dict[str, Any] = {
             **genes,
             "learning_rate": rate,
-            "objective": "l2" if outputs == 1 else "binary" if outputs == 2 else "multiclass",
+            "objective": _objective(lesson),
             "num_class": outputs if outputs > 2 else 1,
             "min_data_in_leaf": min(genes["min_data_in_leaf"], max(1, rows // 10)),
             "feature_fraction": max(genes["feature_fraction"], min(1, 3 / inputs)),
             "bagging_freq": int(rows >= 20),
             "max_depth": 12,
-            "max_delta_step": 0 if outputs == 1 else 4,
+            "max_delta_step": 4 if lesson.loss.is_classification else 0,
             "seed": int(rng.integers(2**31)),
             **{"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1},
             **{"use_missing": False, "feature_pre_filter": False, "min_data_in_bin": 1},

@@ -1,10 +1,10 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), by scikit-learn."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from evoensemble.data.weights import resampled
+from evoensemble.data.weights import or_ones, resampled
 from evoensemble.members.families.base import Fitted, Genes, Lesson
 from evoensemble.members.families.target_encoding import indicators
 from evoensemble.members.families.trees import Trees
@@ -13,10 +13,22 @@ FEWEST_TREES, MOST_TREES, MOST_VALUES = 20, 120, 16_000
 """The last bounds a tree's leaves times its outputs, and so the size of the model."""
 FLOOR = 0.01
 """Shared among the classes, so that none is ruled out."""
+MEDIAN_LEAF_FACTOR = 5
+"""Leaves that hold medians are this many times larger. The mean over trees of single rows would aim at the mean."""
 
 
 def _tree_work(rows: int, tried: float, outputs: int) -> float:
     return 1.2e-3 + rows * np.log2(rows + 1) * (8e-8 + 1.2e-8 * outputs + 7e-9 * tried)
+
+
+def _leaf_medians(tree: Any, lesson: Lesson) -> np.ndarray:
+    """(nodes, 1) the weighted median of the labels in each leaf. Splitting by absolute error would be far slower."""
+    leaves = tree.apply(np.ascontiguousarray(lesson.inputs, np.float32))
+    weights = or_ones(lesson.weights, len(leaves))
+    order = np.lexsort((lesson.labels, leaves))
+    totals = np.bincount(leaves, weights, tree.node_count)
+    middles = weights[order].cumsum().searchsorted(totals.cumsum() - totals / 2)
+    return lesson.labels[order].take(middles, mode="clip")[:, None]
 
 
 class Forest(Trees):
@@ -36,7 +48,8 @@ class Forest(Trees):
         tried = max(round(genes["max_features"] * inputs), min(inputs, 2))
         each = _tree_work(rows, tried, lesson.outputs)
         count = int(np.clip(lesson.allowance / each, FEWEST_TREES, MOST_TREES)) if lesson.check else MOST_TREES
-        leaf = max(genes["min_samples_leaf"], rows * lesson.outputs // MOST_VALUES)
+        least_leaf = genes["min_samples_leaf"] * (MEDIAN_LEAF_FACTOR if lesson.loss.is_absolute else 1)
+        leaf = max(least_leaf, rows * lesson.outputs // MOST_VALUES)
         by_column, truth = np.asfortranarray(lesson.inputs), truth.astype(np.float64)
 
         def counts() -> np.ndarray | None:
@@ -54,9 +67,12 @@ class Forest(Trees):
             np.concatenate([getattr(tree, name) for tree in trees])
             for name in ("feature", "threshold", "children_left", "children_right", "value")
         )
+        values = values[..., 0]
+        if lesson.loss.is_absolute:
+            values = np.concatenate([_leaf_medians(tree, lesson) for tree in trees])
         roots, is_leaf = sizes.cumsum() - sizes, (left < 0)[:, None]
         children = np.where(is_leaf, np.arange(len(left))[:, None], np.add([left, right], roots.repeat(sizes)).T)
-        nodes = columns.clip(0), thresholds, children, values[..., 0] * is_leaf / count
+        nodes = columns.clip(0), thresholds, children, values * is_leaf / count
         return Fitted(cls.of(roots, np.zeros(count), *nodes, lesson.outputs), count * each)
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:

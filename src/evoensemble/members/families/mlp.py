@@ -55,10 +55,13 @@ class Layered(Family):
         each = epoch_work(network, rows) / MULTIPLY_ADDS_A_SECOND + 16 * STEP_WORK * len(network.parameters)
         epochs = lesson.length or max(FEWEST_EPOCHS, min(genes["epochs"], lesson.allowance / each))
         tried, losses = [], []
-        for trained in stretches(network, lesson.inputs, lesson.labels, epochs, False, rng, CHECKS, lesson.weights):
+        stages = stretches(
+            network, lesson.inputs, lesson.labels, epochs, False, rng, CHECKS, weights=lesson.weights, loss=lesson.loss
+        )
+        for trained in stages:
             tried.append(trained)
             losses.append(
-                np.nan_to_num(lesson.loss(trained.outputs(lesson.check[0])), nan=np.inf)
+                np.nan_to_num(lesson.validation_loss(trained.outputs(lesson.check[0])), nan=np.inf)
                 if lesson.check
                 else -len(tried)
             )

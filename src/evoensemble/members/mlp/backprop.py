@@ -13,6 +13,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.data.weights import evened, resampled
 from evoensemble.members.mlp import kernels
 from evoensemble.members.mlp.network import Network
+from evoensemble.metrics.losses import Loss, loss_for
 from evoensemble.utils.compiled import kernel
 
 LARGEST_BATCH, SMALLEST_BATCH, BATCHES_PER_EPOCH = 128, 16, 16
@@ -48,6 +49,8 @@ class Backprop(NamedTuple):
     normals: np.ndarray
     uniforms: np.ndarray
     class_weights: np.ndarray
+    is_absolute: bool = False
+    """Whether the loss of a number is its absolute error."""
 
     @classmethod
     def of(cls, network: Network, labels: np.ndarray, batch: int, balanced: bool, rng: np.random.Generator) -> Self:
@@ -100,7 +103,7 @@ def measure(
         if layer < last:
             kernels.activate(above, biases, net.activations[layer], _matrix(net.slopes[layer + 1], 0, batch, outputs))
         elif outputs == 1:
-            kernels.error_gradient(above, biases[0], labels, rows, shares, net.gradient[end - 1 :])
+            kernels.error_gradient(above, biases[0], labels, rows, shares, net.is_absolute, net.gradient[end - 1 :])
         else:
             kernels.loss_gradient(above, biases, labels, rows, shares, net.class_weights, net.gradient[end - outputs :])
         below = above
@@ -150,7 +153,9 @@ def stretches(
     balanced: bool,
     rng: np.random.Generator,
     count: int = 1,
+    *,
     weights: np.ndarray | None = None,
+    loss: Loss,
 ) -> Iterator[Network]:
     """Train it, and give it as it is after each of `count` equal stretches.
 
@@ -164,10 +169,8 @@ def stretches(
     passes = (np.arange(rows) if weights is None else resampled(weights, rng) for _ in range(math.ceil(epochs) + 1))
     order = np.concatenate([rng.permutation(drawn) for drawn in passes])
     shares = (genome.mixup * rng.random((steps, batch)) ** 2).astype(np.float32)
-    net, averages = (
-        Backprop.of(network, labels, batch, balanced, rng),
-        np.zeros((2, len(network.parameters)), np.float32),
-    )
+    net = Backprop.of(network, labels, batch, balanced, rng)._replace(is_absolute=loss.is_absolute)
+    averages = np.zeros((2, len(network.parameters)), np.float32)
     batches, salts = order[: steps * batch].reshape(steps, batch), rng.integers(1 << 30, size=steps)
     rows_and_labels = features, labels.astype(np.float32)  # one compiled loop serves classes and numbers
     for span in pairwise(steps * done // count for done in range(count + 1)):
@@ -177,6 +180,10 @@ def stretches(
         yield replace(network, parameters=net.parameters.copy())
 
 
-def train(network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator) -> Network:
-    (trained,) = stretches(network, rows.features, rows.labels, epochs, balanced, rng, weights=rows.relative_weights)
+def train(
+    network: Network, rows: Rows, epochs: float, balanced: bool, rng: np.random.Generator, loss_name: str | None = None
+) -> Network:
+    loss = loss_for(rows.target.outputs, loss_name)
+    weights = rows.relative_weights
+    (trained,) = stretches(network, rows.features, rows.labels, epochs, balanced, rng, weights=weights, loss=loss)
     return network.with_parameters(trained.parameters)

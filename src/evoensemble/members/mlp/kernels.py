@@ -168,13 +168,15 @@ def error_gradient(
     labels: np.ndarray,
     rows: np.ndarray,
     shares: np.ndarray,
+    is_absolute: bool,
     bias_gradient: np.ndarray,
 ) -> None:
-    """The same for `outputs` (batch, 1), and half their mean squared error."""
+    """The same for `outputs` (batch, 1), and their mean absolute error or half their mean squared error."""
     bias_gradient[0] = 0
     for i in range(len(outputs)):
         truth = labels[rows[i]] + shares[i] * (labels[rows[i - 1]] - labels[rows[i]])
-        outputs[i, 0] = (outputs[i, 0] + bias - truth) / len(outputs)
+        error = outputs[i, 0] + bias - truth
+        outputs[i, 0] = (np.sign(error) if is_absolute else error) / len(outputs)
         bias_gradient[0] += outputs[i, 0]
 
 

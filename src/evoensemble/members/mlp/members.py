@@ -22,6 +22,8 @@ class Regime(NamedTuple):
     refit_work: float
     max_epochs: int
     balanced: bool
+    loss_name: str | None = None
+    """By default, the log loss for classes and the squared error for a number."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,17 @@ class LayerMembers:
 
         def train_some(first: int, last: int) -> None:
             for place in range(first, last):
-                networks[place] = train(networks[place], rows, epochs, self.regime.balanced, streams[place])
+                networks[place] = train(
+                    networks[place], rows, epochs, self.regime.balanced, streams[place], self.regime.loss_name
+                )
 
         share(train_some, len(self), threads)
         return replace(self, networks=tuple(networks))
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1, share_of_work: float = 1) -> Self:
         """No rows are left to warn of overfitting, so a small table gets few epochs."""
-        work, max_epochs, _ = self.regime
-        epochs = max_epochs * min(4, max(1, len(rows) / 1000)) / 3
+        work = self.regime.refit_work
+        epochs = self.regime.max_epochs * min(4, max(1, len(rows) / 1000)) / 3
         return self.trained(rows, work * share_of_work, epochs, rng, threads) if work else self
 
     def take(self, positions: np.ndarray) -> Self:

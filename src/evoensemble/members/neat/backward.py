@@ -74,16 +74,23 @@ def load_rows(features: np.ndarray, rows: np.ndarray, values: np.ndarray) -> Non
 # Left as a call, it would sum in one order when just compiled, and in another when loaded with its caller.
 @kernel(_nrt=False, forceinline=True)
 def add_gradient(
-    wiring: Wiring, genome: int, labels: np.ndarray, weights: np.ndarray, work: np.ndarray, gradient: np.ndarray
+    wiring: Wiring,
+    genome: int,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    work: np.ndarray,
+    gradient: np.ndarray,
+    is_absolute: bool = False,
 ) -> None:
     """Add to `gradient` (links,) that of the weighted cross-entropy on LANES rows.
 
-    For one output, the loss is half its squared error.
+    For one output, the loss is its absolute error, or else half its squared error.
     """
     pass_forward(wiring, genome, work)
     if wiring.outputs == 1:
         for i in range(LANES):
-            work[2, wiring.inputs + 1, i] = weights[i] * (work[0, wiring.inputs + 1, i] - F(labels[i]))
+            error = work[0, wiring.inputs + 1, i] - F(labels[i])
+            work[2, wiring.inputs + 1, i] = weights[i] * (np.sign(error) if is_absolute else error)
     else:
         _softmax_errors(wiring, labels, weights, work)
     pass_back(wiring, genome, work, gradient)
@@ -98,6 +105,7 @@ def descend(
     batches: np.ndarray,
     rate: float,
     work: np.ndarray,
+    is_absolute: bool = False,
 ) -> None:
     """Change the wiring's weights by one step for each of `batches` (steps, genomes' turns, LANES) of row numbers."""
     gradient, weights = np.zeros(len(wiring.weights), np.float32), np.full(LANES, F(1 / LANES))
@@ -107,7 +115,7 @@ def descend(
             load_rows(features, batch, work[0])
             truth = labels[batch]
             for genome in genomes[turn :: batches.shape[1]]:
-                add_gradient(wiring, genome, truth, weights, work, gradient)
+                add_gradient(wiring, genome, truth, weights, work, gradient, is_absolute)
         for link in range(len(gradient)):
             wiring.weights[link] -= rate * min(max(gradient[link], -1), 1)
             gradient[link] = 0

@@ -10,6 +10,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import add_moments
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.metrics.losses import Loss, loss_for
 from evoensemble.utils.parallel import share
 
 STEPS = (2 ** np.arange(-6, 2.1, 0.25)).astype(np.float32)
@@ -35,7 +36,7 @@ class Offers(NamedTuple):
 
 @dataclass(frozen=True)
 class Residuals:
-    """The loss is the cross-entropy or, with one output, half the squared error."""
+    """The ensemble's raw predictions on its rows, and the derivatives of its loss there."""
 
     rows: Rows
     weights: np.ndarray
@@ -43,25 +44,24 @@ class Residuals:
     sums: np.ndarray
     """(outputs, rows) float32: the team's."""
     ridge: float
+    loss_name: str | None = None
+    """By default, the log loss for classes and the squared error for a number."""
 
     @classmethod
-    def of_no_team(cls, rows: Rows, shares: np.ndarray, ridge: float) -> Self:
-        """At the log of the classes' shares, or at the mean. A class that has no row counts as half of one."""
-        outputs, count = rows.target.outputs, len(rows)
-        if outputs == 1:
-            start = np.array([shares @ rows.labels])
-        else:
-            start = np.log(np.maximum(np.bincount(rows.labels, shares, outputs), 0.5 / count))
-        return cls(rows, (count * shares).astype(np.float32), np.tile(start.astype(np.float32)[:, None], count), ridge)
+    def of_no_team(cls, rows: Rows, shares: np.ndarray, ridge: float, loss_name: str | None = None) -> Self:
+        """At the best constant prediction."""
+        outputs = rows.target.outputs
+        start = loss_for(outputs, loss_name).intercept(rows.labels, outputs, shares)
+        sums = np.tile(start.astype(np.float32)[:, None], len(rows))
+        return cls(rows, (len(rows) * shares).astype(np.float32), sums, ridge, loss_name)
+
+    @property
+    def _loss(self) -> Loss:
+        return loss_for(len(self.sums), self.loss_name)
 
     def loss(self, added: np.ndarray | float = 0.0) -> float:
         """The mean, with `added` on top of the team's sums."""
-        sums, labels = self.sums + added, self.rows.labels
-        if len(sums) == 1:
-            losses = (sums[0] - labels) ** 2 / 2
-        else:
-            sums -= sums.max(axis=0)
-            losses = np.log(_exp(sums).sum(axis=0)) - sums[labels, np.arange(len(labels))]
+        losses = self._loss.pointwise(self.rows.labels, self.sums + added)
         return float((self.weights * losses).mean(dtype=np.float64))
 
     def best_step(self, added: np.ndarray) -> float:
@@ -76,13 +76,8 @@ class Residuals:
     @cached_property
     def everything(self) -> Sample:
         labels, padding = self.rows.labels, (0, -len(self.rows) % LANES)
-        if len(self.sums) == 1:
-            slopes, curvatures = (labels - self.sums).astype(np.float32), np.ones_like(self.sums)
-        else:
-            chances = _exp(self.sums - self.sums.max(axis=0))
-            chances /= chances.sum(axis=0)
-            slopes, curvatures = (labels == np.arange(len(chances))[:, None]) - chances, chances * (1 - chances)
-        padded = (np.pad(self.weights * part, ((0, 0), padding)) for part in (slopes, curvatures))
+        gradients, hessians = self._loss.gradient_hessian(labels, self.sums)
+        padded = (np.pad(self.weights * part, ((0, 0), padding)) for part in (-gradients, hessians))
         return Sample(np.pad(np.arange(len(labels)), padding), *padded)
 
     @cached_property
@@ -116,8 +111,3 @@ class Residuals:
         scales = along / (np.maximum(second - centres * first, 1e-5 * second) + self.ridge)
         gains = np.nan_to_num((scales * along).sum(axis=1), posinf=0)
         return Offers(gains, scales, slope / (curvature + self.ridge) - scales * centres)
-
-
-def _exp(values: np.ndarray) -> np.ndarray:
-    """Never so small as to be slow."""
-    return np.exp(np.maximum(values, -30))

@@ -60,7 +60,7 @@ class GrowingTeam(NeatSearch):
 
     def __init__(self, task: RowTask, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
         self.settings = settings.of(GrowthSettings)
-        self.no_team = Residuals.of_no_team(task.rows, task.weights, float(self.settings.gain_ridge))
+        self.no_team = Residuals.of_no_team(task.rows, task.weights, float(self.settings.gain_ridge), task.loss.name)
         self.joined: list[NeatMembers] = []
         super().__init__(task, settings, seed, start)
 
@@ -103,7 +103,7 @@ class GrowingTeam(NeatSearch):
         step = self.settings.shrinkage * residuals.best_step(added)
         start = 0 if self.joined else self.no_team.sums[:, 0]
         genes = scaled(genomes.genome(best), genomes.shape, step * scales[best], start + step * biases[best])
-        vote: Vote = "total" if self.task.outputs == 1 else "sum"
+        vote: Vote = "sum" if self.task.loss.is_classification else "total"
         return replace(genomes, genes=genes, starts=np.array([0, len(genes)]), vote=vote)
 
     def _add(self, member: NeatMembers) -> None:

@@ -10,7 +10,8 @@ from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.families.base import Fitted, Lesson
 from evoensemble.members.families.encoding import Encoder
 from evoensemble.members.families.members import Genome, Member, inner_folds
-from evoensemble.metrics.calibration import calibration
+from evoensemble.metrics.calibration import calibration, median_calibration
+from evoensemble.metrics.losses import Loss
 from evoensemble.utils.seeds import stream
 
 FOLDS, MOST_FOLDED_ROWS, MOST_HELD_ROWS = 5, 100_000, 50_000
@@ -34,7 +35,8 @@ class Candidate:
 class Folds:
     """Rows in time order, which a fold would learn the future of, and very many rows have one held-out part."""
 
-    def __init__(self, rows: Rows, seed: int, is_balanced: bool) -> None:
+    def __init__(self, rows: Rows, seed: int, is_balanced: bool, loss: Loss) -> None:
+        self.loss = loss
         self.rows, self.seed, self.outputs, rng = rows, seed, rows.target.outputs, stream(seed, "fitness rows")
         if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
             folds = rows.splitter.folds(FOLDS, rng)
@@ -71,7 +73,7 @@ class Folds:
             for part, means in zip(parts, self.means[fold], strict=True)
         )
         labels, checked = (genome.labels(rows.labels[part]) for part in parts)
-        lesson = Lesson(inputs, labels, self.outputs, candidate.allowance, (checks, checked))
+        lesson = Lesson(inputs, labels, self.outputs, candidate.allowance, (checks, checked), loss_name=self.loss.name)
         lesson = lesson._replace(weights=self.weights(parts[0]), check_weights=self.weights(parts[1]))
         fit = genome.maker.fit(genome.genes, lesson, stream(self.seed, "member", *candidate.key, fold))
         candidate.fits[fold] = fit._replace(work=fit.work + 2e-3 + 3e-8 * inputs.size)
@@ -89,8 +91,10 @@ class Folds:
         factor, offsets = 1.0, np.zeros(1)
         positions = self.held_out[self.covered(folds)]
         labels, weights = self.rows.labels[positions], self.weights(positions)
-        if self.outputs > 1:
+        if self.loss.is_classification:
             factor, offsets = calibration(answers, labels, or_ones(weights, len(labels)))
+        elif self.loss.is_absolute:
+            factor, offsets = median_calibration(answers[0], labels, weights)
         elif warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
             factor = float(
                 np.average(labels - warp.floor, weights=weights) / np.average(answers[0] - warp.floor, weights=weights)

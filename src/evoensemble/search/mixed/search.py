@@ -46,7 +46,7 @@ class MixedSearch(Search):
     genome, needs, reads, code = "mixed", (LABELLED_ROWS,), (RunSettings, MixedSettings), tuple(FAMILIES.values())
 
     def __init__(self, task: RowTask, settings: Settings, seed: int, start: None = None) -> None:
-        self.folds = Folds(task.rows, seed, task.is_balanced)
+        self.folds = Folds(task.rows, seed, task.is_balanced, task.loss)
         self.settings = settings.of(MixedSettings)
         run = settings.of(RunSettings)
         super().__init__(task.on(self.folds.held_out), settings, seed)
@@ -54,12 +54,13 @@ class MixedSearch(Search):
         self.labels, self.numbers = task.rows.labels[self.folds.held_out], task.rows.numbers[self.folds.held_out]
         self.weights = row_weights(self.labels, task.is_balanced, self.folds.weights(self.folds.held_out))
         self.vote = task.vote
+        self.loss = task.loss
         shape = len(self.folds.learning[0]), self.folds.inputs, task.outputs
         founders = [Genome(name, genes) for name in self.settings.families for genes in Genome(name, {}).maker.founders]
         self.founders = [one for one in founders if one.maker.least_work(*shape) <= self._allowance(one)] or founders[
             :1
         ]
-        self.warp = Warp.fit(task.rows.labels) if task.outputs == 1 else None
+        self.warp = None if task.loss.is_classification else Warp.fit(task.rows.labels)
         if self.warp:  # the first family tries both, and the others take turns
             first, *others = self.founders
             self.founders = [
@@ -145,7 +146,8 @@ class MixedSearch(Search):
             is_first, _ = False, answers.pop(best)
 
     def _losses(self, outputs: np.ndarray, teams: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
-        return Teams(outputs, teams, self.vote, teams.shape[1]).losses(self.labels[places], self.weights[places])
+        batch = Teams(outputs, teams, self.vote, teams.shape[1])
+        return batch.losses(self.labels[places], self.weights[places], self.loss)
 
     def _team(self) -> list[int]:
         """The positions of the members that a greedy choice with replacement takes, on all held-out rows."""

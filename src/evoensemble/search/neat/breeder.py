@@ -96,4 +96,4 @@ class Breeder:
         task, wiring, rate = cast(RowTask, self.task), members.wiring, float(self.gradient.gradient_rate)
         batches = task.draw_rows((self.gradient.gradient_steps, BATCHES_PER_STEP, LANES), rng)
         labels = task.rows.labels.astype(np.float32)
-        descend(wiring, new, task.rows.features, labels, batches, rate, new_values(wiring, 3))
+        descend(wiring, new, task.rows.features, labels, batches, rate, new_values(wiring, 3), task.loss.is_absolute)

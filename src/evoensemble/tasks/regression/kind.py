@@ -2,13 +2,17 @@
 
 from typing import ClassVar
 
+from evoensemble.metrics.base import Metric
+from evoensemble.tasks.regression.settings import RegressionSettings
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.tasks.tables.settings import RowSettings
-from evoensemble.utils.settings import LABELLED_ROWS
+from evoensemble.utils.settings import LABELLED_ROWS, Settings
 
 
 class Regression(TableKind):
-    name, offers, reads = "regression", (LABELLED_ROWS,), (RowSettings,)
+    name = "regression"
+    offers = (LABELLED_ROWS,)
+    reads = (RowSettings, RegressionSettings)
     stages: ClassVar = TableKind.stages | {
         "evolve": "evoensemble.tasks.regression.training:RegressionTask",
         "survey": "evoensemble.pipeline.tables.survey:regression_survey",
@@ -25,3 +29,10 @@ class Regression(TableKind):
         name: f"evoensemble.members.sklearn.regressors:{name}"
         for name in ("heterogeneous", "random_trees", "partitioned_trees")
     }
+
+    @classmethod
+    def resolve(cls, settings: Settings, metric: Metric) -> Settings:
+        """Evolution depends on the loss and not on the metric, so metrics that share a loss share its results."""
+        if settings.loss == "auto":
+            settings.loss = metric.loss.name
+        return settings

@@ -12,7 +12,8 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import answers, decisions
 from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.batch import Teams, row_weights
-from evoensemble.metrics.votes import NUMERIC, Vote
+from evoensemble.metrics.losses import Loss, loss_for
+from evoensemble.metrics.votes import Vote
 from evoensemble.search.base import Search
 from evoensemble.storage.records import Description
 from evoensemble.tasks.classification.settings import ClassSettings
@@ -69,6 +70,10 @@ class TableTask:
     def outputs(self) -> int:
         return self.rows.target.outputs
 
+    @property
+    def loss(self) -> Loss:
+        return loss_for(self.outputs)
+
     @cached_property
     def _classes(self) -> ClassSettings:
         return self.settings.of(ClassSettings)
@@ -105,7 +110,7 @@ class TableTask:
         if count < len(rows):
             sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
             rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
-        return TableJudge(members, rows, weights, self._classes, self.threads)
+        return TableJudge(members, rows, weights, self._classes, self.loss, self.threads)
 
 
 @dataclass
@@ -114,6 +119,7 @@ class TableJudge:
     rows: Rows
     weights: np.ndarray
     settings: ClassSettings
+    loss: Loss
     threads: int
 
     def __len__(self) -> int:
@@ -150,7 +156,7 @@ class TableJudge:
         for block, outputs in self.blocks():
             teams = Teams(outputs, members, self.members.vote, members.shape[1], threads=self.threads)
             rows = self.rows.labels[block], weights[block]
-            total += -teams.losses(*rows) if metric == "loss" else teams.accuracies(*rows)
+            total += -teams.losses(*rows, self.loss) if metric == "loss" else teams.accuracies(*rows)
         return total.round(12)
 
     def behaviour(self) -> np.ndarray:
@@ -161,7 +167,7 @@ class TableJudge:
     def mistakes(self, team: np.ndarray) -> np.ndarray:
         given = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))
         errors = np.abs(given - self.rows.labels)
-        return errors > (errors.mean() if self.members.vote in NUMERIC else 0)
+        return errors > (0 if self.loss.is_classification else errors.mean())
 
     def record(self) -> dict[str, float]:
         return {}
