@@ -85,7 +85,7 @@ def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
     pd.concat([TABLE, TABLE]).drop(columns="id").to_csv("twice.csv", index=False, sep=";")
     status, said = command("inspect", "twice.csv", "--target", "label")
     assert status == 0 and all(
-        own in said for own in ["160 rows", "semicolon", "[bold]", "test rows have a duplicate", "2 classes"]
+        own in said for own in ["160 rows", "semicolon", "[bold]", "80 rows are duplicates", "2 classes"]
     )
     assert "Cannot read absent.csv" in command("inspect", "absent.csv")[0]
     assert command("inspect")[0] == 2

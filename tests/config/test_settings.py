@@ -159,7 +159,7 @@ def test_raising_a_sweeps_trials_keeps_the_settings_of_the_finished_ones():
 def test_a_study_that_tunes_layers_under_accurate_runs_layers_throughout(study):
     made = plan(preset="accurate", **study)
     searches = {content["search"] for content in made.contents.values() if "search" in content}
-    assert len(searches) == 1 and "layers" in searches.pop()
+    assert len(searches) == 1 and "LayerSearch" in searches.pop()
     assert sum("runs the preset `layered`" in note for note in made.notes) == 1
 
 

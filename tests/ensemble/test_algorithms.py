@@ -218,7 +218,7 @@ def answer(selection, *, choice):
     ],
 )
 def test_a_faulty_algorithm_is_named(choice):
-    with pytest.raises(UserError, match="test_ensembling:answer"):
+    with pytest.raises(UserError, match="test_algorithms:answer"):
         run(view(pool("neat"), ROWS), f"{__name__}:answer", choice=choice)
 
 

@@ -209,7 +209,7 @@ def test_given_folds_count_the_rows_as_they_were_given():
         (Y > 0, {}, "sample_weight leaves only one class"),
         (None, {"class_weight": {"upp": 2}}, "'upp' is not a class of the target. Did you mean 'up'"),
         (None, {"class_weight": {"up": -1}}, "class_weight: .* is not valid"),
-        (None, {"settings": {"class_weight": {"left": 2}}}, "'left' is not a class of the target"),
+        (None, {"settings": {"class_weight": {"upp": 2}}}, "'upp' is not a class of the target"),
         (None, {"settings": {"class_weight": {"up": 0}}}, "class_weight: .* greater than 0"),
     ],
 )
@@ -301,3 +301,11 @@ def test_version_3_rows(samples):
         30,
     ]
     assert Rows.load(next((samples / "v3").rglob("train.npz"))).weights is None
+
+
+@pytest.mark.parametrize("class_weight", [{"paused": 5}, {"yes": 1, "no": 1, "paused": 5}, {7: 2}])
+def test_a_weight_for_a_class_that_the_rows_lack_changes_nothing(class_weight):
+    y = np.where(Y > 0.5, "yes", "no")
+    model = EvolvedEnsembleClassifier("classic", population=12, generations=3, random_state=0)
+    plain = model.fit(X, y).predict_proba(X)
+    np.testing.assert_array_equal(model.set_params(class_weight=class_weight).fit(X, y).predict_proba(X), plain)

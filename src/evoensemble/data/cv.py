@@ -95,7 +95,7 @@ class Splitter:
 
         Groups stay whole. With times, each part is one stretch of time, since neighbours in time are alike.
         """
-        from sklearn.model_selection import KFold, StratifiedKFold
+        from sklearn.model_selection import StratifiedKFold
 
         strata = self._unit_strata
         count = min(count, len(strata))
@@ -105,9 +105,11 @@ class Splitter:
             unit_times = self.times[np.unique(self.units, return_index=True)[1]]
             ranks = np.sort(unit_times).searchsorted(unit_times)
             return np.unique(ranks * count // len(ranks), return_inverse=True)[1][self.units]
-        splitter_class = StratifiedKFold if np.bincount(strata).max() >= count else KFold
-        splitter = splitter_class(count, shuffle=True, random_state=_seed_from(rng))
         numbers = np.empty(len(strata), int)
+        if np.bincount(strata).max() < count:  # scikit-learn refuses classes that are all so small
+            numbers[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % count
+            return numbers[self.units]
+        splitter = StratifiedKFold(count, shuffle=True, random_state=_seed_from(rng))
         with warnings.catch_warnings(action="ignore"):  # of rare classes, which the data set's notes already name
             for number, (_, test) in enumerate(splitter.split(strata, strata)):
                 numbers[test] = number

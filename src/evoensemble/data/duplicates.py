@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 RARE_CHANCE = 0.1
 """A row is a copy if its values would meet again by chance less often than this."""
-EXCESS_REPEATS = 2.0
+EXCESS_REPEATS = 3.0
 """In a table that repeats this many times as many rows as chance would, all that agree in their label are copies."""
 FEW_VALUES = 20
 """A numeric column with no more different values than this is like a category."""
@@ -59,11 +59,13 @@ def _find_copies(values: pd.DataFrame, patterns: np.ndarray, labels: np.ndarray)
     """(rows,) booleans. `patterns` number the different rows."""
     repeats = np.bincount(patterns)[patterns]
     is_repeated = repeats > 1
-    if not is_repeated.any() or _has_few_combinations(values, patterns.max() + 1):
+    different_rows = patterns.max() + 1
+    if not is_repeated.any() or _has_few_combinations(values, different_rows):
         return np.zeros(len(values), bool)
-    chances = _chances_of_a_twin(values, repeats)
-    is_copy = is_repeated & (chances < RARE_CHANCE)
-    if is_repeated.mean() > EXCESS_REPEATS * chances.mean():
+    frequencies = _frequencies(values, repeats)
+    is_copy = is_repeated & (_chance_of_a_twin(frequencies, len(values) - 1) < RARE_CHANCE)
+    # Were the repeats copies, the table would hold only as many cases as it has different rows.
+    if is_repeated.mean() > EXCESS_REPEATS * _chance_of_a_twin(frequencies, different_rows).mean():
         labels_agree = pd.Series(labels).groupby(patterns).transform("nunique").to_numpy() == 1
         is_copy |= is_repeated & labels_agree
     return is_copy
@@ -80,16 +82,21 @@ def _is_measurement(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and column.nunique() > FEW_VALUES
 
 
-def _chances_of_a_twin(values: pd.DataFrame, repeats: np.ndarray) -> np.ndarray:
-    """(rows,) how likely another row is to have the same values, if the columns were independent."""
-    expected_twins = np.full(len(values), len(values) - 1.0)
+def _frequencies(values: pd.DataFrame, repeats: np.ndarray) -> np.ndarray:
+    """(rows,) the probability of each row's values, if the columns were independent."""
+    frequencies = np.ones(len(values))
     for _, column in values.items():
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         counts = np.bincount(codes)[codes]
         if _is_measurement(column):
             counts = counts - repeats  # its own copies are no evidence that a measured value is common
-        expected_twins *= counts / len(values)
-    return -np.expm1(-expected_twins)
+        frequencies *= counts / len(values)
+    return frequencies
+
+
+def _chance_of_a_twin(frequencies: np.ndarray, cases: int) -> np.ndarray:
+    """That at least one of so many other cases has the same values, by Poisson's law."""
+    return -np.expm1(-cases * frequencies)
 
 
 def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
