@@ -28,6 +28,9 @@ class Classes:
     def in_units(self, outputs: np.ndarray) -> np.ndarray:
         return outputs
 
+    def floored(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
     def encode(self, positions: np.ndarray) -> np.ndarray:
         return positions.astype(np.int64)
 
@@ -41,6 +44,8 @@ class Numbers:
 
     centre: float
     spread: float
+    floor: float | None = None
+    """The least prediction, in the target's units: 0 if no training value was negative."""
     outputs, learner = 1, "regressor"
 
     @property
@@ -54,13 +59,29 @@ class Numbers:
                 f"The target is {values[0]:g} in all the rows to learn from ({len(values)} sample(s)), so there is "
                 "nothing to learn. Check the target, or bring more rows."
             )
-        return cls(float(values.mean()), float(span * ((values - values[0]) / span).std()))  # no square can overflow
+        spread = span * ((values - values[0]) / span).std()  # no square can overflow
+        return cls(float(values.mean()), float(spread), floor=0.0 if values.min() >= 0 else None)
+
+    @property
+    def encoded_floor(self) -> float:
+        """The floor as a label, rounded up to a float32 so that storing a prediction cannot take it below."""
+        if self.floor is None:
+            return -np.inf
+        exact = (self.floor - self.centre) / self.spread
+        rounded = np.float32(exact)
+        return float(rounded if float(rounded) > exact else np.nextafter(rounded, np.float32(np.inf)))
+
+    def floored(self, outputs: np.ndarray) -> np.ndarray:
+        """Encoded predictions or bounds, of any shape, with none below the floor."""
+        return np.maximum(outputs, self.encoded_floor)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         return (values - self.centre) / self.spread
 
     def decode(self, labels: np.ndarray) -> np.ndarray:
-        return self.centre + self.spread * labels.astype(np.float64)
+        """In the target's units. It applies no floor, since a new row's true value may lie below it."""
+        values = self.centre + self.spread * labels.astype(np.float64)
+        return values if self.floor is None else np.where(labels == self.encoded_floor, self.floor, values)
 
     in_units = decode
 
@@ -70,4 +91,6 @@ Target = Classes | Numbers
 
 def target_of(content: Mapping[str, Any]) -> Target:
     """From a mapping that holds the fields of one."""
-    return Classes(tuple(content["classes"])) if "classes" in content else Numbers(content["centre"], content["spread"])
+    if "classes" in content:
+        return Classes(tuple(content["classes"]))
+    return Numbers(content["centre"], content["spread"], content.get("floor"))  # there is none up to format 4

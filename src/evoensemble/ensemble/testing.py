@@ -1,11 +1,13 @@
 """Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Numbers
 from evoensemble.ensemble.choosing import Ensemble
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner, answers, cast_ballots
 from evoensemble.ensemble.jackknife import Jackknife, jackknife
@@ -15,6 +17,7 @@ from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.base import direction
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import Scorer
+from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.storage.records import Outcome
 
 TEAMS_AT_ONCE = 16
@@ -46,6 +49,8 @@ class TableTest:
         )
 
     def curve(self, teams: np.ndarray) -> np.ndarray:
+        if self._has_floor:
+            return np.concatenate([self.scorer.scores(batch) for batch in self._batches(np.atleast_2d(teams))])
         return self._view.scores(teams)
 
     def mean_score(self, teams: np.ndarray) -> float:
@@ -61,14 +66,27 @@ class TableTest:
         """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
         if isinstance(tested, Combiner):
             return jackknife(self.rows, self.scorer.metric, [self.team(tested)])
-        outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
-        parts = np.split(tested.astype(np.float32), range(TEAMS_AT_ONCE, len(tested), TEAMS_AT_ONCE))
-        batches = (Teams.of_votes(np.tensordot(part, outputs, 1), vote, part.sum(axis=1)) for part in parts)
-        return jackknife(self.rows, self.scorer.metric, batches)
+        return jackknife(self.rows, self.scorer.metric, self._batches(tested))
 
     def team(self, combiner: Combiner) -> Teams:
         votes, vote, weight = combiner.at(self.rows.features).votes(self.outputs, self.members.vote)
-        return Teams.of_votes(votes[None], vote, weight)
+        return self._floored(votes[None], vote, weight)
+
+    def _batches(self, teams: np.ndarray) -> Iterator[Teams]:
+        outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
+        for part in np.split(teams.astype(np.float32), range(TEAMS_AT_ONCE, len(teams), TEAMS_AT_ONCE)):
+            yield self._floored(np.tensordot(part, outputs, 1), vote, part.sum(axis=1))
+
+    @property
+    def _has_floor(self) -> bool:
+        return isinstance(self.rows.target, Numbers) and self.rows.target.floor is not None
+
+    def _floored(self, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> Teams:
+        """From summed `votes` (teams, outputs, rows), with the predictions that the finished models would give."""
+        if not self._has_floor:
+            return Teams.of_votes(votes, vote, weight)
+        predictions = votes if vote in SUMMED else votes / np.reshape(weight, (-1, 1, 1))
+        return Teams.of_votes(self.rows.target.floored(predictions).astype(np.float32), "total", 1.0)
 
 
 def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float = 1.0) -> Outcome:

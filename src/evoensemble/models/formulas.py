@@ -57,12 +57,15 @@ def formulas(model: TableModel) -> Iterator[str]:
         return
     is_plain = (model.combiner.kind, model.combiner.ballots) == ("vote", "auto")
     yield VOTES[members.vote] if is_plain else "The combiner takes these outputs of the members."
+    units = model.encoding
+    if isinstance(units, Numbers) and units.floor is not None:
+        yield f"A prediction below {units.floor:g} is raised to {units.floor:g}."
     kinds = {column.kind for column in model.preprocessing.schema.used}
     counted = ["true counts as 1 and false as 0", *(unit for kind, unit in UNITS.items() if kind in kinds)]
     yield f"A column stands in `backticks`; {', '.join(counted)}, and a gap as in the table above."
     used = sorted({RENAMED.get(NAMES[number], NAMES[number]) for number in members.wiring.activations})
     yield from (f"{name}(z) = {DEFINITIONS[name]}" for name in used if name in DEFINITIONS)
-    units, inputs = getattr(model, "units", None), [Term("", 0, 1), *_inputs(model.preprocessing)]
+    inputs = [Term("", 0, 1), *_inputs(model.preprocessing)]
     for place, weight in enumerate(model.combiner.weights):
         yield ""
         yield f"Member {place + 1}" + f", with the weight {weight:.6g}" * bool(weight != 1)

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.targets import Numbers, Target
+from evoensemble.data.targets import Target, target_of
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.conformal import Calibration
 from evoensemble.members.base import Members
@@ -24,8 +24,8 @@ class RegressionModel(TableModel):
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
-        units, calibration = Numbers(description["centre"], description["spread"]), description["calibration"]
-        return cls(members, combiner, preprocessing, units, Calibration(**calibration), target=description["target"])
+        calibration = Calibration(**description["calibration"])
+        return cls(members, combiner, preprocessing, target_of(description), calibration, target=description["target"])
 
     def _description(self) -> Description:
         return cast(Description, vars(self.units) | {"calibration": vars(self.calibration)})
@@ -65,7 +65,7 @@ class RegressionModel(TableModel):
     def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
         blocks, vote = self._blocks(features), self.members.vote
         bounds = [self.calibration.bounds(outputs, combiner, vote, coverage) for outputs, combiner in blocks]
-        return self.units.decode(np.concatenate(bounds))
+        return self.units.decode(self.units.floored(np.concatenate(bounds)))
 
     def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
         if probabilities:

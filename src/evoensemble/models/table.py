@@ -126,7 +126,8 @@ class TableModel(FrozenModel, ABC):
     def combined(self, features: np.ndarray) -> np.ndarray:
         """(rows, outputs) probabilities, or the standardised number."""
         vote = self.members.vote
-        return np.concatenate([combiner.probabilities(outputs, vote) for outputs, combiner in self._blocks(features)])
+        blocks = [combiner.probabilities(outputs, vote) for outputs, combiner in self._blocks(features)]
+        return self.encoding.floored(np.concatenate(blocks))
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Scorecard":
         """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""

@@ -51,6 +51,7 @@ class Description(TypedDict, total=False):
     classes: "list[Any] | np.ndarray"
     centre: float
     spread: float
+    floor: float | None
     calibration: Content
     arena: Content
     class_weight: str | dict[str, float]

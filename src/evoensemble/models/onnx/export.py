@@ -60,5 +60,7 @@ def _classifier(model: Model) -> Graph:
 def _regressor(model: RegressionModel) -> Graph:
     assert isinstance(model.units, Numbers)
     predictions = model.units.centre + model.units.spread * _combined(model).take(0)
+    if model.units.floor is not None:
+        predictions = predictions.at_least(model.units.floor)
     predictions.graph.output("prediction", predictions)
     return predictions.graph
