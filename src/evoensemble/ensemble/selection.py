@@ -116,6 +116,10 @@ class Selection:
         """As it is, unless there are probabilities to calibrate."""
         return combiner
 
+    def for_choosing(self) -> "Selection":
+        """The part of it that an algorithm is given."""
+        return self
+
     def new_team(self) -> "GrowingTeam":
         return GrowingTeam(self)
 

@@ -1,6 +1,7 @@
 """A pool on labelled rows, as an algorithm sees it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,7 @@ from evoensemble.ensemble.hard_votes import HardVotes
 from evoensemble.ensemble.selection import GrowingTeam, Selection, first_best
 from evoensemble.members.base import Members
 from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.calibration import offsets_for_shares
 from evoensemble.metrics.scoring import Scorer
 from evoensemble.metrics.votes import NUMERIC, probabilities
 from evoensemble.utils.seeds import stream
@@ -28,6 +30,8 @@ class TableSelection(Selection):
     outputs: np.ndarray
     labels: np.ndarray
     offers = (LABELLED_ROWS,)
+    is_foreseeable: np.ndarray | None = None
+    """(rows,) those that a choice may go by, if not all: see `data.regimes`."""
     _hard_votes: HardVotes | None = None
 
     def __init__(
@@ -63,7 +67,7 @@ class TableSelection(Selection):
     def on(self, positions: np.ndarray) -> "TableSelection":
         """The same ballots on some of the rows."""
         outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
-        return TableSelection(
+        part = TableSelection(
             *(self._members, outputs, labels, self.metric),
             ballots=self.ballots,
             seed=self._seed,
@@ -71,6 +75,14 @@ class TableSelection(Selection):
             features=self.features[positions],
             splitter=self.splitter.subset(positions),
         )
+        part.is_foreseeable = part_of(self.is_foreseeable, positions)
+        return part
+
+    def for_choosing(self) -> "TableSelection":
+        """Without the rows that the members could not foresee, unless no others are left."""
+        if self.is_foreseeable is None or self.is_foreseeable.all() or not self.is_foreseeable.any():
+            return self
+        return self.on(np.flatnonzero(self.is_foreseeable))
 
     def partition(self, count: int) -> np.ndarray:
         """(rows,) numbers of up to `count` folds, for checking a choice on rows that did not make it."""
@@ -111,7 +123,15 @@ class TableSelection(Selection):
     def calibrated(self, combiner: Combiner) -> Combiner:
         if self.vote in NUMERIC:
             return combiner
-        return Calibrated.fit(combiner, self.distinct, self.vote, self.scorer.labels, self.scorer.weights)
+        fitted = Calibrated.fit(combiner, self.distinct, self.vote, self.scorer.labels, self.scorer.weights)
+        if self.splitter.times is None:
+            return fitted
+        # The classes' shares may have drifted in the latest rows. Refitted members learn that for themselves, and
+        # offsets that made up for it would count it twice.
+        weights = self.scorer.weights
+        shares = weights @ combiner.probabilities(self.distinct, self.vote)
+        calibrated = fitted.probabilities(self.distinct, self.vote)
+        return replace(fitted, offsets=fitted.offsets + offsets_for_shares(calibrated, shares, weights))
 
     def new_team(self) -> GrowingTeam:
         return RunningSum(self)

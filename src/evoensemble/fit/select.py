@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
+from evoensemble.data.regimes import foreseeable
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.ensemble.choosing import Ensemble
 from evoensemble.ensemble.combining import Algorithm
@@ -22,8 +25,17 @@ class Selected:
 
 
 def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: str, seed: int) -> Selected:
-    selection = algorithm.view(pool.members, weighted_selection_rows(pool, splits, metric), metric, seed)
+    rows = weighted_selection_rows(pool, splits, metric)
+    selection = algorithm.view(pool.members, rows, metric, seed)
+    if rows.times is not None:
+        selection.is_foreseeable = foreseeable(_learnt_rows(pool, splits), rows)
     return Selected(pool, algorithm, selection, algorithm.choose(selection))
+
+
+def _learnt_rows(pool: Pool, splits: Splits) -> Rows:
+    if pool.held_out is None:
+        return splits.train
+    return splits.train.take(np.delete(np.arange(len(splits.train)), pool.held_out))
 
 
 def weighted_selection_rows(pool: Pool, splits: Splits, metric: str) -> Rows:

@@ -8,6 +8,8 @@ from evoensemble.metrics.losses import ABSOLUTE_ERROR, weighted_median
 MOST_ROWS = 20_000
 DOUBT = 10.0
 """Rows' worth of belief that the logits are right as they are, which keeps a few rows from overruling them."""
+SCALING_ROUNDS = 100
+LEAST_SHARE = 1e-12
 MEDIAN_FACTORS = np.linspace(1, 0, 21)
 """Predictions may shrink as far as a constant. Among equally good factors, the first is taken."""
 
@@ -32,6 +34,18 @@ def calibration(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> 
     bounds = [(-3, 3)] + [(-10, 10)] * len(logits)
     best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return float(np.exp(best[0])), best[1:]
+
+
+def offsets_for_shares(probabilities: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(classes,) offsets to the logs of `probabilities` (rows, classes) that make `shares` their weighted mean.
+
+    They are found by iterative proportional fitting. `weights` (rows,) sum to 1.
+    """
+    factors = np.ones(len(shares))
+    for _ in range(SCALING_ROUNDS):
+        means = factors * ((weights / (probabilities @ factors)) @ probabilities)
+        factors *= (shares + LEAST_SHARE) / (means + LEAST_SHARE)
+    return np.log(factors)
 
 
 def median_calibration(

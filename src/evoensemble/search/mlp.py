@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
+from evoensemble.data.regimes import foreseeable, settled_holdout
 from evoensemble.members.base import Members
 from evoensemble.members.mlp.folded import FoldedMembers
 from evoensemble.members.mlp.genome import NARROW, SHAPE, TRAINING, Genome, breed, random_genomes
@@ -72,10 +73,11 @@ class LayerSearch(Search):
         if len(rows) <= self.settings.cross_validate_rows and rows.times is None:  # a fold would learn from its future
             folds = rows.splitter.folds(min(max(2, round(1 / share)), MOST_FOLDS), rng)
         else:
-            folds = [rows.splitter.holdout(share, rng)]
+            folds = [settled_holdout(rows, share, rng)]
         self.held = [fold.test for fold in folds]
-        super().__init__(task.on(np.concatenate(self.held)), settings, seed)
         self.learning = [rows.take(fold.train) for fold in folds]
+        held_out = np.concatenate(self.held)
+        super().__init__(task.on(held_out[foreseeable(self.learning[0], rows.take(held_out))]), settings, seed)
         self.columns = [Columns.of(part.features) for part in self.learning]
         self.unseen = tuple(rows.numbers[held] for held in self.held)
         self.genes = {

@@ -63,6 +63,10 @@ class FoldedMembers:
         folds = tuple(fold.refitted(rows, rng, threads, 1 / len(self.folds)) for fold in self.folds)
         return replace(self, folds=folds, unseen=())
 
+    def for_new_rows(self) -> Self:
+        """Without the ids of the training rows, which a finished model has no use for."""
+        return replace(self, unseen=())
+
     def take(self, positions: np.ndarray) -> Self:
         return replace(self, folds=tuple(fold.take(positions) for fold in self.folds))
 

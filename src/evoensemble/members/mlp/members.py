@@ -1,13 +1,13 @@
 """Layered networks as members of a pool."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.members.mlp.backprop import epoch_work, train
-from evoensemble.members.mlp.network import Network
+from evoensemble.members.mlp.network import Columns, Network
 from evoensemble.metrics.votes import Vote
 from evoensemble.storage.records import Content
 from evoensemble.utils.parallel import share
@@ -32,9 +32,6 @@ class LayerMembers:
     vote: Vote
     regime: Regime
     kind = "layers"
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"regime": state.pop("schooling", None)} | state)  # its name in older pickles
 
     def __len__(self) -> int:
         return len(self.networks)
@@ -66,7 +63,13 @@ class LayerMembers:
         """No rows are left to warn of overfitting, so a small table gets few epochs."""
         work = self.regime.refit_work
         epochs = self.regime.max_epochs * min(4, max(1, len(rows) / 1000)) / 3
-        return self.trained(rows, work * share_of_work, epochs, rng, threads) if work else self
+        if not work:
+            return self
+        members = self
+        if rows.times is not None:  # the latest rows may bring a new category
+            columns = Columns.of(rows.features)
+            members = replace(self, networks=tuple(network.with_new_columns(columns) for network in self.networks))
+        return members.trained(rows, work * share_of_work, epochs, rng, threads)
 
     def take(self, positions: np.ndarray) -> Self:
         return replace(self, networks=tuple(self.networks[position] for position in positions))

@@ -11,6 +11,8 @@ from evoensemble.members.mlp.genome import Genome
 
 EXTRA_INPUTS, EXTRAS_PER_COLUMN = 128, 16
 ROWS_AT_ONCE = 1024
+WHOLE_BLOCK = 32
+"""Rows are padded to a multiple of it, since matrix products round the rows of a partial block in another way."""
 PROFILE_ROWS = 10_000
 
 
@@ -75,6 +77,15 @@ class Network:
             biases[:] = rng.uniform(-np.pi, np.pi, len(biases)) if periodic else 0
         return network
 
+    def with_new_columns(self, columns: Columns) -> Self:
+        """Able to learn from features that had never varied. Their weights start at 0, so it answers as it did."""
+        scaling = columns.scalings[self.genome.scaling]
+        is_new = (self.scaling[1] == 0) & (scaling[1] != 0)
+        network = replace(self, scaling=np.where(is_new, scaling, self.scaling), parameters=self.parameters.copy())
+        first_weights, _ = network.layers()[0]
+        first_weights[np.flatnonzero(is_new)] = 0
+        return network
+
     def layers(self, flat: np.ndarray | None = None) -> list[tuple[np.ndarray, np.ndarray]]:
         """Views of the parameters, or of another `flat` array like them, as weights (inputs, outputs) and biases."""
         flat, views = self.parameters if flat is None else flat, []
@@ -99,14 +110,15 @@ class Network:
         logits = np.empty((self.sizes[-1], len(features)), np.float32)
         silence = np.zeros(kernels.TABLE_STARTS + features.shape[1], np.float32)
         for start in range(0, len(features), ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + ROWS_AT_ONCE, len(features)))
+            count = min(ROWS_AT_ONCE, len(features) - start)
+            rows = start + np.arange(count + -count % WHOLE_BLOCK) % count
             values = np.empty((len(rows), self.sizes[0]), np.float32)
             kernels.scale_rows(features, rows, np.zeros(len(rows), np.float32), self.scaling, 0.0, silence, 0, values)
             self.encode(values)
             for layer, (inner_weights, inner_biases) in enumerate(hidden):
                 values = values @ inner_weights
                 kernels.activate(values, inner_biases, self.activation(layer), np.empty_like(values))
-            logits[:, start : start + len(rows)] = (values @ weights + biases).T
+            logits[:, start : start + count] = (values @ weights + biases)[:count].T
         return logits
 
     def content(self) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """Training genomes fold by fold, so that a weak one can be stopped after the first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from evoensemble.data.cv import Fold
+from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.families.base import Fitted, Lesson
@@ -14,7 +17,19 @@ from evoensemble.metrics.calibration import calibration, median_calibration
 from evoensemble.metrics.losses import Loss
 from evoensemble.utils.seeds import stream
 
-FOLDS, MOST_FOLDED_ROWS, MOST_HELD_ROWS = 5, 100_000, 50_000
+FOLDS = 5
+MOST_FOLDED_ROWS = 100_000
+MOST_HELD_ROWS = 50_000
+STRETCHES = 50
+"""The past is cut into this many stretches of time, of which every fifth stops and calibrates the members."""
+
+
+class Part(NamedTuple):
+    """Some of the rows."""
+
+    positions: np.ndarray
+    target_means: np.ndarray
+    """(rows, inputs) that owe nothing to the row's own label."""
 
 
 @dataclass
@@ -26,10 +41,30 @@ class Candidate:
     """For each fold."""
     fits: dict[int, Fitted] = field(default_factory=dict)
     answers: dict[int, np.ndarray] = field(default_factory=dict)
+    check_answers: dict[int, np.ndarray] = field(default_factory=dict)
+    """By fold, for its held-out rows, and for the rows that stop and calibrate the member."""
 
     @property
     def work(self) -> float:
         return sum(fit.work for _, fit in sorted(self.fits.items()))
+
+
+def _split_off_checks(rows: Rows, fold: Fold, rng: np.random.Generator) -> Fold:
+    """A fold's rows to learn from, and those that stop and calibrate its members.
+
+    These are its held-out rows, unless those are the future. The length of training and the calibration pass to a
+    model of all the rows, which must not make up for a drift that it has itself learnt. So in time they come from
+    stretches that are spread over the past.
+    """
+    if rows.times is None:
+        return fold
+    splitter = rows.splitter.subset(fold.train)
+    parts = splitter.partition(STRETCHES, rng)
+    if parts.max() + 1 < 2 * FOLDS:  # too few distinct times
+        parts = replace(splitter, times=None).partition(FOLDS, rng)
+    is_check = (parts.max() - parts) % FOLDS == FOLDS - 1  # the latest stretches are learnt from
+    is_check &= np.isin(splitter.strata, splitter.strata[~is_check])
+    return Fold(fold.train[~is_check], fold.train[is_check]) if is_check.any() else fold
 
 
 class Folds:
@@ -41,20 +76,25 @@ class Folds:
         if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
             folds = rows.splitter.folds(FOLDS, rng)
         else:
-            folds = [rows.splitter.holdout(min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)]
+            folds = [settled_holdout(rows, min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)]
         self.held = [fold.test for fold in folds]
         everyone = np.concatenate(self.held)
         self.held_out = everyone[rows.numbers[everyone].argsort()]
         self.places = [rows.numbers[self.held_out].searchsorted(rows.numbers[held]) for held in self.held]
-        self.learning = [fold.train for fold in folds]
+        inner_cuts = [_split_off_checks(rows, fold, rng) for fold in folds]
+        self.learning = [cut.train for cut in inner_cuts]
+        self.checking = [cut.test for cut in inner_cuts]
         inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
         self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)[0]
-        self.means = []
-        for learning, held in zip(self.learning, self.held, strict=True):
+        self.parts: list[tuple[Part, Part, Part]] = []
+        """For each fold: the rows to learn from, to stop and calibrate on, and to answer for."""
+        for learning, checking, held in zip(self.learning, self.checking, self.held, strict=True):
             known = rows.raw[learning], rows.labels[learning]
             taught, means = encoder.taught(*known, self.outputs, inner[learning], self.weights(learning))
-            self.means.append((means, taught.target_inputs(rows.raw[held])))
-        self.inputs = encoder.encode(rows.raw[:1], self.means[0][0][:1], "standard").shape[1]
+            held_part = Part(held, taught.target_inputs(rows.raw[held]))
+            check_part = held_part if checking is held else Part(checking, taught.target_inputs(rows.raw[checking]))
+            self.parts.append((Part(learning, means), check_part, held_part))
+        self.inputs = encoder.encode(rows.raw[:1], means[:1], "standard").shape[1]
         # Members learn the classes as common as they are. Bayes' rule then makes each count equally.
         counts = np.bincount(rows.labels, rows.relative_weights, self.outputs) if is_balanced else np.ones(self.outputs)
         counts = np.where(counts > 0, counts, 1)
@@ -67,17 +107,29 @@ class Folds:
         return relative(part_of(self.rows.weights, positions))
 
     def train(self, candidate: Candidate, fold: int) -> None:
-        genome, rows, parts = candidate.genome, self.rows, (self.learning[fold], self.held[fold])
-        inputs, checks = (
-            self.encoder.encode(rows.raw[part], means, genome.view)
-            for part, means in zip(parts, self.means[fold], strict=True)
+        genome = candidate.genome
+        learning, checking, held = self.parts[fold]
+
+        def encode(part: Part) -> np.ndarray:
+            return self.encoder.encode(self.rows.raw[part.positions], part.target_means, genome.view)
+
+        inputs = encode(learning)
+        checks = encode(checking)
+        lesson = Lesson(
+            inputs=inputs,
+            labels=genome.labels(self.rows.labels[learning.positions]),
+            outputs=self.outputs,
+            allowance=candidate.allowance,
+            check=(checks, genome.labels(self.rows.labels[checking.positions])),
+            weights=self.weights(learning.positions),
+            check_weights=self.weights(checking.positions),
+            loss_name=self.loss.name,
         )
-        labels, checked = (genome.labels(rows.labels[part]) for part in parts)
-        lesson = Lesson(inputs, labels, self.outputs, candidate.allowance, (checks, checked), loss_name=self.loss.name)
-        lesson = lesson._replace(weights=self.weights(parts[0]), check_weights=self.weights(parts[1]))
         fit = genome.maker.fit(genome.genes, lesson, stream(self.seed, "member", *candidate.key, fold))
         candidate.fits[fold] = fit._replace(work=fit.work + 2e-3 + 3e-8 * inputs.size)
-        candidate.answers[fold] = genome.answers(fit.model, checks)
+        answers = genome.answers(fit.model, checks)
+        candidate.check_answers[fold] = answers
+        candidate.answers[fold] = answers if checking is held else genome.answers(fit.model, encode(held))
 
     def covered(self, folds: Sequence[int]) -> np.ndarray:
         """The places of these folds' rows among the held-out ones."""
@@ -86,23 +138,34 @@ class Folds:
     def member(self, candidate: Candidate) -> Member:
         """As far as it has been trained, and calibrated on those folds."""
         folds = sorted(candidate.fits)
+        factor, offsets = self._calibration(candidate, folds)
+        offsets = (offsets + self.evening).astype(np.float32)[:, None]
         order = np.concatenate([self.places[fold] for fold in folds]).argsort()
         answers = np.hstack([candidate.answers[fold] for fold in folds])[:, order]
-        factor, offsets = 1.0, np.zeros(1)
-        positions = self.held_out[self.covered(folds)]
-        labels, weights = self.rows.labels[positions], self.weights(positions)
+        return Member(
+            genome=candidate.genome,
+            models=tuple(candidate.fits[fold].model for fold in folds),
+            factor=factor,
+            offsets=offsets,
+            unseen=np.ascontiguousarray(factor * answers + offsets, np.float32),
+            length=float(np.mean([candidate.fits[fold].length for fold in folds])),
+            allowance=candidate.allowance,
+        )
+
+    def _calibration(self, candidate: Candidate, folds: Sequence[int]) -> tuple[float, np.ndarray]:
+        """The factor and the (outputs,) offsets for its raw predictions."""
+        positions = np.concatenate([self.checking[fold] for fold in folds])
+        order = self.rows.numbers[positions].argsort()
+        answers = np.hstack([candidate.check_answers[fold] for fold in folds])[:, order]
+        labels = self.rows.labels[positions[order]]
+        weights = self.weights(positions[order])
         if self.loss.is_classification:
-            factor, offsets = calibration(answers, labels, or_ones(weights, len(labels)))
-        elif self.loss.is_absolute:
-            factor, offsets = median_calibration(answers[0], labels, weights)
-        elif warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
+            return calibration(answers, labels, or_ones(weights, len(labels)))
+        if self.loss.is_absolute:
+            return median_calibration(answers[0], labels, weights)
+        if warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
             factor = float(
                 np.average(labels - warp.floor, weights=weights) / np.average(answers[0] - warp.floor, weights=weights)
             )
-            offsets += warp.floor * (1 - factor)
-        offsets = (offsets + self.evening).astype(np.float32)[:, None]
-        models, lengths = ([getattr(candidate.fits[fold], part) for fold in folds] for part in ("model", "length"))
-        unseen = np.ascontiguousarray(factor * answers + offsets, np.float32)
-        return Member(
-            candidate.genome, tuple(models), factor, offsets, unseen, float(np.mean(lengths)), candidate.allowance
-        )
+            return factor, np.array([warp.floor * (1 - factor)])
+        return 1.0, np.zeros(1)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import MinLen
 
+from evoensemble.data.regimes import foreseeable
 from evoensemble.members.families.log_target import Warp
 from evoensemble.members.families.members import Genome, Member, MixedMembers
 from evoensemble.metrics.batch import Teams, row_weights
@@ -49,10 +50,13 @@ class MixedSearch(Search):
         self.folds = Folds(task.rows, seed, task.is_balanced, task.loss)
         self.settings = settings.of(MixedSettings)
         run = settings.of(RunSettings)
-        super().__init__(task.on(self.folds.held_out), settings, seed)
+        is_judged = foreseeable(task.rows.take(self.folds.learning[0]), task.rows.take(self.folds.held_out))
+        judged = self.folds.held_out[is_judged]
+        super().__init__(task.on(judged), settings, seed)
         self.unit, self.population = unit_of_work(len(task.rows), run.effort), run.population
         self.labels, self.numbers = task.rows.labels[self.folds.held_out], task.rows.numbers[self.folds.held_out]
-        self.weights = row_weights(self.labels, task.is_balanced, self.folds.weights(self.folds.held_out))
+        self.weights = np.zeros(len(self.labels))
+        self.weights[is_judged] = row_weights(self.labels[is_judged], task.is_balanced, self.folds.weights(judged))
         self.vote = task.vote
         self.loss = task.loss
         shape = len(self.folds.learning[0]), self.folds.inputs, task.outputs

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from evoensemble.data.class_weights import with_class_weights
+from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import answers, decisions
 from evoensemble.members.base import Members, outputs_on
@@ -56,7 +57,7 @@ class TableTask:
         return task.with_nothing_held_out() if search.sees_all_rows else task
 
     def sparing(self, amount: float) -> Self:
-        learning, spared = self.rows.splitter.holdout(amount, stream(self.seed, "spared rows"))
+        learning, spared = settled_holdout(self.rows, amount, stream(self.seed, "spared rows"))
         return replace(self.on(learning), spared=spared)
 
     def with_nothing_held_out(self) -> Self:
