@@ -131,7 +131,10 @@ class TableSelection(Selection):
         weights = self.scorer.weights
         shares = weights @ combiner.probabilities(self.distinct, self.vote)
         calibrated = fitted.probabilities(self.distinct, self.vote)
-        return replace(fitted, offsets=fitted.offsets + offsets_for_shares(calibrated, shares, weights))
+        offsets = fitted.offsets + offsets_for_shares(calibrated, shares, weights)
+        # These rows say nothing of a class that they lack, and it may be one that only the refit will meet.
+        is_present = np.isin(np.arange(len(offsets)), self.labels)
+        return replace(fitted, offsets=np.where(is_present, offsets, offsets[is_present].mean()))
 
     def new_team(self) -> GrowingTeam:
         return RunningSum(self)
