@@ -12,14 +12,10 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoensemble import EvenRegressor, EvolvedEnsembleRegressor, load
-from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import Calibration, disagreement
-from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
 from evoensemble.utils.errors import UserError
 from tests.cli.test_cli import QUICK, command  # noqa: F401
-from tests.helpers import known_departures, run
+from tests.helpers import known_departures
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(3000, 3))
@@ -69,31 +65,35 @@ def test_nothing_is_learnt_from_noise(make):
     assert make().fit(X[:200], noise[:200]).score(X[TEST], noise[TEST]) <= 0
 
 
-def test_the_rows_that_chose_the_team_do_not_narrow_its_intervals():
-    """Forty useless members can be stacked to fit sixty rows closely."""
-    covered = []
-    for rng in np.random.default_rng(0).spawn(10):
-        outputs, labels = rng.normal(size=(40, 1, 1060)).astype(np.float32), rng.normal(size=1060)
-        members = Predictions(tuple(map(str, range(40))), outputs, np.arange(1060))
-        selection = TableSelection(members, outputs[..., :60].copy(), labels[:60], "rmse")
-
-        def choose(part):
-            return run(part, "stacking", regularisation=0.2).combiner
-
-        calibration = Calibration.fit(selection, team := choose(selection), choose)
-        lower, upper = calibration.bounds(outputs[..., 60:], team, "average", 0.9).T
-        covered.append(np.mean((lower <= labels[60:]) & (labels[60:] <= upper)))
-    assert 0.86 < np.mean(covered) < 0.95
+def accurate():
+    return EvolvedEnsembleRegressor(effort=0.03, random_state=0)
 
 
-def test_an_interval_is_a_conformal_quantile_that_widens_with_disagreement():
-    calibration, outputs = Calibration(2.0, np.arange(1.0, 20)), np.float32([[[5, 3]], [[5, 7]]])
-    assert calibration.bounds(outputs, Combiner(np.ones(2)), "average", 0.9).tolist() == [[-13, 23], [-31, 41]]
-    for coverage, said in (0.96, "19 rows.*at most 0.95"), (90, "between 0 and 1"), (np.nan, "between 0 and 1"):
-        with pytest.raises(UserError, match=said):
-            calibration.bounds(outputs, Combiner(np.ones(2)), "average", coverage)
-    parts = np.float32([9, -5, 1, 1, 1])[:, None, None]
-    assert disagreement(parts, np.ones(5), "total") == pytest.approx(np.std([5, 6, 7]))
+def meters(count, seed):
+    """Old meters, a fifth of all, are eight times as noisy, and all err far more upwards than downwards."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame({"load": rng.normal(size=count), "age": rng.choice(["new", "old"], count, p=[0.8, 0.2])})
+    return rows, 3 * rows["load"] + np.where(rows["age"] == "old", 2.4, 0.3) * (rng.gamma(3, size=count) - 3)
+
+
+@pytest.mark.parametrize("make", [accurate, classic, even])
+def test_intervals_follow_skew_and_noise_and_are_saved(make, tmp_path):
+    model = make().fit(*meters(2000, seed=0))
+    rows, actual = meters(4000, seed=1)
+    lower, upper = model.predict_interval(rows).T
+    assert 0.025 < np.mean(actual < lower) < 0.075
+    assert 0.025 < np.mean(actual > upper) < 0.075
+    assert actual.between(lower, upper).groupby(rows["age"]).mean().between(0.82, 0.97).all()
+    if hasattr(model, "save"):
+        model.save(tmp_path / "model.npz")
+        np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_interval(rows).T, [lower, upper])
+
+
+def test_even_gives_no_negative_prediction_or_bound_for_a_target_that_has_none():
+    model = even(estimators=[("line", Ridge())]).fit(X[TRAIN], Y[TRAIN].clip(min=0))
+    assert model.members_["line"].predict(X[TEST]).min() < -1
+    assert model.predict(X[TEST]).min() == 0
+    assert model.predict_interval(X[TEST]).min() == 0
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""Text, dates and gaps as numbers, for all the estimators."""
+"""Parsing, encoding and imputing the columns of `X`, as scikit-learn transformers."""
 
 import warnings
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,15 @@ from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 
+NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+"""As pandas names what a column of objects holds."""
+
 
 def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]:
-    """An array's numeric columns are all kept. Of a frame's, identifiers and constant ones are left out."""
+    """The schema of `X`, and the values of the columns that it uses.
+
+    An array's numeric columns are all kept. Of a frame's, identifiers and constant ones are left out, with a warning.
+    """
     frame = as_frame(rows)
     is_array = not isinstance(in_pandas(rows), pd.DataFrame)
     kept = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf" and (keep_numbers or is_array)]
@@ -30,34 +36,51 @@ def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]
     return schema, values
 
 
+def parsed_by(schema: Schema, rows: Any) -> pd.DataFrame:
+    """The values of other rows, read as those were that gave the `schema`."""
+    return schema.parse(schema.named(rows), Reading(), "X")
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether a column holds only numbers and missing values, and is not declared as categories."""
+    if cells.dtype == object:
+        return pd.api.types.infer_dtype(cells, skipna=True) in NUMERIC_CONTENTS
+    return cells.dtype.kind in "biuf"
+
+
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Standardised numbers, and an indicator for each category. The `schema` keeps the columns' kinds across folds."""
+    """Standardised numbers, and an indicator for each category.
 
-    schema: Schema | None = None  # older pickles have none
+    Parameters
+    ----------
+    schema : Schema
+        Of all rows, so that a column is of the same kind in every fold.
+    """
 
-    def __init__(self, schema: Schema | None = None) -> None:
+    def __init__(self, schema: Schema) -> None:
         self.schema = schema
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        schema = self.schema or parsed(X)[0]
-        self.preprocessing_ = self._learn(schema, _values(schema, X))
+        self.preprocessing_ = self._fit_preprocessing(parsed_by(self.schema, X))
         return self
 
-    def _learn(self, schema: Schema, values: pd.DataFrame) -> Preprocessing:
-        return Preprocessing.fit(schema, values)
+    def _fit_preprocessing(self, values: pd.DataFrame) -> Preprocessing:
+        return Preprocessing.fit(self.schema, values)
 
     def transform(self, X: Any) -> np.ndarray:
-        return self.preprocessing_.encode(_values(self.preprocessing_.schema, X))
+        return self.preprocessing_.encode(parsed_by(self.schema, X))
 
 
 class CountEncoder(TableEncoder):
     """Nothing is negative. Counts stay as they are, while dates and columns with negative numbers run from 0 to 1."""
 
-    def _learn(self, schema: Schema, values: pd.DataFrame) -> Preprocessing:
-        preprocessing = Preprocessing.fit(schema, values, scale=False)
-        for column in schema.used:
+    def _fit_preprocessing(self, values: pd.DataFrame) -> Preprocessing:
+        preprocessing = Preprocessing.fit(self.schema, values, scale=False)
+        for column in self.schema.used:
             numbers = values[column.name].dropna()
-            if column.kind != "category" and len(numbers) and (column.kind != "number" or numbers.min() < 0):
+            if column.kind == "category" or numbers.empty:
+                continue
+            if column.kind != "number" or numbers.min() < 0:
                 preprocessing.steps[column.name] |= {"centre": numbers.min(), "spread": np.ptp(numbers) or 1.0}
         return preprocessing
 
@@ -65,22 +88,50 @@ class CountEncoder(TableEncoder):
         return super().transform(X).clip(min=0)
 
 
-class Lookout:
-    """Warns of rows unlike those given to `fit`, in whatever form the members take them.
+class Imputer(TransformerMixin, BaseEstimator):
+    """Fills in a column's median, or its most frequent value. The columns keep their names, places and types.
 
-    Members may understand what the table reader cannot. It then has nothing to say.
+    Parameters
+    ----------
+    columns : sequence of int
+        The positions of the columns to fill.
     """
 
-    def __init__(self, rows: Any) -> None:
-        self.preprocessing: Preprocessing | None = None
-        with suppress(UserError), warnings.catch_warnings(action="ignore"):
-            self.preprocessing = Preprocessing.fit(*parsed(rows))
+    def __init__(self, columns: Sequence[int]) -> None:
+        self.columns = columns
 
-    def check(self, rows: Any) -> None:
-        if self.preprocessing:
-            with suppress(UserError):
-                self.preprocessing.transform(_values(self.preprocessing.schema, rows))
+    def fit(self, X: Any, y: Any = None) -> Self:
+        frame = pd.DataFrame(X)
+        self.fills_ = {position: _typical(frame.iloc[:, position].dropna()) for position in self.columns}
+        return self
+
+    def transform(self, X: Any) -> Any:
+        incomplete = self.incomplete_columns(X)
+        if not incomplete:
+            return X
+        frame = pd.DataFrame(X).copy()
+        for position in incomplete:
+            cells = frame.iloc[:, position]
+            try:
+                frame.isetitem(position, cells.fillna(self.fills_[position]))
+            except (TypeError, ValueError):  # its type cannot hold the value, as when these rows lack a category
+                frame.isetitem(position, cells.astype(object).fillna(self.fills_[position]))
+        return frame if isinstance(X, pd.DataFrame) else frame.to_numpy(X.dtype)
+
+    def incomplete_columns(self, X: Any) -> list[int]:
+        """Those of `columns` in which `X` has a missing value."""
+        has_missing = np.ravel(pd.isna(X).any(axis=0))
+        return [position for position in self.columns if has_missing[position]]
 
 
-def _values(schema: Schema, rows: Any) -> pd.DataFrame:
-    return schema.parse(schema.named(rows), Reading(), "X")
+def _typical(values: pd.Series) -> Any:
+    values = values.infer_objects()
+    if values.empty:
+        return 0
+    if values.dtype.kind in "iufmM":
+        return values.sort_values().iloc[len(values) // 2]
+    codes = pd.factorize(values.map(str))[0]  # as text, since a cell may hold a list
+    counts = np.bincount(codes)
+    if counts.max() == 1 and isinstance(values.iloc[0], str):
+        return ""  # names or free text, of which none is typical, and any would give a training row away
+    return values.iloc[np.argmax(codes == counts.argmax())]

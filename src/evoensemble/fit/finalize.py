@@ -7,6 +7,7 @@ from evoensemble.data.rows import Splits
 from evoensemble.data.targets import Numbers
 from evoensemble.ensemble.combining import Team
 from evoensemble.ensemble.conformal import calibrate
+from evoensemble.ensemble.pool import selection_rows
 from evoensemble.fit.select import Selected
 from evoensemble.storage.records import Description
 
@@ -25,5 +26,6 @@ def finalize(selected: Selected, splits: Splits, seed: int, threads: int = 1) ->
     description = Description()
     is_model = team.final.kind != "predictions"  # stored predictions cannot answer for new rows
     if is_model and isinstance(rows.target, Numbers):
-        description["calibration"] = vars(calibrate(team, selected.selection, rows))
+        held_out = selection_rows(splits.train, splits.validation, pool.held_out)
+        description["calibration"] = calibrate(team, selected.selection, held_out, rows).content()
     return Finalized(team, description)

@@ -8,7 +8,7 @@ import numpy as np
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.targets import Target, target_of
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import Calibration
+from evoensemble.ensemble.conformal import Calibration, Predicted
 from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
 from evoensemble.storage.records import Description
@@ -24,11 +24,11 @@ class RegressionModel(TableModel):
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
         preprocessing = Preprocessing.from_content(description["preprocessing"])
-        calibration = Calibration(**description["calibration"])
+        calibration = Calibration.from_content(description["calibration"])
         return cls(members, combiner, preprocessing, target_of(description), calibration, target=description["target"])
 
     def _description(self) -> Description:
-        return cast(Description, vars(self.units) | {"calibration": vars(self.calibration)})
+        return cast(Description, vars(self.units) | {"calibration": self.calibration.content()})
 
     @property
     def output_names(self) -> list[str]:
@@ -63,12 +63,16 @@ class RegressionModel(TableModel):
         return self.units.decode(self.combined(features)[:, 0])
 
     def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
-        blocks, vote = self._blocks(features), self.members.vote
-        bounds = [self.calibration.bounds(outputs, combiner, vote, coverage) for outputs, combiner in blocks]
-        return self.units.decode(self.units.floored(np.concatenate(bounds)))
+        """As `predict_interval`, for rows that are already encoded."""
+        blocks = [Predicted.of(outputs, combiner, self.members.vote) for outputs, combiner in self._blocks(features)]
+        member_inputs = features[:, : self.shape[0]]
+        bounds = self.calibration.bounds(Predicted.joined(blocks), member_inputs, coverage)
+        return self.units.decode(self.units.floored(bounds))
 
     def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
         if probabilities:
             raise UserError("--probabilities needs a model of classes, and this one predicts a number. Use --interval.")
-        bounds = () if coverage is None else zip(("lower", "upper"), self.intervals(features, coverage).T, strict=True)
-        return {"prediction": self._predictions(features)} | dict(bounds)
+        columns = {"prediction": self._predictions(features)}
+        if coverage is not None:
+            columns["lower"], columns["upper"] = self.intervals(features, coverage).T
+        return columns

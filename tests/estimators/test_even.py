@@ -1,26 +1,35 @@
-"""What EvenClassifier's members are given, against the same members by themselves."""
+"""What the members of an EVEN estimator are given: the columns' form, and the rows of each fold."""
 
 import pickle
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, RepeatedKFold
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from evoensemble import EvenClassifier
+from evoensemble import EvenClassifier, EvenRegressor
+from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.utils.errors import UserError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -66,7 +75,7 @@ def assert_same(model, member, rows, members_rows=None):
     ],
 )
 def test_a_member_that_can_take_the_columns_gets_them_as_they_are(member, dtype):
-    X, y = orders()
+    X, y = orders(200)  # so that each fold of a search within a fold has every depot
     X = X.astype({"depot": dtype})
     assert_same(even(member).fit(X, y), clone(member).fit(X, y), X)
 
@@ -174,3 +183,143 @@ def test_a_member_that_cannot_work_is_named(member, said):
     X, y = orders()
     with pytest.raises(UserError, match=f"member1 failed.*{said}"):
         even(MultinomialNB(), member).fit(X, (y == "late").astype(int))
+
+
+class ZeroForMissing(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X[["boxes", "bags"]].fillna(0)
+
+
+def with_missing(X):
+    return X.mask(np.eye(*X.shape, dtype=bool) | np.eye(*X.shape, k=-40, dtype=bool))
+
+
+def by_type(numeric_step, text_step):
+    is_number = make_column_selector(dtype_include="number")
+    return make_column_transformer((numeric_step, is_number), remainder=text_step)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [ZeroForMissing(), LogisticRegression()],
+        [FunctionTransformer(lambda X: X[["bags"]]), StandardScaler(), DecisionTreeClassifier(random_state=0)],
+        [OneHotEncoder(handle_unknown="ignore"), LogisticRegression()],
+        [by_type("passthrough", OrdinalEncoder()), booster()],
+        [by_type(make_union(SimpleImputer(), SimpleImputer(strategy="constant")), "drop"), LogisticRegression()],
+        [by_type(MinMaxScaler(), OneHotEncoder(handle_unknown="ignore")), SimpleImputer(), MultinomialNB()],
+    ],
+)
+def test_a_member_that_handles_missing_values_and_text_itself_is_left_to(steps):
+    X, y = orders()
+    X = with_missing(X)
+    member = make_pipeline(*steps)
+    assert_same(even(member).fit(X, y), clone(member).fit(X, y), X)
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        make_pipeline(FunctionTransformer(np.log1p), LogisticRegression()),
+        make_pipeline(StandardScaler(), AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=2)),
+        make_pipeline(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1), LogisticRegression()),
+    ],
+)
+def test_a_pipeline_that_would_pass_missing_values_on_has_them_imputed(member):
+    X, y = orders(91)
+    X = with_missing(X[["boxes", "bags"]])
+    filled = X.fillna(X.median())
+    assert_same(even(member).fit(X, y), clone(member).fit(filled, y), X, filled)
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        booster(),
+        make_pipeline(SelectKBest(chi2, k=2), LogisticRegression()),
+        CalibratedClassifierCV(MultinomialNB(), cv=2),
+        StackingClassifier([("counts", MultinomialNB()), ("tree", DecisionTreeClassifier())], cv=2, passthrough=True),
+    ],
+)
+@pytest.mark.parametrize("columns", [["depot", "boxes", "day"], ["boxes", "chill"]])
+def test_text_dates_and_negative_numbers_are_encoded_for_the_parts_of_a_member(member, columns):
+    X, y = orders()
+    X = X.assign(chill=-X["bags"], day=pd.to_datetime(X.index % 7, unit="D"))[columns]
+    assert even(member).fit(X, y).score(X, y) > 0.7
+
+
+class Spy(DecisionTreeRegressor):
+    """Notes the first column of the rows that each copy learns from."""
+
+    seen: ClassVar[list] = []
+
+    def fit(self, X, y):
+        self.seen.append(np.asarray(X)[:, 0].astype(int))
+        if self.max_depth == 13:
+            raise MemoryError("out of luck")
+        return super().fit(X, y)
+
+
+@pytest.fixture
+def seen():
+    Spy.seen.clear()
+    return Spy.seen
+
+
+def spied(member=None, **given):
+    return EvenRegressor([("spy", member or Spy())], population=8, generations=2, random_state=0, **given)
+
+
+def numbered_rows():
+    rng = np.random.default_rng(0)
+    return np.column_stack([np.arange(120), rng.normal(size=120)]), rng.normal(size=120)
+
+
+def test_a_members_error_is_raised_after_one_attempt(seen):
+    with pytest.raises(UserError, match="spy failed: MemoryError: out of luck") as raised:
+        spied(Spy(max_depth=13)).fit(*numbered_rows())
+    assert isinstance(raised.value.__cause__, MemoryError)
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("cv", [4, GroupKFold(4)])
+def test_groups_stay_whole_in_the_folds_and_in_the_selections_own(cv, seen, monkeypatch):
+    X, y = numbered_rows()
+    groups = np.arange(120) % 20
+    selected_on = []
+    on = TableSelection.on
+    monkeypatch.setattr(
+        TableSelection, "on", lambda self, rows: selected_on.append(self.labels[rows]) or on(self, rows)
+    )
+    spied(cv=cv).fit(X, groups + y / 1000, groups=[f"patient {group}" for group in groups])
+    assert [len(rows) for rows in seen] == [120, 90, 90, 90, 90]
+    assert all(set(np.bincount(groups[rows])) <= {0, 6} for rows in seen)
+    assert len(selected_on) == 4
+    assert all(np.count_nonzero(np.diff(np.sort(labels)) > 0.05) + 1 == len(labels) / 6 for labels in selected_on)
+
+
+def test_with_times_each_fold_learns_from_the_past_alone(seen):
+    X, y = numbered_rows()
+    days = pd.to_datetime(np.random.default_rng(1).permutation(120), unit="D")
+    spied(cv=3).fit(X, y, times=days)
+    assert [sorted(days[rows]) for rows in seen[1:]] == [sorted(days)[:count] for count in (30, 60, 90)]
+
+
+def test_a_splitter_is_used_as_it_is(seen):
+    X, y = numbered_rows()
+    cv = RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
+    spied(cv=cv).fit(X, y, times=np.arange(120))
+    np.testing.assert_array_equal(seen[1:], [train for train, _ in cv.split(X)])
+
+
+@pytest.mark.parametrize("has_identifier", [False, True])
+def test_copies_of_coin_flips_do_not_look_learnable(has_identifier):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.tile(rng.normal(size=(150, 3)), (3, 1)))
+    if has_identifier:
+        X[3] = rng.permutation(len(X))
+    model = even(DecisionTreeClassifier(), cv=5).fit(X, np.tile(rng.integers(2, size=150), 3))
+    assert model.history_["best_fitness"].max() < 0.65
