@@ -78,7 +78,7 @@ def meters(count, seed):
 
 @pytest.mark.parametrize("make", [accurate, classic, even])
 def test_intervals_follow_skew_and_noise_and_are_saved(make, tmp_path):
-    model = make().fit(*meters(2000, seed=0))
+    model = make().fit(*meters(4000, seed=0))
     rows, actual = meters(4000, seed=1)
     lower, upper = model.predict_interval(rows).T
     assert 0.025 < np.mean(actual < lower) < 0.075

@@ -130,8 +130,8 @@ def fit_noise(
         train = np.flatnonzero(folds != fold)
         train = train[:: -(-len(train) // MOST_ROWS)]
         models.append(_boost(bins[train], is_category, sizes[train]))
-        for rounds, update in enumerate(models[-1], start=1):
-            held_out[rounds, test] = update.values[bins[test, update.column]]
+        for done, update in enumerate(models[-1], start=1):
+            held_out[done, test] = update.values[bins[test, update.column]]
     held_out = held_out.cumsum(axis=0)
 
     mean_losses = [[_losses(sizes, factor * logarithms).mean() for factor in STRETCHES] for logarithms in held_out]

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from evoensemble.data.class_weights import class_weights
 from evoensemble.data.parsing.numerals import LARGEST
-from evoensemble.data.weights import evened
+from evoensemble.data.weights import evened, or_ones
 from evoensemble.estimators.inputs import checked_target
 from evoensemble.utils.errors import UserError
 
@@ -29,21 +29,24 @@ class Counted(NamedTuple):
 def counted(
     estimator: Any, rows: Any, y: Any, groups: Any, sample_weight: Any, *, applies_class_weight: bool = True
 ) -> Counted:
-    """Without `applies_class_weight`, class weights only leave out the classes of weight 0."""
-    found = Counted(rows, y, groups, None, np.ones(len(rows), bool))
+    """The rows that count in a fit, and their weights: `sample_weight` times the estimator's `class_weight`.
+
+    Without `applies_class_weight`, class weights only leave out the classes of weight 0.
+    """
+    found = Counted(rows, y, groups, weights=None, kept=np.ones(len(rows), bool))
     if sample_weight is not None and y is not None:
-        found = _weighed(found, _checked(sample_weight, len(rows)), "sample_weight")
+        found = _with_weights(found, _checked(sample_weight, len(rows)), "sample_weight")
     if (class_weight := getattr(estimator, "class_weight", None)) is not None:
         labels, classes = pd.factorize(checked_target(estimator, found.rows, found.y))
-        weights = np.ones(len(labels)) if found.weights is None else found.weights
+        weights = or_ones(found.weights, len(labels))
         if isinstance(class_weight, str) and class_weight == "balanced":
             factors = evened(labels, weights) / weights
         else:
             factors = class_weights(_by_name(class_weight), [str(name) for name in classes])[labels]
         if applies_class_weight:
-            found = _weighed(found, weights * factors, "class_weight")
+            found = _with_weights(found, weights * factors, "class_weight")
         elif not factors.all():
-            found = _weighed(found, weights * (factors > 0), "class_weight")
+            found = _with_weights(found, weights * (factors > 0), "class_weight")
     return found
 
 
@@ -61,7 +64,8 @@ def _checked(sample_weight: Any, count: int) -> np.ndarray:
     if given.dtype.kind not in "biuf" and (faults := [value for value in given.tolist() if not _is_weight(value)]):
         raise UserError(f"sample_weight holds {faults[0]!r}. Each weight should be a finite number, from 0.")
     weights = given.astype(np.float64)
-    if len(wrong := np.flatnonzero(~((weights >= 0) & (weights <= LARGEST)))):
+    wrong = np.flatnonzero(~((weights >= 0) & (weights <= LARGEST)))  # which finds NaN too
+    if len(wrong):
         found = f"{weights[wrong[0]]:g} at position {wrong[0]}"
         raise UserError(f"sample_weight holds {found}. Each weight should be a finite number, from 0.")
     return weights
@@ -80,7 +84,8 @@ def _by_name(class_weight: Any) -> dict[str, float]:
     return {str(name): float(weight) for name, weight in class_weight.items()}
 
 
-def _weighed(given: Counted, weights: np.ndarray, source: str) -> Counted:
+def _with_weights(given: Counted, weights: np.ndarray, source: str) -> Counted:
+    """With these `weights`, and without the rows for which they are 0. `source` is the parameter to blame."""
     if weights.all():
         return given._replace(weights=weights)
     if not weights.any():
@@ -88,9 +93,16 @@ def _weighed(given: Counted, weights: np.ndarray, source: str) -> Counted:
     y = given.y if isinstance(given.y, pd.Series) else np.asarray(given.y)  # a series keeps its type
     groups = None if given.groups is None else np.asarray(given.groups)
     check_consistent_length(weights, y, groups)
-    positions, kept = np.flatnonzero(weights), given.kept.copy()
-    rows, y, groups = (part if part is None else _safe_indexing(part, positions) for part in (given.rows, y, groups))
+    positions = np.flatnonzero(weights)
+    y = _safe_indexing(y, positions)
     if len(pd.unique(np.asarray(y).ravel())) < 2:
         raise UserError(f"{source} leaves only one class or value of y. Give rows of another a positive weight.")
-    kept[kept] = weights > 0
-    return Counted(rows, y, groups, weights[positions], kept)
+    kept = given.kept.copy()
+    kept[given.kept] = weights > 0
+    return Counted(
+        rows=_safe_indexing(given.rows, positions),
+        y=y,
+        groups=None if groups is None else groups[positions],
+        weights=weights[positions],
+        kept=kept,
+    )
