@@ -36,8 +36,8 @@ def evaluated(path, capsys):
     columns = dict(X.items()) | {"seen": (X["seen"] - pd.Timestamp(0)).dt.days}
     columns["dose (mg)"] = X["dose (mg)"].fillna(X["dose (mg)"].median())
     names = FUNCTIONS | {"max": np.maximum, "min": np.minimum, "columns": columns, "X": X}
-    for name, body in re.findall(r"^(\w+)\(z\) = (.*)", head, re.MULTILINE):
-        names[name] = eval(f"lambda z: {body}", names)
+    for name, arguments, body in re.findall(r"^(\w+)\((z[\w, ]*)\) = (.*)", head, re.MULTILINE):
+        names[name] = eval(f"lambda {arguments}: {body}", names)
 
     def column(found):
         name = found[2].replace("``", "`")

@@ -38,6 +38,7 @@ from evoensemble.utils.errors import UserError
 from tests.helpers import make_rows, mutated
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* is unlike")
+NUMBER_TYPES = {"tensor(double)": np.float64, "tensor(float)": np.float32}
 CITIES = ["Paris", "Zürich", "Straße 1", "İzmir", "Москва", "a|b (c)*", "1", "2.5"]
 
 
@@ -73,7 +74,11 @@ def run(path, rows):
     for given in session.get_inputs():
         values = rows[given.name]
         is_text = given.type == "tensor(string)"
-        values = values.astype("str").fillna("").to_numpy(object) if is_text else np.asarray(values, np.float32)
+        values = (
+            values.astype("str").fillna("").to_numpy(object)
+            if is_text
+            else np.asarray(values, NUMBER_TYPES[given.type])
+        )
         feeds[given.name] = values if values.ndim > 1 else values[:, None]
     return dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=True))
 

@@ -1,15 +1,46 @@
 """The parts of a date."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
-CALENDAR = {"weekday": 7, "month": 12, "day of the month": 0, "time of day": 0}
-"""The parts of a date, each with its number of codes."""
+
+class Cycle(NamedTuple):
+    codes: int
+    """0 for a part that is a number."""
+    days: float
+    """The least span of dates in which it goes all the way round."""
+
+
+CALENDAR = {
+    "weekday": Cycle(codes=7, days=6),
+    "month": Cycle(codes=12, days=335),
+    "day of the month": Cycle(codes=0, days=27),
+    "time of day": Cycle(codes=0, days=0.9),
+}
 UNSEEN = -1
 
 
-def calendar_parts(days: np.ndarray) -> list[np.ndarray]:
-    """From days since 1970. The two that are numbers come standardised."""
-    gaps, whole = np.isnan(days), np.floor(np.nan_to_num(days)).astype("datetime64[D]")
+def calendar_parts(days: np.ndarray, names: Iterable[str] = tuple(CALENDAR)) -> list[np.ndarray]:
+    """Those of these `names`, from (rows,) days since 1970. The two that are numbers come standardised."""
+    is_missing = np.isnan(days)
+    whole = np.floor(np.nan_to_num(days)).astype("datetime64[D]")
     months = whole.astype("datetime64[M]")
-    weekday, month = np.where(gaps, UNSEEN, [(whole.astype(int) + 3) % 7, months.astype(int) % 12])
-    return [weekday, month, np.where(gaps, np.nan, (whole - months).astype(int) / 9 - 1.7), (days % 1 - 0.5) * 3.5]
+    parts = {
+        "weekday": np.where(is_missing, UNSEEN, (whole.astype(int) + 3) % 7),
+        "month": np.where(is_missing, UNSEEN, months.astype(int) % 12),
+        "day of the month": np.where(is_missing, np.nan, (whole - months).astype(int) / 9 - 1.7),
+        "time of day": (days % 1 - 0.5) * 3.5,
+    }
+    return [parts[name] for name in names]
+
+
+def learnable_parts(span: float, has_trend: bool) -> list[str]:
+    """The parts whose effect can be learnt from dates that `span` so many days.
+
+    A cycle must have gone round, or later dates would show values that no row had. Under a trend it must have done so
+    twice, or the trend would pass for a season.
+    """
+    rounds = 2 if has_trend else 1
+    return [name for name, cycle in CALENDAR.items() if span >= rounds * cycle.days]

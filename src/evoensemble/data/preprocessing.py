@@ -1,22 +1,25 @@
 """Imputation, scaling and encoding, fitted on training rows and stored as plain values."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.calendar import CALENDAR, calendar_parts
+from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
 from evoensemble.data.drift import Familiar, Tally
 from evoensemble.data.outliers import tame_range
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.schema import Schema
+from evoensemble.data.trends import LinearFit
 from evoensemble.storage.records import Content
 
 FURTHEST = 1e6
 """Standard deviations. Beyond them, float32 sums could overflow."""
+MOST_CLASSES = 8
+"""Dates are judged by their effect on so many of the commonest classes."""
 
 
 class ColumnStep(TypedDict, total=False):
@@ -28,7 +31,11 @@ class ColumnStep(TypedDict, total=False):
     spread: float
     flag: bool
     bounds: tuple[float, float]
-    """Only for a column that had a wild value. Its numbers are clipped to them first."""
+    """For a column that had a wild value, and for a date without a trend. Its numbers are clipped to them first."""
+    fills_beyond: bool
+    """Whether a number beyond the `bounds` counts as `fill`, and not as the nearest bound."""
+    calendar: list[str]
+    """Of a date, the parts that follow it among the `columns`."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ class Preprocessing:
     """Models up to format 2 lack it."""
     rarer: dict[str, list[str]] | None = None
     """By column, the categories that get no input. Only a model whose members read `columns` keeps them."""
+    standardises_columns: bool = False
+    """Whether `columns` are standardised and rounded to float32, as the members of formats up to 4 learnt them."""
 
     @classmethod
     def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
@@ -62,8 +71,48 @@ class Preprocessing:
             steps[name] = {"fill": fill, "centre": centre, "spread": spread or 1.0, "flag": scale and bool(gaps.any())}
             if bounds:
                 steps[name]["bounds"] = bounds
+            if column.kind == "date":
+                steps[name]["calendar"] = list(CALENDAR)
             familiar[name] = Familiar.of_numbers(numbers[~gaps], len(numbers))
         return cls(schema, steps, familiar, rarer)
+
+    def with_dates_judged(self, values: pd.DataFrame, labels: np.ndarray, outputs: int) -> Self:
+        """Settle how dates beyond the training range are read, which is where nearly all new dates lie.
+
+        A date with a trend stays as it is. One along which the target only shifts counts as the nearest training date,
+        and one with no sign of any effect as the median date, about which a model has learnt the least noise.
+
+        Parameters
+        ----------
+        values : DataFrame
+            The training rows.
+        labels : ndarray of shape (rows,)
+            Encoded.
+        outputs : int
+            The number of classes, or 1 for a numeric target.
+        """
+        dates = [column.name for column in self.schema.used if column.kind == "date" and values[column.name].count()]
+        if not dates:
+            return self
+        targets = [labels]
+        if outputs > 1:
+            targets = [labels == label for label in np.argsort(-np.bincount(labels), kind="stable")[:MOST_CLASSES]]
+        features = self.encode(values)
+        steps = dict(self.steps)
+        for name in dates:
+            step = steps[name].copy()
+            days = values[name].to_numpy()
+            first, last = step.get("bounds", (float(np.nanmin(days)), float(np.nanmax(days))))
+            inputs = np.column_stack([features, *_seasons(days, last - first)])
+            fits = [LinearFit.of(inputs, target) for target in targets]
+            place = self.names.index(name)
+            has_trend = any(any(fit.end_slopes(place)) for fit in fits)
+            step["calendar"] = learnable_parts(last - first, has_trend)
+            if not has_trend:
+                step["bounds"] = (first, last)
+                step["fills_beyond"] = not any(fit.shifts_along(place) for fit in fits)
+            steps[name] = step
+        return replace(self, steps=steps)
 
     @property
     def names(self) -> list[str]:
@@ -97,7 +146,7 @@ class Preprocessing:
                 features[codes >= 0, at + codes[codes >= 0]] = 1
                 at += len(levels)
             else:
-                numbers = series.to_numpy().clip(*step["bounds"]) if "bounds" in step else series.to_numpy()
+                numbers = _bounded(series.to_numpy(), step)
                 gaps = np.isnan(numbers)
                 features[:, at] = _scaled(np.where(gaps, step["fill"], numbers), step)
                 if step["flag"]:
@@ -116,11 +165,11 @@ class Preprocessing:
         found = []
         for column in self.schema.used:
             found.append(len(self.all_levels(column.name)) if column.kind == "category" else 0)
-            found += CALENDAR.values() if column.kind == "date" else ()
+            found += [CALENDAR[part].codes for part in self.steps[column.name].get("calendar", ())]
         return tuple(found)
 
     def columns(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
-        """(rows, columns) float32, with nothing lost: codes, standardised numbers with their gaps, and dates' parts."""
+        """(rows, columns) float64, with nothing lost: codes, numbers with their missing values, and dates' parts."""
         parts = []
         for column in self.schema.used:
             series, step, levels = values[column.name], self.steps[column.name], None
@@ -130,13 +179,13 @@ class Preprocessing:
                 parts.append(pd.Index(levels).get_indexer(names.fillna(""))[places])
                 series = names.astype("category").take(places)
             else:
-                parts.append(
-                    _scaled(series.to_numpy().clip(*step.get("bounds", (None, None))), step).astype(np.float32)
-                )
-                parts += calendar_parts(series.to_numpy()) if column.kind == "date" else []
+                numbers = _bounded(series.to_numpy(), step)
+                parts.append(_scaled(numbers, step) if self.standardises_columns else numbers)
+                if "calendar" in step:
+                    parts += calendar_parts(series.to_numpy(), step["calendar"])
             if tally:
                 tally.add(column.name, series, levels)
-        return np.stack(parts, axis=1, dtype=np.float32)
+        return np.stack(parts, axis=1, dtype=np.float32 if self.standardises_columns else np.float64)
 
     def content(self) -> Content:
         schema = {name: value for name, value in asdict(self.schema).items() if name != "notes"}
@@ -145,6 +194,7 @@ class Preprocessing:
             "steps": list(self.steps.items()),
             "familiar": familiar,
             "rarer": self.rarer and [*self.rarer.items()],
+            "standardises_columns": self.standardises_columns,
         }
 
     @classmethod
@@ -153,7 +203,33 @@ class Preprocessing:
         steps = {_text(name): step for name, step in content["steps"]}
         remembered = {name: content[name] for name in ("missing", "date_format", "is_old") if name in content}
         familiar = {name: Familiar(**usual) for name, usual in content.get("familiar", ())}
-        return cls(Schema(columns, **remembered), steps, familiar or None, dict(content.get("rarer") or ()))
+        # Up to format 4, every date had all its parts, and columns were standardised.
+        for column in columns:
+            if column.kind == "date":
+                steps[column.name] = {"calendar": list(CALENDAR)} | steps[column.name]
+        return cls(
+            schema=Schema(columns, **remembered),
+            steps=steps,
+            familiar=familiar or None,
+            rarer=dict(content.get("rarer") or ()),
+            standardises_columns=content.get("standardises_columns", True),
+        )
+
+
+def _bounded(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
+    if "bounds" not in step:
+        return numbers
+    low, high = step["bounds"]
+    if step.get("fills_beyond"):
+        return np.where((numbers < low) | (numbers > high), step["fill"], numbers)
+    return numbers.clip(low, high)
+
+
+def _seasons(days: np.ndarray, span: float) -> list[np.ndarray]:
+    """An indicator (rows,) for each weekday and month, where the `span` is long enough to tell them from a trend."""
+    names = [name for name in learnable_parts(span, has_trend=True) if CALENDAR[name].codes]
+    parts = zip(names, calendar_parts(days, names), strict=True)
+    return [codes == code for name, codes in parts for code in range(CALENDAR[name].codes)]
 
 
 def _scaled(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:

@@ -29,7 +29,7 @@ class Rows:
     times: np.ndarray | None = None
     """(rows,) int64 ranks in time, where held-out rows must be the latest."""
     columns: np.ndarray | None = None
-    """(rows, columns) float32, for members that encode for themselves: numbers with their gaps, and category codes."""
+    """(rows, columns) float64, for members that encode for themselves: numbers as they are, and category codes."""
     levels: tuple[int, ...] = ()
     """For each of those, a category's number of codes, and 0 for a number."""
     weights: np.ndarray | None = None

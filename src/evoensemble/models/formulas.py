@@ -63,6 +63,8 @@ def formulas(model: TableModel) -> Iterator[str]:
     kinds = {column.kind for column in model.preprocessing.schema.used}
     counted = ["true counts as 1 and false as 0", *(unit for kind, unit in UNITS.items() if kind in kinds)]
     yield f"A column stands in `backticks`; {', '.join(counted)}, and a gap as in the table above."
+    if any(step.get("fills_beyond") for step in model.preprocessing.steps.values()):
+        yield "inside(z, low, high, usual) = z + (usual - z) * (z != clip(z, low, high))"
     used = sorted({RENAMED.get(NAMES[number], NAMES[number]) for number in members.wiring.activations})
     yield from (f"{name}(z) = {DEFINITIONS[name]}" for name in used if name in DEFINITIONS)
     inputs = [Term("", 0, 1), *_inputs(model.preprocessing)]
@@ -123,7 +125,9 @@ def _inputs(preprocessing: Preprocessing) -> Iterator[Term]:
         if "levels" in step:
             yield from (Term(f"({text} == {_quoted(level)})") if level else gap for level in step["levels"])
             continue
-        if "bounds" in step:
+        if step.get("fills_beyond"):
+            text = "inside({}, {:.15g}, {:.15g}, {:.15g})".format(text, *step["bounds"], step["fill"])
+        elif "bounds" in step:
             text = "clip({}, {:.15g}, {:.15g})".format(text, *step["bounds"])
         centre, spread = step["centre"], step["spread"]
         origin = round(centre, -math.floor(math.log10(spread))) if abs(centre) > FAR * spread else 0

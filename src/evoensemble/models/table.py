@@ -120,7 +120,8 @@ class TableModel(FrozenModel, ABC):
         step = max(1, OUTPUTS_AT_ONCE // (len(self.members) * outputs))
         for start in range(0, max(1, len(features)), step):
             block = features[start : start + step]
-            own, read = (block[:, :inputs], block[:, inputs:]) if self._reads_both else (block, block)
+            own = block[:, :inputs]
+            read = block[:, inputs:].astype(np.float32) if self._reads_both else block
             yield self.members.outputs(own), self.combiner.at(read)
 
     def combined(self, features: np.ndarray) -> np.ndarray:

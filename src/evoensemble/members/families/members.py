@@ -51,6 +51,8 @@ class Member:
     """(outputs, held-out rows) calibrated, each from the model that did not learn from the row."""
     length: float
     allowance: float
+    loss_name: str | None = None
+    """By default, the usual loss for its outputs."""
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
         return (
@@ -100,15 +102,22 @@ class MixedMembers:
             out[..., ~is_new] = [member.unseen[:, places] for member in self.members]
         for rows in np.split(new := np.flatnonzero(is_new), range(ROWS_AT_ONCE, len(new), ROWS_AT_ONCE))[: len(new)]:
             columns = features[np.resize(rows, -(-len(rows) // WHOLE_BLOCK) * WHOLE_BLOCK)]
+            trend = self.encoder.extrapolation.offsets(columns)
+            columns = self.encoder.extrapolation.clipped(columns)
             means = self.encoder.target_inputs(columns)
             views = {view: self.encoder.encode(columns, means, view) for view in {m.genome.view for m in self.members}}
-            out[..., rows] = [member.outputs(views[member.genome.view])[:, : len(rows)] for member in self.members]
+            block = np.array([member.outputs(views[member.genome.view]) for member in self.members]) + trend
+            out[..., rows] = block[..., : len(rows)]
         return out
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
         """One model of all `rows` replaces a lone one, and the folds of a family that gains by that."""
         outputs, weights = self.shape[1], rows.relative_weights
-        encoder, means = self.encoder.taught(rows.raw, rows.labels, outputs, inner_folds(rows, rng), weights)
+        encoder = self.encoder
+        if rows.times is not None and all(len(member.models) == 1 for member in self.members):
+            encoder = Encoder.fit(rows.raw, encoder.levels)  # every model is replaced, and later rows bring new values
+        encoder, means = encoder.taught(rows.raw, rows.labels, outputs, inner_folds(rows, rng), weights)
+        encoder = encoder.with_extrapolation(rows.raw, means, rows.labels, outputs)
         members, streams = list(self.members), rng.spawn(len(self))
 
         def refit(first: int, last: int) -> None:
@@ -117,12 +126,25 @@ class MixedMembers:
                 if genome.maker.refits or len(models) == 1:
                     inputs = encoder.encode(rows.raw, means, genome.view)
                     labels, allowance = genome.labels(rows.labels), member.allowance * 1.25
-                    lesson = Lesson(inputs, labels, outputs, allowance, length=member.length, weights=weights)
+                    lesson = Lesson(
+                        inputs,
+                        labels,
+                        outputs,
+                        allowance,
+                        length=member.length,
+                        weights=weights,
+                        loss_name=member.loss_name,
+                    )
                     models = (genome.maker.fit(genome.genes, lesson, streams[place]).model,)
                 members[place] = replace(member, models=models, unseen=member.unseen[:, :0])
 
         share(refit, len(self), threads)
         return replace(self, members=tuple(members), encoder=encoder, held_out=self.held_out[:0])
+
+    def for_new_rows(self) -> Self:
+        """Without the training rows' ids and out-of-fold predictions, which a finished model must not hold."""
+        members = tuple(replace(member, unseen=member.unseen[:, :0].copy()) for member in self.members)
+        return replace(self, members=members, held_out=self.held_out[:0].copy())
 
     def of_one_fold(self) -> Self:
         return replace(self, members=tuple(replace(member, models=member.models[:1]) for member in self.members))

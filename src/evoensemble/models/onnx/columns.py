@@ -8,11 +8,7 @@ from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.labels import number_in
 from evoensemble.data.preprocessing import FURTHEST, Preprocessing
 from evoensemble.models.onnx import text
-from evoensemble.models.onnx.graph import Graph, Tensor, beside, search_sorted
-
-DIGITS = 7
-"""As many as a float32 holds."""
-DECADES = np.arange(-16, 16)
+from evoensemble.models.onnx.graph import Graph, Tensor, beside
 
 
 class Columns:
@@ -21,7 +17,7 @@ class Columns:
     def __init__(self, graph: Graph, preprocessing: Preprocessing) -> None:
         self.preprocessing, schema = preprocessing, preprocessing.schema
         self.raw = {
-            column.name: graph.input(column.name, np.float32, 1, "a number")
+            column.name: graph.input(column.name, np.float64, 1, "a number")
             if column.kind == "number"
             else graph.input(column.name, object, 1, text.FORMS[column.kind])
             for column in schema.used
@@ -35,73 +31,65 @@ class Columns:
         self.parsed |= {column.name: text.seconds(self.raw[column.name], column, schema) for column in times}
         self.parsed |= {column.name: text.booleans(self.raw[column.name], column, schema) for column in booleans}
         self.numeric = [column.name for column in self.numbers] + [*self.parsed]
+        self._steps = [preprocessing.steps[name] for name in self.numeric]
 
     def encoded(self) -> Tensor:
         """As `Preprocessing.encode`."""
         parts, owners = [], []
         if self.numeric:
-            gaps, steps = self._values.is_nan(), [self.preprocessing.steps[name] for name in self.numeric]
-            flagged = np.flatnonzero([step["flag"] for step in steps])
-            parts += [self._scaled(self._values.replaced(gaps, [step["fill"] for step in steps])), gaps.take(flagged)]
+            is_missing = self._values.is_nan()
+            filled = self._values.replaced(is_missing, [step["fill"] for step in self._steps])
+            flagged = np.flatnonzero([step["flag"] for step in self._steps])
+            parts += [self._scaled(filled), is_missing.take(flagged)]
             owners += self.numeric + [self.numeric[place] for place in flagged]
         for column in self.categories:
             levels = self.preprocessing.steps[column.name]["levels"]
             parts.append(self._codes(column, levels).equals(range(len(levels))))
             owners += [column.name] * len(levels)
-        return self._in_order(parts, owners)
+        return self._in_order(parts, owners, np.float32)
 
     def unencoded(self) -> Tensor:
         """As `Preprocessing.columns`."""
-        parts = [self._scaled(self._values).replaced(self._values.is_nan(), np.nan)] if self.numeric else []
+        is_standardised = self.preprocessing.standardises_columns
+        parts = [self._values] if self.numeric else []
+        if is_standardised:
+            parts = [self._scaled(values).replaced(values.is_nan(), np.nan) for values in parts]
         parts += [self._codes(column, self.preprocessing.all_levels(column.name)) for column in self.categories]
         owners = self.numeric + [column.name for column in self.categories]
         for name, dates in self.dates.items():
-            parts += dates.calendar
-            owners += [name] * len(dates.calendar)
-        return self._in_order(parts, owners)
+            calendar = self.preprocessing.steps[name]["calendar"]
+            parts += [dates.calendar[part] for part in calendar]
+            owners += [name] * len(calendar)
+        return self._in_order(parts, owners, np.float32 if is_standardised else np.float64)
 
     @cached_property
     def _values(self) -> Tensor:
-        """(rows, numeric columns) float64, with NaN for a gap."""
+        """(rows, numeric columns) float64 within their bounds, with NaN for a missing value."""
         numbers = [self._numbers()] if self.numbers else []
-        return beside([*numbers, *self.parsed.values()], np.float64)
+        return self._bounded(beside([*numbers, *self.parsed.values()], np.float64))
 
     def _numbers(self) -> Tensor:
-        given = beside([self.raw[column.name] for column in self.numbers])
-        numbers = given.astype(np.float64)
-        if any(has_decimals := [_has_short_decimals(column) for column in self.numbers]):
-            decimals = _rounded(numbers)
-            numbers = numbers.replaced(decimals.astype(np.float32).equals(given) & has_decimals, decimals)
+        numbers = beside([self.raw[column.name] for column in self.numbers], np.float64)
         for marker in map(number_in, self.preprocessing.schema.missing or ()):
-            numbers = numbers if marker is None else numbers.replaced(given.equals(float(marker)), np.nan)
+            numbers = numbers if marker is None else numbers.replaced(numbers.equals(float(marker)), np.nan)
         return numbers
 
+    def _bounded(self, values: Tensor) -> Tensor:
+        """By comparisons, which leave NaN alone."""
+        if not any("bounds" in step for step in self._steps):
+            return values
+        bounds = np.transpose([step.get("bounds", (-np.inf, np.inf)) for step in self._steps])
+        fills_beyond = [step.get("fills_beyond", False) for step in self._steps]
+        below, above = np.where(fills_beyond, [step["fill"] for step in self._steps], bounds)
+        return values.replaced(values < bounds[0], below).replaced(values > bounds[1], above)
+
     def _scaled(self, values: Tensor) -> Tensor:
-        steps = [self.preprocessing.steps[name] for name in self.numeric]
-        if any("bounds" in step for step in steps):
-            values = values.clip(*np.transpose([step.get("bounds", (-np.inf, np.inf)) for step in steps]))
-        centres, spreads = np.transpose([(step["centre"], step["spread"]) for step in steps])
+        centres, spreads = np.transpose([(step["centre"], step["spread"]) for step in self._steps])
         return ((values - centres) / spreads).clip(-FURTHEST, FURTHEST)
 
     def _codes(self, column: Column, levels: list[str]) -> Tensor:
         return text.codes(self.raw[column.name], levels, column, self.preprocessing.schema)
 
-    def _in_order(self, parts: list[Tensor], owners: list[str]) -> Tensor:
+    def _in_order(self, parts: list[Tensor], owners: list[str], dtype: type) -> Tensor:
         places = {name: place for place, name in enumerate(self.raw)}
-        return beside(parts).take(np.argsort([places[name] for name in owners], kind="stable"))
-
-
-def _has_short_decimals(column: Column) -> bool:
-    """Whether the training values were written like 0.15, as far as their least and greatest show."""
-    ends = column.low or 0, column.high or 0
-    return not column.is_whole and all(float(f"{end:.{DIGITS}g}") == end for end in ends)
-
-
-def _rounded(numbers: Tensor) -> Tensor:
-    """To `DIGITS` significant digits, which gives back the very float64 of a short decimal that came as a float32.
-
-    A tree that saw 0.1 and 0.2 splits at 0.15, so the last bit of 0.15 decides its side.
-    """
-    decade, places = search_sorted(numbers.abs(), 10.0 ** DECADES[None]), DIGITS - 1 - DECADES
-    up, down = (decade.look_up([float(10 ** max(0, int(n))) for n in powers]) for powers in (places, -places))
-    return (numbers * up / down).round() * down / up
+        return beside(parts, dtype).take(np.argsort([places[name] for name in owners], kind="stable"))

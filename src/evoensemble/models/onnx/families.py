@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.members.families import encoding
-from evoensemble.members.families.encoding import Encoder, View
+from evoensemble.members.families.encoding import SQUASH, Encoder, View, bell_curve
+from evoensemble.members.families.extrapolation import Extrapolation
 from evoensemble.members.families.forest import FLOOR, Forest
 from evoensemble.members.families.kernel_ridge import ROWS_AT_ONCE, KernelRidge, likeness
 from evoensemble.members.families.linear import BEND, Linear
@@ -88,10 +88,15 @@ FAMILIES: dict[str, Callable[[Any, Tensor], Tensor]] = {
 
 
 def mixed(members: MixedMembers, columns: Tensor) -> Tensor:
-    means = _target_inputs(members.encoder, columns)
+    extrapolation = members.encoder.extrapolation
+    columns = columns.astype(np.float64)
+    clipped = _clipped(extrapolation, columns)
+    means = _target_inputs(members.encoder, clipped)
     needed = sorted({member.genome.view for member in members.members})
-    views = {view: beside(_encoded(members.encoder, columns, view) + means) for view in needed}
+    views = {view: beside(_encoded(members.encoder, clipped, view) + means) for view in needed}
     outputs = beside([_member(member, views[member.genome.view]) for member in members.members])
+    if len(extrapolation.trending):
+        outputs = outputs + _trend(extrapolation, columns)
     return outputs.reshape(len(members), members.shape[1])
 
 
@@ -113,28 +118,45 @@ def _target_inputs(encoder: Encoder, columns: Tensor) -> list[Tensor]:
     return parts
 
 
+def _clipped(extrapolation: Extrapolation, columns: Tensor) -> Tensor:
+    """As `Extrapolation.clipped`. Comparisons leave NaN alone."""
+    low, high = extrapolation.edges
+    return columns.replaced(columns < low, low).replaced(columns > high, high)
+
+
+def _trend(extrapolation: Extrapolation, columns: Tensor) -> Tensor:
+    """(rows, 1), as `Extrapolation.offsets`."""
+    places = extrapolation.trending
+    given = columns.take(places)
+    values = given.clip(*extrapolation.limits[:, places])
+    beyond = (values - values.clip(*extrapolation.edges[:, places])).replaced(given.is_nan(), 0)
+    below, above = extrapolation.slopes[:, places]
+    return (beyond.at_most(0) * below + beyond.at_least(0) * above).sum(1).reshape(1).astype(np.float32)
+
+
 def _encoded(encoder: Encoder, columns: Tensor, view: View) -> list[Tensor]:
     """As `Encoder.encode`, but for the target inputs."""
-    places, codes = encoder.indicated
-    kept = encoder.levels[places] <= (2 * encoding.FEW_LEVELS if view == "trees" else encoding.MANY_LEVELS)
-    indicators = columns.take(places[kept]).equals(codes[kept])
+    places, codes = encoder.one_hot(view)
+    indicators = columns.take(places).equals(codes)
     if not len(encoder.numbers):
         return [indicators]
-    values = columns.take(encoder.numbers)
-    if view == "trees":
-        return [values.replaced(values.is_nan(), encoding.BELOW_ALL), indicators]
-    values = values.replaced(values.is_nan(), encoder.knots[:, encoding.KNOTS // 2])
+    numbers = columns.take(encoder.numbers)
+    numbers = numbers.replaced(numbers.is_nan(), encoder.fills(view))
+    values = ((numbers - encoder.centres) / encoder.spreads).astype(np.float32)
+    if len(ranked := encoder.ranked(view)):
+        count = len(encoder.numbers)
+        sources = np.arange(count)
+        sources[ranked] = count + np.arange(len(ranked))
+        values = beside([values, _normal_scores(numbers.take(ranked), encoder.knots[ranked])]).take(sources)
     if view == "standard":
-        shares = values / encoding.SQUASH
+        shares = values / SQUASH
         values = values / (1 + shares * shares).sqrt()
-    else:
-        values = _normal_scores(values.astype(np.float64), encoder.knots)
-    return [values, columns.take(encoder.flagged).is_nan(), indicators]
+    return [values, columns.take(encoder.flags(view)).is_nan(), indicators]
 
 
 def _normal_scores(values: Tensor, knots: np.ndarray) -> Tensor:
     starts, heights, slopes = np.full(knots.shape, np.inf), np.zeros(knots.shape), np.zeros(knots.shape)
-    for column, (x, y) in enumerate(map(encoding._bell_curve, knots)):
+    for column, (x, y) in enumerate(map(bell_curve, knots)):
         starts[column, : len(x)], heights[column, : len(x)] = x, y
         slopes[column, : len(x) - 1] = np.diff(y) / np.diff(x.astype(np.float64))
     values = values.clip(knots[:, 0], knots[:, -1])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.calendar import UNSEEN
+from evoensemble.data.calendar import CALENDAR, UNSEEN
 from evoensemble.data.parsing.cells import MISSING, WEAKLY_MISSING, Column
 from evoensemble.data.parsing.dates import SECONDS_A_DAY
 from evoensemble.data.parsing.kinds import BOOLEANS
@@ -35,7 +35,7 @@ DATE = rf"\d{{4}}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:[T ](?:[01]\d|2[0-
 class Dates(NamedTuple):
     days: Tensor
     """Since 1970, with NaN for a gap."""
-    calendar: list[Tensor]
+    calendar: dict[str, Tensor]
     """As `calendar_parts` gives them."""
 
 
@@ -84,7 +84,7 @@ def dates(texts: Tensor, column: Column, schema: Schema) -> Dates:
     coded = [(whole + 3) % 7, month - 1]
     scaled = [(day - 1).astype(np.float64) / 9 - 1.7, (days - whole.astype(np.float64) - 0.5) * 3.5]
     calendar = [part.replaced(gaps, UNSEEN) for part in coded] + [part.replaced(gaps, np.nan) for part in scaled]
-    return Dates(days.replaced(gaps, np.nan), calendar)
+    return Dates(days.replaced(gaps, np.nan), dict(zip(CALENDAR, calendar, strict=True)))
 
 
 def _first_day(months: Tensor) -> Tensor:

@@ -1,0 +1,73 @@
+"""What members predict beyond the training range of a number: their answer at its edge, plus any trend from there."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evoensemble.data.drift import Familiar
+from evoensemble.data.trends import LinearFit
+
+
+@dataclass(frozen=True)
+class Extrapolation:
+    """Trees cannot follow a trend, and the other families follow noise as readily, so neither is left to them.
+
+    Attributes
+    ----------
+    edges : ndarray of shape (2, columns)
+        The least and the greatest training value. They are infinite for a category.
+    slopes : ndarray of shape (2, columns)
+        Of the encoded target, below and above the edges. They are 0 where the training rows show no trend.
+    limits : ndarray of shape (2, columns)
+        How far a trend is followed: to where a value is far out of range, and more likely a mistake.
+    """
+
+    edges: np.ndarray
+    slopes: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def unbounded(cls, width: int) -> Self:
+        """It changes no value, and adds nothing."""
+        edges = np.repeat([[-np.inf], [np.inf]], width, axis=1)
+        return cls(edges, np.zeros((2, width)), edges)
+
+    @classmethod
+    def flat(cls, columns: np.ndarray, numbers: np.ndarray) -> Self:
+        """With the edges of those `columns` (rows, columns) whose positions are `numbers`, and no trend."""
+        unbounded = cls.unbounded(columns.shape[1])
+        values = columns[:, numbers]
+        edges = unbounded.edges.copy()
+        edges[:, numbers] = np.fmin.reduce(values), np.fmax.reduce(values)
+        edges = np.where(np.isnan(edges), unbounded.edges, edges)
+        return replace(unbounded, edges=edges, limits=edges)
+
+    def with_trends(self, columns: np.ndarray, numbers: np.ndarray, spreads: np.ndarray, fit: LinearFit) -> Self:
+        """The first inputs of `fit` are the `numbers` among the `columns`, divided by their `spreads`."""
+        slopes = np.zeros_like(self.slopes)
+        limits = self.edges.copy()
+        for place, number in enumerate(numbers):
+            slopes[:, number] = np.divide(fit.end_slopes(place), spreads[place])
+            if slopes[:, number].any():
+                values = columns[:, number]
+                familiar = Familiar.of_numbers(values[~np.isnan(values)], len(values))
+                limits[:, number] = familiar.least, familiar.most
+        return replace(self, slopes=slopes, limits=limits)
+
+    @property
+    def trending(self) -> np.ndarray:
+        """The positions of the columns that have a trend."""
+        return np.flatnonzero(self.slopes.any(axis=0))
+
+    def clipped(self, columns: np.ndarray) -> np.ndarray:
+        """(rows, columns) as members are to see them."""
+        return columns.clip(*self.edges)
+
+    def offsets(self, columns: np.ndarray) -> np.ndarray:
+        """(rows,) float32 to add to each member's prediction, which is 0 within the edges."""
+        places = self.trending
+        values = columns[:, places].clip(*self.limits[:, places])
+        beyond = np.nan_to_num(values - values.clip(*self.edges[:, places]))
+        below, above = self.slopes[:, places]
+        return (beyond * np.where(beyond < 0, below, above)).sum(axis=1).astype(np.float32)
