@@ -105,3 +105,14 @@ def test_folds_share_out_each_class_or_keep_each_group_whole(kinds, count, group
     held = np.array([np.bincount(kinds[fold], minlength=7) for fold in folds])
     assert sorted(np.concatenate(folds)) == list(range(len(kinds))) and 2 <= len(folds) <= count
     assert (np.count_nonzero(held, axis=0) if grouped else np.ptp(held, axis=0)).max() <= 1
+
+
+@pytest.mark.parametrize("classes", [1, 2, 5])
+def test_a_rows_outputs_do_not_depend_on_its_batch(classes):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1100, 35)).astype(np.float32)
+    network = Network.new(Genome(width=64, depth=2), Columns.of(features), classes, rng)
+    outputs = network.outputs(features)
+    for count in (1, 7, 1100):
+        rows = rng.permutation(len(features))[:count]
+        np.testing.assert_array_equal(network.outputs(features[rows]), outputs[:, rows])

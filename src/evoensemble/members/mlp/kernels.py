@@ -1,4 +1,4 @@
-"""The element-wise parts of training, each fused into one pass. The matrix products are left to BLAS.
+"""The element-wise parts of training, each fused into one pass. Its matrix products are left to BLAS.
 
 Random numbers are read from tables drawn beforehand, each row from its own place, which costs almost nothing.
 """
@@ -15,6 +15,8 @@ SQUASH = 4.0
 """Scaled inputs approach this bound smoothly, so that an outlier cannot swamp a network."""
 TINY = 1e-12
 """Smaller values become zero before they can decay into denormals, which are a hundred times slower."""
+ROW_BLOCK = 4
+"""The rows that `multiply` takes together."""
 
 
 @kernel(inline="always")
@@ -80,6 +82,43 @@ def expand(inputs: np.ndarray, sources: np.ndarray, lines: np.ndarray, periodic:
         else:
             for j in range(extras):
                 target[j] = min(max(target[j] * slopes[j] + offsets[j], F(-1)), F(1))
+
+
+@kernel
+def multiply(values: np.ndarray, unit_weights: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (rows, units) with `values @ unit_weights.T`. The rows are a multiple of ROW_BLOCK.
+
+    BLAS rounds a row's sums by its place in the batch, which a prediction must not depend on. Here every row is summed
+    in the same order. Four rows meet two units at a time, so that the eight sums stay in registers.
+    """
+    use_wide_vectors()
+    for i in range(0, len(values), ROW_BLOCK):
+        row_a = values[i]
+        row_b = values[i + 1]
+        row_c = values[i + 2]
+        row_d = values[i + 3]
+        for first in range(0, len(unit_weights), 2):
+            second = min(first + 1, len(unit_weights) - 1)
+            ones = unit_weights[first]
+            twos = unit_weights[second]
+            a1 = b1 = c1 = d1 = a2 = b2 = c2 = d2 = F(0)
+            for k in range(len(ones)):
+                a1 += row_a[k] * ones[k]
+                b1 += row_b[k] * ones[k]
+                c1 += row_c[k] * ones[k]
+                d1 += row_d[k] * ones[k]
+                a2 += row_a[k] * twos[k]
+                b2 += row_b[k] * twos[k]
+                c2 += row_c[k] * twos[k]
+                d2 += row_d[k] * twos[k]
+            out[i, first] = a1
+            out[i + 1, first] = b1
+            out[i + 2, first] = c1
+            out[i + 3, first] = d1
+            out[i, second] = a2
+            out[i + 1, second] = b2
+            out[i + 2, second] = c2
+            out[i + 3, second] = d2
 
 
 @kernel

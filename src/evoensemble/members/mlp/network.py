@@ -11,8 +11,6 @@ from evoensemble.members.mlp.genome import Genome
 
 EXTRA_INPUTS, EXTRAS_PER_COLUMN = 128, 16
 ROWS_AT_ONCE = 1024
-WHOLE_BLOCK = 32
-"""Rows are padded to a multiple of it, since matrix products round the rows of a partial block in another way."""
 PROFILE_ROWS = 10_000
 
 
@@ -51,6 +49,12 @@ class Columns:
             slopes = 2 / np.maximum(np.diff(edges), 0.05)
             lines = [slopes.ravel(), (-slopes * (edges[:, 1:] + edges[:, :-1]) / 2).ravel()]
         return sources, np.array(lines, np.float32)
+
+
+def _product(values: np.ndarray, unit_weights: np.ndarray) -> np.ndarray:
+    out = np.empty((len(values), len(unit_weights)), np.float32)
+    kernels.multiply(values, unit_weights, out)
+    return out
 
 
 @dataclass(frozen=True)
@@ -106,19 +110,19 @@ class Network:
 
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """(classes, rows) logits."""
-        *hidden, (weights, biases) = self.layers()
+        *hidden, (weights, biases) = [(matrix.T.copy(), offsets) for matrix, offsets in self.layers()]
         logits = np.empty((self.sizes[-1], len(features)), np.float32)
         silence = np.zeros(kernels.TABLE_STARTS + features.shape[1], np.float32)
         for start in range(0, len(features), ROWS_AT_ONCE):
             count = min(ROWS_AT_ONCE, len(features) - start)
-            rows = start + np.arange(count + -count % WHOLE_BLOCK) % count
+            rows = start + np.arange(count + -count % kernels.ROW_BLOCK) % count
             values = np.empty((len(rows), self.sizes[0]), np.float32)
             kernels.scale_rows(features, rows, np.zeros(len(rows), np.float32), self.scaling, 0.0, silence, 0, values)
             self.encode(values)
             for layer, (inner_weights, inner_biases) in enumerate(hidden):
-                values = values @ inner_weights
+                values = _product(values, inner_weights)
                 kernels.activate(values, inner_biases, self.activation(layer), np.empty_like(values))
-            logits[:, start : start + count] = (values @ weights + biases)[:count].T
+            logits[:, start : start + count] = (_product(values, weights) + biases)[:count].T
         return logits
 
     def content(self) -> dict[str, Any]:
