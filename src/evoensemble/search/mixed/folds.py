@@ -12,6 +12,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.families.base import Fitted, Lesson
 from evoensemble.members.families.encoding import Encoder
+from evoensemble.members.families.extrapolation import Extrapolation
 from evoensemble.members.families.members import Genome, Member, inner_folds
 from evoensemble.metrics.calibration import calibration, median_calibration
 from evoensemble.metrics.losses import Loss
@@ -85,12 +86,18 @@ class Folds:
         self.learning = [cut.train for cut in inner_cuts]
         self.checking = [cut.test for cut in inner_cuts]
         inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
-        self.encoder = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)[0]
+        taught, means = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)
+        self.encoder = taught.with_extrapolation(rows.raw, means, rows.labels, self.outputs)
+        self.extrapolation = Extrapolation.unbounded(rows.raw.shape[1])
+        """For held-out rows. Later ones lie beyond the range of the past, and are predicted as new rows will be."""
         self.parts: list[tuple[Part, Part, Part]] = []
         """For each fold: the rows to learn from, to stop and calibrate on, and to answer for."""
         for learning, checking, held in zip(self.learning, self.checking, self.held, strict=True):
             known = rows.raw[learning], rows.labels[learning]
             taught, means = encoder.taught(*known, self.outputs, inner[learning], self.weights(learning))
+            if rows.times is not None:
+                past = encoder.with_extrapolation(rows.raw[learning], means, rows.labels[learning], self.outputs)
+                self.extrapolation = past.extrapolation
             held_part = Part(held, taught.target_inputs(rows.raw[held]))
             check_part = held_part if checking is held else Part(checking, taught.target_inputs(rows.raw[checking]))
             self.parts.append((Part(learning, means), check_part, held_part))
@@ -111,7 +118,10 @@ class Folds:
         learning, checking, held = self.parts[fold]
 
         def encode(part: Part) -> np.ndarray:
-            return self.encoder.encode(self.rows.raw[part.positions], part.target_means, genome.view)
+            columns = self.rows.raw[part.positions]
+            if part is held:
+                columns = self.extrapolation.clipped(columns)
+            return self.encoder.encode(columns, part.target_means, genome.view)
 
         inputs = encode(learning)
         checks = encode(checking)
@@ -142,12 +152,13 @@ class Folds:
         offsets = (offsets + self.evening).astype(np.float32)[:, None]
         order = np.concatenate([self.places[fold] for fold in folds]).argsort()
         answers = np.hstack([candidate.answers[fold] for fold in folds])[:, order]
+        trend = self.extrapolation.offsets(self.rows.raw[self.held_out[self.covered(folds)]])
         return Member(
             genome=candidate.genome,
             models=tuple(candidate.fits[fold].model for fold in folds),
             factor=factor,
             offsets=offsets,
-            unseen=np.ascontiguousarray(factor * answers + offsets, np.float32),
+            unseen=np.ascontiguousarray(factor * answers + offsets + trend, np.float32),
             length=float(np.mean([candidate.fits[fold].length for fold in folds])),
             allowance=candidate.allowance,
         )

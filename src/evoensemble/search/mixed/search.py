@@ -9,6 +9,7 @@ import numpy as np
 from annotated_types import MinLen
 
 from evoensemble.data.regimes import foreseeable
+from evoensemble.members.families.linear import STRAIGHT_LINE
 from evoensemble.members.families.log_target import Warp
 from evoensemble.members.families.members import Genome, Member, MixedMembers
 from evoensemble.metrics.batch import Teams, row_weights
@@ -71,6 +72,8 @@ class MixedSearch(Search):
                 first,
                 *(one._replace(warp=[self.warp, None][at % 2]) for at, one in enumerate([first, *others])),
             ]
+        if not task.loss.is_classification and any(founder.family == "linear" for founder in self.founders):
+            self.founders.append(Genome("linear", STRAIGHT_LINE))
         self.families = list(dict.fromkeys(founder.family for founder in self.founders))
         self.members: list[Member] = []
         self.spent, self.fold_work = 0.0, dict[str, float]()
