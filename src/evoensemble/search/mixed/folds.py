@@ -161,6 +161,7 @@ class Folds:
             unseen=np.ascontiguousarray(factor * answers + offsets + trend, np.float32),
             length=float(np.mean([candidate.fits[fold].length for fold in folds])),
             allowance=candidate.allowance,
+            loss_name=self.loss.name,
         )
 
     def _calibration(self, candidate: Candidate, folds: Sequence[int]) -> tuple[float, np.ndarray]:
