@@ -1,5 +1,6 @@
 """An ensemble that plays."""
 
+import reprlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -61,10 +62,14 @@ class Policy:
 
     def __call__(self, observation: Any) -> Any:
         """The action. Give the environment's whole observation, whatever `observe` was."""
-        flat = self.arena.flatten(observation)
-        if len(flat) != self.arena.width:
-            raise UserError(f"This policy takes {self.arena.width} numbers, as {self.environment} gives them.")
-        action = self._actor.act(flat[None].astype(np.float32), ONLY)[0]
+        wanted = f"This policy takes one observation of {self.arena.width} numbers, as {self.environment} gives it"
+        try:
+            flat = self.arena.flatten(observation).astype(self.arena.observation_dtype)
+        except (TypeError, ValueError, LookupError):
+            flat = None
+        if flat is None or observation is None or len(flat) != self.arena.width:
+            raise UserError(f"{wanted}, and was given {reprlib.repr(observation)}.")
+        action = self._actor.act(flat[None], ONLY)[0]
         return int(action) if self.arena.bounds is None else action
 
     def to_onnx(self, path: PathLike) -> None:

@@ -20,9 +20,11 @@ SHARES: dict[str, Callable[[Any, Tensor], Tensor]] = {
 
 def policy_graph(policy: Policy) -> Graph:
     graph, arena = Graph(["observation"]), policy.arena
-    whole = graph.input("observation", np.float32, arena.width, f"the observation of {policy.environment}, flattened")
+    about = f"the observation of {policy.environment}, flattened"
+    whole = graph.input("observation", arena.observation_dtype, arena.width, about)
     seen = whole.take(arena.observed).astype(np.float64)
     inputs = ((seen - arena.centre) * (1 / arena.spread)).astype(np.float32)
+    inputs = inputs.replaced(inputs.is_nan() | inputs.abs().equals(np.inf), 0)
     outputs = exporter({"neat": neat}, policy.members.kind, "kind of member")(policy.members, inputs, np.float64)
     shares = exporter(SHARES, policy.combiner.kind, "combiner")(policy.combiner, inputs)
     weights = (shares / shares.sum(1).reshape(1)).reshape(len(policy.members), 1)

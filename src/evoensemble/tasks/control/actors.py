@@ -66,5 +66,5 @@ class Actor:
         self._memory.fill(0)
 
     def act(self, seen: np.ndarray, running: np.ndarray) -> np.ndarray:
-        """The actions of the `running` episodes, from every episode's flat float32 observation."""
+        """The actions of the `running` episodes, from every episode's flat observation."""
         return self._arena.actions(mean_outputs(*self._playing, running, seen, self._memory))

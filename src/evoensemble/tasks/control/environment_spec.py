@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from evoensemble.storage.records import Content
-from evoensemble.tasks.control.environments import make
-from evoensemble.tasks.control.observations import layout_of, space_of
+from evoensemble.tasks.control.environments import check_rewards, is_gymnasiums_own, make
+from evoensemble.tasks.control.observations import layout_of, measure_scaling, needed_dtype, space_of
 from evoensemble.tasks.control.source import GymSource
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
@@ -21,7 +21,7 @@ Part = Literal["scaling", "training", "selection", "test"]
 PARTS: tuple[Part, ...] = ("scaling", "training", "selection", "test")
 SEEDS_PER_PART = 2**31 // len(PARTS)
 """Environments may keep their seed in an int32, or give it to a RandomState."""
-SCALING_EPISODES, SMALLEST_SPREAD = 5, 0.01
+SCALING_EPISODES = 5
 FALLBACK_STEPS = 10_000
 """Where an environment states no limit, episodes end here."""
 
@@ -68,6 +68,8 @@ class Arena:
     """The observation space as plain values, or None if it is one array of numbers."""
     hidden: int = 0
     """How many parts of the flat observation `observe` leaves out."""
+    observation_dtype: str = "float32"
+    """What observations are rounded to before they are standardised."""
 
     @classmethod
     def survey(cls, source: GymSource, seed: int) -> Self:
@@ -76,11 +78,19 @@ class Arena:
         seen = []
         with make(source) as env:
             for episode in episode_seeds(seed, "scaling", SCALING_EPISODES):
-                seen += [spaces.flatten(env.observation_space, step[0]) for step in random_play(env, episode)]
+                seen += [step[0] for step in random_play(env, episode)]
             actions, layout = env.action_space, layout_of(env.observation_space)
-        observations = np.array(seen, np.float64)[:, source.observe or slice(None)]
-        rest = layout, len(seen[0]) - observations.shape[1]
-        scaling = observations.mean(axis=0), np.maximum(observations.std(axis=0), SMALLEST_SPREAD)
+            flat_space = spaces.flatten_space(env.observation_space)
+            has_known_units = is_gymnasiums_own(env)
+        assert isinstance(flat_space, spaces.Box)
+        space = space_of(layout)
+        flat = np.array([np.ravel(one) if layout is None else spaces.flatten(space, one) for one in seen])
+        observed = source.observe or slice(None)
+        ranges = flat_space.high.astype(np.float64) - flat_space.low
+        if len(ranges) != flat.shape[1]:  # the environment does not keep to the space that it declares
+            ranges = np.full(flat.shape[1], np.inf)
+        scaling = measure_scaling(flat.astype(np.float64)[:, observed], ranges[observed], has_known_units)
+        rest = layout, flat.shape[1] - len(scaling[0]), needed_dtype(flat, *scaling)
         if isinstance(actions, spaces.Discrete):
             return cls(source, *scaling, int(actions.n), int(actions.start), None, *rest)
         assert isinstance(actions, spaces.Box)
@@ -150,6 +160,7 @@ class Arena:
             bounds,
             content["layout"],
             content.get("hidden", 0),
+            content.get("observation_dtype", "float32"),
         )
 
 
@@ -169,4 +180,6 @@ def random_play(env: gymnasium.Env, seed: int) -> list[tuple[Any, float]]:
         steps.append((deepcopy(observation), float(reward)))
         if terminated or truncated:
             break
+    rewards = np.array([reward for _, reward in steps])
+    check_rewards(env.spec.id if env.spec else str(env), rewards, np.full(len(rewards), seed))
     return steps

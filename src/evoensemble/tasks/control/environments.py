@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from evoensemble.tasks.control.source import GymSource
 from evoensemble.utils.errors import UserError
@@ -26,6 +27,32 @@ def make(source: GymSource, **more: Any) -> gymnasium.Env:
             raise UserError(f"gym: {source.gym} needs a package that is not installed. {remedy}") from None
         cause = str(error).split(" was raised from")[0].rstrip(".")
         raise UserError(f"gym: cannot make {source.gym}: {cause}. Check its name and `kwargs`.") from None
+
+
+def is_gymnasiums_own(env: gymnasium.Env) -> bool:
+    """Whether it is one of Gymnasium's tasks, with no wrapper that could change the units of its observations."""
+    spec = env.spec
+    return spec is not None and str(spec.entry_point).startswith("gymnasium.envs.") and not spec.additional_wrappers
+
+
+def check_rewards(name: str, rewards: np.ndarray, seeds: np.ndarray) -> None:
+    """Refuse `rewards` (steps,) that are not finite. `seeds` (steps,) are those of the steps' episodes."""
+    faulty = np.flatnonzero(~np.isfinite(rewards))
+    if faulty.size:
+        step = faulty[0]
+        raise UserError(
+            f"gym: {name} gave a reward of {rewards[step]}, in the episode with seed {seeds[step]}. "
+            "Correct the environment's `step`, so that every reward is a finite number."
+        )
+
+
+def survival_bonus(env: gymnasium.Env, info: dict[str, Any]) -> float:
+    """What MuJoCo paid for staying alive in the step that gave `info`, if the task also pays for moving forward."""
+    if "reward_forward" in info:
+        return info.get("reward_survive", 0.0)
+    if "x_velocity" in info:  # most of the -v4 tasks leave the bonus out of `info`, or give it another name
+        return getattr(env.unwrapped, "healthy_reward", 0.0)
+    return 0.0
 
 
 @cache

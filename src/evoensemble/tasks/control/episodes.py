@@ -10,7 +10,7 @@ import numpy as np
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.tasks.control.actors import Actor, Lineup
 from evoensemble.tasks.control.environment_spec import Arena, step_limit
-from evoensemble.tasks.control.environments import borrow, hand_back
+from evoensemble.tasks.control.environments import borrow, check_rewards, hand_back, survival_bonus
 from evoensemble.tasks.control.kernels import roll_out
 from evoensemble.tasks.control.shaping import Steps
 from evoensemble.tasks.control.source import COMPILED
@@ -102,7 +102,7 @@ def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarr
     """`wanted` is (episodes, 2): a team and a seed. All move in step, so that the networks decide in one call."""
     actor, envs = Actor(arena, lineup, wanted[:, 0].copy()), borrow(arena.source, len(wanted))
     firsts = [env.reset(seed=seed)[0] for env, seed in zip(envs, wanted[:, 1].tolist(), strict=True)]
-    seen, running, playing = arena.stack(firsts).astype(np.float32), np.arange(len(envs)), envs
+    seen, running, playing = arena.stack(firsts).astype(arena.observation_dtype), np.arange(len(envs)), envs
     trace: list[tuple[Any, ...]] = []
     totals, highs, stalls = np.zeros((3, len(envs)))
     while playing and len(trace) < rules.steps:
@@ -110,8 +110,8 @@ def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarr
         given = actions.tolist() if arena.bounds is None else actions
         results = [env.step(action) for env, action in zip(playing, given, strict=True)]
         observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-        if not rules.survival_bonus and "reward_forward" in infos[0]:
-            rewards = tuple(reward - info.get("reward_survive", 0) for reward, info in zip(rewards, infos, strict=True))
+        if not rules.survival_bonus and infos[0]:
+            rewards = tuple(r - survival_bonus(env, info) for r, env, info in zip(rewards, playing, infos, strict=True))
         seen[running] = flat = arena.stack(observations)
         trace.append((running, flat, actions, rewards))
         if rules.stall < NO_LIMIT:
@@ -125,4 +125,5 @@ def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarr
     episodes, observations, actions, rewards = map(np.concatenate, zip(*trace, strict=True))
     order = episodes.argsort(kind="stable")
     steps = Steps(observations[order], actions[order], rewards[order].astype(np.float64).ravel())
+    check_rewards(arena.source.gym, steps.rewards, wanted[episodes[order], 1])
     return Played(steps, np.bincount(episodes))

@@ -40,6 +40,8 @@ def _vote(
     values[0], total = 1, 0.0
     for i in range(wiring.inputs):
         values[1 + i] = (observation[squads.observed[i]] - squads.scaling[0, i]) * squads.scaling[1, i]
+        if not np.isfinite(values[1 + i]):  # a missing reading counts as its mean
+            values[1 + i] = 0
     for output in range(wiring.outputs):
         votes[output] = 0
     for place in range(squads.members.shape[1]):

@@ -144,7 +144,8 @@ class EpisodeJudge:
 
     def moments(self) -> np.ndarray:
         seen = np.concatenate([np.empty((0, self.task.inputs)), *self._seen])
-        inputs = np.column_stack([np.ones(len(seen)), (seen - self.task.arena.centre) / self.task.arena.spread])
+        standardised = (seen - self.task.arena.centre) / self.task.arena.spread
+        inputs = np.column_stack([np.ones(len(seen)), np.where(np.isfinite(standardised), standardised, 0)])
         return np.einsum("si,sj->ij", inputs, inputs)  # unlike a matrix product, the same on any number of threads
 
     def lengths(self) -> np.ndarray:
