@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 PathLike = str | os.PathLike[str]
+DIGEST_LENGTH = 24
+"""In hexadecimal digits. The rule `settings` matches file names of this length."""
+
 _unfinished: set[Path] = set()
 
 
@@ -74,4 +77,4 @@ def checksum(path: PathLike) -> str | None:
 
 def digest(content: Any) -> str:
     """Stands for JSON-like `content`, in whatever order its keys are."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
