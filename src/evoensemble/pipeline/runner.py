@@ -9,6 +9,7 @@ from evoensemble.pipeline.digests import code_digest
 from evoensemble.pipeline.output_backups import link_or_copy, spare_paths
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.storage.job import Job
+from evoensemble.utils.costs import CLOCK, pause_clock_for_imports
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import read_json
 from evoensemble.utils.plugins import find
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> int:
+    CLOCK.restart()
+    pause_clock_for_imports()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", force=True)
     logging.getLogger("evoensemble").setLevel(logging.INFO)
     stage, threads, minutes, log_file, settings, *paths = arguments
@@ -34,7 +37,11 @@ def main(arguments: list[str]) -> int:
         else:
             for module in job.settings["modules"]:
                 find(f"{module}:__name__")
-            _check_code(job, since=frozen.stat().st_mtime)
+            CLOCK.pause()
+            try:
+                _check_code(job, since=frozen.stat().st_mtime)
+            finally:
+                CLOCK.resume()
             find(f"evoensemble.pipeline.stages.{stage}:run")(job)
             link_or_copy(outputs, spares)
         benchmark = Path(log_file).with_suffix(".benchmark.tsv")  # Snakemake completes it

@@ -10,7 +10,6 @@ from contextlib import suppress
 from evoensemble.pipeline.runner import main
 from evoensemble.pipeline.schedule import VARIABLE
 from evoensemble.storage.job import peak_megabytes
-from evoensemble.utils.costs import CLOCK
 
 MOST_GROWTH_MEGABYTES = 200
 
@@ -40,7 +39,6 @@ def _run_job(link: socket.socket) -> tuple[int, int]:
     link.sendall(b"!")
     finished = threading.Event()
     threading.Thread(target=_end_with_the_client, args=(link.dup(), finished), daemon=True).start()
-    CLOCK.restart()
     try:
         status = main(arguments)
     except BaseException:

@@ -63,17 +63,17 @@ class Job:
             raise UserError(f"{path} changed after this run began. Run again.")
 
     def cost(self) -> tuple[float, float, float]:
-        """CPU seconds, wall seconds and peak megabytes so far."""
-        return CLOCK.cpu_seconds(), time.monotonic() - self.started, peak_megabytes()
+        """CPU seconds, wall seconds and peak megabytes so far, with imports and kernels."""
+        return CLOCK.total_seconds(), time.monotonic() - self.started, peak_megabytes()
 
     def record(self, *upstream: Record, earlier_seconds: float = 0.0, **more: Any) -> Record:
         """What a result came from: the digests of each stage so far, and their costs and software."""
-        cpu, wall, peak = self.cost()
+        _, wall, peak = self.cost()
         step = Step(
             stage=self.stage,
             digest=self.digest,
             environment=self.run["environment"],
-            cpu_seconds=round(cpu + earlier_seconds, 3),
+            cpu_seconds=round(CLOCK.cpu_seconds() + earlier_seconds, 3),
             wall_seconds=round(wall, 3),
             max_mb=round(peak, 3),
         )

@@ -1,39 +1,106 @@
-"""What a job costs: estimates for a usual core, with its libraries loaded, and the clock."""
+"""What a job costs: estimates for a usual core with its libraries loaded, and the clock that measures it."""
 
+import importlib
+import threading
 import time
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-START_SECONDS, START_MEGABYTES = 0.03, 700.0
+START_SECONDS = 0.03
+START_MEGABYTES = 700.0
+BYTES_PER_MEGABYTE = 1e6
 
 
 class Size(NamedTuple):
+    """Of a table, as far as it decides what work on it costs."""
+
     rows: float = 0
     features: float = 0
     outputs: float = 0
 
 
 class Cost(NamedTuple):
+    """An estimate for one job."""
+
     seconds: float
     megabytes: float
+    """Its peak memory."""
     stored: float = 0
     """The bytes that it leaves on disk."""
 
 
 def job_cost(seconds: float, memory: float = 0, stored: float = 0) -> Cost:
-    """With what starting takes. `memory` is in bytes."""
-    return Cost(START_SECONDS + seconds, START_MEGABYTES + memory / 1e6, stored)
+    """The cost of some work, with what starting a job adds. `memory` and `stored` are in bytes."""
+    return Cost(START_SECONDS + seconds, START_MEGABYTES + memory / BYTES_PER_MEGABYTE, stored)
+
+
+class _Pause(threading.local):
+    """One thread's pause. Pauses nest, as when one import leads to another."""
+
+    depth = 0
+    began = 0.0
 
 
 class Clock:
-    borrowed = 0.0
-    """What other processes have spent on this one's work."""
+    """Measures the CPU time of a job: that of its threads, and of the processes that work for it.
 
-    def cpu_seconds(self) -> float:
-        return time.process_time() + self.borrowed
+    Whether a job has to import libraries, and to load or compile kernels, depends on where it runs and not on its
+    method. That can take far longer than the method does, so the clock is paused for it.
+    """
+
+    def __init__(self) -> None:
+        self.borrowed = 0.0
+        """The seconds that other processes have spent on this job."""
+        self._began = 0.0
+        self._paused_seconds = 0.0
+        self._pause = _Pause()
 
     def restart(self) -> None:
-        """For the next job of a process that runs several."""
-        self.borrowed = -time.process_time()
+        """Start from zero, for the next job of a process that runs several."""
+        self.borrowed = 0.0
+        self._began = time.process_time()
+        self._paused_seconds = 0.0
+
+    def cpu_seconds(self) -> float:
+        """The time of the job's own work so far."""
+        return self.total_seconds() - self._paused_seconds
+
+    def total_seconds(self) -> float:
+        """The time so far, with the pauses."""
+        return time.process_time() - self._began + self.borrowed
+
+    def pause(self) -> None:
+        """Leave out what this thread does until it calls `resume`. The other threads' work still counts."""
+        if self._pause.depth == 0:
+            self._pause.began = time.thread_time()
+        self._pause.depth += 1
+
+    def resume(self) -> None:
+        """End the latest pause of this thread."""
+        if self._pause.depth == 1:
+            seconds = time.thread_time() - self._pause.began
+            self._paused_seconds += seconds
+        self._pause.depth = max(0, self._pause.depth - 1)
 
 
 CLOCK = Clock()
+
+
+@cache
+def pause_clock_for_imports() -> None:
+    """From here on, no import counts as work, wherever it stands. Only processes that run jobs call this.
+
+    Python has no public hook for the end of an import. Both the `import` statement and `importlib.import_module` go
+    through the function that is wrapped here, which is also the one that `python -X importtime` times.
+    """
+    machinery: Any = vars(importlib)["_bootstrap"]
+    find_and_load = machinery._find_and_load
+
+    def find_and_load_while_paused(*arguments: Any, **options: Any) -> Any:
+        CLOCK.pause()
+        try:
+            return find_and_load(*arguments, **options)
+        finally:
+            CLOCK.resume()
+
+    machinery._find_and_load = find_and_load_while_paused

@@ -3,7 +3,6 @@
 import math
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -12,7 +11,7 @@ from itertools import pairwise
 from multiprocessing import parent_process
 from typing import Any, TypeVar
 
-from evoensemble.utils.costs import CLOCK
+from evoensemble.utils.costs import CLOCK, pause_clock_for_imports
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -75,8 +74,10 @@ def _workers(count: int, process: int) -> ProcessPoolExecutor:
 
 
 def _timed(work: Callable[[Any], Result], piece: Any) -> tuple[Result, float]:
-    start = time.process_time()
-    return work(piece), time.process_time() - start
+    pause_clock_for_imports()
+    CLOCK.restart()
+    result = work(piece)
+    return result, CLOCK.cpu_seconds()
 
 
 def _follow_parent() -> None:
