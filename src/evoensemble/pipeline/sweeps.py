@@ -22,7 +22,7 @@ def plan_sweep(
 ) -> tuple[list[ExpectedPool], ExpectedPool]:
     """What `aggregate` expects of the search's trials, and of the winner's."""
     units, folder = main.units, RESULTS / main.study
-    is_combined = method.algorithms == recipe.algorithms
+    is_combined = all(algorithm in method.algorithms for algorithm in recipe.algorithms)
     algorithm = ranking_algorithm(sweep, recipe) if is_combined else method.algorithms[0].label
     options = {f"fitness.{name}" for name in method.options}
     ranges = {
