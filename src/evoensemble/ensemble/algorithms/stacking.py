@@ -36,6 +36,9 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
         return Choice(weights=np.ones(members), stack=np.append(ridge.coef_ / spread, ridge.intercept_)[None])
     stack = np.zeros((classes, members * classes + 1))
     present = np.unique(selection.labels)
+    if len(present) < classes and selection.splitter.times is not None:
+        # The class may be new, and only the refit will meet it. A stack would rule it out, which a vote does not.
+        return Choice(weights=np.ones(members))
     stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)
     if len(present) > 1:
         weight = "balanced" if metric_named(selection.metric).is_balanced else None

@@ -11,6 +11,8 @@ from evoensemble.members.families.trees import Trees
 MOST_ROUNDS, FEWEST_ROUNDS, CHECK_EVERY = 1500, 30, 5
 PATH = 15.0
 """About how far boosting has to go, as rounds times the rate. With few rounds allowed, the rate rises to get there."""
+MEDIAN_LEAF_FACTOR = 3
+"""Leaves that hold medians are this many times larger, since the median of a few rows is not robust."""
 
 
 def _round_work(rows: int, inputs: float, outputs: int, leaves: int) -> float:
@@ -55,12 +57,13 @@ class Boosting(Trees):
         each = _round_work(rows, width * genes["feature_fraction"], outputs, genes["num_leaves"])
         rounds = int(np.clip(lesson.allowance / each, FEWEST_ROUNDS, MOST_ROUNDS))
         rate = max(genes["learning_rate"], min(0.3, PATH / rounds))
+        least_leaf = genes["min_data_in_leaf"] * (MEDIAN_LEAF_FACTOR if lesson.loss.is_absolute else 1)
         parameters: dict[str, Any] = {
             **genes,
             "learning_rate": rate,
             "objective": _objective(lesson),
             "num_class": outputs if outputs > 2 else 1,
-            "min_data_in_leaf": min(genes["min_data_in_leaf"], max(1, rows // 10)),
+            "min_data_in_leaf": min(least_leaf, max(1, rows // 10)),
             "feature_fraction": max(genes["feature_fraction"], min(1, 3 / inputs)),
             "bagging_freq": int(rows >= 20),
             "max_depth": 12,
