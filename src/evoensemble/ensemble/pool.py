@@ -38,7 +38,13 @@ def selection_rows(train: Rows, validation: Rows | None, held_out: np.ndarray | 
     return train if held_out is None else train.take(held_out)
 
 
+def without_training_rows(members: Members) -> Members:
+    """As a finished model has them. In a pool, cross-validated members remember which rows they were scored on."""
+    return members.for_new_rows() if hasattr(members, "for_new_rows") else members
+
+
 def model_content(members: Members, combiner: Combiner, description: Description) -> Content:
     """What a table's model file holds. The rarer categories can be thousands, so they stay only where they are read."""
     preprocessing = description["preprocessing"] | ({} if reads_columns(members) else {"rarer": None})
+    members = without_training_rows(members)
     return {"members": pack(members), "combiner": combiner.content(), **description, "preprocessing": preprocessing}

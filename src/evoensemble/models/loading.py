@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.pool import without_training_rows
 from evoensemble.members.base import Members, unpack
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.records import Description
@@ -33,7 +34,7 @@ def load(path: PathLike) -> "Model | RegressionModel | Policy":
 
 def assemble(members: Members, combiner: Combiner, description: Description) -> "Model | RegressionModel | Policy":
     """`description` is that of the split or the arena which the members come from."""
-    model = find(kind_described(description).model).assembled(members, combiner, description)
+    model = find(kind_described(description).model).assembled(without_training_rows(members), combiner, description)
     if getattr(members, "shape", None) != model.shape or combiner.weights.shape != (len(members),):
         raise ValueError("the members do not fit their inputs, outputs or weights")
     return model
