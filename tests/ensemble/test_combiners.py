@@ -1,6 +1,7 @@
-"""`cma`, `qdo`, `knora` and `gate`, on tables."""
+"""`cma`, `qdo`, `knora` and `gate` on tables, and a user's own combiner."""
 
-from dataclasses import replace
+import pickle
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from sklearn.neighbors import NearestNeighbors
 
+from evoensemble import Choice, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.data.cv import Splitter
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers
@@ -17,9 +19,11 @@ from evoensemble.ensemble.algorithms import gate as gate_fitting
 from evoensemble.ensemble.algorithms.cma import sparse_weights
 from evoensemble.ensemble.algorithms.qdo import _elites, _places
 from evoensemble.ensemble.combiners.knora import nearest
+from evoensemble.ensemble.combiners.stack import Stack
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.testing import TableTest, assess
 from evoensemble.members.sklearn.members import Predictions
+from evoensemble.utils.errors import UserError
 from tests.helpers import agents_of, make_rows, mutated, run, view
 
 
@@ -100,7 +104,7 @@ def test_memorising_noise_does_not_raise_the_selection_score(algorithm):
 @pytest.mark.parametrize("vote", ["sum", "mean", "share", "total", "average"])
 def test_a_gates_gradient_is_that_of_its_loss(vote):
     rng, is_numeric = np.random.default_rng(0), vote in ("total", "average")
-    table = view(mutated(3, 1), make_rows(5), row_weights=rng.random(5))
+    table = view(mutated(3, 1), make_rows(5), "rmse" if is_numeric else "accuracy", row_weights=rng.random(5))
     table.vote, outputs = vote, rng.random((3, 1 if is_numeric else 3, 5))
     shares = rng.random((3, 5))
     numeric = approx_fprime(shares.ravel(), lambda flat: gate_fitting._loss(table, outputs, flat.reshape(3, 5), 4)[0])
@@ -139,3 +143,63 @@ def test_the_archive_holds_the_best_team_of_each_cell(seed):
     cells = [tuple(cell) for cell in np.maximum(places.argsort(axis=0).argsort(axis=0) - 1, 0) // 10]
     best = {cell: max((at for at in range(70) if cells[at] == cell), key=scores.__getitem__) for cell in cells}
     assert _elites(scores, places, places).tolist() == sorted(best.values(), key=lambda at: -scores[at])
+
+
+class Median(Combiner):
+    """It reads every member, whatever its weight."""
+
+    def votes(self, outputs, vote):
+        return np.median(outputs, axis=0), vote, 1.0
+
+
+class MedianOfProbabilities(Combiner):
+    kind = "vote"
+
+    def probabilities(self, outputs, vote):
+        return super().probabilities(np.median(outputs, axis=0)[None], vote)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnStack(Stack):
+    pass
+
+
+def median(selection, *, by_votes: bool = True):
+    weights = np.eye(len(selection))[0]
+    return Choice(weights=weights, combiner=(Median if by_votes else MedianOfProbabilities)(weights))
+
+
+@pytest.mark.parametrize("by_votes", [True, False])
+def test_a_users_combiner_is_scored_as_it_is_and_its_result_gives_no_model(by_votes):
+    members = mutated(5, 3)
+    rows = make_rows(200, seed=1)
+    selection = view(members, rows)
+    ensemble = run(selection, f"{__name__}:median", by_votes=by_votes)
+    outcome = assess(ensemble, selection, TableTest(members, rows, "accuracy"))
+    expected = np.median(members.outputs(rows.features), axis=0).argmax(axis=0)
+    np.testing.assert_array_equal(outcome["predictions"], expected)
+    assert outcome["test_score"] == pytest.approx((expected == rows.labels).mean())
+    assert outcome["selection_score"] == pytest.approx(outcome["test_score"])
+    with pytest.raises(UserError, match="Median"):
+        Combiner.from_content(outcome["combiner"])
+
+
+@pytest.mark.parametrize("estimator", [EvolvedEnsembleClassifier, EvolvedEnsembleRegressor])
+def test_a_users_combiner_predicts_and_pickles_but_is_not_saved_or_exported(estimator, tmp_path):
+    rows = make_rows(100)
+    ensembling = {"name": f"{__name__}:median", "calibrate": True}
+    model = estimator("classic", population=12, generations=3, ensembling=ensembling, random_state=0)
+    model.fit(rows.features, rows.labels)
+    assert len(model.members_) == 12
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict(rows.features), model.predict(rows.features)
+    )
+    for write in (model.save, model.to_onnx):
+        with pytest.raises(UserError, match="Median"):
+            write(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_subclass_of_any_built_in_combiner_is_refused_by_name():
+    with pytest.raises(UserError, match="OwnStack"):
+        OwnStack(np.ones(1), stack=np.ones((1, 2))).content()

@@ -67,6 +67,11 @@ def choose(selection: Selection, algorithm: Plugin, size: float | None = None) -
         combiner = choice.combiner or (Combiner(*given) if choice.stack is None else Stack(*given, stack=choice.stack))
         if need := lacking(combiner, selection.offers):
             raise algorithm.fault(f"returned a {combiner.kind}, which needs {need}, and this task has none")
+        if not combiner.is_built_in and selection.outputs is None:
+            raise algorithm.fault(
+                f"returned the combiner {combiner.kind!r}, but episodes are played by compiled code, which cannot "
+                "call it. Return `weights` alone"
+            )
         return Ensemble(int(np.count_nonzero(combiner.weights)), combiner, details=choice.details, score=choice.score)
 
     wanted = max(1, round(size * len(selection))) if isinstance(size, float) else size or choice.size
@@ -91,8 +96,9 @@ def _checked(choice: object, algorithm: Plugin, members: int) -> Choice:
     given = [name for name in ("weights", "order", "teams", "samples") if getattr(choice, name) is not None]
     if len(given) != 1:
         raise algorithm.fault("must give its Choice exactly one of weights, order, teams and samples")
-    if choice.stack is not None and choice.weights is None:
-        raise algorithm.fault("returned a stack, which goes only with `weights`")
+    for extra in ("stack", "combiner"):
+        if getattr(choice, extra) is not None and choice.weights is None:
+            raise algorithm.fault(f"returned a {extra}, which goes only with `weights`")
     name, values = given[0], np.asarray(getattr(choice, given[0]))
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise algorithm.fault(f"returned {name} with NaN, an infinity, or something that is not a number")

@@ -59,8 +59,8 @@ class TableTest:
     peak = mean_score
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
-        team = self.team(combiner)
-        return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, combiner.weights.sum())
+        team, weight = self._team_and_weight(combiner)
+        return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, weight)
 
     def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
         """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
@@ -69,8 +69,11 @@ class TableTest:
         return jackknife(self.rows, self.scorer.metric, self._batches(tested))
 
     def team(self, combiner: Combiner) -> Teams:
-        votes, vote, weight = combiner.at(self.rows.features).votes(self.outputs, self.members.vote)
-        return self._floored(votes[None], vote, weight)
+        return self._team_and_weight(combiner)[0]
+
+    def _team_and_weight(self, combiner: Combiner) -> tuple[Teams, float]:
+        votes, vote, weight = combiner.at(self.rows.features).votes_to_score(self.outputs, self.members.vote)
+        return self._floored(votes[None], vote, weight), weight
 
     def _batches(self, teams: np.ndarray) -> Iterator[Teams]:
         outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
@@ -98,7 +101,7 @@ def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float =
         score = test.mean_score(curve.of_size(ensemble.size))
     else:
         score, found["predictions"] = test.result(combiner)
-        found["combiner"], found["details"] = combiner.content(), ensemble.details
+        found["combiner"], found["details"] = combiner.record(), ensemble.details
     found["test_score"] = unit * score
     if curve is not None and ensemble.selection_scores is not None:
         found["selection_score"] = unit * ensemble.selection_scores[curve.sizes == ensemble.size][0]

@@ -25,6 +25,8 @@ class Gate(ByRow):
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         kept, narrow = super().narrowed(members)
+        if not self.is_built_in:
+            return kept, narrow
         return kept, replace(narrow, slopes=self.slopes[self.weights > 0])
 
     def describe(self) -> str:

@@ -33,6 +33,8 @@ class Knora(ByRow):
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
         kept, narrow = super().narrowed(members)
+        if not self.is_built_in:
+            return kept, narrow
         return kept, replace(narrow, hits=np.ascontiguousarray(self.hits[:, self.weights > 0]))
 
     def describe(self) -> str:

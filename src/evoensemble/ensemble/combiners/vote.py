@@ -8,7 +8,7 @@ import numpy as np
 from evoensemble.members.base import Members
 from evoensemble.metrics.votes import NUMERIC, Vote, probabilities
 from evoensemble.utils.catalogue import COMBINERS
-from evoensemble.utils.errors import listed
+from evoensemble.utils.errors import UserError, listed
 from evoensemble.utils.plugins import find
 
 Ballots = Literal["auto", "hard", "probabilities"]
@@ -41,14 +41,31 @@ def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.
 
 @dataclass(frozen=True)
 class Combiner:
-    """From members' outputs to one answer: a weighted vote, unless a subclass has another way."""
+    """From members' outputs to one answer: a weighted vote, unless a subclass has another way.
+
+    A subclass of your own overrides `votes` or `probabilities`. It can be scored, predict and be pickled, but a model
+    that has one cannot be saved or exported.
+    """
 
     weights: np.ndarray
     """(members,), and 0 for those that are left out."""
     ballots: Ballots = "auto"
     kind: ClassVar[str] = "vote"
+    """Names the class in stored files and in messages."""
     needs: ClassVar[tuple[str, ...]] = ()
     reads_rows: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass must not pass for the built-in kind that it inherits from, or it would be stored as that."""
+        super().__init_subclass__(**kwargs)
+        path = f"{cls.__module__}:{cls.__qualname__}"
+        inherits_kind = "kind" not in vars(cls)
+        if inherits_kind or COMBINERS.get(cls.kind, path) != path:
+            cls.kind = path
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.kind in COMBINERS
 
     def at(self, features: np.ndarray) -> "Combiner":
         """As it combines the outputs for these encoded rows."""
@@ -66,24 +83,46 @@ class Combiner:
         """(rows, classes)."""
         return probabilities(*self.votes(outputs, vote)).T
 
+    def votes_to_score(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
+        """Votes that give this combiner's `probabilities`, whichever of the two methods a subclass overrides."""
+        if type(self).probabilities is Combiner.probabilities:
+            return self.votes(outputs, vote)
+        combined = np.ascontiguousarray(self.probabilities(outputs, vote).T, np.float32)
+        return combined, "total" if vote in NUMERIC else "share", 1.0
+
     def narrowed(self, members: Members) -> tuple[Members, Self]:
-        """Without the members that have no say."""
+        """Without the members that have no say. A user's own class may read any member, so it keeps them all."""
+        if not self.is_built_in:
+            return members, self
         kept = np.flatnonzero(self.weights)
         return members.take(kept), replace(self, weights=self.weights[kept])
 
     def describe(self) -> str:
+        if not self.is_built_in:
+            return f"your own: {self.kind}"
         return f"a vote, with the weights {listed([f'{share:.3g}' for share in self.weights / self.weights.sum()])}"
 
     def content(self) -> dict[str, Any]:
+        """What a model file holds of it. A user's own class is refused, since loading a file runs no code."""
+        if not self.is_built_in:
+            raise _cannot_be_stored(self.kind)
         return {"kind": self.kind} | vars(self)
+
+    def record(self) -> dict[str, Any]:
+        """What a study's result holds of it: the `content` or, of a user's own class, the name and the weights."""
+        return self.content() if self.is_built_in else {"kind": self.kind, "weights": self.weights}
 
     @staticmethod
     def from_content(content: dict[str, Any]) -> "Combiner":
         parts = {name: value for name, value in content.items() if value is not None}
-        return find(COMBINERS[parts.pop("kind", "stack" if "stack" in parts else "vote")])(**parts)  # unnamed before 3
+        kind = parts.pop("kind", "stack" if "stack" in parts else "vote")  # unnamed before format 3
+        if kind not in COMBINERS:
+            raise _cannot_be_stored(kind)
+        return find(COMBINERS[kind])(**parts)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """In older pickles, a stack is of this class too."""
-        rebuilt = self.from_content(({} if "stack" in state else {"kind": self.kind}) | state)
-        object.__setattr__(self, "__class__", type(rebuilt))
-        vars(self).update(vars(rebuilt))
+
+def _cannot_be_stored(kind: str) -> UserError:
+    return UserError(
+        f"The combiner {kind!r} is your own code, and a file holds only arrays, so it cannot be stored as a model. "
+        "Fit an estimator with it and pickle that, or return a Choice of `weights` or a `stack` in its place."
+    )
