@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.config.presets import PRESETS
-from evoensemble.config.recipes import single_recipe
+from evoensemble.config.recipes import ConfigExtras, read_recipe, single_recipe
 from evoensemble.data.targets import Numbers
 from evoensemble.members.neat.backward import load_rows
 from evoensemble.members.neat.forward import LANES, new_values
@@ -23,6 +23,7 @@ from evoensemble.tasks.control.kind import Control
 from evoensemble.tasks.regression.training import RegressionTask
 from evoensemble.tasks.tables.training import TableTask
 from evoensemble.utils.catalogue import HEURISTICS
+from evoensemble.utils.checking import Checker
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
@@ -185,6 +186,10 @@ def test_resumed_lengthened_and_threaded_runs_equal_an_unbroken_one(tmp_path, st
         (Classification, "classic", "residual", None, {"genome": "layers"}, "residual evolves NEAT genomes only"),
         (Classification, "classic", "residual", None, {"search": "neat"}, "residual needs search: growing_team"),
         (Classification, "classic", "control", "evolved_team", {}, "evolved_team has no team under control"),
+        (Classification, "compact", None, "knora", {}, "ensembling: knora needs members that each predict alone"),
+        (Classification, "compact", None, "cma", {}, "ensembling: cma needs members"),
+        (Classification, "compact", None, {"name": "greedy1", "votes": "hard"}, {}, "`votes: hard` needs members"),
+        (Classification, "classic", "oet1", "best", {}, "ensembling: oet1 evolves whole teams"),
         (Control, "classic", "residual", None, {}, "residual needs labelled rows"),
         (Control, "classic", "negative_correlation", None, {}, "negative_correlation needs labelled rows"),
         (Control, "compact", "control", None, {}, "growing_team needs labelled rows"),
@@ -195,6 +200,39 @@ def test_what_cannot_work_is_refused_by_name(task, preset, fitness, ensembling, 
     kind.plugins = lambda *_: {}
     with pytest.raises(UserError, match=said):
         single_recipe(kind, preset, fitness, ensembling, task.usual_metric, settings)
+
+
+@pytest.mark.parametrize(
+    ("preset", "ensembling", "expected"),
+    [
+        ("compact", None, ["evolved_team"]),
+        ("classic", None, ["evolved_team"]),
+        ("compact", ["best", "stacking"], ["evolved_team", "best", "stacking"]),
+        ("classic", ["greedy1", "evolved_team"], ["greedy1", "evolved_team"]),
+    ],
+)
+def test_a_study_runs_the_algorithms_that_it_names_on_a_growing_team(preset, ensembling, expected):
+    study = ConfigExtras(preset=preset, fitness=["residual"], ensembling=ensembling)
+    (method,) = read_recipe(Checker(), {}, "", study, "", "accuracy", Classification()).methods
+    assert [algorithm.label for algorithm in method.algorithms] == expected
+
+
+def test_the_preset_follows_ensembling_and_its_refit_heeds_the_weights():
+    X = CLASSES.features
+    y = NUMBERS.labels + X[:, 1] * X[:, 2]
+
+    def fitted(ensembling):
+        small = {"population": 20, "generations": 16, "settings": {"max_members": 8}}
+        return EvolvedEnsembleRegressor("compact", ensembling=ensembling, random_state=0, **small).fit(X, y)
+
+    assert len(fitted("best").members_) == 1
+    assert len(fitted({"name": "greedy1", "size": 3}).members_) == 3
+    weighted = {"name": "caruana", "rounds": 20, "size": 20}
+    refitted = fitted(weighted)
+    assert refitted.weights_.max() > 1
+    assert refitted.score(X, y) > fitted(weighted | {"refit": False}).score(X, y)
+    stacked = fitted("stacking").predict(X)
+    np.testing.assert_array_equal(stacked, fitted({"name": "stacking", "refit": False}).predict(X))
 
 
 def test_the_preset_fits_curves_and_rare_classes_in_a_few_kilobytes(tmp_path):

@@ -2,7 +2,7 @@
 # equally many rows. The two controls build their teams exactly as `residual` does, and differ only in what breeds.
 run: [compact, residual_sizes]
 studies:
-  compact:  # the preset, and a team of ten that no gradient touches
+  compact:  # the preset with a short refit, which leaves evolution's part to be seen, and ten that no gradient touches
     data: &sets  # the test sizes of EVEN's paper
       - {name: satimage, split: {test: 804}}
       - {name: dna, split: {test: 398}}
@@ -12,15 +12,15 @@ studies:
     preset: compact
     fitness: &bred [residual, control, random]
     configs:
-      default: {}
+      default: {refit_passes: 5}
       ten: &ten {max_members: 10, generations: 200, refit_passes: 0}
     baselines: []
     show: {reference: residual, decimals: 4}
     claims:
-      - text: compact beats breeding on own fitness
+      - text: with a short refit it beats breeding on own fitness
         first: &compact {method: residual, algorithm: evolved_team}
         second: {<<: *compact, method: control}
-      - {text: compact beats random breeding, first: *compact, second: {<<: *compact, method: random}}
+      - {text: with a short refit it beats random breeding, first: *compact, second: {<<: *compact, method: random}}
       - {text: a team of ten beats own fitness, first: &of10 {<<: *compact, config: ten}, second: {<<: *of10, method: control}}
       - {text: a team of ten beats random breeding, first: *of10, second: {<<: *of10, method: random}}
 

@@ -38,7 +38,7 @@ PRESETS = {
             "immigrants": 0.3,
             "size_price": 0.003,
             "species_budget": 1,
-            "refit_passes": 5,
+            "refit_passes": 60,
             "snapshots": 0,
         },
         ["residual"],

@@ -19,6 +19,8 @@ from evoensemble.utils.plugins import find
 from evoensemble.utils.settings import EPISODES, Settings, all_models, lacking, names_of
 
 EVOLVED_TEAM = ALGORITHMS["evolved_team"]
+NEED_WHOLE_PREDICTIONS = (ALGORITHMS["knora"], ALGORITHMS["cma"])
+"""The algorithms that mean nothing for parts of a sum: one asks which member is right, and one shares out votes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +103,7 @@ def read_recipe(
         return next((entries, at(place, key)) for entries, place in sources if entries is not None)
 
     algorithms, methods = read_algorithms(check, *listed("ensembling"), task), []
+    names_ensembling = extras.ensembling is not None or inherited.ensembling is not None
     entries, place = listed("fitness")
     for number, entry in enumerate(entries):
         if named := function_entry(check, entry, HEURISTICS, f"{place}[{number}]", TEAM_METHODS):
@@ -109,7 +112,10 @@ def read_recipe(
             check.mistakes += [at(where, conflict) for found in conflicts for conflict in found]
             # A user's heuristic may read any setting.
             reads = names_of(models) + [*asked] * (not hasattr(find(named.path), "reads"))
-            combined = algorithms_for(check, named.label, find(search).team, algorithms, listed("ensembling")[1])
+            team = find(search).team
+            # Another preset's algorithms are not meant for an evolved team.
+            wanted = algorithms if names_ensembling or team is None else []
+            combined = algorithms_for(check, named.label, team, wanted, listed("ensembling")[1])
             methods.append(Method(**vars(named), search=search, reads=sorted(set(reads)), algorithms=combined))
     check.distinct([method.label for method in methods], place)
     read = {name for method in methods for name in method.reads}
@@ -124,15 +130,40 @@ def read_recipe(
 def algorithms_for(
     check: Checker, method: str, team: dict[str, int] | None, algorithms: list[Algorithm], where: str
 ) -> list[Algorithm]:
-    """`evolved_team` is for the searches that evolve a `team`, and every other algorithm is for the rest."""
-    fitting = [algorithm for algorithm in algorithms if (algorithm.path == EVOLVED_TEAM) == (team is not None)]
+    """Those of `algorithms` that run on a method's pool. A search that evolves a `team` always has `evolved_team`.
+
+    `team` is that search's options for `evolved_team`. A growing team has none, and takes other algorithms too.
+    """
+    others = [algorithm for algorithm in algorithms if algorithm.path != EVOLVED_TEAM]
     if team is None:
-        if algorithms and not fitting:
+        if algorithms and not others:
             check.add(where, f"evolved_team has no team under {method}. Name another algorithm too.")
-        return fitting
-    if team or not fitting:
-        return [Algorithm("evolved_team", EVOLVED_TEAM, team)]
-    return [replace(algorithm, options={}) for algorithm in fitting]
+        return others
+    own = [Algorithm("evolved_team", EVOLVED_TEAM, team)]
+    if team:
+        return own
+    for algorithm in algorithms:
+        _check_for_summed_members(check, algorithm, where)
+    named = [algorithm for algorithm in algorithms if algorithm.path == EVOLVED_TEAM]
+    for algorithm in named:
+        if algorithm.options.get("members") is not None:
+            check.add(where, "a growing team has no fixed number of `members`. Give evolved_team a `size`.")
+    return algorithms if named else own + algorithms
+
+
+def _check_for_summed_members(check: Checker, algorithm: Algorithm, where: str) -> None:
+    """Each member of a growing team corrects those before it, so its outputs are no prediction by themselves."""
+    if algorithm.path in NEED_WHOLE_PREDICTIONS:
+        refused = algorithm.label
+    elif algorithm.votes != "auto":
+        refused = f"`votes: {algorithm.votes}`"
+    else:
+        return
+    check.add(
+        where,
+        f"{refused} needs members that each predict alone, and those of a growing team are parts of a sum. "
+        "Use evolved_team, greedy1, caruana or stacking for it, or choose another preset.",
+    )
 
 
 def preset_name(
@@ -172,10 +203,16 @@ def single_recipe(
     given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
     given["preset"] = preset_name(check, given.get("preset"), settings, "", task)
     metric, defaults = task.metric(check, given.pop("metric", None), "metric"), preset_for(task, given["preset"])
-    given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling or defaults.ensembling[-1]]}
+    given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling] if ensembling else None}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
-    if len(recipe.algorithms) > 1:
+    if ensembling and len(recipe.algorithms) > 1:
         check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
+    # The last is the one that was asked for, or else the preset's choice for one model.
+    methods = [replace(method, algorithms=method.algorithms[-1:]) for method in recipe.methods]
+    recipe = replace(recipe, methods=methods, algorithms=recipe.algorithms[-1:])
+    for method in methods:
+        if ensembling and find(method.search).team and any(asked.path != EVOLVED_TEAM for asked in recipe.algorithms):
+            check.add("ensembling", f"{method.label} evolves whole teams, and keeps the best. Leave `ensembling` out.")
     for note in check.finish():
         warnings.warn(note, stacklevel=3)
     return recipe

@@ -1,7 +1,7 @@
 """From a pool to one finished ensemble. The workflow, the estimators and the command line all come through here."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.selection import Selection
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.members.base import Members, outputs_on
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.members.neat.summing import with_output_scales
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.seeds import stream
 
@@ -43,6 +45,7 @@ class Algorithm:
         )
 
     def choose(self, selection: Selection) -> Ensemble:
+        selection = selection.for_choosing()
         ensemble = choose(selection, Plugin(self.path, self.options), self.size)
         if self.calibrate and ensemble.combiner and ensemble.combiner.kind == "vote":
             return replace(ensemble, combiner=selection.calibrated(ensemble.combiner))
@@ -69,4 +72,17 @@ class Team(NamedTuple):
     def of(cls, algorithm: Algorithm, ensemble: Ensemble, pool: Members, rows: Rows, seed: int, threads: int) -> "Team":
         assert ensemble.combiner
         chosen, combiner = ensemble.combiner.narrowed(pool)
-        return cls(algorithm, ensemble, chosen, algorithm.refitted(chosen, rows, seed, threads), combiner)
+        if isinstance(chosen, NeatMembers) and chosen.refit and algorithm.refit:
+            final = _refitted_together(algorithm, chosen, combiner, rows, seed)
+        else:
+            final = algorithm.refitted(chosen, rows, seed, threads)
+        return cls(algorithm, ensemble, chosen, final, combiner)
+
+
+def _refitted_together(algorithm: Algorithm, chosen: NeatMembers, combiner: Combiner, rows: Rows, seed: int) -> Members:
+    """A growing team's refit trains its members' plain sum, so their weights go into their genes meanwhile."""
+    if combiner.kind not in ("vote", "calibrated"):
+        return chosen  # a stack or a gate was fitted to the members' outputs as they are
+    weighted = replace(chosen, genes=with_output_scales(chosen.genes, chosen.starts, chosen.shape, combiner.weights))
+    final = cast(NeatMembers, algorithm.refitted(weighted, rows, seed))
+    return replace(final, genes=with_output_scales(final.genes, final.starts, final.shape, 1 / combiner.weights))

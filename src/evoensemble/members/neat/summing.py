@@ -10,6 +10,7 @@ from evoensemble.members.neat.backward import add_gradient, load_rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, gene_order
 from evoensemble.members.neat.wiring import Wiring, wire
+from evoensemble.metrics.losses import loss_for
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F
 
@@ -21,6 +22,8 @@ BITS = 11
 class Refit(NamedTuple):
     passes: int
     is_balanced: bool
+    loss_name: str | None = None
+    """By default, the log loss for classes and the squared error for a number."""
 
 
 def _rounded(weights: np.ndarray) -> np.ndarray:
@@ -47,6 +50,14 @@ def scaled(genome: np.ndarray, shape: tuple[int, int], scales: np.ndarray, biase
     return result[gene_order(result)]
 
 
+def with_output_scales(genes: np.ndarray, starts: np.ndarray, shape: tuple[int, int], scales: np.ndarray) -> np.ndarray:
+    """The genes of `scaled` networks, whose outputs are linear, with each one's multiplied by its of `scales`."""
+    genes = genes.copy()
+    feeds_output = genes["target"] <= sum(shape)
+    genes["weight"][feeds_output] *= np.repeat(scales, np.diff(starts))[feeds_output]
+    return genes
+
+
 def trained_together(
     genes: np.ndarray, starts: np.ndarray, shape: tuple[int, int], rows: Rows, refit: Refit, rng: np.random.Generator
 ) -> np.ndarray:
@@ -67,7 +78,16 @@ def trained_together(
     weights = evened(rows.labels, weights) if refit.is_balanced else weights
     steps = min(-(-refit.passes * len(rows) // LANES), refit.passes * MOST_STEPS_PER_PASS)
     batches = rng.choice(len(rows), (steps, LANES), p=weights / weights.sum())
-    adam(wiring, rows.features, rows.labels.astype(F), batches, RATE, RIDGE / len(rows), new_values(wiring, 3))
+    adam(
+        wiring,
+        rows.features,
+        rows.labels.astype(F),
+        batches,
+        rate=RATE,
+        ridge=RIDGE / len(rows),
+        work=new_values(wiring, 3),
+        is_absolute=loss_for(shape[1], refit.loss_name).is_absolute,
+    )
     genes["weight"][order[wiring.genes]] = _rounded(wiring.weights)
     return genes
 
@@ -81,6 +101,7 @@ def adam(
     rate: float,
     ridge: float,
     work: np.ndarray,
+    is_absolute: bool,
 ) -> None:
     """Train the wiring's one network on `batches` (steps, LANES) of row numbers, at a rate that falls to nothing."""
     weights, shares = wiring.weights, np.full(LANES, F(1 / LANES))
@@ -88,7 +109,7 @@ def adam(
     gradient, mean, square = np.zeros_like(weights), np.zeros_like(weights), np.zeros_like(weights)
     for step in range(len(batches)):
         load_rows(features, batches[step], work[0])
-        add_gradient(wiring, 0, labels[batches[step]], shares, work, gradient)
+        add_gradient(wiring, 0, labels[batches[step]], shares, work, gradient, is_absolute)
         pace = F(rate * (1 - step / len(batches)) * min(1, (step + 1) / 20) * np.sqrt(1 - 0.99 ** (step + 1)))
         for link in range(len(weights)):
             slope, gradient[link] = gradient[link] + decays[link] * weights[link], 0
