@@ -10,16 +10,18 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 from sklearn.metrics import log_loss, roc_auc_score
 
-from evoensemble.analysis.figures import errors, everything, learning, scores, tradeoffs
-from evoensemble.analysis.figures.drawing import PALETTE, panels
+from evoensemble.analysis.figures import errors, learning, scores, tradeoffs, writing
+from evoensemble.analysis.figures.drawing import panels
 from evoensemble.analysis.figures.graphs import draw_graph
 from evoensemble.analysis.study import StudyResults
-from evoensemble.analysis.tables.everything import write_tables
-from evoensemble.analysis.tables.teams import against_best
+from evoensemble.analysis.tables.paired import against_one_policy_table
+from evoensemble.analysis.tables.writing import write_tables
 from evoensemble.analysis.tidy import COLUMNS
+from evoensemble.analysis.wording import Names
 from evoensemble.config.presentation import Presentation
 from evoensemble.ensemble.stored_votes import StoredVotes
 from evoensemble.members.neat.genes import GENE
+from evoensemble.reporting.style import PALETTE
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.tasks.control.signals import signal_names
 from evoensemble.utils.files import write_json
@@ -111,7 +113,7 @@ def study(tmp_path):
     "make", [errors.confusion, learning.training, scores.sizes, tradeoffs.diversity, tradeoffs.cost]
 )
 def test_a_figure_shows_each_method_or_says_that_it_does_not(study, make):
-    figure = next(make(study, "d"))
+    figure = next(make(study.experiments["d"], Names({})))
     shown = [text.get_text() for legend in figure.drawing.legends for text in legend.get_texts()]
     shown = " ".join(shown + [axes.get_title() for axes in figure.drawing.axes])
     assert all(method in shown for method in METHODS)
@@ -121,18 +123,18 @@ def test_a_figure_shows_each_method_or_says_that_it_does_not(study, make):
 def test_counts_start_at_zero(tmp_path):
     histories = [trial("d", "control", seed, generation=1, species=1 + 9 * (seed == 0)) for seed in SEEDS]
     study = planted(tmp_path, "accuracy", trials=histories, histories=histories)
-    assert next(learning.species(study, "d")).drawing.axes[0].get_ylim()[0] == 0
+    assert next(learning.species(study.experiments["d"], Names({}))).drawing.axes[0].get_ylim()[0] == 0
 
 
 def test_fitness_scales_share_no_axis(study):
-    tops = [axes.get_ylim()[1] for axes in next(learning.training(study, "d")).drawing.axes]
+    tops = [axes.get_ylim()[1] for axes in next(learning.training(study.experiments["d"], Names({}))).drawing.axes]
     np.testing.assert_allclose(tops, [2, 20, 200, 2000], rtol=0.1)
 
 
 def test_a_pdf_has_no_title_or_type_3_font_and_a_png_keeps_its_bands(study, tmp_path, monkeypatch):
     need(shutil.which("pdffonts"), "Poppler is not installed")
-    monkeypatch.setattr(everything, "FOR_EACH_DATA_SET", [scores.sizes])
-    everything.write_figures(study, tmp_path)
+    monkeypatch.setattr(writing, "FOR_EACH_DATA_SET", [scores.sizes])
+    writing.write_figures(study, tmp_path)
     fonts = subprocess.check_output(["pdffonts", tmp_path / "size_test.pdf"], text=True)
     words = subprocess.check_output(["pdftotext", tmp_path / "size_test.pdf", "-"], text=True)
     assert "TrueType" in fonts and "Type 3" not in fonts and "My idea" in words and "against" not in words
@@ -155,13 +157,13 @@ def test_teams_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(t
         for step in range(1, 3001)
     ]
     study = planted(tmp_path, "reward", trials=trials, histories=histories)
-    table = against_best(study, "d").frame
+    table = against_one_policy_table(study.experiments["d"], Names({})).frame
     assert table[["Gain", "Verdict"]].to_numpy().tolist() == [["+5.5", "better"], ["-5.5", "worse"]]
     assert table.loc[0, ["Selection steps", "Those of best"]].tolist() == ["4,000", "1,000"]
-    line = next(learning.against_steps(study, "d")).data.query("quantity == 'best_reward'")
+    line = next(learning.against_steps(study.experiments["d"], Names({}))).data.query("quantity == 'best_reward'")
     assert len(line) == 100 and line["steps"].max() == 6000 and (line["trials"] == 2).all()
     np.testing.assert_allclose(line["mean"], line["steps"] - 30, atol=2)
-    thinned = next(learning.training(study, "d")).data.query("quantity == 'best_reward'")
+    thinned = next(learning.training(study.experiments["d"], Names({}))).data.query("quantity == 'best_reward'")
     np.testing.assert_allclose(thinned["mean"], 2.5 * (np.arange(8, 3001, 8) - 3.5))
 
 

@@ -4,11 +4,10 @@ import pytest
 from scipy import stats
 
 from benchmarks.error_rates import NOISE, PLANTED, SPLITS, Simulation
+from evoensemble.analysis.comparisons import compare, mean_score
 from evoensemble.analysis.importance import importance
 from evoensemble.analysis.statistics import estimate, holm, pooled, rank
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.analysis.tables.scores import compare
-from evoensemble.analysis.tables.table import Table
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.config.claims import Claim, Side
 from evoensemble.config.presentation import Presentation
@@ -51,11 +50,13 @@ def test_one_more_right_row_on_shared_test_rows_is_no_difference(tmp_path):
     write_json(tmp_path / "study.json", {"version": 1, "study": "s", "experiments": experiments})
 
     study, ways = StudyResults(tmp_path, Presentation()), tuple(Variant("default", "baseline", name) for name in right)
-    (found,) = compare(study, "d", [ways])
+    (found,) = compare(study.experiments["d"], [ways])
     paired = stats.ttest_1samp(right["first"] * 1.0 - right["second"], 0)
     assert found.p == pytest.approx(2 * stats.t.sf(paired.statistic / 1.25**0.5, 99))
     assert found.verdict == "no detectable difference"
-    assert study.mean("d", ways[0]).high == pytest.approx(0.49 + 1.9842 * (1.25 * 0.49 * 0.51 / 99) ** 0.5, abs=1e-5)
+    assert mean_score(study.experiments["d"], ways[0]).high == pytest.approx(
+        0.49 + 1.9842 * (1.25 * 0.49 * 0.51 / 99) ** 0.5, abs=1e-5
+    )
 
 
 def test_seeds_that_repeat_a_test_set_add_no_evidence():
@@ -122,12 +123,3 @@ def test_importance_finds_a_planted_setting_and_marks_noise():
 def test_verdicts(expect, interval, verdict):
     side = Side(method="a", algorithm="b")
     assert Claim(text="", first=side, second=side, expect=expect, margin=0.01).verdict(*interval) == verdict
-
-
-def test_users_text_stays_text_in_every_format(tmp_path):
-    table = Table("t", "<b>", [{"Name": "=1+1"}, {"Name": "<img src=x> a|b $\\input{x}_ [l](u)"}], "<i>")
-    table.save(tmp_path)
-    saved = {path.suffix: path.read_text() for path in tmp_path.glob("t.*")}
-    assert "'=1+1" in saved[".csv"] and not any(tag in saved[".html"] for tag in ("<img", "<b>", "<i>"))
-    assert r"\<img src=x> a\|b" in saved[".md"] and r"\](u)" in saved[".md"]
-    assert r"\$\textbackslash{}input\{x\}\_" in table.latex("study")

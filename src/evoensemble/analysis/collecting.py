@@ -1,18 +1,16 @@
 """From the files of a study's trials to tidy tables."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.descriptions import Expected, Observed
-from evoensemble.analysis.tidy import COLUMNS
+from evoensemble.analysis.tidy import COLUMNS, SETTING_PREFIX, VARIANT, Expected, Observed
 from evoensemble.analysis.variance import SplitFacts
-from evoensemble.data.targets import Numbers, target_of
+from evoensemble.data.targets import Numbers, Target, target_of
 from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import chain
@@ -21,183 +19,230 @@ from evoensemble.storage.records import Content, Environment, Record
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import read_json
 
-PROGRESS_POINTS, PREDICTED_POINTS = 60, 200
+PROGRESS_POINTS = 60
+"""Of EVEN's generations, evenly spaced on a logarithmic axis."""
+PREDICTED_POINTS = 200
+"""Of a trial's numeric predictions."""
 SCORES = (
-    *("size", "test_score", "test_score_best_size", "selection_score", "model_bytes"),
-    *("selection_steps", "worst_tenth"),
+    "size",
+    "test_score",
+    "test_score_best_size",
+    "selection_score",
+    "model_bytes",
+    "selection_steps",
+    "worst_tenth",
 )
 COUNTS = ("size", "generation", "model_bytes", "species", "steps", "selection_steps", "restarts")
+EXTRA_COLUMNS = (SETTING_PREFIX, "best_", "mean_", "fewest_", "species", "step", "restarts")
+"""How the columns begin that only some studies have."""
 FIXED_WEIGHTS = ("vote", "calibrated")
 """The combiners that give a member one weight for every row."""
 
+Block = dict[str, Any]
+"""One row of a tidy file or, if some of its values are sequences, several."""
+
 
 class Collector:
-    """Reads what `expected` lists. A file counts only if it came from exactly the expected settings, code and data."""
+    """Reads what `expected` lists. A file counts only if it came from exactly the expected settings, code and data.
+
+    Attributes
+    ----------
+    missing : list of str
+        The paths of the files that do not count.
+    facts : dict
+        By data set, what its trials add to its description.
+    environments : list
+        The different sets of software that made the results.
+    """
 
     def __init__(self, folder: Path, expected: Expected) -> None:
-        self.folder, self.missing = folder, list[str]()
-        self.experiments = {experiment["label"]: experiment for experiment in expected["experiments"]}
-        self.environments: list[Environment] = []
+        self.missing: list[str] = []
         self.facts: dict[str, Observed] = {}
-        """By data set."""
-        self._blocks: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self._paid: set[tuple[Any, ...]] = set()
+        self.environments: list[Environment] = []
+        self._folder = folder
+        self._metrics = {experiment["label"]: experiment["metric"] for experiment in expected["experiments"]}
+        self._blocks: dict[str, list[Block]] = defaultdict(list)
+        self._costed_jobs: set[tuple[Any, ...]] = set()
         for pool in expected["pools"]:
             for seed in expected["seeds"]:
-                self._trial(ExpectedPool(*pool), seed)
+                self._add_trial(ExpectedPool(*pool), seed)
         for pool in expected["searched"]:
             for seed in expected["search_seeds"]:
-                self._searched(ExpectedPool(*pool), seed)
+                self._add_sweep_trial(ExpectedPool(*pool), seed)
 
     def frames(self) -> dict[str, pd.DataFrame]:
-        test_sets = {
-            data: {split["test_set"] for split in facts.get("splits", {}).values()}
-            for data, facts in self.facts.items()
-        }
-        # Where the test rows differ between seeds, the seeds show their luck.
-        needed = [block for block in self._blocks["jackknife"] if len(test_sets[block["data"]]) == 1]
-        blocks = self._blocks | {"jackknife": needed}
+        """Each tidy file by its name."""
+        # Where the test rows differ between seeds, the seeds show their sampling error and no jackknife is needed.
+        sharing = {data for data, facts in self.facts.items() if _shares_test_rows(facts)}
+        blocks = self._blocks.copy()
+        blocks["jackknife"] = [block for block in blocks["jackknife"] if block["data"] in sharing]
         frames = {name: _frame(blocks[name], columns) for name, columns in COLUMNS.items() if name != "summary"}
-        cells = frames["confusion"].groupby(COLUMNS["confusion"][:-1], sort=False, as_index=False)
-        return frames | {"confusion": cells["rows"].sum(), "summary": summarise(frames["trials"])}
+        cells = frames["confusion"].groupby([*VARIANT, "true", "predicted"], sort=False, as_index=False)
+        frames["confusion"] = cells["rows"].sum()
+        frames["summary"] = _summary(frames["trials"])
+        return frames
 
-    def _read(self, folder: Path, pool: ExpectedPool, seed: int) -> Iterator[tuple[str | None, Content]]:
-        """The survey, under None, and each algorithm's outcome."""
-        trial = pool.trial(folder, seed)
-        for algorithm, digest in [*[(None, pool.survey)] * bool(pool.survey), *pool.algorithms.items()]:
-            path = trial.outcome(algorithm) if algorithm else trial.survey
-            try:
-                found = OUTCOME.load(path) if algorithm else read_json(path)
-            except (UserError, OSError, ValueError):
-                found = None
-            if found is None or chain(found["record"]) != [*pool.chain, digest]:
-                self.missing.append(str(path))
-            else:
-                self._costs(folder, pool, seed, algorithm, found["record"])
-                yield algorithm, found
+    def _read(self, folder: Path, pool: ExpectedPool, seed: int, algorithm: str | None) -> Content | None:
+        """An algorithm's outcome or, for None, the pool's survey."""
+        files = pool.trial(folder, seed)
+        path = files.outcome(algorithm) if algorithm else files.survey
+        digest = pool.algorithms[algorithm] if algorithm else pool.survey
+        try:
+            content = OUTCOME.load(path) if algorithm else read_json(path)
+        except (UserError, OSError, ValueError):
+            content = None
+        if content is None or chain(content["record"]) != [*pool.chain, digest]:
+            self.missing.append(str(path))
+            return None
+        self._add_costs(folder, _trial_names(pool, seed), algorithm, content["record"])
+        return content
 
-    def _costs(self, folder: Path, pool: ExpectedPool, seed: int, algorithm: str | None, record: Record) -> None:
+    def _add_costs(self, folder: Path, trial: Block, algorithm: str | None, record: Record) -> None:
+        """A record lists every job that led to its file, and many files share a job, which is counted once."""
         for step in record["steps"]:
-            names = {"data": pool.data, "seed": seed}
-            if step["stage"] != "prepare":
-                last = algorithm if step is record["steps"][-1] else None
-                names |= {"config": pool.config, "method": pool.method, "algorithm": last}
-            if step["stage"] != "propose" and (key := (folder, step["stage"], *names.values())) not in self._paid:
-                self._paid.add(key)
-                self._blocks["costs"].append({**names, **step})
             if step["environment"] not in self.environments:
                 self.environments.append(step["environment"])
-
-    def _trial(self, pool: ExpectedPool, seed: int) -> None:
-        trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
-        metric, names, steps = self.experiments[pool.data]["metric"], None, None
-        for algorithm, found in self._read(self.folder, pool, seed):
-            record: Record = found["record"]
-            first = Observed(checksums=record["checksums"], notes=record["notes"], rows=record["rows"])
-            facts = self.facts.setdefault(pool.data, first)
-            if "overrides" in record:
-                facts.setdefault("winners", {})[pool.method] = record["overrides"]
-            if algorithm is None:
-                names, steps = found["names"], found["history"].get("steps", [None])[-1]
-                self._survey(trial, found)
+            if step["stage"] == "propose":
                 continue
-            seconds = sum(step["cpu_seconds"] for step in record["steps"][1:] if step["stage"] != "propose")
-            row = trial | {"algorithm": algorithm}
-            scores = {name: found.get(name) for name in SCORES} | {"steps": found.get("steps", steps)}
-            self._blocks["trials"].append(row | scores | {"metric": metric, "cpu_seconds": round(seconds, 3)})
-            target = target_of(found["target"]) if "target" in found else None
-            self._outcome(row, found, names, direction(metric, target.spread if target else 1.0))
-            if target and found.get("predictions") is not None:
-                name, block = _predictions(target, found["labels"], found["predictions"])
-                self._blocks[name].append(row | block)
-            if "jackknife" in found:
-                self._jackknife(row, found["jackknife"], record["rows"])
+            if step["stage"] == "prepare":
+                names = {"data": trial["data"], "seed": trial["seed"]}
+            else:
+                names = trial | {"algorithm": algorithm if step is record["steps"][-1] else None}
+            job = (folder, step["stage"], *names.values())
+            if job not in self._costed_jobs:
+                self._costed_jobs.add(job)
+                self._blocks["costs"].append({**names, **step})
 
-    def _jackknife(self, names: dict[str, Any], jackknife: Content, rows: dict[str, int]) -> None:
-        split = SplitFacts(jackknife["test_set"], jackknife["units"], rows["test"], rows["train"] + rows["validation"])
+    def _add_trial(self, pool: ExpectedPool, seed: int) -> None:
+        trial = _trial_names(pool, seed)
+        survey = self._read(self._folder, pool, seed, None) if pool.survey else None
+        if survey:
+            self._add_facts(pool, survey["record"])
+            self._add_survey(trial, survey)
+        for algorithm in pool.algorithms:
+            if outcome := self._read(self._folder, pool, seed, algorithm):
+                self._add_facts(pool, outcome["record"])
+                self._add_outcome(trial | {"algorithm": algorithm}, outcome, survey)
+
+    def _add_facts(self, pool: ExpectedPool, record: Record) -> None:
+        first = Observed(checksums=record["checksums"], notes=record["notes"], rows=record["rows"])
+        facts = self.facts.setdefault(pool.data, first)
+        if "overrides" in record:
+            facts.setdefault("winners", {})[pool.method] = record["overrides"]
+
+    def _add_survey(self, trial: Block, survey: Content) -> None:
+        self._blocks["pools"].append(trial | {"members": survey["size"]} | survey["diversity"])
+        self._blocks["snapshots"] += [trial | snapshot for snapshot in survey["snapshots"]]
+        if survey["history"]:
+            self._blocks["histories"].append(trial | survey["history"])
+        if survey["members"]:
+            members = {"member": np.arange(survey["size"]), "name": survey["names"]}
+            self._blocks["members"].append(trial | survey["members"] | members)
+
+    def _add_outcome(self, names: Block, outcome: Content, survey: Content | None) -> None:
+        metric = self._metrics[names["data"]]
+        training_steps = survey["history"].get("steps", [None])[-1] if survey else None
+        scores = {name: outcome.get(name) for name in SCORES}
+        costs = {"steps": outcome.get("steps", training_steps), "cpu_seconds": _model_seconds(outcome["record"])}
+        self._blocks["trials"].append(names | scores | costs | {"metric": metric})
+
+        target = target_of(outcome["target"]) if "target" in outcome else None
+        if "curve" in outcome:
+            curve = dict(zip(("size", "selection_score", "test_score"), outcome["curve"], strict=True))
+            self._blocks["curves"].append(names | curve)
+        if "ambiguity" in outcome:
+            self._blocks["ambiguity"].append(names | outcome["ambiguity"])
+        if "combiner" in outcome and outcome["combiner"]["kind"] in FIXED_WEIGHTS:
+            to_metric = direction(metric, target.spread if target else 1.0)
+            self._add_weights(names, outcome, survey["names"] if survey else None, to_metric)
+        if target and outcome.get("predictions") is not None:
+            self._add_predictions(names, target, outcome["labels"], outcome["predictions"])
+        if "jackknife" in outcome:
+            self._add_jackknife(names, outcome["jackknife"], outcome["record"]["rows"])
+
+    def _add_weights(self, names: Block, outcome: Content, agents: list[str] | None, to_metric: float) -> None:
+        """Every agent is listed, and of evolved members only those that have a weight."""
+        weights = outcome["combiner"]["weights"]
+        members = np.arange(len(weights)) if agents else np.flatnonzero(weights)
+        block = names | {"member": members, "name": agents, "weight": weights[members]}
+        details = outcome["details"]
+        if "repeats" in details and "progress" in details:  # EVEN's
+            repeats = details["repeats"][:, members]
+            block["mean_weight"] = repeats.mean(axis=0)
+            block["min_weight"] = repeats.min(axis=0)
+            block["max_weight"] = repeats.max(axis=0)
+            progress = to_metric * details["progress"]
+            generations = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
+            best, mean = progress[generations - 1].T
+            self._blocks["progress"].append(names | {"generation": generations, "best_score": best, "mean_score": mean})
+        self._blocks["weights"].append(block)
+
+    def _add_predictions(self, names: Block, target: Target, labels: np.ndarray, predictions: np.ndarray) -> None:
+        if isinstance(target, Numbers):
+            sample = slice(None, None, math.ceil(len(labels) / PREDICTED_POINTS))
+            points = {"label": target.decode(labels[sample]), "prediction": target.decode(predictions[sample])}
+            self._blocks["predictions"].append(names | points)
+        else:
+            (true, predicted), counts = np.unique([labels, predictions], axis=1, return_counts=True)
+            cells = {"true": target.decode(true), "predicted": target.decode(predicted), "rows": counts}
+            self._blocks["confusion"].append(names | cells)
+
+    def _add_jackknife(self, names: Block, jackknife: Content, row_counts: dict[str, int]) -> None:
+        split = SplitFacts(
+            test_set=jackknife["test_set"],
+            test_units=jackknife["units"],
+            test_rows=row_counts["test"],
+            other_rows=row_counts["train"] + row_counts["validation"],
+        )
         self.facts[names["data"]].setdefault("splits", {})[str(names["seed"])] = split._asdict()
         scores = jackknife["scores"]
         self._blocks["jackknife"].append(names | {"block": np.arange(len(scores)), "test_score": scores})
 
-    def _survey(self, trial: dict[str, Any], found: Content) -> None:
-        self._blocks["pools"].append(trial | {"members": found["size"]} | found["diversity"])
-        self._blocks["snapshots"] += [trial | snapshot for snapshot in found["snapshots"]]
-        if found["history"]:
-            self._blocks["histories"].append(trial | found["history"])
-        if found["members"]:
-            names = {"member": np.arange(found["size"]), "name": found["names"]}
-            self._blocks["members"].append(trial | found["members"] | names)
-
-    def _outcome(self, row: dict[str, Any], found: Content, names: list[str] | None, unit: float) -> None:
-        if "curve" in found:
-            curve = dict(zip(("size", "selection_score", "test_score"), found["curve"], strict=True))
-            self._blocks["curves"].append(row | curve)
-        if "ambiguity" in found:
-            self._blocks["ambiguity"].append(row | found["ambiguity"])
-        if "combiner" not in found or found["combiner"]["kind"] not in FIXED_WEIGHTS:
-            return
-        weights, details = found["combiner"]["weights"], found["details"]
-        members = np.arange(len(weights)) if names else np.flatnonzero(weights)
-        block = row | {"member": members, "name": names, "weight": weights[members]}
-        if {"repeats", "progress"} <= set(details):  # EVEN's
-            repeats, progress = details["repeats"][:, members], unit * details["progress"]
-            block |= {
-                "mean_weight": repeats.mean(axis=0),
-                "min_weight": repeats.min(axis=0),
-                "max_weight": repeats.max(axis=0),
-            }
-            shown = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
-            self._blocks["progress"].append(
-                row | {"generation": shown, "best_score": progress[shown - 1, 0], "mean_score": progress[shown - 1, 1]}
-            )
-        self._blocks["weights"].append(block)
-
-    def _searched(self, pool: ExpectedPool, seed: int) -> None:
-        """What a search calls its test rows are its own ranking rows."""
-        trial = {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
-        for algorithm, found in self._read(self.folder / SEARCH, pool, seed):
-            if algorithm is None:
-                self._blocks["sweep_snapshots"] += [
-                    trial | snapshot | {"ranking_score": snapshot["test_score"]} for snapshot in found["snapshots"]
-                ]
-            else:
-                row = trial | {"algorithm": algorithm, "size": found["size"], "ranking_score": found["test_score"]}
-                swept = {f"setting.{key}": value for key, value in found["record"]["overrides"].items()}
+    def _add_sweep_trial(self, pool: ExpectedPool, seed: int) -> None:
+        """What a sweep's jobs call their test rows are its own ranking rows."""
+        trial = _trial_names(pool, seed)
+        folder = self._folder / SEARCH
+        if pool.survey and (survey := self._read(folder, pool, seed, None)):
+            for snapshot in survey["snapshots"]:
+                self._blocks["sweep_snapshots"].append(trial | snapshot | {"ranking_score": snapshot["test_score"]})
+        for algorithm in pool.algorithms:
+            if outcome := self._read(folder, pool, seed, algorithm):
+                row = trial | {"algorithm": algorithm, "size": outcome["size"], "ranking_score": outcome["test_score"]}
+                swept = {SETTING_PREFIX + name: value for name, value in outcome["record"]["overrides"].items()}
                 self._blocks["sweep"].append(row | swept)
 
 
-@singledispatch
-def _predictions(target: Any, labels: np.ndarray, predictions: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
-    """The tidy file that shows them, and their rows in it."""
-    (true, predicted), rows = np.unique([labels, predictions], axis=1, return_counts=True)
-    return "confusion", {"true": target.decode(true), "predicted": target.decode(predicted), "rows": rows}
+def _trial_names(pool: ExpectedPool, seed: int) -> Block:
+    return {"data": pool.data, "config": pool.config, "method": pool.method, "seed": seed}
 
 
-@_predictions.register
-def _(target: Numbers, labels: np.ndarray, predictions: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
-    shown = slice(None, None, -(-len(labels) // PREDICTED_POINTS))
-    return "predictions", {"label": target.decode(labels[shown]), "prediction": target.decode(predictions[shown])}
+def _shares_test_rows(facts: Observed) -> bool:
+    return len({split["test_set"] for split in facts.get("splits", {}).values()}) == 1
 
 
-def _frame(blocks: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
-    """A block is one row or, if some of its values are sequences, several. Far faster than a frame for each."""
-    prefixes = ("setting.", "best_", "mean_", "fewest_", "species", "step", "restarts")
-    extra = [name for block in blocks for name in block if name.startswith(prefixes)]
+def _model_seconds(record: Record) -> float:
+    """Without the jobs that all methods share."""
+    own_steps = (step for step in record["steps"] if step["stage"] not in ("prepare", "propose"))
+    return round(sum(step["cpu_seconds"] for step in own_steps), 3)
+
+
+def _frame(blocks: list[Block], columns: list[str]) -> pd.DataFrame:
+    """It extends plain lists, which is far faster than joining a frame for each block."""
+    extra = [name for block in blocks for name in block if name.startswith(EXTRA_COLUMNS)]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:
         length = max((len(value) for value in block.values() if isinstance(value, list | np.ndarray)), default=1)
         for name, column in values.items():
             value = block.get(name)
-            value = value.tolist() if isinstance(value, np.ndarray) else value
+            if isinstance(value, np.ndarray):
+                value = value.tolist()
             column += value if isinstance(value, list) else [value] * length
     return pd.DataFrame(values).astype({name: "Int64" for name in COUNTS if name in values})
 
 
-def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    groups = trials.astype({"test_score_best_size": float, "size": float}).groupby(
-        ["data", "config", "method", "algorithm"], sort=False, as_index=False
-    )
-    return groups.agg(
+def _summary(trials: pd.DataFrame) -> pd.DataFrame:
+    trials = trials.astype({"test_score_best_size": float, "size": float})
+    return trials.groupby(VARIANT, sort=False, as_index=False).agg(
         trials=("seed", "size"),
         median_size=("size", "median"),
         test_mean=("test_score", "mean"),

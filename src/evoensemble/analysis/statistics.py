@@ -1,4 +1,4 @@
-"""Intervals, paired tests, ranks and importance."""
+"""Confidence intervals, paired tests and ranks."""
 
 import math
 from typing import NamedTuple
@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from evoensemble.analysis.variance import Sample, Variance, total, variance
+from evoensemble.analysis.variance import NEGLIGIBLE, Sample, Variance, variance_of_mean, variance_of_sum
 from evoensemble.utils.seeds import stream
 
-ALPHA, RESAMPLES = 0.05, 4000
+ALPHA = 0.05
+RESAMPLES = 4000
 FEWEST_FOR_BOOTSTRAP = 5
+TIE_DECIMALS = 12
+"""Scores that agree this far differ only by the order in which they were summed."""
 
 
 class Estimate(NamedTuple):
-    """A mean, its 95% interval, and the two-sided p-value of its being 0. With too few values, only the mean."""
+    """A mean, its 95% confidence interval, and the two-sided p-value of its being 0. Too few values give NaN."""
 
     mean: float
     low: float = math.nan
@@ -23,53 +26,67 @@ class Estimate(NamedTuple):
 
 
 def estimate(sample: Sample) -> Estimate:
+    """By the bootstrap where seeds are independent and many enough, and else by Student's t."""
     values = sample.values
     mean = float(values.mean()) if len(values) else math.nan
     if not sample.splits and len(values) > 1:
-        if np.ptp(values) < 1e-12:  # independent seeds with no spread to judge by, so only the signs count
-            chance = 2.0 ** (1 - len(values))
-            p = 1.0 if abs(mean) < 1e-12 else chance
-            return Estimate(mean, mean, mean, p) if chance < ALPHA else Estimate(mean, p=p)
+        if np.ptp(values) < NEGLIGIBLE:
+            return _sign_test(mean, len(values))
         if len(values) >= FEWEST_FOR_BOOTSTRAP:
             return _bootstrap(values)
-    return _student(mean, variance(sample))
+    return _student(mean, variance_of_mean(sample))
 
 
-def _student(mean: float, spread: Variance) -> Estimate:
-    if not spread.value > 0:
-        return Estimate(mean, p=1.0 if spread.value == 0 and abs(mean) < 1e-12 else math.nan)
-    error = math.sqrt(spread.value)
-    margin = stats.t.ppf(1 - ALPHA / 2, spread.freedom) * error
-    return Estimate(mean, mean - margin, mean + margin, 2 * stats.t.sf(abs(mean) / error, spread.freedom))
+def _sign_test(value: float, seeds: int) -> Estimate:
+    """For seeds that all gave one value, which leaves no spread to judge by."""
+    chance = 2.0 ** (1 - seeds)
+    p = 1.0 if abs(value) < NEGLIGIBLE else chance
+    return Estimate(value, value, value, p) if chance < ALPHA else Estimate(value, p=p)
+
+
+def _student(mean: float, variance: Variance) -> Estimate:
+    if not variance.value > 0:  # or NaN
+        is_exact_tie = variance.value == 0 and abs(mean) < NEGLIGIBLE
+        return Estimate(mean, p=1.0 if is_exact_tie else math.nan)
+    standard_error = math.sqrt(variance.value)
+    margin = stats.t.ppf(1 - ALPHA / 2, variance.degrees_of_freedom) * standard_error
+    p = 2 * stats.t.sf(abs(mean) / standard_error, variance.degrees_of_freedom)
+    return Estimate(mean, mean - margin, mean + margin, p)
 
 
 def _bootstrap(values: np.ndarray) -> Estimate:
     """The symmetric bootstrap-t, which unlike the percentile interval keeps its error rate on ten seeds."""
-    samples = stream(0, "bootstrap").choice(values, (RESAMPLES, len(values)))
-    mean, spread = values.mean(), values.std(ddof=1)
-    pivots = np.abs(samples.mean(axis=1) - mean) / np.maximum(samples.std(axis=1, ddof=1), spread / len(values))
-    margin = np.quantile(pivots, 1 - ALPHA) * spread
-    return Estimate(
-        mean, mean - margin, mean + margin, (1 + np.count_nonzero(pivots >= abs(mean) / spread)) / (RESAMPLES + 1)
-    )
+    mean = values.mean()
+    sd = values.std(ddof=1)
+    resamples = stream(0, "bootstrap").choice(values, (RESAMPLES, len(values)))
+    # A resample of one repeated value has no spread, and would give an infinite pivot.
+    resampled_sds = np.maximum(resamples.std(axis=1, ddof=1), sd / len(values))
+    pivots = np.abs(resamples.mean(axis=1) - mean) / resampled_sds
+    margin = np.quantile(pivots, 1 - ALPHA) * sd
+    p = (1 + np.count_nonzero(pivots >= abs(mean) / sd)) / (RESAMPLES + 1)
+    return Estimate(mean, mean - margin, mean + margin, p)
 
 
 def pooled(samples: list[Sample]) -> Estimate:
     """The mean over these very data sets, whose errors are independent."""
-    mean, spread = float(np.mean([sample.values.mean() for sample in samples])), total(map(variance, samples))
-    return _student(mean, spread._replace(value=spread.value / len(samples) ** 2))
+    mean = float(np.mean([sample.values.mean() for sample in samples]))
+    total = variance_of_sum(map(variance_of_mean, samples))
+    return _student(mean, total._replace(value=total.value / len(samples) ** 2))
 
 
 def holm(p_values: list[float]) -> np.ndarray:
     """Holm's adjusted p-values. Those that are NaN stay so, and are not counted."""
     adjusted = np.array(p_values, np.float64)
-    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)))
+    tests = np.count_nonzero(~np.isnan(adjusted))
+    order = np.argsort(adjusted)[:tests]
+    scaled = adjusted[order] * np.arange(tests, 0, -1)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(scaled))
     return adjusted
 
 
 class Ranking(NamedTuple):
     mean_ranks: np.ndarray
+    """(methods,), with 1 the best."""
     p: float
     """Friedman's test that all methods rank alike."""
     critical_difference: float
@@ -77,11 +94,14 @@ class Ranking(NamedTuple):
 
 
 def rank(scores: np.ndarray) -> Ranking:
-    """From `scores` (data sets, methods), with higher better and rank 1 the best (Demšar, 2006)."""
-    sets, methods = scores.shape
-    ranks = stats.rankdata(-scores.round(12), axis=1)
-    spread = ((ranks - ranks.mean()) ** 2).sum()
-    statistic = (methods - 1) * sets**2 * ((ranks.mean(axis=0) - ranks.mean()) ** 2).sum() / spread if spread else 0.0
+    """From `scores` (data sets, methods), with higher better (Demšar, 2006)."""
+    data_sets, methods = scores.shape
+    ranks = stats.rankdata(-scores.round(TIE_DECIMALS), axis=1)
+    mean_ranks = ranks.mean(axis=0)
+    # This form of Friedman's statistic allows for ties and, unlike SciPy's, for two methods.
+    between_methods = ((mean_ranks - ranks.mean()) ** 2).sum()
+    overall = ((ranks - ranks.mean()) ** 2).sum()
+    statistic = (methods - 1) * data_sets**2 * between_methods / overall if overall else 0.0
     quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
-    critical = quantile * math.sqrt(methods * (methods + 1) / (6 * sets))
-    return Ranking(ranks.mean(axis=0), stats.chi2.sf(statistic, methods - 1), critical)
+    critical_difference = quantile * math.sqrt(methods * (methods + 1) / (6 * data_sets))
+    return Ranking(mean_ranks, stats.chi2.sf(statistic, methods - 1), critical_difference)

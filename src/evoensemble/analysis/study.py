@@ -1,23 +1,19 @@
-"""One study's results, as its tables and figures read them."""
+"""One study's results, as far as its `show` settings let them through."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from copy import copy
-from functools import cached_property, reduce
-from operator import add, itemgetter
+from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.names import readable
-from evoensemble.analysis.statistics import Estimate, estimate, pooled
-from evoensemble.analysis.tidy import ROW, read_description, read_tidy
-from evoensemble.analysis.variance import Sample, SplitFacts
+from evoensemble.analysis.tidy import VARIANT, ExperimentDescription, read_description, read_tidy
+from evoensemble.analysis.variance import SplitFacts
 from evoensemble.config.presentation import Presentation
-from evoensemble.metrics.base import Metric, metric_named
+from evoensemble.metrics.base import metric_named
 from evoensemble.storage.layout import BASELINE, TrialFiles
-from evoensemble.tasks.base import TaskKind, task_kind_of
+from evoensemble.tasks.base import task_kind_of
 
 
 class Variant(NamedTuple):
@@ -28,238 +24,172 @@ class Variant(NamedTuple):
     algorithm: str
 
     @property
-    def family(self) -> str:
+    def is_baseline(self) -> bool:
+        return self.method == BASELINE
+
+    @property
+    def shown_as(self) -> str:
         """What `show.methods` calls it."""
-        return self.algorithm if self.method == BASELINE else self.method
+        return self.algorithm if self.is_baseline else self.method
+
+    @property
+    def pool(self) -> tuple[str, str]:
+        """Equal for the variants that combine the same members."""
+        return self.config, self.method
 
 
-class StudyResults:
-    def __init__(self, folder: Path, show: Presentation) -> None:
-        self.folder, self.show, self.description = folder, show, read_description(folder)
-        self.name = self.description["study"]
-        self.experiments = {experiment["label"]: experiment for experiment in self.description["experiments"]}
+class TidyFiles:
+    """A study's tidy files. Each is read once, and indexed once for each set of columns that it is searched by."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._frames: dict[str, pd.DataFrame] = {}
-        self._groups: dict[tuple[str, ...], dict[Any, np.ndarray]] = {}
-        self._samples: dict[tuple[Any, ...], Sample] = {}
-        self._spell: Callable[[str], str] = str
+        self._indices: dict[tuple[str, ...], dict[Any, np.ndarray]] = {}
 
-    def for_paper(self) -> Self:
-        """The same results, with names spelled for readers and not as a config has them."""
-        twin = copy(self)
-        twin._spell = readable
-        return twin
-
-    def frame(self, name: str) -> pd.DataFrame:
+    def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
             self._frames[name] = read_tidy(self.folder, name)
         return self._frames[name]
 
-    def rows(self, name: str, **equal: str) -> pd.DataFrame:
-        """Those of a tidy file that have these values, and are shown."""
-        frame, columns = self.frame(name), (name, *equal)
-        if columns not in self._groups:
-            self._groups[columns] = frame.groupby(list(equal)).indices
-        frame = frame.iloc[self._groups[columns].get(itemgetter(*equal)(equal), [])]
-        if self.show.methods is not None:
-            frame = frame[frame["method"].isin([*self.show.methods, BASELINE])]
-        if self.show.algorithms is not None and "algorithm" in frame:
-            frame = frame[frame["algorithm"].isin(self.show.algorithms) | (frame["method"] == BASELINE)]
-        return frame
+    def where(self, name: str, **values: str) -> pd.DataFrame:
+        """The rows of a file that have these values in these columns."""
+        columns = (name, *values)
+        if columns not in self._indices:
+            self._indices[columns] = self[name].groupby(list(values)).indices
+        key = itemgetter(*values)(values)  # as pandas has it: one value alone, and several in a tuple
+        return self[name].iloc[self._indices[columns].get(key, [])]
 
-    def pool_rows(self, name: str, data: str, variant: Variant) -> pd.DataFrame:
-        return self.rows(name, data=data, config=variant.config, method=variant.method)
 
-    def trial_files(self, data: str, variant: Variant, seed: int) -> TrialFiles:
-        """Partial results are gathered in a folder within their study's."""
-        folder = self.folder if (self.folder / "trials").is_dir() else self.folder.parent
-        return TrialFiles(folder, data, variant.config, variant.method, seed)
+class StudyResults:
+    """The study in a results folder."""
+
+    def __init__(self, folder: Path, show: Presentation) -> None:
+        self.folder = folder
+        self.show = show
+        self.files = TidyFiles(folder)
+        self.description = read_description(folder)
+        self.name = self.description["study"]
+        self.experiments = {entry["label"]: DataSetResults(self, entry) for entry in self.description["experiments"]}
+        """Every data set by its label, also one on which no trial has finished."""
+
+    @cached_property
+    def data_sets(self) -> list["DataSetResults"]:
+        """Those that have something to show."""
+        return [data for data in self.experiments.values() if data.variants]
 
     @cached_property
     def pools(self) -> list[tuple[str, str]]:
         """The config and method of each, shown or not."""
-        return list(dict.fromkeys((config, method) for _, config, method, _ in self._trials if method != BASELINE))
+        variants = (variant for data in self.experiments.values() for variant in data.finished)
+        return list(dict.fromkeys(variant.pool for variant in variants if not variant.is_baseline))
 
     @cached_property
-    def _trials(self) -> dict[Any, pd.DataFrame]:
-        return {key: trials.set_index("seed") for key, trials in self.frame("trials").groupby(ROW, sort=False)}
+    def headlines(self) -> list[Variant]:
+        """Of any data set."""
+        return list(dict.fromkeys(variant for data in self.data_sets for variant in data.headlines))
 
-    @property
-    def data(self) -> list[str]:
-        return [name for name in self.experiments if self.variants(name)]
-
-    def variants(self, data: str) -> list[Variant]:
-        """Those that are shown, in their order."""
-        methods, algorithms = self.show.methods, self.show.algorithms
-        variants = [Variant(*key[1:]) for key in self._trials if key[0] == data]
-        if methods is not None:
-            variants = [variant for variant in variants if variant.family in methods]
-        if algorithms is not None:
-            variants = [
-                variant for variant in variants if variant.method == BASELINE or variant.algorithm in algorithms
-            ]
-        pools = list(dict.fromkeys((variant.config, variant.family) for variant in variants))
-
-        def place(variant: Variant) -> tuple[int, ...]:
-            by_method = methods.index(variant.family) if methods else 0
-            by_algorithm = algorithms.index(variant.algorithm) if algorithms and variant.algorithm in algorithms else 0
-            return by_method, pools.index((variant.config, variant.family)), by_algorithm
-
-        return sorted(variants, key=place)
-
-    def trials(self, data: str, variant: Variant) -> pd.DataFrame:
-        """Indexed by seed. Empty if none has finished."""
-        return self._trials[data, *variant] if (data, *variant) in self._trials else self.frame("trials").iloc[:0]
-
-    def is_agents(self, data: str, variant: Variant) -> bool:
-        return variant.method in [agents["label"] for agents in self.experiments[data]["agents"]]
-
-    def task(self, data: str) -> type[TaskKind]:
-        return task_kind_of(self.experiments[data]["metric"])
-
-    def measure(self, data: str) -> Metric:
-        return metric_named(self.experiments[data]["metric"])
-
-    def headlines(self, data: str) -> list[Variant]:
-        """One variant for each pool and baseline: that of the reference algorithm, which no test score has chosen."""
-        pools: dict[tuple[str, str], list[Variant]] = {}
-        for variant in self.variants(data):
-            pools.setdefault((variant.config, variant.family), []).append(variant)
-
-        def preference(variant: Variant) -> tuple[bool, ...]:
-            usual = "even" if self.is_agents(data, variant) else "greedy2"
-            algorithm = variant.algorithm
-            return algorithm == self.show.reference_algorithm, algorithm == usual, algorithm != "random"
-
-        return [max(variants, key=preference) for variants in pools.values()]
+    @cached_property
+    def common_headlines(self) -> list[Variant]:
+        """Those that every data set has."""
+        return [variant for variant in self.headlines if all(variant in data.headlines for data in self.data_sets)]
 
     def reference(self, variants: list[Variant]) -> Variant:
-        asked = [variant for variant in variants if variant.family == self.show.reference]
-        usual = [
-            variant for variant in variants if variant.family == "control" and variant.config == variants[0].config
-        ]
-        return (asked or usual or variants)[0]
+        """The one that the others are compared with: as `show.reference` says, or else the control, or the first."""
+        asked = [variant for variant in variants if variant.shown_as == self.show.reference]
+        first_config = variants[0].config
+        controls = [variant for variant in variants if variant.shown_as == "control" and variant.config == first_config]
+        return (asked or controls or variants)[0]
 
-    def sign(self, data: str) -> int:
-        return self.measure(data).sign
 
-    def better(self, data: str) -> str:
-        return f"{'higher' if self.sign(data) > 0 else 'lower'} is better"
+class DataSetResults:
+    """A study's trials on one data set or control task."""
 
-    def splits(self, data: str) -> dict[int, SplitFacts]:
+    def __init__(self, study: StudyResults, description: ExperimentDescription) -> None:
+        self.study = study
+        self.description = description
+        self.label = description["label"]
+        self.metric = metric_named(description["metric"])
+        self.task = task_kind_of(description["metric"])
+        self.splits = {int(seed): SplitFacts(**facts) for seed, facts in description.get("splits", {}).items()}
         """By seed. A control task has none."""
-        return {int(seed): SplitFacts(**facts) for seed, facts in self.experiments[data].get("splits", {}).items()}
 
-    def shares_rows(self, data: str) -> bool:
+    @property
+    def shares_test_rows(self) -> bool:
         """Whether all seeds have the same test rows."""
-        return len({split.test_set for split in self.splits(data).values()}) == 1
+        return len({split.test_set for split in self.splits.values()}) == 1
 
     @cached_property
-    def _left_out(self) -> dict[Any, pd.Series]:
-        scores = self.frame("jackknife").groupby(ROW, sort=False)
-        return {key: rows.set_index(["seed", "block"])["test_score"] for key, rows in scores}
+    def finished(self) -> dict[Variant, pd.DataFrame]:
+        """The trials of each variant, shown or not, indexed by seed."""
+        trials = self.study.files.where("trials", data=self.label).groupby(VARIANT[1:], sort=False)
+        return {Variant(*names): rows.set_index("seed") for names, rows in trials}
 
-    def sample(self, data: str, terms: dict[Variant, int], in_logs: bool = False, column: str = "test_score") -> Sample:
-        """The sum of these variants' scores, each with its sign, on the seeds that all of them have."""
-        if (key := (data, *terms.items(), in_logs, column)) not in self._samples:
-            self._samples[key] = self._sample(data, terms, in_logs, column)
-        return self._samples[key]
-
-    def _sample(self, data: str, terms: dict[Variant, int], in_logs: bool, column: str) -> Sample:
-        def summed(scores_of: Callable[[Variant], pd.Series]) -> pd.Series:
-            scale = (lambda scores: np.log(scores.where(scores > 0))) if in_logs else (lambda scores: scores)
-            return reduce(add, (sign * scale(scores_of(variant).astype(float)) for variant, sign in terms.items()))
-
-        values = summed(lambda variant: self.trials(data, variant)[column]).dropna()
-        splits, left_out, (low, high) = self.splits(data), None, self.measure(data).bounds
-        if self.shares_rows(data) and len(values):
-            scores = summed(lambda variant: self._left_out[data, *variant])
-            left_out = scores.loc[values.index].groupby("block").mean(skipna=False).to_numpy(float)
-        return Sample(values.to_numpy(float), [splits[seed] for seed in values.index if splits], left_out, high - low)
-
-    def ratio(self, sets: Sequence[str], first: Variant, second: Variant) -> Estimate:
-        """The geometric mean of `first`'s losses over `second`'s. There is none if one of them is ever 0."""
-        plain, logs = ([self.sample(data, {first: 1, second: -1}, flag) for data in sets] for flag in (False, True))
-        if not all(len(one.values) == len(other.values) > 0 for one, other in zip(plain, logs, strict=True)):
-            return Estimate(np.nan)
-        found = pooled(logs)
-        return Estimate(np.exp(found.mean), np.exp(found.low), np.exp(found.high), found.p)
-
-    def mean(self, data: str, variant: Variant) -> Estimate:
-        found = estimate(self.sample(data, {variant: 1}))
-        low, high = np.clip([found.low, found.high], *self.measure(data).bounds)
-        return found._replace(low=low, high=high)
-
-    def how_intervals(self, data: str) -> str:
-        if not self.splits(data):
-            return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
-        if self.shares_rows(data):
-            return (
-                "Intervals are 95%. All seeds share their test rows, so the luck of the rows, from a jackknife over "
-                "blocks of them, is added to that of the seeds."
-            )
-        splits = self.splits(data).values()
-        return (
-            "Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap."
-            + " The correction is doubled for groups." * any(split.has_groups for split in splits)
-            + " Seeds with the same test rows count as one split."
-            * (len({split.test_set for split in splits}) < len(splits))
-        )
-
-    def how_tested(self, data: str) -> str:
-        """A sentence and a space, if the test's environment is not that of training."""
-        source = self.experiments[data]["source"]
-        changed = source.get("test_kwargs", {}) if isinstance(source, dict) else {}
-        listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
-        return f"The test episodes have {listed}, which training and selection never met. " * bool(changed)
-
-    def metric(self, data: str) -> str:
-        return self.measure(data).label
-
-    def display(self, name: str) -> str:
-        return self.show.names.get(name, self._spell(name))
-
-    def label(self, variant: Variant, among: Iterable[Variant], algorithm: bool = False) -> str:
-        """As much of its name as tells it apart."""
-        if variant.method == BASELINE:
-            return self.display(variant.algorithm)
-        others = [other for other in among if other.method != BASELINE]
-        parts = [variant.config] * (len({other.config for other in others}) > 1)
-        parts += [variant.method] * (not parts or len({other.method for other in others}) > 1)
-        parts += [variant.algorithm] * algorithm
-        return " / ".join(map(self.display, parts))
-
-    def left_out(self, shown: Collection[Variant], among: list[Variant], lacking: str, algorithm: bool = False) -> str:
-        """For a caption, so that nothing drops a method in silence."""
-        absent = ", ".join(self.label(variant, among, algorithm) for variant in among if variant not in shown)
-        return f"Left out, for lack of {lacking}: {absent}." * bool(absent)
+    def trials(self, variant: Variant) -> pd.DataFrame:
+        """Indexed by seed. Empty if none has finished."""
+        return self.finished[variant] if variant in self.finished else self.study.files["trials"].iloc[:0]
 
     @cached_property
-    def _usual_scores(self) -> pd.Series:
-        return self.frame("trials").groupby("data")["test_score"].median()
+    def typical_score(self) -> float:
+        """It says how many decimals a score in the target's units needs."""
+        scores = self.study.files.where("trials", data=self.label)["test_score"]
+        return scores.median() if len(scores) else 0
 
-    def number(self, data: str, value: float, sign: str = "", usual: str | None = None) -> str:
-        """`usual` is the format of another metric than the data set's."""
-        usual = usual or self.measure(data).number_format(self._usual_scores.get(data, 0))
-        form = usual if self.show.decimals is None else f".{self.show.decimals}f"
-        return "" if pd.isna(value) else f"{value:{sign}z{form}}"
+    def rows(self, name: str, **values: str) -> pd.DataFrame:
+        """Those of a tidy file that have these values, and are shown."""
+        show = self.study.show
+        rows = self.study.files.where(name, data=self.label, **values)
+        if show.methods is not None:
+            rows = rows[rows["method"].isin([*show.methods, BASELINE])]
+        if show.algorithms is not None and "algorithm" in rows:
+            rows = rows[rows["algorithm"].isin(show.algorithms) | (rows["method"] == BASELINE)]
+        return rows
 
-    def interval(self, data: str, found: Estimate, sign: str = "") -> str:
-        if np.isnan(found.low):
-            return ""
-        return f"[{self.number(data, found.low, sign)}, {self.number(data, found.high, sign)}]"
+    def pool_rows(self, name: str, variant: Variant) -> pd.DataFrame:
+        return self.rows(name, config=variant.config, method=variant.method)
 
-    def file_name(self, name: str, data: str, *more: str) -> str:
-        return "-".join([name, *[data] * (len(self.experiments) > 1), *more])
+    def variant_rows(self, name: str, variant: Variant) -> pd.DataFrame:
+        return self.rows(name, **variant._asdict())
 
-    def all_headlines(self) -> list[Variant]:
-        return list(dict.fromkeys(variant for data in self.data for variant in self.headlines(data)))
+    def trial_files(self, variant: Variant, seed: int) -> TrialFiles:
+        folder = self.study.folder
+        if not (folder / "trials").is_dir():  # partial results are gathered in a folder within their study's
+            folder = folder.parent
+        return TrialFiles(folder, self.label, variant.config, variant.method, seed)
 
-    def common_variants(self) -> list[Variant]:
-        """The headline variants that every data set has."""
-        each = [self.headlines(data) for data in self.data]
-        return [variant for variant in self.all_headlines() if all(variant in headlines for headlines in each)]
+    def has_agents(self, variant: Variant) -> bool:
+        """Whether its members are a set of scikit-learn estimators, and not evolved."""
+        return any(agents["label"] == variant.method for agents in self.description["agents"])
 
-    def score_matrix(self, variants: list[Variant]) -> np.ndarray:
-        """(data sets, variants) mean test scores, with higher better."""
-        means = [[self.trials(data, variant)["test_score"].mean() for variant in variants] for data in self.data]
-        return np.array([self.sign(data) * np.array(row) for data, row in zip(self.data, means, strict=True)])
+    @cached_property
+    def variants(self) -> list[Variant]:
+        """Those that are shown, in their order."""
+        methods = self.study.show.methods
+        algorithms = self.study.show.algorithms
+        shown = [
+            variant
+            for variant in self.finished
+            if (methods is None or variant.shown_as in methods)
+            and (algorithms is None or variant.is_baseline or variant.algorithm in algorithms)
+        ]
+        pools = list(dict.fromkeys((variant.config, variant.shown_as) for variant in shown))
+
+        def position(variant: Variant) -> tuple[int, int, int]:
+            by_method = methods.index(variant.shown_as) if methods else 0
+            by_algorithm = algorithms.index(variant.algorithm) if algorithms and variant.algorithm in algorithms else 0
+            return by_method, pools.index((variant.config, variant.shown_as)), by_algorithm
+
+        return sorted(shown, key=position)
+
+    @cached_property
+    def headlines(self) -> list[Variant]:
+        """One variant for each pool and baseline: that of the reference algorithm, which no test score has chosen."""
+        pools: dict[tuple[str, str], list[Variant]] = {}
+        for variant in self.variants:
+            pools.setdefault((variant.config, variant.shown_as), []).append(variant)
+
+        def preference(variant: Variant) -> tuple[bool, bool, bool]:
+            usual = "even" if self.has_agents(variant) else "greedy2"
+            algorithm = variant.algorithm
+            return algorithm == self.study.show.reference_algorithm, algorithm == usual, algorithm != "random"
+
+        return [max(variants, key=preference) for variants in pools.values()]

@@ -1,22 +1,25 @@
-"""A study's tidy files: their columns, and reading them back."""
+"""A study's stored results: the columns of its tidy files, what `study.json` says, and reading both back."""
 
 import math
 from functools import cache
 from pathlib import Path
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 
-from evoensemble.analysis.descriptions import StudyDescription
 from evoensemble.storage.formats import RESULTS_VERSION
+from evoensemble.storage.records import Content, Environment, Facts
 from evoensemble.storage.spreadsheet import unquote
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import read_json
 
 POOL = ["data", "config", "method"]
-ROW = [*POOL, "algorithm"]
+"""The columns that name a pool."""
+VARIANT = [*POOL, "algorithm"]
+"""The columns that name one way of making a model on one data set."""
 COLUMNS = {
     "trials": [
-        *ROW,
+        *VARIANT,
         "seed",
         "size",
         "test_score",
@@ -29,32 +32,98 @@ COLUMNS = {
         "selection_steps",
         "worst_tenth",
     ],
-    "summary": [*ROW, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
+    "summary": [*VARIANT, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
     "histories": [*POOL, "seed", "generation", "best_fitness", "mean_fitness"],
-    "curves": [*ROW, "seed", "size", "selection_score", "test_score"],
+    "curves": [*VARIANT, "seed", "size", "selection_score", "test_score"],
     "snapshots": [*POOL, "seed", "generation", "selection_score", "test_score"],
-    "weights": [*ROW, "seed", "member", "name", "weight", "mean_weight", "min_weight", "max_weight"],
+    "weights": [*VARIANT, "seed", "member", "name", "weight", "mean_weight", "min_weight", "max_weight"],
     "members": [*POOL, "seed", "member", "name", "selection_score", "test_score"],
     "pools": [*POOL, "seed", "members", "disagreement", "q_statistic", "double_fault", "error_correlation"],
-    "progress": [*ROW, "seed", "generation", "best_score", "mean_score"],
-    "confusion": [*ROW, "true", "predicted", "rows"],
-    "predictions": [*ROW, "seed", "label", "prediction"],
-    "ambiguity": [*ROW, "seed", "member_error", "ambiguity", "team_error"],
-    "jackknife": [*ROW, "seed", "block", "test_score"],
-    "costs": [*ROW, "seed", "stage", "cpu_seconds", "wall_seconds", "max_mb"],
-    "sweep": [*ROW, "seed", "size", "ranking_score"],
+    "progress": [*VARIANT, "seed", "generation", "best_score", "mean_score"],
+    "confusion": [*VARIANT, "true", "predicted", "rows"],
+    "predictions": [*VARIANT, "seed", "label", "prediction"],
+    "ambiguity": [*VARIANT, "seed", "member_error", "ambiguity", "team_error"],
+    "jackknife": [*VARIANT, "seed", "block", "test_score"],
+    "costs": [*VARIANT, "seed", "stage", "cpu_seconds", "wall_seconds", "max_mb"],
+    "sweep": [*VARIANT, "seed", "size", "ranking_score"],
     "sweep_snapshots": [*POOL, "seed", "generation", "ranking_score"],
 }
-TEXT = [*ROW, "name", "true", "predicted"]
+USERS_TEXT = ["name", "true", "predicted"]
+"""The columns that hold names from a user's table, which are quoted so that no spreadsheet runs them."""
+SETTING_PREFIX = "setting."
+"""Of the columns of `sweep` that hold a swept setting."""
+
+
+class Entry(TypedDict):
+    """A heuristic, an algorithm, a set of agents or a baseline."""
+
+    label: str
+    options: dict[str, Any]
+    size: NotRequired[float | None]
+    reads: NotRequired[list[str]]
+
+
+class RecipeDescription(TypedDict):
+    settings: dict[str, Any]
+    methods: list[Entry]
+    algorithms: list[Entry]
+
+
+class Observed(Facts, total=False):
+    """What a data set's trials add to its plan. `rows` are the first split's."""
+
+    splits: dict[str, Content]
+    """By seed, its `SplitFacts`."""
+    winners: dict[str, dict[str, Any]]
+    """By method, the settings that won its sweep."""
+
+
+class ExperimentDescription(Observed):
+    """One data set of a study."""
+
+    label: str
+    metric: str
+    source: Content | str
+    split: Content | None
+    sweep: Content | None
+    recipes: dict[str, RecipeDescription]
+    agents: list[Entry]
+    agent_algorithms: list[Entry]
+    baselines: list[Entry]
+
+
+class Planned(TypedDict):
+    """What the planner knows of a study before it runs."""
+
+    seeds: list[int]
+    experiments: list[ExperimentDescription]
+    sweeps: dict[str, Content]
+    """By data set: its `ranges`, and the `algorithm` that ranks."""
+
+
+class Expected(Planned):
+    """What the planner tells `aggregate` to look for. Each pool is the fields of an `ExpectedPool`."""
+
+    pools: list[list[Any]]
+    searched: list[list[Any]]
+    search_seeds: list[int]
+
+
+class StudyDescription(Planned):
+    """The content of `study.json`."""
+
+    version: int
+    study: str
+    environments: list[Environment]
+    missing: list[str]
 
 
 def read_description(folder: Path) -> StudyDescription:
+    path = folder / "study.json"
     try:
-        description = read_json(folder / "study.json")
+        description = read_json(path)
     except (OSError, ValueError):
-        raise UserError(
-            f"{folder / 'study.json'} is missing or damaged. Copy it again, or rerun the workflow."
-        ) from None
+        raise _damaged(path) from None
     if description["version"] > RESULTS_VERSION:
         raise UserError(
             f"{folder} has results format {description['version']}, which is newer than this release. Upgrade "
@@ -64,12 +133,17 @@ def read_description(folder: Path) -> StudyDescription:
 
 
 def read_tidy(folder: Path, name: str) -> pd.DataFrame:
-    """Names stay text, even `NA` and `007`. Columns that older results lack are empty."""
+    """Names stay text, even `NA` and `007`. Columns that the file lacks are empty."""
     path = folder / f"{name}.csv"
+    text_columns = dict.fromkeys([*VARIANT, *USERS_TEXT], "str")
     try:
-        frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT, "str"), keep_default_na=False, na_values=[""])
+        frame = pd.read_csv(path, dtype=text_columns, keep_default_na=False, na_values=[""])
     except (OSError, ValueError):
-        raise UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.") from None
-    for column in {"name", "true", "predicted"} & set(frame):
+        raise _damaged(path) from None
+    for column in frame.columns.intersection(USERS_TEXT):
         frame[column] = frame[column].map(cache(unquote), na_action="ignore").astype("str")
     return frame.assign(**{column: math.nan for column in COLUMNS[name] if column not in frame})
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is missing or damaged. Copy it again, or rerun the workflow.")

@@ -1,4 +1,4 @@
-"""The variance of a mean over seeds, from the luck of the seeds and of the table's rows."""
+"""The variance of a mean over seeds, from variation between seeds and from the sampling of the table's rows."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+NEGLIGIBLE = 1e-12
+"""A difference of scores that is only rounding."""
+RULE_OF_THREE = 3
+"""n rows that all agree still leave room for about 3 in n that would not, at the 95% level."""
+GROUP_CORRECTION = 2
+"""Two groups that resemble each other by chance each help to predict the other, which can double their variance."""
+
 
 class Variance(NamedTuple):
     value: float
-    freedom: float
+    degrees_of_freedom: float
+
+
+UNKNOWN = Variance(math.nan, math.nan)
 
 
 class SplitFacts(NamedTuple):
@@ -56,44 +66,51 @@ class Sample:
         return min(sum(units), float(np.mean(units)) * (1 + 1 / self.overlap))
 
 
-def variance(sample: Sample) -> Variance:
-    """Of the mean of the values. It is NaN where there are too few seeds or rows to tell."""
+def variance_of_mean(sample: Sample) -> Variance:
+    """It is NaN where there are too few seeds or rows to tell."""
     if len(sample.values) < 2:
-        return Variance(math.nan, math.nan)
+        return UNKNOWN
     if not sample.splits:
-        return _of_seeds(sample.values)
-    found = _on_shared_rows(sample) if sample.shares_rows else _on_resplits(sample)
-    if math.sqrt(found.value) < 1e-12:  # n rows that all agree still leave room for 3 in n that would not
-        error = 1.5 * sample.span / sample.tested_units if math.isfinite(sample.span) else 0.0
-        return Variance(error**2, max(1, sample.tested_units - 1))
+        return _between_seeds(sample.values)
+    found = _on_shared_rows(sample) if sample.shares_rows else _on_repeated_splits(sample)
+    if math.sqrt(found.value) < NEGLIGIBLE:
+        # A 95% margin is about two standard errors.
+        standard_error = RULE_OF_THREE / 2 * sample.span / sample.tested_units if math.isfinite(sample.span) else 0.0
+        return Variance(standard_error**2, max(1, sample.tested_units - 1))
     return found
 
 
-def total(parts: Iterable[Variance]) -> Variance:
-    """Of a sum of independent terms, with Satterthwaite's degrees of freedom."""
-    values, freedoms = np.array(list(parts)).T
-    if not (value := float(values.sum())) > 0:
-        return Variance(value, math.nan)
-    return Variance(value, 1 / float(((values / value) ** 2 / freedoms).sum()))
+def variance_of_sum(parts: Iterable[Variance]) -> Variance:
+    """Of independent terms, with Satterthwaite's degrees of freedom."""
+    values, degrees_of_freedom = np.array(list(parts)).T
+    total = float(values.sum())
+    if not total > 0:  # or NaN
+        return Variance(total, math.nan)
+    return Variance(total, 1 / float(((values / total) ** 2 / degrees_of_freedom).sum()))
 
 
-def _of_seeds(values: np.ndarray) -> Variance:
+def _between_seeds(values: np.ndarray) -> Variance:
     return Variance(values.var(ddof=1) / len(values), len(values) - 1)
 
 
 def _on_shared_rows(sample: Sample) -> Variance:
-    """The training rows are shared too. No seed shows their luck, so each counts as much as a test row."""
+    """The training rows are shared too. No seed shows their sampling error, so each counts as much as a test row."""
     if sample.left_out is None or len(sample.left_out) < 2:
-        return Variance(math.nan, math.nan)
-    freedom = len(sample.left_out) - 1
-    return total([_of_seeds(sample.values), Variance(freedom * sample.left_out.var() * (1 + sample.overlap), freedom)])
+        return UNKNOWN
+    degrees_of_freedom = len(sample.left_out) - 1
+    jackknife = degrees_of_freedom * sample.left_out.var()
+    sampling = Variance(jackknife * (1 + sample.overlap), degrees_of_freedom)
+    return variance_of_sum([_between_seeds(sample.values), sampling])
 
 
-def _on_resplits(sample: Sample) -> Variance:
+def _on_repeated_splits(sample: Sample) -> Variance:
     """Nadeau and Bengio (2003), over the different test sets: seeds that repeat one are no new evidence."""
-    _, test_set, seeds = np.unique([split.test_set for split in sample.splits], return_inverse=True, return_counts=True)
-    means, shares = np.bincount(test_set, sample.values) / seeds, seeds / seeds.sum()
-    freedom = min(len(means), max(2, sample.tested_units)) - 1
-    # Two groups that resemble each other by chance each help to predict the other, which can double their luck.
-    overlap = sample.overlap * (2 if any(split.has_groups for split in sample.splits) else 1)
-    return Variance((shares @ shares + overlap) * means.var(ddof=1), freedom)
+    test_sets = [split.test_set for split in sample.splits]
+    _, test_set_of_seed, seeds = np.unique(test_sets, return_inverse=True, return_counts=True)
+    means = np.bincount(test_set_of_seed, sample.values) / seeds
+    shares = seeds / seeds.sum()
+    overlap = sample.overlap
+    if any(split.has_groups for split in sample.splits):
+        overlap *= GROUP_CORRECTION
+    degrees_of_freedom = min(len(means), max(2, sample.tested_units)) - 1
+    return Variance((shares @ shares + overlap) * means.var(ddof=1), degrees_of_freedom)

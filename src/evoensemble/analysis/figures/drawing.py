@@ -1,141 +1,148 @@
-"""What all figures share: panels, colours, bands and legends."""
+"""What a study's figures share: panels, each method's colour, bands and legends."""
 
 import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib.figure
+import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.storage.layout import BASELINE
+from evoensemble.reporting.style import GREY, LINE_STYLES, OTHER_COLOURS, PALETTE
 
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
-"""Okabe and Ito's colours, and four of Paul Tol's, which stay distinct under colour blindness."""
-OTHER_COLOURS = ("#000000", "#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#999999")
-"""Tol's bright ones, for what is not a method."""
 USUAL_METHODS = ("control", "ensemble", "warmup", "island", "team", "oet1", "oet2", "heterogeneous")
-GREY, DASHES, MARKERS = "#666666", ("-", "--", ":", "-."), "os^vD<>pPX*hd8H"
-PAGE, COLUMN, DPI = 7.0, 4.5, 150
-"""Widths in inches. A figure is drawn at the size that it is printed at, so that its letters keep theirs."""
-SIZES: dict[Any, Any] = {"font.size": 9} | dict.fromkeys(
-    ["axes.titlesize", "axes.labelsize", "legend.fontsize"], "medium"
-)
-STYLE: dict[Any, Any] = {
-    "font.family": ["STIXGeneral", "DejaVu Sans"],  # like Times, and three times as quick to embed as the second
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "xtick.bottom": False,
-    "ytick.left": False,
-    "xtick.major.pad": 1,
-    "ytick.major.pad": 0,
-    "grid.color": "#e4e4e4",
-    "legend.frameon": False,
-}
-ALWAYS: dict[Any, Any] = {
-    "text.parse_math": False,  # a dollar sign in a user's name is not mathematics
-    "svg.hashsalt": "evoensemble",
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "axes.titley": 1.0,  # to place a title by itself, matplotlib measures every tick
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-}
-SPREAD = "Lines are means over seeds, and bands one standard deviation of the seeds: no interval."
+USUAL_COLOURS = dict(zip(USUAL_METHODS, PALETTE, strict=False))
+
+# Lengths are in inches. A figure is drawn at the size that it is printed at, so that its letters keep theirs.
+PAGE_WIDTH = 7.0
+COLUMN_WIDTH = 4.5
+LABEL_HEIGHT = 0.3
+ROW_HEIGHT = 0.16
+LETTER_WIDTH = 0.07
+POINTS_PER_INCH = 72
+DPI = 150
+
+ROUND_STEPS = [1, 2, 5, 10]
+ABOUT_BANDS = "Lines are means over seeds, and bands one standard deviation of the seeds: no interval."
 
 
 def panels(
-    count: int, columns: int = 3, height: float = 2.1, width: float | None = None, **shared: Any
-) -> tuple[matplotlib.figure.Figure, list[Axes]]:
-    """In rows that are as even as they can be."""
+    count: int, *, columns: int = 3, height: float = 2.1, width: float | None = None, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """In rows of up to `columns` that are as even as they can be. `shared` is Matplotlib's `sharex` and `sharey`."""
     rows = math.ceil(count / columns)
     columns = math.ceil(count / rows)
-    drawing = matplotlib.figure.Figure((width or (PAGE if columns > 1 else COLUMN), rows * height + 0.3), DPI)
-    axes = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
-    for spare in axes[count:]:
+    width = width or (PAGE_WIDTH if columns > 1 else COLUMN_WIDTH)
+    drawing = Figure((width, rows * height + LABEL_HEIGHT), DPI)
+    grid = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
+    used = grid[:count]
+    for spare in grid[count:]:
         spare.remove()
-    for panel in axes[:count]:
-        panel.locator_params(nbins=5, steps=[1, 2, 5, 10])
-    for lowest in axes[count - columns : count] if len(axes) > count else ():
-        lowest.tick_params(labelbottom=True)
-    return drawing, axes[:count]
+    for axes in used:
+        axes.locator_params(nbins=5, steps=ROUND_STEPS)
+    if len(grid) > count:  # a shared axis has its labels on the last row, which now has holes
+        for axes in used[-columns:]:
+            axes.tick_params(labelbottom=True)
+    return drawing, used
 
 
-def columns_of(all_axes: list[Axes]) -> int:
-    return sum(axes.get_position().y0 == all_axes[0].get_position().y0 for axes in all_axes)
+def column_count(all_axes: list[Axes]) -> int:
+    first_row = all_axes[0].get_position().y0
+    return sum(axes.get_position().y0 == first_row for axes in all_axes)
 
 
-def rows_panel(labels: list[str]) -> tuple[matplotlib.figure.Figure, Axes]:
+def leftmost(all_axes: list[Axes]) -> list[Axes]:
+    """The first panel of each row."""
+    return all_axes[:: column_count(all_axes)]
+
+
+def rows_panel(labels: list[str]) -> tuple[Figure, Axes]:
     """One panel with a row for each label, from the top down."""
-    drawing, (axes,) = panels(1, height=0.16 * len(labels) + 0.4, width=max(COLUMN, 3 + 0.07 * max(map(len, labels))))
+    width = max(COLUMN_WIDTH, 3 + LETTER_WIDTH * max(map(len, labels)))
+    drawing, (axes,) = panels(1, height=ROW_HEIGHT * len(labels) + 0.4, width=width)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     return drawing, axes
 
 
-def heading(text: str, letters: int = 30) -> str:
-    """Wrapped to fit a panel, by default one of three in a row."""
+def wrapped(text: str, letters: int = 30) -> str:
+    """To fit a panel, by default one of three in a row."""
     return textwrap.fill(text, letters)
 
 
-def count_along(axes: Axes, label: str) -> None:
+def count_axis(axes: Axes, label: str) -> None:
+    """Give the x-axis this label, and whole numbers for ticks."""
     axes.set_xlabel(label)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS, integer=True, min_n_ticks=1))
 
 
-def legend(drawing: matplotlib.figure.Figure) -> None:
-    entries = {
-        label: handle for axes in drawing.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if not entries:
+def add_legend(drawing: Figure) -> None:
+    """One below all panels, with each label once, in as few rows as fit."""
+    handles = {}
+    for axes in drawing.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            handles[label] = handle
+    if not handles:
         return
-    entry_width = (0.5 * max(map(len, entries)) + 4) * matplotlib.rcParams["font.size"] / 72
-    rows = math.ceil(len(entries) / max(1, drawing.get_figwidth() // entry_width))
-    drawing.legend(entries.values(), entries, loc="lower center", ncols=math.ceil(len(entries) / rows), borderaxespad=0)
+    entry_ems = 0.5 * max(map(len, handles)) + 4  # half an em for a letter, and four for the handle and spacing
+    entry_width = entry_ems * matplotlib.rcParams["font.size"] / POINTS_PER_INCH
+    rows = math.ceil(len(handles) / max(1, drawing.get_figwidth() // entry_width))
+    drawing.legend(handles.values(), handles, loc="lower center", ncols=math.ceil(len(handles) / rows), borderaxespad=0)
 
 
-def look(study: StudyResults, variant: Variant) -> dict[str, Any]:
+def method_style(study: StudyResults, variant: Variant) -> dict[str, Any]:
     """A method keeps its colour in every figure, and the usual ones in every study. Configs differ by their dashes.
 
     Where there is one method, it is the configs that are compared, and they get the colours.
     """
-    if variant.method == BASELINE:
+    if variant.is_baseline:
         return {"color": GREY, "linestyle": "-"}
     methods = list(dict.fromkeys(method for _, method in study.pools))
-    place = [config for config, method in study.pools if method == variant.method].index(variant.config)
-    usual = dict(zip(USUAL_METHODS, PALETTE, strict=False))
-    free = [colour for colour in PALETTE if colour not in map(usual.get, methods)]
-    others = [method for method in methods if method not in usual]
-    turn, spare = divmod(others.index(variant.method) if variant.method in others else 0, len(free))
-    colour = usual.get(variant.method, free[spare])
+    config_number = [config for config, method in study.pools if method == variant.method].index(variant.config)
+    colour, colour_reuses = _method_colour(variant.method, methods)
     if len(methods) == 1:
-        colour = PALETTE[(PALETTE.index(colour) + place) % len(PALETTE)]
-    place += turn * len({config for config, _ in study.pools})
-    return {"color": colour, "linestyle": DASHES[place] if place < len(DASHES) else (0, (place, 1, 1, 1, 1, 1))}
+        colour = PALETTE[(PALETTE.index(colour) + config_number) % len(PALETTE)]
+    configs = len({config for config, _ in study.pools})
+    style_number = config_number + colour_reuses * configs
+    if style_number < len(LINE_STYLES):
+        return {"color": colour, "linestyle": LINE_STYLES[style_number]}
+    return {"color": colour, "linestyle": (0, (style_number, 1, 1, 1, 1, 1))}  # an ever longer dash, and two dots
 
 
-def in_turn(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
-    """Looks for things that are not methods."""
-    return {
-        name: {
-            "color": OTHER_COLOURS[place % len(OTHER_COLOURS)],
-            "linestyle": DASHES[place // len(OTHER_COLOURS) % len(DASHES)],
-        }
-        for place, name in enumerate(names)
-    }
+def _method_colour(method: str, methods: list[str]) -> tuple[str, int]:
+    """Its colour, and how many earlier methods have that too."""
+    if method in USUAL_COLOURS:
+        return USUAL_COLOURS[method], 0
+    taken = [USUAL_COLOURS.get(other) for other in methods]
+    free = [colour for colour in PALETTE if colour not in taken]
+    unusual = [other for other in methods if other not in USUAL_COLOURS]
+    reuses, position = divmod(unusual.index(method), len(free))
+    return free[position], reuses
 
 
-def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any]) -> pd.DataFrame:
-    """Draw the mean of `y` against `x`, with one standard deviation around it, and return what was drawn."""
-    values = rows[y].groupby(rows[x])
-    mean, spread = values.mean(), values.std()
-    at, middle, reach = mean.index.to_numpy(), mean.to_numpy(), spread.to_numpy()
-    marked: dict[str, Any] = style | {"marker": "o"} if len(at) == 1 else style
-    axes.plot(at, middle, label=label, linewidth=1.2, **marked)
-    axes.fill_between(at, middle - reach, middle + reach, color=style["color"], alpha=0.15, linewidth=0)
-    line = {x: at, "mean": middle, "sd": reach, "trials": values.count().to_numpy(), "line": label, "quantity": y}
-    return pd.DataFrame(line)
+def method_colour(study: StudyResults, variant: Variant) -> str:
+    return method_style(study, variant)["color"]
+
+
+def styles_in_turn(keys: Iterable[Any]) -> dict[Any, dict[str, Any]]:
+    """For lines that are not methods."""
+    styles = {}
+    for number, key in enumerate(keys):
+        reuses, position = divmod(number, len(OTHER_COLOURS))
+        styles[key] = {"color": OTHER_COLOURS[position], "linestyle": LINE_STYLES[reuses % len(LINE_STYLES)]}
+    return styles
+
+
+def draw_band(axes: Axes, rows: pd.DataFrame, *, x: str, y: str, label: str, style: dict[str, Any]) -> pd.DataFrame:
+    """Draw the mean of column `y` against `x`, with one standard deviation around it, and return what was drawn."""
+    line = rows[y].groupby(rows[x]).agg(mean="mean", sd="std", trials="count").reset_index()
+    positions, mean, sd = (line[column].to_numpy() for column in (x, "mean", "sd"))
+    if len(line) == 1:  # a line of one point would not show
+        style = style | {"marker": "o"}
+    axes.plot(positions, mean, label=label, linewidth=1.2, **style)
+    axes.fill_between(positions, mean - sd, mean + sd, color=style["color"], alpha=0.15, linewidth=0)
+    return line.assign(line=label, quantity=y)

@@ -1,4 +1,4 @@
-"""Drawings of the networks that were chosen, and of one ensemble at play."""
+"""Drawings of the networks that were chosen, and a film of one ensemble at play."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,112 +9,131 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from evoensemble.analysis.figures.drawing import GREY, heading, legend, panels
+from evoensemble.analysis.figures.drawing import add_legend, panels, wrapped
 from evoensemble.analysis.figures.graphs import MOST_LINKS, draw_graph
-from evoensemble.analysis.figures.saving import Figure, write_caption
-from evoensemble.analysis.study import StudyResults, Variant
+from evoensemble.analysis.figures.saving import StudyFigure, write_caption
+from evoensemble.analysis.study import DataSetResults, Variant
 from evoensemble.analysis.trial import Trial
+from evoensemble.analysis.wording import Names, file_name
+from evoensemble.reporting.style import GREY
+from evoensemble.reporting.text import sentences
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.storage.layout import BASELINE
 from evoensemble.tasks.control.signals import signal_names
+from evoensemble.utils.catalogue import COMBINERS
 from evoensemble.utils.plugins import find
 
-MOST_NETWORKS, DRAWN_KINDS = 3, ("neat", "layers", "folded")
+MOST_NETWORKS = 3
+DRAWN_KINDS = ("neat", "layers", "folded")
+GENES_PER_LINE = 2
 
 
-def _teams(study: StudyResults, data: str) -> dict[Variant, Trial]:
-    """The first seed of each method that has one team of its own making: never the seed that tests best."""
-    seed, teams = study.description["seeds"][0], {}
-    for variant in study.headlines(data):
-        if variant.method != BASELINE and not study.is_agents(data, variant):
-            files = study.trial_files(data, variant, seed)
-            if "combiner" in OUTCOME.load(files.outcome(variant.algorithm)):
-                teams[variant] = Trial(files)
-    return teams
+def _first_seed(data: DataSetResults) -> int:
+    """The one that is shown, so that it is never the seed that tests best."""
+    return data.study.description["seeds"][0]
 
 
-def _names(study: StudyResults, data: str, model: Any) -> tuple[list[str], list[str]]:
+def _trials_with_a_model(data: DataSetResults) -> dict[Variant, Trial]:
+    """Of each method that evolves its members, and gives one ensemble of them."""
+    trials = {}
+    for variant in data.headlines:
+        if variant.is_baseline or data.has_agents(variant):
+            continue
+        files = data.trial_files(variant, _first_seed(data))
+        outcome = OUTCOME.load(files.outcome(variant.algorithm))
+        # A user's own combiner is not stored, so its trial gives no model.
+        if "combiner" in outcome and outcome["combiner"].get("kind", "vote") in COMBINERS:
+            trials[variant] = Trial(files)
+    return trials
+
+
+def _input_and_output_names(data: DataSetResults, model: Any) -> tuple[list[str], list[str]]:
     if hasattr(model, "output_names"):
         return list(map(str, model.preprocessing.names)), list(map(str, model.output_names))
-    return signal_names(study.experiments[data]["source"], *model.members.shape)
+    return signal_names(data.description["source"], *model.members.shape)
 
 
-def networks(study: StudyResults, data: str) -> Iterator[Figure]:
-    models = {variant: trial.model(variant.algorithm) for variant, trial in _teams(study, data).items()}
-    if not (models := {variant: model for variant, model in models.items() if model.members.kind in DRAWN_KINDS}):
+def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    models = {variant: trial.model(variant.algorithm) for variant, trial in _trials_with_a_model(data).items()}
+    models = {variant: model for variant, model in models.items() if model.members.kind in DRAWN_KINDS}
+    if not models:
         return
+    members_each = max(1, MOST_NETWORKS // len(models))
     shown = [
         (variant, model, member)
         for variant, model in models.items()
-        for member in np.argsort(-model.combiner.weights, kind="stable")[: max(1, MOST_NETWORKS // len(models))]
+        for member in np.argsort(-model.combiner.weights, kind="stable")[:members_each]
     ]
     drawing, all_axes = panels(len(shown), height=3.0)
-    drawn, headlines = [], study.headlines(data)
+    drawn = []
     for axes, (variant, model, member) in zip(all_axes, shown, strict=True):
+        members = model.members
+        label = wrapped(names.of_variant(variant, data.headlines))
         axes.set(xticks=[], yticks=[], frame_on=False)
-        axes.set_title(f"{heading(study.label(variant, headlines, True))}\nmember {member + 1} of {len(model.members)}")
-        if model.members.kind == "neat":
-            found = draw_graph(axes, model.members.genome(member), model.members.recurrent, *_names(study, data, model))
+        axes.set_title(f"{label}\nmember {member + 1} of {len(members)}")
+        if members.kind == "neat":
+            rows = draw_graph(axes, members.genome(member), members.recurrent, *_input_and_output_names(data, model))
         else:
-            found = _draw_layers(axes, model.members.networks[member])
-        drawn.append(found.assign(member=member, config=variant.config, method=variant.method))
-    graphs = [model.members for model in models.values() if model.members.kind == "neat"]
-    caption = f"Members of each method's team for seed {study.description['seeds'][0]}, the weightiest first. "
+            rows = _draw_layers(axes, members.networks[member])
+        drawn.append(rows.assign(member=member, config=variant.config, method=variant.method))
+    add_legend(drawing)
+    yield StudyFigure(
+        name=file_name("networks", data),
+        drawing=drawing,
+        data=pd.concat(drawn),
+        title=names.on("Networks", data),
+        caption=sentences(
+            f"Members of each method's team for seed {_first_seed(data)}, the weightiest first.",
+            *_about_drawings([model.members for model in models.values()]),
+            names.left_out(models, data.headlines, "networks"),
+        ),
+    )
+
+
+def _about_drawings(ensembles: list[Any]) -> Iterator[str]:
+    graphs = [members for members in ensembles if members.kind == "neat"]
     if graphs:
-        legend(drawing)
-        caption += (
+        yield (
             "The inputs that a member uses are on the left, and its outputs on the right. A node's shape is its "
             f"activation. Blue links are positive and red ones negative, and thicker is stronger. The {MOST_LINKS} "
-            "strongest are drawn, and where names would overlap, those of the most strongly linked. "
+            "strongest are drawn, and where names would overlap, those of the most strongly linked."
         )
     if any(members.recurrent for members in graphs):
-        caption += "A recurrent link that leads back is a clockwise arc, and a node's link to itself is a ring. "
-    caption += "A bar is a layer, from the inputs to the outputs, with its width above and the genes below. " * (
-        len(graphs) < len(models)
-    )
-    caption += study.left_out(models, headlines, "networks")
-    yield Figure(
-        study.file_name("networks", data), drawing, pd.concat(drawn), f"Networks on {study.display(data)}", caption
-    )
+        yield "A recurrent link that leads back is a clockwise arc, and a node's link to itself is a ring."
+    if len(graphs) < len(ensembles):
+        yield "A bar is a layer, from the inputs to the outputs, with its width above and the genes below."
 
 
 def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
-    heights = np.sqrt(network.sizes)
-    for place, (left, right) in enumerate(pairwise(heights)):
-        axes.fill_between([place, place + 1], [-left, -right], [left, right], color=GREY, alpha=0.15, linewidth=0)
-    axes.bar(range(len(heights)), 2 * heights, 0.15, -heights, color=GREY)
-    for place, size in enumerate(network.sizes):
-        axes.text(place, heights[place], str(size), ha="center", va="bottom")
-    axes.set_ylim(-1.05 * heights.max(), 1.2 * heights.max())
-    genes = [
-        f"{name} {value}" for name, value in vars(network.genome).items() if value and name not in ("depth", "width")
-    ]
-    axes.text(
-        0.5,
-        0,
-        "\n".join(", ".join(genes[first : first + 2]) for first in range(0, len(genes), 2)),
-        ha="center",
-        va="top",
-        size=7,
-        transform=axes.transAxes,
-    )
-    return pd.DataFrame([vars(network.genome)])
+    """Draw a layered network, and return its genome."""
+    half_heights = np.sqrt(network.sizes)
+    for layer, (left, right) in enumerate(pairwise(half_heights)):
+        axes.fill_between([layer, layer + 1], [-left, -right], [left, right], color=GREY, alpha=0.15, linewidth=0)
+    axes.bar(range(len(half_heights)), 2 * half_heights, width=0.15, bottom=-half_heights, color=GREY)
+    for layer, size in enumerate(network.sizes):
+        axes.text(layer, half_heights[layer], str(size), ha="center", va="bottom")
+    axes.set_ylim(-1.05 * half_heights.max(), 1.2 * half_heights.max())
+
+    genome = vars(network.genome)
+    genes = [f"{name} {value}" for name, value in genome.items() if value and name not in ("depth", "width")]
+    lines = [", ".join(genes[first : first + GENES_PER_LINE]) for first in range(0, len(genes), GENES_PER_LINE)]
+    axes.text(0.5, 0, "\n".join(lines), ha="center", va="top", size=7, transform=axes.transAxes)
+    return pd.DataFrame([genome])
 
 
-def animation(study: StudyResults, data: str, folder: Path) -> None:
-    if not (animate := study.task(data).animation) or not (teams := _teams(study, data)):
+def write_animation(data: DataSetResults, names: Names, folder: Path) -> None:
+    """Of the reference method's policy, if the task can be filmed."""
+    trials = _trials_with_a_model(data) if data.task.animation else {}
+    if not trials:
         return
-    variant, seed, name = (
-        study.reference(list(teams)),
-        study.description["seeds"][0],
-        study.file_name("animation", data),
-    )
-    policy = teams[variant].model(variant.algorithm)
-    if (reward := find(animate)(policy, seed, folder / f"{name}.gif")) is not None:
+    variant = data.study.reference(list(trials))
+    policy = trials[variant].model(variant.algorithm)
+    seed = _first_seed(data)
+    name = file_name("animation", data)
+    reward = find(str(data.task.animation))(policy, seed, folder / f"{name}.gif")
+    if reward is not None:
+        title = f"{names.of_variant(variant, data.headlines)} playing {names.spell(data.label)}"
         caption = (
             f"The reference method's team of {len(policy.members)} from seed {seed}, on that seed's first test "
             f"episode, for a reward of {reward:.0f}."
         )
-        write_caption(
-            folder, name, f"{study.label(variant, study.headlines(data), True)} playing {study.display(data)}", caption
-        )
+        write_caption(folder, name=name, title=title, caption=caption)

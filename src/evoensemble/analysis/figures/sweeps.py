@@ -4,101 +4,141 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from evoensemble.analysis.figures.drawing import band, columns_of, count_along, in_turn, legend, look, panels
-from evoensemble.analysis.figures.saving import Figure
+from evoensemble.analysis.figures.drawing import (
+    add_legend,
+    count_axis,
+    draw_band,
+    leftmost,
+    method_colour,
+    panels,
+    styles_in_turn,
+)
+from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.importance import FEWEST_CONFIGS, importance
-from evoensemble.analysis.study import StudyResults, Variant
+from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.analysis.tidy import SETTING_PREFIX
+from evoensemble.analysis.wording import Names, file_name, which_is_better
 
 MOST_CHOICES = 5
-PREFIX = "setting."
+"""A numeric setting with more values is cut into thirds."""
+GRID_POINTS = 21
 
 
-def _unguided(rows: pd.DataFrame) -> pd.DataFrame:
+def _unguided_trials(data: DataSetResults) -> pd.DataFrame:
     """A Bayesian search ties settings to one another, so its configs are used only where there are too few others."""
-    free = rows[~rows["config"].str.startswith("bayesian")]
-    return free if free["config"].nunique() >= FEWEST_CONFIGS else rows
+    trials = data.rows("sweep")
+    unguided = trials[~trials["config"].str.startswith("bayesian")]
+    return unguided if unguided["config"].nunique() >= FEWEST_CONFIGS else trials
 
 
-def _varied(rows: pd.DataFrame) -> list[str]:
-    return [name for name in rows if name.startswith(PREFIX) and rows[name].nunique(dropna=False) > 1]
+def _varied_columns(trials: pd.DataFrame) -> list[str]:
+    return [name for name in trials if name.startswith(SETTING_PREFIX) and trials[name].nunique(dropna=False) > 1]
 
 
-def importances(study: StudyResults, data: str) -> Iterator[Figure]:
-    """The report's Figures 7 to 10."""
-    for algorithm, rows in _unguided(study.rows("sweep", data=data)).groupby("algorithm", sort=False):
-        found, absent = [], []
-        for method, part in rows.groupby("method", sort=False):
-            scores = part.groupby("config")["ranking_score"].mean()
-            settings = part.drop_duplicates("config").set_index("config").loc[scores.index, _varied(part)]
-            if len(scores) >= FEWEST_CONFIGS and settings.shape[1]:
-                settings = settings.rename(columns=lambda name: name.removeprefix(PREFIX))
-                found.append(importance(settings, scores.to_numpy()).assign(method=method))
+def importances(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Figures 7 to 10 of Horn et al."""
+    for algorithm, trials in _unguided_trials(data).groupby("algorithm", sort=False):
+        found = {}
+        left_out = []
+        for method, own_trials in trials.groupby("method", sort=False):
+            scores = own_trials.groupby("config")["ranking_score"].mean()
+            configs = own_trials.drop_duplicates("config").set_index("config")
+            settings = configs.loc[scores.index, _varied_columns(own_trials)]
+            if len(scores) >= FEWEST_CONFIGS and not settings.empty:
+                settings = settings.rename(columns=lambda name: name.removeprefix(SETTING_PREFIX))
+                found[str(method)] = importance(settings, scores.to_numpy()).assign(method=method)
             else:
-                absent.append(study.display(str(method)))
+                left_out.append(names.spell(str(method)))
         if not found:
             continue
-        drawing, all_axes = panels(2 * len(found), columns=2, height=0.14 * len(found[0]) + 0.7, sharex="col")
-        for place, part in enumerate(found):
-            part, method = part.sort_values("importance"), part["method"].iloc[0]
-            colour = look(study, Variant("default", method, ""))["color"]
-            for axes, column in zip(all_axes[2 * place :], ("importance", "correlation"), strict=False):
-                axes.barh(part["setting"], part[column], color=colour)
-                for side in (1, -1) if column == "correlation" else (1,):
-                    noise = side * part[f"{column}_noise"].iloc[0]
-                    axes.axvline(noise, color="black", linestyle="--", linewidth=1, label="the most that noise gives")
-                axes.set_title(f"{study.display(method)}: {column}")
-                axes.tick_params(labelleft=column == "importance", labelbottom=True)
-        legend(drawing)
         caption = (
-            f"From {rows['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share "
-            f"of what a forest explains. Correlation is with the {study.metric(data)}, of which {study.better(data)}, "
-            "and counts words in alphabetical order. "
-            "Only a bar beyond the dashed line is more than noise: with shuffled scores, any bar passes it one time "
-            "in twenty. "
-        ) + f"Left out, for lack of {FEWEST_CONFIGS} configs that differ: {', '.join(absent)}." * bool(absent)
-        title = f"What matters for {study.display(str(algorithm))} on {study.display(data)}"
-        yield Figure(study.file_name("importance", data, str(algorithm)), drawing, pd.concat(found), title, caption)
+            f"From {trials['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share "
+            f"of what a forest explains. Correlation is with the {data.metric.label}, of which "
+            f"{which_is_better(data)}, and counts words in alphabetical order. Only a bar beyond the dashed line is "
+            "more than noise: with shuffled scores, any bar passes it one time in twenty."
+        )
+        if left_out:
+            caption += f" Left out, for lack of {FEWEST_CONFIGS} configs that differ: {', '.join(left_out)}."
+        yield StudyFigure(
+            name=file_name("importance", data, str(algorithm)),
+            drawing=_draw_importances(data, names, found),
+            data=pd.concat(found.values()),
+            title=names.on(f"What matters for {names.spell(str(algorithm))}", data),
+            caption=caption,
+        )
 
 
-def choices(study: StudyResults, data: str) -> Iterator[Figure]:
-    """The report's Figure 11."""
-    tried = _unguided(study.rows("sweep", data=data)).drop_duplicates(["config", "method"])
-    names, snapshots = _varied(tried), study.rows("sweep_snapshots", data=data)
-    if not names or snapshots.empty:
+def _draw_importances(data: DataSetResults, names: Names, by_method: dict[str, pd.DataFrame]) -> Figure:
+    """A row of two panels for each method."""
+    settings = len(next(iter(by_method.values())))
+    drawing, all_axes = panels(2 * len(by_method), columns=2, height=0.14 * settings + 0.7, sharex="col")
+    for row, (method, table) in enumerate(by_method.items()):
+        table = table.sort_values("importance")
+        colour = method_colour(data.study, Variant("default", method, ""))
+        for axes, column in zip(all_axes[2 * row :], ("importance", "correlation"), strict=False):
+            axes.barh(table["setting"], table[column], color=colour)
+            noise = table[f"{column}_noise"].iloc[0]
+            for limit in (noise, -noise) if column == "correlation" else (noise,):
+                axes.axvline(limit, color="black", linestyle="--", linewidth=1, label="the most that noise gives")
+            axes.set_title(f"{names.spell(method)}: {column}")
+            axes.tick_params(labelleft=column == "importance", labelbottom=True)
+    add_legend(drawing)
+    return drawing
+
+
+def choices(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Figure 11 of Horn et al."""
+    configs = _unguided_trials(data).drop_duplicates(["config", "method"])
+    columns = _varied_columns(configs)
+    snapshots = data.rows("sweep_snapshots")
+    if not columns or snapshots.empty:
         return
-    rows = _on_one_grid(snapshots).merge(tried[["config", "method", *names]], on=["config", "method"])
-    drawing, all_axes = panels(len(names), height=1.9, sharey=True)
-    drawn = []
-    for axes, name in zip(all_axes, names, strict=True):
-        values = rows[name]
-        if values.dtype.kind in "if" and values.nunique() > MOST_CHOICES:
-            values = pd.qcut(values, 3, precision=2, duplicates="drop")
-        groups = dict(list(rows.groupby(values, observed=True, dropna=False)))
-        for value, style in in_turn(groups).items():
-            label = str(value)
-            if isinstance(value, pd.Interval):
-                label = f"{max(value.left, rows[name].min()):.2g} to {value.right:.2g}"
-            line = band(axes, groups[value], "generation", "ranking_score", label, style)
-            drawn.append(line.assign(setting=name.removeprefix(PREFIX)))
-        axes.set_title(name.removeprefix(PREFIX))
-        count_along(axes, "generation")
-        axes.legend(fontsize=7, loc="lower right")
-    for axes in all_axes[:: columns_of(all_axes)]:
-        axes.set_ylabel(f"ranking {study.metric(data)}")
-    caption = (
-        "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut into "
-        "thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its score is "
-        "interpolated, and after its last it stays level."
+    runs = _on_one_grid(snapshots).merge(configs[["config", "method", *columns]], on=["config", "method"])
+    drawing, all_axes = panels(len(columns), height=1.9, sharey=True)
+    drawn = [_draw_choices(axes, runs, column) for axes, column in zip(all_axes, columns, strict=True)]
+    for axes in leftmost(all_axes):
+        axes.set_ylabel(f"ranking {data.metric.label}")
+    yield StudyFigure(
+        name=file_name("choices", data),
+        drawing=drawing,
+        data=pd.concat(drawn),
+        title=names.on("Score against generation for each choice", data),
+        caption=(
+            "The Greedy 2 ensemble of each saved generation, over all heuristics and other settings. A range is cut "
+            "into thirds. Lines are means, and bands one standard deviation. Between a run's saved generations its "
+            "score is interpolated, and after its last it stays level."
+        ),
     )
-    title = f"Score against generation for each choice on {study.display(data)}"
-    yield Figure(study.file_name("choices", data), drawing, pd.concat(drawn), title, caption)
+
+
+def _draw_choices(axes: Axes, runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Draw a line for each value of one setting, and return the lines."""
+    values = runs[column]
+    if values.dtype.kind in "if" and values.nunique() > MOST_CHOICES:
+        values = pd.qcut(values, 3, precision=2, duplicates="drop")
+    groups = dict(list(runs.groupby(values, observed=True, dropna=False)))
+    lines = []
+    for value, style in styles_in_turn(groups).items():
+        label = str(value)
+        if isinstance(value, pd.Interval):
+            lowest = max(value.left, runs[column].min())  # pandas starts the first interval below the data
+            label = f"{lowest:.2g} to {value.right:.2g}"
+        lines.append(draw_band(axes, groups[value], x="generation", y="ranking_score", label=label, style=style))
+    setting = column.removeprefix(SETTING_PREFIX)
+    axes.set_title(setting)
+    count_axis(axes, "generation")
+    axes.legend(fontsize=7, loc="lower right")
+    return pd.concat(lines).assign(setting=setting)
 
 
 def _on_one_grid(snapshots: pd.DataFrame) -> pd.DataFrame:
     """A run that has ended keeps its last score. If it dropped out, the means would jump where it did."""
-    grid, rows = np.unique(np.linspace(1, snapshots["generation"].max(), 21).round()), []
+    generations = np.unique(np.linspace(1, snapshots["generation"].max(), GRID_POINTS).round())
+    rows = []
     for (config, method, _), run in snapshots.groupby(["config", "method", "seed"]):
-        scores = np.interp(grid, run["generation"], run["ranking_score"])
-        rows += [(config, method, *point) for point in zip(grid, scores, strict=True)]
+        scores = np.interp(generations, run["generation"], run["ranking_score"])
+        rows += [(config, method, generation, score) for generation, score in zip(generations, scores, strict=True)]
     return pd.DataFrame(rows, columns=["config", "method", "generation", "ranking_score"])

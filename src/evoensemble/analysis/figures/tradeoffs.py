@@ -1,74 +1,109 @@
 """Figures of the test score against what it is bought with: a diverse pool, and CPU time."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from evoensemble.analysis.figures.drawing import GREY, MARKERS, legend, look, panels
-from evoensemble.analysis.figures.saving import Figure
-from evoensemble.analysis.study import StudyResults, Variant
+from evoensemble.analysis.figures.drawing import add_legend, method_colour, panels
+from evoensemble.analysis.figures.saving import StudyFigure
+from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.analysis.wording import Names, file_name, which_is_better
+from evoensemble.reporting.style import GREY, MARKERS
+from evoensemble.reporting.text import sentences
 
 LEAST_SECONDS = 0.001
 """What `cpu_seconds` is rounded to. A logarithmic axis has no place for 0."""
-POINTS = "Small marks are seeds, and large ones their means."
+LOGARITHMIC_RANGE = 10
+DECADES_ONLY_RANGE = 300
+"""Ratios of the longest time to the shortest, beyond which the axis is logarithmic, and has fewer ticks."""
+ABOUT_MARKS = "Small marks are seeds, and large ones their means."
 
 
-def _scatter(axes: Axes, study: StudyResults, data: str, seeds: dict[Variant, pd.DataFrame], x: str) -> pd.DataFrame:
-    """Draw each variant's seeds and their mean, and return the seeds."""
-    headlines, drawn = study.headlines(data), []
-    for variant, rows in seeds.items():
-        style = {"color": look(study, variant)["color"], "marker": MARKERS[headlines.index(variant) % len(MARKERS)]}
-        points, label = rows[[x, "test_score"]], study.label(variant, headlines, True)
-        axes.plot(*points.to_numpy().T, linestyle="", markersize=3.5, markeredgewidth=0, alpha=0.5, **style)
-        axes.plot(*points.mean(), linestyle="", markersize=7, markeredgecolor="white", zorder=3, label=label, **style)
-        drawn.append(points.reset_index().assign(**variant._asdict()))
-    axes.set_ylabel(f"test {study.metric(data)}")
-    return pd.concat(drawn)
-
-
-def diversity(study: StudyResults, data: str) -> Iterator[Figure]:
-    task, headlines, seeds = study.task(data), study.headlines(data), {}
-    for measure, name in list(task.diversity.items())[:1]:
-        for variant in headlines:
-            pools = study.pool_rows("pools", data, variant).set_index("seed")[[measure]].dropna()
-            if len(rows := pools.join(study.trials(data, variant)["test_score"], how="inner")):
-                seeds[variant] = rows
-        if not seeds:
-            return
-        drawing, (axes,) = panels(1, height=2.5)
-        drawn = _scatter(axes, study, data, seeds, measure)
-        axes.set_xlabel(f"{name.lower()} within the pool")
-        legend(drawing)
-        how = task.about_diversity.removesuffix(".").split(". ")[0] + "."
-        caption = (
-            f"Each team's test score ({study.better(data)}) against the diversity of the pool that it was chosen from, "
-            f"as a mean over pairs of members on the selection rows. {POINTS} {how} "
-            f"{study.left_out(seeds, headlines, 'a pool')}"
-        )
-        title = f"Score against diversity on {study.display(data)}"
-        yield Figure(study.file_name("diversity", data), drawing, drawn, title, caption)
-
-
-def cost(study: StudyResults, data: str) -> Iterator[Figure]:
-    trials = {variant: study.trials(data, variant) for variant in study.headlines(data)}
-    seeds = {key: rows.assign(cpu_seconds=rows["cpu_seconds"].clip(LEAST_SECONDS)) for key, rows in trials.items()}
+def diversity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Against the first of the task's measures of diversity."""
+    if not data.task.diversity:
+        return
+    measure, heading = next(iter(data.task.diversity.items()))
+    seeds = {}
+    for variant in data.headlines:
+        pools = data.pool_rows("pools", variant).set_index("seed")[[measure]].dropna()
+        rows = pools.join(data.trials(variant)["test_score"], how="inner")
+        if len(rows):
+            seeds[variant] = rows
+    if not seeds:
+        return
     drawing, (axes,) = panels(1, height=2.5)
-    drawn = _scatter(axes, study, data, seeds, "cpu_seconds")
-    means = sorted((rows["cpu_seconds"].mean(), rows["test_score"].mean()) for rows in seeds.values())
-    seconds, signed = np.array(means).T * [[1], [study.sign(data)]]
-    axes.step(seconds, study.sign(data) * np.maximum.accumulate(signed), where="post", color=GREY, lw=0.7, zorder=1)
-    if (span := drawn["cpu_seconds"].max() / drawn["cpu_seconds"].min()) > 10:
+    drawn = _draw_seeds(axes, data, names, seeds, x=measure)
+    axes.set_xlabel(f"{heading.lower()} within the pool")
+    add_legend(drawing)
+    about_measure = data.task.about_diversity.removesuffix(".").split(". ")[0] + "."  # the first sentence
+    yield StudyFigure(
+        name=file_name("diversity", data),
+        drawing=drawing,
+        data=drawn,
+        title=names.on("Score against diversity", data),
+        caption=sentences(
+            f"Each team's test score ({which_is_better(data)}) against the diversity of the pool that it was chosen "
+            "from, as a mean over pairs of members on the selection rows.",
+            ABOUT_MARKS,
+            about_measure,
+            names.left_out(seeds, data.headlines, "a pool"),
+        ),
+    )
+
+
+def cost(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    seeds = {}
+    for variant in data.headlines:
+        trials = data.trials(variant)
+        seeds[variant] = trials.assign(cpu_seconds=trials["cpu_seconds"].clip(LEAST_SECONDS))
+    drawing, (axes,) = panels(1, height=2.5)
+    drawn = _draw_seeds(axes, data, names, seeds, x="cpu_seconds")
+
+    quickest_first = sorted((rows["cpu_seconds"].mean(), rows["test_score"].mean()) for rows in seeds.values())
+    seconds, scores = np.transpose(quickest_first)
+    best_so_far = data.metric.sign * np.maximum.accumulate(data.metric.sign * scores)
+    axes.step(seconds, best_so_far, where="post", color=GREY, linewidth=0.7, zorder=1)
+
+    time_range = drawn["cpu_seconds"].max() / drawn["cpu_seconds"].min()
+    if time_range > LOGARITHMIC_RANGE:
         axes.set_xscale("log")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1,) if span > 300 else (1, 3)), minor_locator=NullLocator())
+        ticks_in_a_decade = (1,) if time_range > DECADES_ONLY_RANGE else (1, 3)
+        axes.xaxis.set(major_locator=LogLocator(subs=ticks_in_a_decade), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("CPU seconds for one model")
-    legend(drawing)
-    caption = (
-        f"Test score ({study.better(data)}) against the CPU time of making a pool, combining it and testing the team, "
-        f"or of a baseline. {POINTS} The line is the best mean that so much time buys. Times are each job's own, with "
-        "any compiling, and depend on the machine."
+    add_legend(drawing)
+    yield StudyFigure(
+        name=file_name("cost", data),
+        drawing=drawing,
+        data=drawn,
+        title=names.on("Score against cost", data),
+        caption=sentences(
+            f"Test score ({which_is_better(data)}) against the CPU time of making a pool, combining it and testing "
+            "the team, or of a baseline.",
+            ABOUT_MARKS,
+            "The line is the best mean that so much time buys.",
+            "Times are each job's own, with any compiling, and depend on the machine.",
+        ),
     )
-    yield Figure(study.file_name("cost", data), drawing, drawn, f"Score against cost on {study.display(data)}", caption)
+
+
+def _draw_seeds(
+    axes: Axes, data: DataSetResults, names: Names, seeds: dict[Variant, pd.DataFrame], *, x: str
+) -> pd.DataFrame:
+    """Draw each variant's seeds and their mean, and return the seeds."""
+    drawn = []
+    for variant, rows in seeds.items():
+        marker = MARKERS[data.headlines.index(variant) % len(MARKERS)]
+        style: dict[str, Any] = {"color": method_colour(data.study, variant), "marker": marker, "linestyle": ""}
+        label = names.of_variant(variant, data.headlines)
+        points = rows[[x, "test_score"]]
+        axes.plot(*points.to_numpy().T, markersize=3.5, markeredgewidth=0, alpha=0.5, **style)
+        axes.plot(*points.mean(), markersize=7, markeredgecolor="white", zorder=3, label=label, **style)
+        drawn.append(points.reset_index().assign(**variant._asdict()))
+    axes.set_ylabel(f"test {data.metric.label}")
+    return pd.concat(drawn)

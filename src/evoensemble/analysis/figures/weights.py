@@ -4,53 +4,78 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from evoensemble.analysis.figures.drawing import SPREAD, band, in_turn, legend, look, panels
-from evoensemble.analysis.figures.saving import Figure
-from evoensemble.analysis.study import StudyResults
+from evoensemble.analysis.figures.drawing import (
+    ABOUT_BANDS,
+    add_legend,
+    draw_band,
+    method_colour,
+    method_style,
+    panels,
+    styles_in_turn,
+)
+from evoensemble.analysis.figures.saving import StudyFigure
+from evoensemble.analysis.study import DataSetResults
+from evoensemble.analysis.wording import Names, file_name
+
+PROGRESS_TITLES = {"best_score": "best individual", "mean_score": "mean individual"}
 
 
-def even(study: StudyResults, data: str) -> Iterator[Figure]:
-    progress = {variant: study.rows("progress", data=data, **variant._asdict()) for variant in study.variants(data)}
+def even(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """The progress of EVEN's genetic algorithm."""
+    progress = {variant: data.variant_rows("progress", variant) for variant in data.variants}
     variants = [variant for variant, rows in progress.items() if len(rows)]
     if not variants:
         return
-    drawing, all_axes = panels(2, sharey=True)
-    drawn, looks = [], in_turn(variants)
-    for axes, column in zip(all_axes, ("best_score", "mean_score"), strict=True):
-        axes.set(title=f"{column.partition('_')[0]} individual", xlabel="generation", xscale="log")
+    if len({variant.pool for variant in variants}) == len(variants):
+        styles = {variant: method_style(data.study, variant) for variant in variants}
+    else:  # several runs on one pool would share its colour
+        styles = styles_in_turn(variants)
+    drawing, all_axes = panels(len(PROGRESS_TITLES), sharey=True)
+    drawn = []
+    for axes, (column, title) in zip(all_axes, PROGRESS_TITLES.items(), strict=True):
+        axes.set(title=title, xlabel="generation", xscale="log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-        for variant in variants:
-            style = look(study, variant) if len({other[:2] for other in variants}) == len(variants) else looks[variant]
-            label = study.label(variant, variants, True)
-            drawn.append(band(axes, progress[variant], "generation", column, label, style))
-    all_axes[0].set_ylabel(f"selection {study.metric(data)}")
-    legend(drawing)
-    caption = f"The genetic algorithm's fitness. {SPREAD} Once the best is flat, more generations add nothing."
-    title = f"EVEN's progress on {study.display(data)}"
-    yield Figure(study.file_name("even_progress", data), drawing, pd.concat(drawn), title, caption)
+        for variant, style in styles.items():
+            label = names.of_variant(variant, variants)
+            drawn.append(draw_band(axes, progress[variant], x="generation", y=column, label=label, style=style))
+    all_axes[0].set_ylabel(f"selection {data.metric.label}")
+    add_legend(drawing)
+    yield StudyFigure(
+        name=file_name("even_progress", data),
+        drawing=drawing,
+        data=pd.concat(drawn),
+        title=names.on("EVEN's progress", data),
+        caption=f"The genetic algorithm's fitness. {ABOUT_BANDS} Once the best is flat, more generations add nothing.",
+    )
 
 
-def weights(study: StudyResults, data: str) -> Iterator[Figure]:
-    for variant in study.headlines(data):
-        given = study.rows("weights", data=data, **variant._asdict())
-        if not study.is_agents(data, variant) or given.empty:
+def weights(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """A figure for each set of agents."""
+    for variant in filter(data.has_agents, data.headlines):
+        rows = data.variant_rows("weights", variant)
+        if rows.empty:
             continue
-        alone = study.rows("members", data=data, method=variant.method).groupby("name")["selection_score"].mean()
-        filled = given.assign(weight=given["mean_weight"].fillna(given["weight"]))
-        agents = filled.groupby("name")["weight"].agg(["mean", "min", "max"]).join(alone)
-        agents = agents.sort_values("selection_score", ascending=study.sign(data) > 0).reset_index()
+        by_seed = rows["mean_weight"].fillna(rows["weight"])  # only EVEN repeats its search within a seed
+        own_scores = data.rows("members", method=variant.method).groupby("name")["selection_score"].mean()
+        agents = by_seed.groupby(rows["name"]).agg(["mean", "min", "max"]).join(own_scores)
+        agents = agents.sort_values("selection_score", ascending=data.metric.sign > 0).reset_index()
+
         drawing, (left, right) = panels(2, height=max(2.1, 0.14 * len(agents)))
-        colour = look(study, variant)["color"]
+        colour = method_colour(data.study, variant)
         left.barh(agents["name"], agents["mean"], color=colour)
         left.hlines(range(len(agents)), agents["min"], agents["max"], color="black", linewidth=1)
         left.set(xlabel="weight", ylim=(-0.6, len(agents) - 0.4))
-        right.scatter(agents["selection_score"], agents["mean"], 16, colour)
-        right.set(xlabel=f"validation {study.metric(data)} alone", ylabel="mean weight", ylim=(0, None))
-        caption = (
-            "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight "
-            "against that score. A weak agent can weigh much if it errs where others do not, or if its weight hardly "
-            "matters."
+        right.scatter(agents["selection_score"], agents["mean"], s=16, c=colour)
+        right.set(xlabel=f"validation {data.metric.label} alone", ylabel="mean weight", ylim=(0, None))
+        yield StudyFigure(
+            name=file_name("weights", data, variant.method),
+            drawing=drawing,
+            data=agents,
+            title=names.on(f"Weights of {names.of_variant(variant, data.headlines)}", data),
+            caption=(
+                "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight "
+                "against that score. A weak agent can weigh much if it errs where others do not, or if its weight "
+                "hardly matters."
+            ),
         )
-        title = f"Weights of {study.label(variant, study.headlines(data), True)} on {study.display(data)}"
-        yield Figure(study.file_name("weights", data, variant.method), drawing, agents, title, caption)

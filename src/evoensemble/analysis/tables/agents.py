@@ -1,88 +1,103 @@
-"""The tables of EVEN's paper."""
+"""The tables of EVEN's paper (Sylvester and Chawla, 2005), and the diversity of any pool."""
 
 import numpy as np
+import pandas as pd
 
-from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.analysis.tables.table import Table
+from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.analysis.wording import Names, file_name, score_text
 from evoensemble.config.presentation import Published
+from evoensemble.reporting.table import Table
+
+WEIGHT_STATISTICS = {"Mean weight": "mean", "Min": "min", "Max": "max"}
 
 
-def _published(study: StudyResults, data: str, method: str) -> Published:
-    matching = (entry for entry in study.show.published if (entry.data, entry.method) == (data, method))
-    return next(matching, Published(data=data, method=method))
+def _published(data: DataSetResults, method: str) -> Published:
+    for entry in data.study.show.published:
+        if entry.data == data.label and entry.method == method:
+            return entry
+    return Published(data=data.label, method=method)
 
 
-def votes(study: StudyResults, data: str) -> Table:
+def votes_table(data: DataSetResults, names: Names) -> Table:
     """The paper's Tables 2 to 4."""
-    rows, sign = [], study.sign(data)
-    for pool in (variant for variant in study.headlines(data) if study.is_agents(data, variant)):
-        members = study.rows("members", data=data, method=pool.method)
-        published = _published(study, data, pool.method).scores
-        by_seed = members.assign(higher=sign * members["test_score"]).groupby("seed")
-        found = {
-            "average": ("average agent", by_seed["test_score"].mean()),
-            "best_on_test": ("best agent, chosen on test (optimistic)", sign * by_seed["higher"].max()),
-        }
-        for variant in study.variants(data):
-            if variant[:2] == pool[:2]:
-                is_best = variant.algorithm == "best"
-                name = "best agent, chosen on validation" if is_best else study.display(variant.algorithm)
-                found[variant.algorithm] = name, study.trials(data, variant)["test_score"]
-        for key, (name, scores) in found.items():
-            figures = {
-                f"Test {study.metric(data)}": scores.mean(),
-                "SD": scores.std(),
-                "Published": published.get(key, np.nan),
-            }
+    rows = []
+    for headline in filter(data.has_agents, data.headlines):
+        published = _published(data, headline.method).scores
+        for key, (description, scores) in _ways_to_predict(data, headline, names).items():
             rows.append(
-                {"Agents": study.display(pool.method), "Prediction": name}
-                | {column: study.number(data, value) for column, value in figures.items()}
+                {
+                    "Agents": names.spell(headline.method),
+                    "Prediction": description,
+                    f"Test {data.metric.label}": score_text(data, scores.mean()),
+                    "SD": score_text(data, scores.std()),
+                    "Published": score_text(data, published.get(key, np.nan)),
+                }
             )
     caption = (
         "Means over seeds. No one can choose an agent on the test rows, so that row only shows what hindsight gives. "
         "The table of algorithms has the paired tests."
     )
-    return Table(study.file_name("agents", data), f"Agents and their votes on {study.display(data)}", rows, caption)
+    title = names.on("Agents and their votes", data)
+    return Table.from_records(title, rows, name=file_name("agents", data), caption=caption)
 
 
-def weights(study: StudyResults, data: str, variant: Variant) -> Table:
+def _ways_to_predict(data: DataSetResults, headline: Variant, names: Names) -> dict[str, tuple[str, pd.Series]]:
+    """By its key in `show.published`: each one's description, and its test score for each seed."""
+    agent_scores = data.rows("members", method=headline.method).groupby("seed")["test_score"]
+    best_scores = agent_scores.max() if data.metric.sign > 0 else agent_scores.min()
+    ways = {
+        "average": ("average agent", agent_scores.mean()),
+        "best_on_test": ("best agent, chosen on test (optimistic)", best_scores),
+    }
+    for variant in data.variants:
+        if variant.pool == headline.pool:
+            is_best = variant.algorithm == "best"
+            description = "best agent, chosen on validation" if is_best else names.spell(variant.algorithm)
+            ways[variant.algorithm] = (description, data.trials(variant)["test_score"])
+    return ways
+
+
+def weights_table(data: DataSetResults, variant: Variant, names: Names) -> Table:
     """The paper's Tables 5 to 8."""
-    given = study.rows("weights", data=data, method=variant.method, algorithm=variant.algorithm)
-    members = study.rows("members", data=data, method=variant.method)
-    published = _published(study, data, variant.method).agents
+    all_weights = data.rows("weights", method=variant.method, algorithm=variant.algorithm)
+    members = data.rows("members", method=variant.method)
+    published = _published(data, variant.method).agents
     rows = []
-    for name, shares in given.groupby("name", sort=False):
-        alone, theirs = members[members["name"] == name], published.get(str(name), {})
+    for agent, weights in all_weights.groupby("name", sort=False):
+        alone = members[members["name"] == agent]
         row = {
-            "Agent": str(name),
-            "Validation": study.number(data, alone["selection_score"].mean()),
-            "Test": study.number(data, alone["test_score"].mean()),
+            "Agent": str(agent),
+            "Validation": score_text(data, alone["selection_score"].mean()),
+            "Test": score_text(data, alone["test_score"].mean()),
         }
-        for heading, statistic in {"Mean weight": "mean", "Min": "min", "Max": "max"}.items():
-            row[heading] = f"{shares[f'{statistic}_weight'].fillna(shares['weight']).agg(statistic):.2f}"
-        for key, value in theirs.items():
-            row[f"Published {key}"] = f"{value:.2f}" if key == "weight" else study.number(data, value)
+        for heading, statistic in WEIGHT_STATISTICS.items():
+            # Only EVEN repeats its search within a seed.
+            by_seed = weights[f"{statistic}_weight"].fillna(weights["weight"])
+            row[heading] = f"{by_seed.agg(statistic):.2f}"
+        for key, value in published.get(str(agent), {}).items():
+            row[f"Published {key}"] = f"{value:.2f}" if key == "weight" else score_text(data, value)
         rows.append(row)
     caption = (
-        f"Each agent's {study.metric(data)} alone, and its weight under {study.display(variant.algorithm)} over all "
+        f"Each agent's {data.metric.label} alone, and its weight under {names.spell(variant.algorithm)} over all "
         "seeds and repeats. A wide range means that many weightings vote equally well, so a single weight says "
         "little. A stand-in is not the algorithm that it is named after."
     )
-    title = f"Weights of {study.display(variant.method)} on {study.display(data)}"
-    return Table(study.file_name("weights", data, variant.method), title, rows, caption)
+    title = names.on(f"Weights of {names.spell(variant.method)}", data)
+    return Table.from_records(title, rows, name=file_name("weights", data, variant.method), caption=caption)
 
 
-def diversity(study: StudyResults, data: str) -> Table:
-    measures, variants, rows = study.task(data).diversity, study.headlines(data), []
-    pools = study.rows("pools", data=data).dropna(subset=list(measures), how="all")
+def diversity_table(data: DataSetResults, names: Names) -> Table:
+    headings = data.task.diversity
+    pools = data.rows("pools").dropna(subset=list(headings), how="all")
+    rows = []
     for (config, method), trials in pools.groupby(["config", "method"], sort=False):
-        label = study.label(Variant(str(config), str(method), ""), variants)
-        rows.append(
-            {"Pool": label, "Members": f"{trials['members'].median():g}"}
-            | {name: f"{trials[key].mean():.3f}" for key, name in measures.items()}
-        )
+        row = {
+            "Pool": names.of_pool(Variant(str(config), str(method), ""), data.headlines),
+            "Members": f"{trials['members'].median():g}",
+        }
+        rows.append(row | {heading: f"{trials[measure].mean():.3f}" for measure, heading in headings.items()})
     caption = (
-        f"Means over pairs of members and over seeds, on the selection rows. {study.task(data).about_diversity} These "
+        f"Means over pairs of members and over seeds, on the selection rows. {data.task.about_diversity} These "
         "describe; they test nothing."
     )
-    return Table(study.file_name("diversity", data), f"Diversity on {study.display(data)}", rows, caption)
+    return Table.from_records(names.on("Diversity", data), rows, name=file_name("diversity", data), caption=caption)

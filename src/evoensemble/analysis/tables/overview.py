@@ -1,80 +1,126 @@
 """A paper's main table: methods by data sets."""
 
+from collections import Counter
+
+from evoensemble.analysis.comparisons import (
+    Verdict,
+    compare_with,
+    loss_ratio,
+    score_matrix,
+    scores_have_a_mean,
+    scores_have_a_ratio,
+)
 from evoensemble.analysis.statistics import ALPHA, Ranking, rank
-from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.analysis.tables.across import ratio_texts, ways_to_pool
-from evoensemble.analysis.tables.scores import compare, p_text, spread_text
-from evoensemble.analysis.tables.table import Table
+from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
+from evoensemble.analysis.wording import (
+    Names,
+    mean_and_sd_text,
+    p_text,
+    ratio_interval_text,
+    ratio_text,
+    score_text,
+    which_is_better,
+)
+from evoensemble.reporting.table import Cell, Table
+from evoensemble.reporting.text import sentences
 
-MARKS = {"worse": "•", "better": "∘"}
+MARKS = {Verdict.WORSE: "•", Verdict.BETTER: "∘"}
 """By a method's verdict. As is the custom, a full mark is a win for the reference."""
-RECORD, OWN_RECORD = "Reference's W / T / L", "Wins / ties / losses"
+REFERENCE_RECORD = "Reference's W / T / L"
+OWN_RECORD = "Wins / ties / losses"
 
 
-def _verdicts(study: StudyResults, data: str, reference: Variant) -> dict[Variant, str]:
-    pairs = [(variant, reference) for variant in study.headlines(data) if variant != reference]
-    return {comparison.first: comparison.verdict for comparison in compare(study, data, pairs)}
-
-
-def _headings(study: StudyResults) -> dict[str, str]:
-    one_metric = len({study.metric(data) for data in study.data}) == 1
-    return {data: study.display(data) + ("" if one_metric else f" ({study.metric(data)})") for data in study.data}
-
-
-def overview(study: StudyResults) -> Table:
-    variants, sets, headings = study.common_variants(), study.data, _headings(study)
+def overview_table(study: StudyResults, names: Names) -> Table:
+    variants = study.common_headlines
     if len(variants) < 2:
-        return Table("overview", "", [], "")
-    reference, means = study.reference(variants), study.score_matrix(variants)
-    ranking = rank(means) if len(sets) > 1 else None
-    verdicts = {data: _verdicts(study, data, reference) for data in sets}
-    has_mean, has_ratio = ways_to_pool(study, sets) if ranking else (False, False)
-    table = Table("overview", "All data sets" if ranking else "Overview", [], _caption(study, reference, has_ratio))
-    for place, variant in enumerate(variants):
-        row = {"Method": study.label(variant, variants, True)}
-        for data, signed in zip(sets, means, strict=True):
-            row[headings[data]] = spread_text(study, data, study.trials(data, variant)["test_score"])
-            if study.number(data, signed[place]) == study.number(data, signed.max()):
-                table.bold.add((place, headings[data]))
-            if mark := MARKS.get(verdicts[data].get(variant, "")):
-                table.marks[place, headings[data]] = mark
-        row["Mean"] = study.number(sets[0], study.sign(sets[0]) * means[:, place].mean()) if has_mean else ""
-        is_other = variant != reference
-        ratio = ratio_texts(study.ratio(sets, variant, reference)) if has_ratio and is_other else ("", "")
-        row["Ratio"], row["Its 95% interval"] = ratio
-        row["Mean rank"] = f"{ranking.mean_ranks[place]:.2f}" if ranking else ""
-        wins, losses = (sum(found.get(variant) == verdict for found in verdicts.values()) for verdict in MARKS)
-        row[OWN_RECORD] = f"{losses} / {len(sets) - wins - losses} / {wins}" * is_other
-        row[RECORD] = f"{wins} / {len(sets) - wins - losses} / {losses}" * is_other
-        table.rows.append(row)
-    table.csv_only, table.conclusions = [OWN_RECORD], [_about_ranks(ranking, len(sets))] if ranking else []
-    table.turned_after = len(sets) if len(sets) > len(variants) else None
-    return table
+        return Table("Overview")
+    data_sets = study.data_sets
+    reference = study.reference(variants)
+    means = score_matrix(study, variants)
+    rows = [{"Method": names.of_variant(variant, variants)} for variant in variants]
+    records: list[Counter[Verdict]] = [Counter() for _ in variants]
+    bold: set[Cell] = set()
+    marks: dict[Cell, str] = {}
 
+    for data, data_means in zip(data_sets, means, strict=True):
+        heading = _heading(data, names)
+        verdicts = {comparison.first: comparison.verdict for comparison in compare_with(data, reference)}
+        for position, variant in enumerate(variants):
+            rows[position][heading] = mean_and_sd_text(data, data.trials(variant)["test_score"])
+            if score_text(data, data_means[position]) == score_text(data, data_means.max()):  # ties as printed
+                bold.add((position, heading))
+            if verdicts.get(variant) in MARKS:
+                marks[position, heading] = MARKS[verdicts[variant]]
+                records[position][verdicts[variant]] += 1
 
-def _caption(study: StudyResults, reference: Variant, has_ratio: bool) -> str:
-    variants, metrics = study.common_variants(), {study.metric(data) for data in study.data}
-    score = f"{metrics.pop()} ({study.better(study.data[0])})" if len(metrics) == 1 else "score"
-    caption = (
-        f"Mean test {score} ± its standard deviation over seeds, with the best mean in bold. The reference is "
-        f"{study.label(reference, variants, True)}. It wins (•) where it is significantly better than a method and "
-        f"loses (∘) where it is significantly worse, by paired tests at the {ALPHA:.0%} level with Holm's correction "
-        "for each data set. "
-        "W / T / L counts its wins, ties and losses, where a tie is no detectable difference. "
+    ranking = rank(means) if len(data_sets) > 1 else None
+    has_ratio = ranking is not None and scores_have_a_ratio(data_sets)
+    for position, (variant, row) in enumerate(zip(variants, rows, strict=True)):
+        # Every row gets every key, so that the columns keep this order whichever row is the reference.
+        row |= dict.fromkeys(["Mean", "Ratio", "Its 95% interval", "Mean rank", OWN_RECORD, REFERENCE_RECORD], "")
+        if ranking:
+            row["Mean rank"] = f"{ranking.mean_ranks[position]:.2f}"
+        if ranking and scores_have_a_mean(data_sets):
+            row["Mean"] = score_text(data_sets[0], data_sets[0].metric.sign * means[:, position].mean())
+        if variant != reference:
+            row |= _record_cells(records[position], len(data_sets))
+        if variant != reference and has_ratio:
+            ratio = loss_ratio(data_sets, variant, reference)
+            row |= {"Ratio": ratio_text(ratio), "Its 95% interval": ratio_interval_text(ratio)}
+
+    return Table.from_records(
+        "All data sets" if ranking else "Overview",
+        rows,
+        name="overview",
+        caption=_caption(study, reference, names, has_ratio),
+        conclusions=[_about_ranks(ranking, len(data_sets))] if ranking else [],
+        bold=bold,
+        marks=marks,
+        csv_only=[OWN_RECORD],
+        turned_after=len(data_sets) if len(data_sets) > len(variants) else None,
     )
-    if any(map(study.shares_rows, study.data)):
-        caption += "Where seeds share their test rows, the tests allow for the luck of those rows, and ± does not. "
+
+
+def _has_one_metric(study: StudyResults) -> bool:
+    return len({data.metric.label for data in study.data_sets}) == 1
+
+
+def _heading(data: DataSetResults, names: Names) -> str:
+    name = names.spell(data.label)
+    return name if _has_one_metric(data.study) else f"{name} ({data.metric.label})"
+
+
+def _record_cells(verdicts: Counter[Verdict], data_sets: int) -> dict[str, str]:
+    wins = verdicts[Verdict.BETTER]
+    losses = verdicts[Verdict.WORSE]
+    ties = data_sets - wins - losses
+    return {OWN_RECORD: f"{wins} / {ties} / {losses}", REFERENCE_RECORD: f"{losses} / {ties} / {wins}"}
+
+
+def _caption(study: StudyResults, reference: Variant, names: Names, has_ratio: bool) -> str:
+    variants = study.common_headlines
+    first = study.data_sets[0]
+    score = f"{first.metric.label} ({which_is_better(first)})" if _has_one_metric(study) else "score"
+    parts = [
+        f"Mean test {score} ± its standard deviation over seeds, with the best mean in bold.",
+        f"The reference is {names.of_variant(reference, variants)}.",
+        "It wins (•) where it is significantly better than a method and loses (∘) where it is significantly worse, "
+        f"by paired tests at the {ALPHA:.0%} level with Holm's correction for each data set.",
+        "W / T / L counts its wins, ties and losses, where a tie is no detectable difference.",
+    ]
+    if any(data.shares_test_rows for data in study.data_sets):
+        parts.append("Where seeds share their test rows, the tests allow for the luck of those rows, and ± does not.")
     if has_ratio:
-        caption += (
+        parts.append(
             "The ratio is to the reference, as a geometric mean over these very data sets and their seeds, so that no "
-            "table's units count. "
+            "table's units count."
         )
-    return (caption + study.left_out(variants, study.all_headlines(), "results on every data set")).strip()
+    return sentences(*parts, names.left_out(variants, study.headlines, "results on every data set"))
 
 
-def _about_ranks(ranking: Ranking, sets: int) -> str:
+def _about_ranks(ranking: Ranking, data_sets: int) -> str:
     if ranking.p >= ALPHA:
-        return f"No detectable difference in rank over these {sets} data sets (Friedman's p {p_text(ranking.p)})."
+        return f"No detectable difference in rank over these {data_sets} data sets (Friedman's p {p_text(ranking.p)})."
     return (
         f"The ranks differ (Friedman's p {p_text(ranking.p)}), and 1 is the best. Mean ranks more than "
         f"{ranking.critical_difference:.2f} apart differ by Nemenyi's test."

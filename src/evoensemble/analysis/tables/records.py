@@ -1,15 +1,70 @@
-"""What a study was, and what it cost."""
+"""What a study was, what it cost, and what its sweep found."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from evoensemble.analysis.descriptions import Entry
-from evoensemble.analysis.study import StudyResults
-from evoensemble.analysis.tables.scores import names_of
-from evoensemble.analysis.tables.table import Table
+import numpy as np
+
+from evoensemble.analysis.study import DataSetResults, StudyResults
+from evoensemble.analysis.tidy import SETTING_PREFIX, Entry
+from evoensemble.analysis.wording import Names, file_name, score_text
+from evoensemble.reporting.table import Table
+
+BEST_CONFIGS = 5
+
+
+def settings_table(study: StudyResults) -> Table:
+    seeds = study.description["seeds"]
+    rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
+    for data in study.experiments.values():
+        rows += [(f"{data.label}: {name}", _text(value)) for name, value in _data_settings(data).items() if value]
+    rows += _config_settings(study)
+    for environment in study.description["environments"]:
+        rows.append(("made with", _text(environment["versions"] | {"commit": environment["commit"]})))
+    caption = "The settings as they were resolved. study.json, beside the results, holds them in full."
+    return Table("Settings", ["Setting", "Value"], rows, caption, name="settings")
+
+
+def _data_settings(data: DataSetResults) -> dict[str, Any]:
+    description = data.description
+    winners = description.get("winners", {})
+    return {
+        "source": description["source"],
+        "task": data.task.name,
+        "metric": description["metric"],
+        "rows in the first split": description.get("rows"),
+        "SHA-256": description.get("checksums"),
+        "split": description["split"],
+        "notes": " ".join(description.get("notes", [])),
+        "sweep": description["sweep"],
+        **{f"winner for {method}": winner for method, winner in winners.items()},
+        "agents": _entries_text(description["agents"]),
+        "ensembling of agents": _entries_text(description["agent_algorithms"]),
+        "baselines": _entries_text(description["baselines"]),
+    }
+
+
+def _config_settings(study: StudyResults) -> Iterator[tuple[str, str]]:
+    """The settings that each config's trials read: all of them for the first, and then only those that differ."""
+    first: dict[str, Any] = {}
+    for config, recipe in study.description["experiments"][0]["recipes"].items():
+        if not recipe["methods"]:
+            continue
+        read = {name: recipe["settings"][name] for method in recipe["methods"] for name in method["reads"]}
+        if first:
+            differing = {name: value for name, value in read.items() if name not in first or first[name] != value}
+            yield f"config {config}, where it differs from the first", _text(differing)
+        else:
+            first = read
+            yield f"config {config}", _text(read)
+        yield f"config {config}: fitness", _entries_text(recipe["methods"])
+        yield f"config {config}: ensembling", _entries_text(recipe["algorithms"])
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, dict):
         return ", ".join(f"{key}: {_text(item)}" for key, item in value.items() if item not in (None, {}, []))
     if isinstance(value, float):
@@ -17,101 +72,74 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _entries(entries: list[Entry]) -> str:
-    options = [entry["options"] | {"size": entry.get("size")} for entry in entries]
-    return "; ".join(
-        entry["label"] + (f" ({_text(given)})" if _text(given) else "")
-        for entry, given in zip(entries, options, strict=True)
-    )
+def _entries_text(entries: list[Entry]) -> str:
+    texts = []
+    for entry in entries:
+        options = _text(entry["options"] | {"size": entry.get("size")})
+        texts.append(f"{entry['label']} ({options})" if options else entry["label"])
+    return "; ".join(texts)
 
 
-def settings(study: StudyResults) -> Table:
-    seeds = study.description["seeds"]
-    rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
-    for data, experiment in study.experiments.items():
-        found: dict[str, object] = {
-            "source": experiment["source"],
-            "task": study.task(data).name,
-            "metric": experiment["metric"],
-            "rows in the first split": experiment.get("rows"),
-            "SHA-256": experiment.get("checksums"),
-        }
-        found |= {"split": experiment["split"], "notes": " ".join(experiment.get("notes", []))}
-        found["sweep"] = experiment["sweep"]
-        found |= {f"winner for {method}": winner for method, winner in experiment.get("winners", {}).items()}
-        found |= {
-            "agents": _entries(experiment["agents"]),
-            "ensembling of agents": _entries(experiment["agent_algorithms"]),
-            "baselines": _entries(experiment["baselines"]),
-        }
-        rows += [(f"{data}: {name}", _text(value)) for name, value in found.items() if value]
-    first: dict[str, Any] = {}
-    for config, recipe in next(iter(study.experiments.values()))["recipes"].items():
-        if recipe["methods"]:
-            read = {name: recipe["settings"][name] for method in recipe["methods"] for name in method["reads"]}
-            differing = {name: value for name, value in read.items() if name not in first or first[name] != value}
-            rows += [(f"config {config}" + (", where it differs from the first" if first else ""), _text(differing))]
-            rows += [
-                (f"config {config}: fitness", _entries(recipe["methods"])),
-                (f"config {config}: ensembling", _entries(recipe["algorithms"])),
-            ]
-            first = first or read
-    rows += [
-        ("made with", _text(environment["versions"] | {"commit": environment["commit"]}))
-        for environment in study.description["environments"]
-    ]
-    caption = "The settings as they were resolved. study.json, beside the results, holds them in full."
-    return Table("settings", "Settings", [{"Setting": name, "Value": value} for name, value in rows], caption)
-
-
-def costs(study: StudyResults) -> Table:
-    jobs = study.frame("costs")
+def costs_table(study: StudyResults) -> Table:
+    all_jobs = study.files["costs"]
     rows = [
-        {"Stage": str(stage), "Jobs": str(len(runs)), "CPU minutes": f"{runs['cpu_seconds'].sum() / 60:.1f}"}
-        | {"Median CPU seconds": f"{runs['cpu_seconds'].median():.2f}", "Peak MB": f"{runs['max_mb'].max():.0f}"}
-        for stage, runs in jobs.groupby("stage", sort=False)
+        {
+            "Stage": str(stage),
+            "Jobs": str(len(jobs)),
+            "CPU minutes": f"{jobs['cpu_seconds'].sum() / 60:.1f}",
+            "Median CPU seconds": f"{jobs['cpu_seconds'].median():.2f}",
+            "Peak MB": f"{jobs['max_mb'].max():.0f}",
+        }
+        for stage, jobs in all_jobs.groupby("stage", sort=False)
     ]
     caption = (
         "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory "
         "includes the libraries."
     )
-    total = f"{jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."
-    return Table("costs", "What it cost to run", rows, caption, [total])
+    total = f"{all_jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."
+    return Table.from_records("What it cost to run", rows, name="costs", caption=caption, conclusions=[total])
 
 
-def model_costs(study: StudyResults, data: str) -> Table:
-    variants, rows = study.headlines(data), []
-    for variant in variants:
-        trials = study.trials(data, variant)
-        size = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
-        cost = {"CPU seconds": f"{trials['cpu_seconds'].mean():.1f}", "Stored kB": size}
-        rows.append(names_of(study, variant, variants) | cost)
+def model_costs_table(data: DataSetResults, names: Names) -> Table:
+    rows = []
+    for variant in data.headlines:
+        trials = data.trials(variant)
+        row = names.cells(variant, data.headlines)
+        row["CPU seconds"] = f"{trials['cpu_seconds'].mean():.1f}"
+        row["Stored kB"] = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
+        rows.append(row)
     caption = (
         "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a "
         "baseline's pickle."
     )
-    return Table(study.file_name("models", data), f"The cost of one model on {study.display(data)}", rows, caption)
+    title = names.on("The cost of one model", data)
+    return Table.from_records(title, rows, name=file_name("models", data), caption=caption)
 
 
-def sweep(study: StudyResults, data: str) -> Table:
-    if data not in study.description["sweeps"]:
-        return Table("sweep", "", [], "")
-    tried, rows = study.rows("sweep", data=data), []
-    names = [name for name in tried if name.startswith("setting.")]
-    tried = tried[tried["algorithm"].isin([study.description["sweeps"][data]["algorithm"], "evolved_team"])]
-    for method, attempts in tried.groupby("method", sort=False):
-        means = attempts.groupby("config", sort=False)["ranking_score"].mean()
-        for config in (study.sign(data) * means).nlargest(5).index:
-            chosen = attempts[attempts["config"] == config].iloc[0][names].dropna()
-            values = {
-                name.removeprefix("setting."): getattr(value, "item", lambda plain=value: plain)()
-                for name, value in chosen.items()
-            }
-            row = {"Method": study.display(str(method)), "Config": config}
-            rows.append(row | {"Ranking score": study.number(data, means[config]), "Settings": _text(values)})
+def sweep_table(data: DataSetResults, names: Names) -> Table:
+    sweep = data.study.description["sweeps"].get(data.label)
+    if sweep is None:
+        return Table("The sweep")
+    tried = data.rows("sweep")
+    tried = tried[tried["algorithm"].isin([sweep["algorithm"], "evolved_team"])]
+    swept = [column for column in tried if column.startswith(SETTING_PREFIX)]
+    rows = []
+    for method, trials in tried.groupby("method", sort=False):
+        means = trials.groupby("config", sort=False)["ranking_score"].mean()
+        for config in (data.metric.sign * means).nlargest(BEST_CONFIGS).index:
+            values = trials[trials["config"] == config].iloc[0][swept].dropna()
+            settings = {column.removeprefix(SETTING_PREFIX): _text(value) for column, value in values.items()}
+            rows.append(
+                {
+                    "Method": names.spell(str(method)),
+                    "Config": config,
+                    "Ranking score": score_text(data, means[config]),
+                    "Settings": _text(settings),
+                }
+            )
     caption = (
         "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is "
         "partly lucky, so these scores are optimistic: the table of scores shows the winner and the default on test "
         "rows that the sweep never met."
     )
-    return Table(study.file_name("sweep", data), f"The sweep on {study.display(data)}", rows, caption)
+    return Table.from_records(names.on("The sweep", data), rows, name=file_name("sweep", data), caption=caption)

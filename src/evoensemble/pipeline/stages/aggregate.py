@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import cast
 
 from evoensemble.analysis.collecting import Collector
-from evoensemble.analysis.descriptions import Expected, StudyDescription
+from evoensemble.analysis.tidy import Expected, StudyDescription
 from evoensemble.storage.formats import RESULTS_VERSION
 from evoensemble.storage.job import Job
 from evoensemble.storage.spreadsheet import write_csv
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import write_json
+
+MOST_NAMED = 5
 
 
 def run(job: Job) -> None:
@@ -17,13 +19,14 @@ def run(job: Job) -> None:
     collector = Collector(job.study, expected)
     if missing := collector.missing:
         raise UserError(
-            f"{len(missing)} results are damaged, or come from other settings than these: {', '.join(missing[:5])}. "
-            "Delete their trials' folders and run again."
+            f"{len(missing)} results are damaged, or come from other settings than these: "
+            f"{', '.join(missing[:MOST_NAMED])}. Delete their trials' folders and run again."
         )
     write_results(job.study, job, expected, collector)
 
 
 def write_results(folder: Path, job: Job, expected: Expected, collector: Collector) -> None:
+    """The tidy files and `study.json`."""
     for name, frame in collector.frames().items():
         write_csv(folder / f"{name}.csv", frame)
     description = StudyDescription(

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from evoensemble.analysis.figures.everything import write_figures
+from evoensemble.analysis.figures.writing import write_figures
 from evoensemble.analysis.study import StudyResults
 from evoensemble.config.presentation import Presentation
 from evoensemble.storage.job import Job
@@ -13,4 +13,5 @@ from evoensemble.utils.parallel import in_processes
 def run(job: Job) -> None:
     with atomic_folder(job.outputs[0]) as folder:
         study = StudyResults(job.study, Presentation.from_content(job.settings["show"]))
-        in_processes(partial(write_figures, study, folder, job.threads), range(job.threads), job.threads)
+        write_part = partial(write_figures, study, folder, job.threads)
+        in_processes(write_part, range(job.threads), job.threads)  # Matplotlib draws on one thread

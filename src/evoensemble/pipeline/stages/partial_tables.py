@@ -8,7 +8,8 @@ from evoensemble.utils.files import atomic_folder, read_json, write_text
 
 
 def run(job: Job) -> None:
-    expected, target = read_json(job.inputs[0]), job.study / "partial"
+    expected = read_json(job.inputs[0])
+    target = job.study / "partial"
     collector = Collector(job.study, expected)
     with atomic_folder(target) as folder:
         write_results(folder, job, expected, collector)

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from evoensemble.analysis.brief import brief
 from evoensemble.analysis.study import StudyResults
-from evoensemble.analysis.tables.everything import write_tables
+from evoensemble.analysis.tables.writing import write_tables
 from evoensemble.config.claims import Claim
 from evoensemble.config.presentation import Presentation
 from evoensemble.storage.job import Job
-from evoensemble.utils.files import atomic_folder, write_text
+from evoensemble.utils.files import atomic_folder
 
 
 def run(job: Job) -> None:
@@ -21,4 +20,3 @@ def make_tables(results: Path, settings: dict[str, Any], folder: Path) -> None:
     study = StudyResults(results, Presentation.from_content(settings["show"]))
     claims = [Claim.from_content(claim) for claim in settings["claims"]]
     write_tables(study, claims, folder)
-    write_text(folder / "findings" / "brief.txt", brief(study, claims))
