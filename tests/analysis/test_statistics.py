@@ -123,3 +123,12 @@ def test_importance_finds_a_planted_setting_and_marks_noise():
 def test_verdicts(expect, interval, verdict):
     side = Side(method="a", algorithm="b")
     assert Claim(text="", first=side, second=side, expect=expect, margin=0.01).verdict(*interval) == verdict
+
+
+def test_a_few_copies_among_the_test_rows_do_not_widen_an_interval():
+    def width(units):
+        splits = [SplitFacts(str(seed), units, 100, 400) for seed in range(5)]
+        found = estimate(Sample(np.array([0.7, 0.72, 0.75, 0.71, 0.69]), splits))
+        return found.high - found.low
+
+    assert width(98) == width(100) < width(25)

@@ -11,6 +11,8 @@ NEGLIGIBLE = 1e-12
 """A difference of scores that is only rounding."""
 RULE_OF_THREE = 3
 """n rows that all agree still leave room for about 3 in n that would not, at the 95% level."""
+GROUPED_SHARE = 0.9
+"""With more units than this for each row, the only groups are the copies of a few rows, which change nothing."""
 GROUP_CORRECTION = 2
 """Two groups that resemble each other by chance each help to predict the other, which can double their variance."""
 
@@ -35,7 +37,7 @@ class SplitFacts(NamedTuple):
 
     @property
     def has_groups(self) -> bool:
-        return self.test_units < self.test_rows
+        return self.test_units < GROUPED_SHARE * self.test_rows
 
 
 @dataclass(frozen=True)
