@@ -23,7 +23,7 @@ from evoensemble import EvenRegressor, EvolvedEnsembleClassifier, EvolvedEnsembl
 from evoensemble.cli import progress
 from evoensemble.data.sources import Reading
 from evoensemble.evaluation import permutation_importance as shuffling
-from evoensemble.evaluation import predictions as answers
+from evoensemble.evaluation import predictions
 from evoensemble.utils.errors import UserError
 from tests.cli.test_cli import QUICK, command  # noqa: F401
 from tests.workflow.lab import need
@@ -59,7 +59,7 @@ def fitted():
 
 @pytest.fixture
 def run(command, fitted, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(answers, "MOST_DRAWS", 10)
+    monkeypatch.setattr(predictions, "MOST_DRAWS", 10)
     monkeypatch.setattr(shuffling, "MOST_SHUFFLES", 2)
     fitted.save("m.npz")
     NEW.assign(left=NEW_Y).to_csv("new.csv", index=False)
@@ -90,6 +90,22 @@ def test_an_explanation_agrees_with_scikit_learn_on_the_raw_columns(tmp_path):
         np.testing.assert_allclose(curve.T, partial_dependence(model, rows, [name], **tried)["average"], atol=1e-5)
 
 
+def test_partial_dependence_includes_missing_values(tmp_path):
+    """Each column matters only by being empty, and by so much."""
+    rng = np.random.default_rng(0)
+    effects = {"income": 3.0, "joined": -2.0, "is_new": 1.5, "town": -1.0}
+    full = X[["joined", "is_new", "town"]].astype({"is_new": "boolean"}).assign(income=rng.normal(size=len(X)))
+    table = full.mask(rng.random(full.shape) < 0.3)
+    y = sum(effect * table[name].isna() for name, effect in effects.items()) + 0.1 * rng.normal(size=len(X))
+    found = EvolvedEnsembleRegressor(effort=0.05, random_state=0).fit(table, y).explain(table, y)
+    for name, effect in effects.items():
+        curve = found.dependence[name].iloc[:, 0]
+        assert curve.iloc[-1] - curve.iloc[:-1].mean() == pytest.approx(effect, abs=0.3)
+    assert str(found).count("(missing)") == len(effects)
+    found.to_html(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text().count("dotted line") == 2  # the others have a place on their axis
+
+
 def test_a_combiner_that_reads_each_row_is_scored_saved_and_explained(tmp_path):
     columns = [PLAN, "joined", "noise0", "age"]
     given = {"ensembling": "knora", "settings": {"families": ["linear", "boosting"]}, "threshold": "tuned"}
@@ -118,7 +134,7 @@ def test_the_importances_of_even_are_as_theory_has_them():
 
 def test_a_loaded_model_is_a_scikit_learn_estimator(run):
     model = load("m.npz")
-    assert is_classifier(model) and len(repr(model)) < 80 and list(model.feature_names_in_) == list(X)
+    assert is_classifier(model) and len(repr(model)) < 100 and list(model.feature_names_in_) == list(X)
     assert model.score(NEW, NEW_Y) == accuracy_score(NEW_Y.astype(str), model.predict(NEW))
     tuned = TunedThresholdClassifierCV(model, cv=2).fit(NEW, NEW_Y)  # numbers, where the model has text
     assert accuracy_score(NEW_Y, tuned.predict(NEW)) > 0.8 and model.classes_.tolist() == ["0", "1"]

@@ -57,7 +57,10 @@ def fit(
     weight: o.Weight = None,
     threshold: Annotated[
         str | None,
-        Option(help="Of two classes, predict the second from this probability up. `tuned` is the best for --metric."),
+        Option(help="Predict the positive class from this probability up. `tuned` is the best for --metric."),
+    ] = None,
+    pos_label: Annotated[
+        str | None, Option(help="The positive one of two classes. By default 1, true or yes, or else the rarer.")
     ] = None,
     report: o.Report = None,
     fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
@@ -94,7 +97,17 @@ def fit(
 
         settings = {"effort": effort} | o.settings(setting)
         plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
-        how = Fitting(plan, metric, _number_or_word(threshold), seed, threads, max_minutes, score, started)
+        how = Fitting(
+            plan=plan,
+            metric=metric,
+            threshold=_number_or_word(threshold),
+            pos_label=pos_label,
+            seed=seed,
+            threads=threads,
+            max_minutes=max_minutes,
+            score=score,
+            started=started,
+        )
         said = fit_table(source, Split(group=group, time=time), how, output, report, shown)
     print(said)
 
@@ -106,6 +119,7 @@ def predict(
     output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
     threshold: o.Threshold = None,
+    pos_label: o.PosLabel = None,
     interval: Annotated[
         float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
     ] = None,
@@ -128,7 +142,17 @@ def predict(
         o.check_output(output, force, model, table)
     from evoensemble.cli.predict import predict_table
 
-    predict_table(model, table, reading, output, probabilities, keep or [], interval, threshold)
+    predict_table(
+        model,
+        table,
+        reading,
+        output=output,
+        probabilities=probabilities,
+        keep=keep or [],
+        coverage=interval,
+        threshold=threshold,
+        pos_label=pos_label,
+    )
 
 
 @app.command()

@@ -12,7 +12,7 @@ from evoensemble.data.parsing.weight_column import weighed
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
 from evoensemble.evaluation.explanation import explain
-from evoensemble.evaluation.labelled import Labelled, from_cells
+from evoensemble.evaluation.labelled import LabelledRows, from_cells
 from evoensemble.evaluation.scorecard import evaluate
 from evoensemble.models.table import TableModel
 from evoensemble.storage.spreadsheet import write_csv
@@ -27,7 +27,7 @@ class LabelledTable:
     weight: str | None
     group: str | None = None
 
-    def read(self, model: TableModel) -> Labelled:
+    def read(self, model: TableModel) -> LabelledRows:
         source, target = str(self.path), self.target or model.target
         names = [column.name for column in model.preprocessing.schema.columns]
         file = TableFile(self.path, self.reading, [*names, target, *filter(None, [self.weight, self.group])])
@@ -45,10 +45,17 @@ class LabelledTable:
 
 
 def evaluate_table(
-    path: Path, table: LabelledTable, threshold: float | None, output: Path | None, report: Path | None
+    path: Path,
+    table: LabelledTable,
+    *,
+    threshold: float | None,
+    pos_label: str | None,
+    output: Path | None,
+    report: Path | None,
 ) -> None:
     with status("Reading") as shown, threadpool_limits(1):
-        rows = table.read(model := table_model(path, threshold))
+        model = table_model(path, threshold, pos_label)
+        rows = table.read(model)
         shown.begin("Scoring")
         text = str(card := evaluate(model, rows))
         if output:

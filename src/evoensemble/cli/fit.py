@@ -14,29 +14,32 @@ from evoensemble.config.recipes import Recipe
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.evaluation.explanation import explain
-from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.labelled import LabelledRows
+from evoensemble.evaluation.thresholds import TUNED
 from evoensemble.fit.callbacks import Callbacks
 from evoensemble.fit.run import fit
 from evoensemble.fit.training import FitConfig
-from evoensemble.models.thresholds import TUNED
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 
-BEFORE_FINISHING, BEFORE_SCORING = 0.9, 0.7
-"""The shares of `--max-minutes` after which no new work starts: at all, and on a model that is still to be scored."""
+BEFORE_FINISHING = 0.9
+"""The share of `--max-minutes` after which no new work starts."""
+BEFORE_SCORING = 0.7
+"""The same for evolving a model that is still to be scored."""
 ON_TRAINING_ROWS = (
     "The model learnt from these rows, so a column that only helps it to recall them counts too. Explaining it "
     "on new rows shows what helps it to predict."
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fitting:
     plan: Callable[..., Recipe]
     """Gives the recipe, for the `task` and `metric` that only the table can settle."""
     metric: str | None
     threshold: float | str | None
+    pos_label: str | None
     seed: int
     threads: int
     max_minutes: float | None
@@ -54,7 +57,9 @@ def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, rep
     kind = find(TASKS[dataset.task])
     metric = how.metric or kind.usual_metric
     recipe = how.plan(task=kind(), metric=metric)
-    config = FitConfig(recipe=recipe, metric=metric, threshold=how.threshold, threads=how.threads)
+    config = FitConfig(
+        recipe=recipe, metric=metric, threshold=how.threshold, pos_label=how.pos_label, threads=how.threads
+    )
 
     with threadpool_limits(1):
         result = fit(dataset, config, seed=how.seed, callbacks=replace(callbacks, progress=shown.begin("Fitting")))
@@ -62,17 +67,21 @@ def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, rep
         model.save(output)
         members = "1 member" if len(model.members) == 1 else f"{len(model.members)} members"
         saved = f"Saved {output}: {members} for {dataset.task}, fitted on all {len(dataset)} rows."
-        if rule := model.facts().get("threshold"):
-            saved += f" The class {rule}."
+        facts = model.facts()
+        if "positive class" in facts:
+            saved += f" The positive class is {facts['positive class']}."
+        if "threshold" in facts:
+            saved += f" The class {facts['threshold']}."
         if not how.score:
             return saved
         try:
+            result.out_of_fold(shown.begin("Cross-validating"))
             card = result.scorecard(shown.begin("Scoring"))
         except UserError as error:
             warnings.warn(f"The model is saved, but it has no scorecard or report. {error}", stacklevel=1)
             return saved
         if report:
-            known = Labelled(dataset.values, model.encoding.encode(dataset.labels), dataset.weights)
+            known = LabelledRows(dataset.values, model.encoding.encode(dataset.labels), dataset.weights)
             progress = shown.begin("Shuffling columns")
             card.to_html(report, explain(model, known, seed=how.seed, progress=progress, note=ON_TRAINING_ROWS))
             saved += f" The report is {report}."

@@ -14,10 +14,11 @@ app = Typer()
 def evaluate(
     model: o.Model,
     table: o.Table,
-    target: o.Answers = None,
+    target: o.TargetColumn = None,
     weight: o.Weight = None,
     group: Annotated[str | None, Option(help="A column, such as the patient, whose rows are not independent.")] = None,
     threshold: o.Threshold = None,
+    pos_label: o.PosLabel = None,
     output: Annotated[Path | None, Option(help="A CSV file to write the metrics to.")] = None,
     report: o.Report = None,
     force: o.Force = False,
@@ -35,14 +36,15 @@ def evaluate(
     o.check_outputs(output, report, force, model, table)
     from evoensemble.cli.evaluate import LabelledTable, evaluate_table
 
-    evaluate_table(model, LabelledTable(table, reading, target, weight, group), threshold, output, report)
+    labelled = LabelledTable(table, reading, target, weight, group)
+    evaluate_table(model, labelled, threshold=threshold, pos_label=pos_label, output=output, report=report)
 
 
 @app.command()
 def explain(
     model: o.Model,
     table: o.Table,
-    target: o.Answers = None,
+    target: o.TargetColumn = None,
     weight: o.Weight = None,
     rows: Annotated[
         int | None, Option(min=2, help="The most rows to shuffle. By default 2000, or fewer of a wide table.")

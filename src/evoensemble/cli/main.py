@@ -68,7 +68,7 @@ def with_options(message: str) -> str:
     """A study's keys are options here."""
     from evoensemble.data.sources import Reading
 
-    keys = "|".join([*vars(Reading()), "group", "time", "task", "threshold", "weight"])
+    keys = "|".join([*vars(Reading()), "group", "time", "task", "threshold", "pos_label", "weight"])
     message = message.replace("`header` to true or false", "--header or --no-header")
     message = message.replace("`header` to false", "--no-header")
     return re.sub(f"`({keys})`", lambda found: "--" + found[1].replace("_", "-"), message)

@@ -4,21 +4,29 @@ from pathlib import Path
 
 import pandas as pd
 
+from evoensemble.data.positive_class import require_two_classes
+from evoensemble.models.classifier import Model
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
-from evoensemble.models.thresholds import need_two_classes
 from evoensemble.utils.errors import UserError
 
 
-def table_model(path: Path, threshold: float | None = None) -> TableModel:
-    """A `threshold` takes the place of the stored one."""
+def table_model(path: Path, threshold: float | None = None, pos_label: str | None = None) -> TableModel:
+    """A `threshold` or a `pos_label` takes the place of the stored one."""
     model = load(path)
     if not isinstance(model, TableModel):
         raise UserError(
             f"{path} is a policy for a control task, and predicts no table. Play it through evoensemble.load."
         )
+    if pos_label is not None:
+        require_two_classes("pos_label", model.shape[1])
+        assert isinstance(model, Model)
+        stored_positive = model.positive
+        model.pos_label = pos_label
+        if model.threshold is not None and model.positive != stored_positive:
+            model.threshold = 1 - model.threshold  # it was meant for the other class
     if threshold is not None:
-        need_two_classes(model.shape[1])
+        require_two_classes("threshold", model.shape[1])
         model.set_params(threshold=threshold)
     return model
 

@@ -15,11 +15,14 @@ from evoensemble.utils.errors import UserError
 PANEL = "If the table is misunderstood"
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
 Model = Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)]
-Answers = Annotated[str | None, Option(help="The column of true answers. By default, the one that the model predicts.")]
+TargetColumn = Annotated[
+    str | None, Option(help="The column of true labels. By default, the one that the model predicts.")
+]
 Weight = Annotated[str | None, Option(help="A column that says how much each row counts. 0 leaves a row out.")]
 Threshold = Annotated[
-    float | None, Option(help="Of two classes, predict the second from this probability up. By default, the model's.")
+    float | None, Option(help="Predict the positive class from this probability up. By default, the model's.")
 ]
+PosLabel = Annotated[str | None, Option(help="The positive one of two classes. By default, the model's.")]
 Report = Annotated[Path | None, Option(help="An HTML file to write: one offline page, with curves and importances.")]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
 Group = Annotated[str | None, Option(help="A column, such as the patient, whose rows stay on one side of a split.")]

@@ -24,8 +24,12 @@ def predict_table(
     keep: list[str],
     coverage: float | None = None,
     threshold: float | None = None,
+    pos_label: str | None = None,
 ) -> None:
-    texts = _predictions(table_model(path, threshold), table, reading, probabilities, keep, coverage)
+    model = table_model(path, threshold, pos_label)
+    if rule := model.facts().get("threshold"):
+        print(f"The class {rule}.", file=sys.stderr)
+    texts = _predictions(model, table, reading, probabilities, keep, coverage)
     if output is None:
         sys.stdout.flush()
         sys.stdout.buffer.writelines(text.encode() for text in texts)

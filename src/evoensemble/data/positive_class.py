@@ -1,5 +1,6 @@
 """Which of two classes is the positive one: the one that thresholds, curves and calibration are about."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +31,7 @@ def default_positive(classes: Sequence[str], labels: np.ndarray, weights: np.nda
     if sum(is_affirmative) == 1:
         return is_affirmative.index(True)
     for totals in (np.bincount(labels, minlength=2), np.bincount(labels, weights, minlength=2)):
-        if not np.isclose(*totals, rtol=1e-9, atol=0):
+        if not math.isclose(totals[0], totals[1]):
             return int(totals.argmin())
     return 1
 

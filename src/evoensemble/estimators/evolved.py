@@ -28,7 +28,7 @@ from evoensemble.estimators.inputs import (
 )
 from evoensemble.estimators.row_weights import class_weight_setting, counted
 from evoensemble.evaluation.explanation import Explanation, column_importances
-from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.fit.callbacks import Callbacks
 from evoensemble.fit.run import fit
@@ -55,8 +55,9 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
     metric : what the ensemble is chosen on.
     class_weight : for a classifier, a mapping from classes to factors on their rows' weights, or "balanced".
-    threshold : of two classes, the second is predicted from this probability up. "tuned" is the best for `metric`.
-    scorecard : whether `fit` makes `scorecard_`, which takes the time to fit four baselines.
+    threshold : the positive class is predicted from this probability up. "tuned" is the best for `metric`.
+    pos_label : the positive one of two classes. By default it is 1, true or yes, or else the rarer class.
+    scorecard : whether `fit` makes `scorecard_`, which fits four baselines and, on a small table, new ensembles.
     validation : the fraction of rows that is kept from evolution to choose the ensemble on.
     settings : any other settings of evolution, as in a study's config.
     start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
@@ -69,6 +70,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     feature_importances_, feature_importances_std_ : each column's permutation importance, and its standard error.
     scorecard_ : figures from rows that the members did not learn from, beside the baselines. Print it.
     threshold_ : the one that a classifier's `predict` uses, or None for the most probable class.
+    pos_label_ : the positive class, or None unless there are two.
     history_ : a data frame with a row for each generation.
 
     Examples
@@ -78,7 +80,9 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     """
 
     _kind: ClassVar[type[TableKind]]
-    threshold: float | str | None = None  # a regressor has none
+    # A regressor has neither.
+    threshold: float | str | None = None
+    pos_label: Any = None
     classes_: np.ndarray
     _model: Any
 
@@ -164,6 +168,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
             metric=self.metric,
             validation=self.validation,
             threshold=self.threshold,
+            pos_label=self.pos_label,
             start=self.start and self.start.members(dataset.encoding().outputs),
             threads=effective_n_jobs(self.n_jobs or 1),
         )
@@ -175,7 +180,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         self._model = result.model
         if dataset.classes:
             self._model.classes_ = self.classes_  # in the type of `y`, and not as text
-        self._keep(Labelled(dataset.values, result.model.encoding.encode(dataset.labels), dataset.weights), seed)
+        self._keep(LabelledRows(dataset.values, result.model.encoding.encode(dataset.labels), dataset.weights), seed)
         self.members_ = result.model.members
         self.weights_ = result.model.combiner.weights
         self.history_ = pd.DataFrame(result.trained.history).astype({"generation": int})
@@ -199,7 +204,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
             weights=counted_rows.weights,
         )
 
-    def _shuffle(self, sample: Labelled, seed: int) -> pd.DataFrame:
+    def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
         return column_importances(self._model, sample, seed)
 
     def _new_rows(self, X: Any) -> Any:
@@ -253,6 +258,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         metric: str = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
         threshold: float | str | None = None,
+        pos_label: Any = None,
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
         start: Any = None,
@@ -279,11 +285,17 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         )
         self.class_weight = class_weight
         self.threshold = threshold
+        self.pos_label = pos_label
 
     @property
     def threshold_(self) -> float | None:
         check_is_fitted(self, "members_")
         return self._model.threshold
+
+    @property
+    def pos_label_(self) -> Any:
+        check_is_fitted(self, "members_")
+        return self._model.pos_label
 
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
         self.classes_, labels = encoded_labels(self, rows, y)

@@ -1,10 +1,9 @@
 """The curves of a report, as SVG."""
 
 import io
-import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,13 +12,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
-from sklearn.metrics import precision_recall_curve, roc_curve
 
-from evoensemble.evaluation.explanation import Explanation
-from evoensemble.evaluation.predictions import Answers
-from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.sections import printable
+from evoensemble.evaluation.tables import ClassCurves, Histograms
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
 STYLE: dict[Any, Any] = {
@@ -36,7 +33,9 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
 }
 IDEAL: dict[str, Any] = {"color": "#999999", "linestyle": "--", "linewidth": 1}
-MOST_POINTS, MOST_BARS, MOST_MOVED, LONGEST_NAME = 1500, 20, 4, 32
+MOST_BARS = 20
+LONGEST_NAME = 32
+LARGEST_DOT = 40
 
 
 class Chart(NamedTuple):
@@ -55,44 +54,43 @@ class Chart(NamedTuple):
         return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def of_scorecard(card: Scorecard) -> Iterator[Chart]:
-    answers = card.answers
-    if answers.target.outputs == 1:
-        yield Chart(
-            "Predicted and actual", "Each dot is a row. Nearer the diagonal is better.", partial(_scatter, answers)
-        )
-        yield Chart("Errors", "Errors to the left of 0 are predictions that fell short.", partial(_errors, answers))
-    elif len(np.unique(answers.labels)) > 1:
-        yield Chart("ROC curve", "Nearer the top left is better. The diagonal is chance.", partial(_roc, answers))
-        yield Chart("Precision and recall", "Nearer the top right is better.", partial(_precision, answers))
-        if answers.target.outputs == 2:
-            yield Chart(
-                "Thresholds", "What each threshold would find, and how often rightly.", partial(_trade, answers)
-            )
-    yield Chart(
-        "Calibration", "Predictions on the diagonal mean what they say.", partial(_calibration, card.calibration)
-    )
+def of_classes(curves: Mapping[str, ClassCurves], has_threshold: bool) -> Iterator[Chart]:
+    if not curves:
+        return
+    yield Chart("ROC curve", "Nearer the top left is better. The diagonal is chance.", partial(_roc, curves))
+    yield Chart("Precision and recall", "Nearer the top right is better.", partial(_precision, curves))
+    if has_threshold:
+        yield Chart("Thresholds", "What each threshold would find, and how often rightly.", partial(_trade, curves))
 
 
-def of_importances(explanation: Explanation) -> Chart:
-    shown = explanation.importances.head(MOST_BARS)
+def of_histograms(histograms: Histograms | None) -> Iterator[Chart]:
+    if histograms is None:
+        return
+    joint, errors = histograms
+    yield Chart("Predicted and actual", "Larger dots are more rows. On the diagonal is best.", partial(_dots, joint))
+    yield Chart("Errors", "Errors to the left of 0 are predictions that fell short.", partial(_errors, errors))
+
+
+def of_calibration(bins: pd.DataFrame, pos_label: str | None) -> Chart:
+    title = "Calibration" if pos_label is None else f"Calibration for {_short(pos_label)}"
+    return Chart(title, "Predictions on the diagonal mean what they say.", partial(_calibration, bins))
+
+
+def of_importances(importances: pd.DataFrame) -> Chart:
+    shown = importances.head(MOST_BARS)
     return Chart("Importance", "The lines are 95% intervals.", partial(_bars, shown), (7.4, 0.7 + 0.24 * len(shown)))
 
 
-def of_dependence(explanation: Explanation) -> Iterator[Chart]:
+def of_dependence(curves: Mapping[str, pd.DataFrame], label: str) -> list[Chart]:
     """They share a scale, so that a slight effect looks slight."""
-    curves = {name: _most_moved(curve) for name, curve in explanation.dependence.items()}
     values = np.concatenate([curve.to_numpy().ravel() for curve in curves.values()])
-    limits = values.min() - 0.05 * np.ptp(values), values.max() + 0.05 * np.ptp(values)
+    margin = 0.05 * np.ptp(values)
+    limits = values.min() - margin, values.max() + margin
+    charts = []
     for name, curve in curves.items():
-        label = "Mean prediction" if explanation.dependence[name].shape[1] == 1 else "Mean probability"
-        yield Chart(name, "", partial(_dependence, curve, label, limits))
-
-
-def _most_moved(curve: pd.DataFrame) -> pd.DataFrame:
-    """Of two classes, only the second."""
-    moved = (curve.max() - curve.min()).nlargest(MOST_MOVED).index
-    return curve.iloc[:, -1:] if curve.shape[1] <= 2 else curve.loc[:, curve.columns.isin(moved)]
+        caption = "A dotted line is for a missing value." if curve.index.hasnans else ""
+        charts.append(Chart(name, caption, partial(_dependence, curve, label, limits)))
+    return charts
 
 
 def _short(name: str) -> str:
@@ -100,49 +98,35 @@ def _short(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
 
 
-def _lines(axes: Axes, lines: dict[str, tuple[Any, Any]], **look: Any) -> None:
+def _lines(axes: Axes, lines: dict[str, tuple[Any, Any]], **look: Any) -> list[Line2D]:
     """Named by hand, since Matplotlib would hide a name that starts with an underscore."""
-    drawn = []
-    for x, y in lines.values():
-        kept = np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).astype(int))
-        drawn += axes.plot(np.asarray(x)[kept], np.asarray(y)[kept], **look)
+    drawn = [axes.plot(np.asarray(x), np.asarray(y), **look)[0] for x, y in lines.values()]
     names = [_short(name) for name in lines]
     across = min(4, max(1, 36 // (5 + max(map(len, names)))))
     axes.figure.legend(drawn, names, loc="outside upper center", ncols=across, frameon=False)
+    return drawn
 
 
-def _against_rest(answers: Answers, curve: Callable[..., Any]) -> dict[str, Any]:
-    """For the second of two classes, or else for each of the most frequent."""
-    counts = np.bincount(answers.labels)
-    shown = [1] if answers.target.outputs == 2 else np.sort(np.argsort(-counts, kind="stable")[: len(COLOURS)])
-    return {
-        answers.target.levels["class"][place]: curve(
-            answers.labels == place, answers.outputs[:, place], sample_weight=answers.weights
-        )
-        for place in shown
-        if counts[place]
-    }
-
-
-def _roc(answers: Answers, axes: Axes) -> None:
+def _roc(curves: Mapping[str, ClassCurves], axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], **IDEAL)
-    _lines(axes, {name: curve[:2] for name, curve in _against_rest(answers, roc_curve).items()})
+    _lines(axes, {name: (roc["false_positive_rate"], roc["recall"]) for name, (roc, _) in curves.items()})
     axes.set(xlabel="False positive rate", ylabel="Recall")
 
 
-def _precision(answers: Answers, axes: Axes) -> None:
-    _lines(axes, {name: curve[1::-1] for name, curve in _against_rest(answers, precision_recall_curve).items()})
+def _precision(curves: Mapping[str, ClassCurves], axes: Axes) -> None:
+    _lines(axes, {name: (points["recall"], points["precision"]) for name, (_, points) in curves.items()})
     axes.set(xlabel="Recall", ylabel="Precision", ylim=(-0.03, 1.03))
 
 
-def _trade(answers: Answers, axes: Axes) -> None:
-    ((name, (precision, recall, thresholds)),) = _against_rest(answers, precision_recall_curve).items()
-    _lines(axes, {"Precision": (thresholds, precision), "Recall": (thresholds, recall)}, drawstyle="steps-pre")
+def _trade(curves: Mapping[str, ClassCurves], axes: Axes) -> None:
+    ((name, (_, points)),) = curves.items()
+    _lines(axes, {measure.title(): (points.index, points[measure]) for measure in points}, drawstyle="steps-pre")
     axes.set(xlabel=f"Threshold for {_short(name)}", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 
 
 def _diagonal(axes: Axes) -> None:
-    low, high = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
+    low = min(axes.get_xlim()[0], axes.get_ylim()[0])
+    high = max(axes.get_xlim()[1], axes.get_ylim()[1])
     axes.plot([low, high], [low, high], **IDEAL)
     axes.set(xlabel="Predicted", ylabel="Actual", xlim=(low, high), ylim=(low, high))
     axes.locator_params(nbins=5)
@@ -153,14 +137,14 @@ def _calibration(bins: pd.DataFrame, axes: Axes) -> None:
     _diagonal(axes)
 
 
-def _scatter(answers: Answers, axes: Axes) -> None:
-    shown = answers.take(np.arange(0, len(answers), math.ceil(len(answers) / MOST_POINTS)))
-    axes.plot(*map(answers.target.in_units, (shown.outputs[:, 0], shown.labels)), ".", alpha=0.4, markeredgewidth=0)
+def _dots(joint: pd.DataFrame, axes: Axes) -> None:
+    areas = LARGEST_DOT * np.sqrt(joint["rows"] / joint["rows"].max())
+    axes.scatter(joint["predicted"], joint["actual"], areas, alpha=0.5, linewidths=0)
     _diagonal(axes)
 
 
-def _errors(answers: Answers, axes: Axes) -> None:
-    axes.hist(answers.target.spread * (answers.outputs[:, 0] - answers.labels), 40, weights=answers.counts)
+def _errors(counts: pd.Series, axes: Axes) -> None:
+    axes.bar(counts.index, counts, width=counts.index[1] - counts.index[0])
     axes.axvline(0, **IDEAL)
     axes.set(xlabel="Predicted minus actual", ylabel="Rows")
     axes.locator_params(nbins=5)
@@ -175,10 +159,15 @@ def _bars(table: pd.DataFrame, axes: Axes) -> None:
 
 
 def _dependence(curve: pd.DataFrame, label: str, limits: tuple[float, float], axes: Axes) -> None:
+    when_missing = curve[curve.index.isna()]
+    curve = curve[curve.index.notna()]
     is_category = pd.api.types.is_string_dtype(curve.index)
     places = np.arange(len(curve)) if is_category else curve.index
     look = {"linestyle": "", "marker": "o"} if is_category else {"marker": "."}
-    _lines(axes, {name: (places, line) for name, line in curve.items()}, **look)
+    drawn = _lines(axes, {name: (places, line) for name, line in curve.items()}, **look)
+    for levels in when_missing.to_numpy():
+        for line, level in zip(drawn, levels, strict=True):
+            axes.axhline(level, color=line.get_color(), linestyle=":")
     if is_category:
         axes.set_xticks(places, [textwrap.fill(_short(name), 14) for name in curve.index])
         axes.set_xlim(-0.5, len(curve) - 0.5)

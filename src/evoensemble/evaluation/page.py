@@ -1,11 +1,9 @@
 """A scorecard and an explanation as one page, which needs no network and runs no script."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from evoensemble.evaluation import charts
-from evoensemble.evaluation.explanation import Explanation
-from evoensemble.evaluation.scorecard import Scorecard
+from evoensemble.evaluation.charts import Chart
 from evoensemble.evaluation.sections import Section, printable
 from evoensemble.utils.files import PathLike, write_text
 
@@ -26,14 +24,8 @@ svg {max-width: 100%; height: auto}
 """
 
 
-def write_page(path: PathLike, target: str, card: Scorecard | None, explanation: Explanation | None) -> None:
-    parts = []
-    if card:
-        parts += [*map(_section, card.sections()), "<h2>Curves</h2>", _charts(charts.of_scorecard(card))]
-    if explanation:
-        importances, *dependence = explanation.sections()
-        parts.append(_section(importances, _charts([charts.of_importances(explanation)])))
-        parts += [_section(part._replace(table=()), _charts(charts.of_dependence(explanation))) for part in dependence]
+def write(path: PathLike, target: str, parts: Iterable[str]) -> None:
+    """A page about the model of `target`, from the HTML of its sections."""
     title = f"A model of {_text(target)}"
     write_text(
         path,
@@ -48,20 +40,23 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _section(section: Section, pictures: str = "") -> str:
+def section(part: Section, charts: Sequence[Chart] = ()) -> str:
+    """As HTML, with any charts above its table."""
     rows = []
-    for number, row in enumerate(section.table):
-        tag, kinds = "td" if number else "th", ["text"] * section.labels + ["number"] * len(row)
+    for number, row in enumerate(part.table):
+        tag = "td" if number else "th"
+        kinds = ["text"] * part.labels + ["number"] * len(row)
         cells = (f'<{tag} class="{kind}">{_text(cell)}</{tag}>' for cell, kind in zip(row, kinds, strict=False))
         rows.append(f"<tr>{''.join(cells)}</tr>")
     table = f'<div class="wide"><table>{"".join(rows)}</table></div>' if rows else ""
-    remarks = "".join(f"<p>{_text(remark)}</p>" for remark in section.remarks)
-    return f"<h2>{_text(section.title)}</h2>{pictures}{table}{remarks}"
+    remarks = "".join(f"<p>{_text(remark)}</p>" for remark in part.remarks)
+    pictures = _figures(charts) if charts else ""
+    return f"<h2>{_text(part.title)}</h2>{pictures}{table}{remarks}"
 
 
-def _charts(shown: Iterable[charts.Chart]) -> str:
+def _figures(charts: Iterable[Chart]) -> str:
     figures = (
         f"<figure><figcaption><b>{_text(chart.title)}</b></figcaption>{chart.svg()}<p>{chart.caption}</p></figure>"
-        for chart in shown
+        for chart in charts
     )
     return f'<div class="charts">{"".join(figures)}</div>'

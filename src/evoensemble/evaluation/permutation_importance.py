@@ -17,11 +17,17 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from evoensemble.search.base import Progress
 from evoensemble.utils.seeds import stream
 
-Answer = Callable[[np.ndarray], np.ndarray]
+Predict = Callable[[np.ndarray], np.ndarray]
 """From lenders (rows, columns) to (rows, outputs) probabilities or standardised numbers."""
-BLOCKS, LEAST_CHANCE = 20, 1e-6
-FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 200, 2000, 100_000
-SHUFFLED_ROWS, FEWEST_SHUFFLES, MOST_SHUFFLES = 3000, 2, 10
+BLOCKS = 20
+LEAST_CHANCE = 1e-6
+FEWEST_ROWS = 200
+MOST_ROWS = 2000
+MOST_CELLS = 100_000
+SHUFFLED_ROWS = 3000
+"""Over all shuffles of a column."""
+FEWEST_SHUFFLES = 2
+MOST_SHUFFLES = 10
 
 
 def usual_rows(columns: int) -> int:
@@ -34,8 +40,8 @@ def shuffles(rows: int) -> int:
 
 
 class _Borrower(RegressorMixin, BaseEstimator):
-    def __init__(self, answer: Answer) -> None:
-        self.answer = answer
+    def __init__(self, predict_lent: Predict) -> None:
+        self.predict_lent = predict_lent
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         return self
@@ -44,7 +50,7 @@ class _Borrower(RegressorMixin, BaseEstimator):
         return True
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.answer(X.astype(np.intp))
+        return self.predict_lent(X.astype(np.intp))
 
 
 def _lenders(rows: int, columns: int) -> np.ndarray:
@@ -52,20 +58,23 @@ def _lenders(rows: int, columns: int) -> np.ndarray:
 
 
 def importances(
-    answer: Answer,
+    predict_lent: Predict,
     columns: int,
     labels: np.ndarray,
     weights: np.ndarray | None,
     seed: int,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """For each column, the rise in log loss or squared error once it is shuffled, with its doubt.
+    """For each column, the rise in log loss or squared error once it is shuffled, with its standard error.
 
-    Blocks of rows are scored apart. Their spread holds the luck of the rows, as well as that of the shuffles.
+    Blocks of rows are scored apart. Their spread covers sampling error, as well as variation between shuffles.
     """
-    rows, repeats, calls = len(labels), shuffles(len(labels)), count(1)
+    rows = len(labels)
+    repeats = shuffles(rows)
+    calls = count(1)
     state = int(stream(seed, "shuffles").integers(2**32))
-    blocks, shares = np.arange(rows) % BLOCKS, np.ones(rows) if weights is None else weights
+    blocks = np.arange(rows) % BLOCKS
+    shares = np.ones(rows) if weights is None else weights
     shares = shares / shares.sum()
 
     def scores(estimator: _Borrower, X: np.ndarray, y: np.ndarray) -> dict[int, float]:
@@ -77,9 +86,10 @@ def importances(
         return dict(enumerate(-np.bincount(blocks, shares * losses)))
 
     found = permutation_importance(
-        _Borrower(answer), _lenders(rows, columns), labels, scoring=scores, n_repeats=repeats, random_state=state
+        _Borrower(predict_lent), _lenders(rows, columns), labels, scoring=scores, n_repeats=repeats, random_state=state
     )
-    parts, sizes = np.array([block.importances_mean for block in found.values()]), np.bincount(blocks, shares)
+    parts = np.array([block.importances_mean for block in found.values()])
+    sizes = np.bincount(blocks, shares)
     mean = parts.sum(axis=0)
     error = np.sqrt(len(parts)) * (parts - sizes[:, None] * mean).std(axis=0, ddof=1)
     reach = stdtrit(len(parts) - 1, 0.975) * error
@@ -87,11 +97,11 @@ def importances(
 
 
 def dependence(
-    answer: Answer, shape: tuple[int, int], column: int, lenders: np.ndarray, weights: np.ndarray | None
+    predict_lent: Predict, shape: tuple[int, int], column: int, lenders: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
-    """(lenders, outputs) the mean answer of the first `shape[0]` rows, once all have a lender's value in `column`."""
+    """(lenders, outputs) the mean prediction of the first `shape[0]` rows, given each lender's value in `column`."""
     found = partial_dependence(
-        _Borrower(answer),
+        _Borrower(predict_lent),
         _lenders(*shape),
         [column],
         sample_weight=None if weights is None else weights[: shape[0]],

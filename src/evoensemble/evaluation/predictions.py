@@ -1,10 +1,10 @@
-"""A model's answers beside the true ones: their scores, and how sure those are."""
+"""Predictions beside the true labels: their scores, and the sampling error of those."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,33 +16,71 @@ from evoensemble.utils.catalogue import METRICS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
-TAILS, Z = (0.025, 0.975), 1.959964
-"""Of a 95% interval."""
-FEWEST_DRAWS, MOST_DRAWS, OUTPUTS_DRAWN = 100, 500, 4_000_000
+TAILS = (0.025, 0.975)
+"""The quantiles that bound a 95% confidence interval."""
+Z = 1.959964
+"""The upper one, for the standard normal distribution."""
+FEWEST_DRAWS = 100
+MOST_DRAWS = 500
+OUTPUTS_DRAWN = 4_000_000
+"""Over all draws of the bootstrap, so that a large table gets fewer."""
+RANKING_METRICS = ("roc_auc",)
+"""They compare rows with each other, which is fair only among the predictions of one model."""
+
+
+class Proportion(NamedTuple):
+    """With its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
+    """What a model, or one model for each fold, predicted for labelled rows.
+
+    Parameters
+    ----------
+    target : Target
+    labels : ndarray of shape (rows,)
+        As `target` encodes them.
+    outputs : ndarray of shape (rows, outputs)
+        Probabilities, or the standardised number.
+    weights, groups : ndarray of shape (rows,), optional
+    decided : ndarray of shape (rows,), optional
+        The predicted classes, where a threshold may make them other than the most probable.
+    folds : ndarray of shape (rows,), optional
+        Which of several models predicted each row.
+    positive : int
+        Of two classes, the position of the positive one.
+    """
+
     target: Target
     labels: np.ndarray
-    """(rows,) as `target` encodes them."""
     outputs: np.ndarray
-    """(rows, outputs) probabilities, or the standardised number."""
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     decided: np.ndarray | None = None
-    """(rows,) the predicted classes, where a threshold may make them other than the most probable."""
+    folds: np.ndarray | None = None
+    positive: int = 1
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, positions: np.ndarray) -> Self:
-        arrays: dict = {
-            name: part[positions]
-            for name in self.__dataclass_fields__
-            if isinstance(part := getattr(self, name), np.ndarray)
-        }
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict = {name: part[positions] for name, part in parts.items() if isinstance(part, np.ndarray)}
         return replace(self, **arrays)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """Empty for a numeric target."""
+        return self.target.levels.get("class", ())
+
+    @property
+    def pos_label(self) -> str | None:
+        return self.class_names[self.positive] if self.target.outputs == 2 else None
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -61,50 +99,73 @@ class Answers:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The task's, but for those that these rows cannot give, as ROC AUC of one class."""
-        task = "classification" if self.target.outputs > 1 else "regression"
+        """The task's metrics, but for those that these rows cannot give, such as ROC AUC of one class."""
+        task = "classification" if self.class_names else "regression"
         return [name for name in METRICS if metric_named(name).task == task and self._can_give(name)]
 
     def _can_give(self, metric: str) -> bool:
         try:
-            return math.isfinite(self.values(metric, [self.counts])[0])
+            return math.isfinite(self.value(metric))
         except UserError:
             return False
 
-    def values(self, metric: str, counts: Sequence[np.ndarray] | Iterator[np.ndarray]) -> np.ndarray:
-        """The metric in its own direction and units, under each of these weightings of the rows."""
-        by_classes = self.target.outputs > 1 and judges_decisions(metric)
-        team = Teams.of_probabilities(np.eye(self.target.outputs)[self.classes] if by_classes else self.outputs)
-        scores = [Scorer(self.labels, metric, weights).scores(team)[0] for weights in counts]
-        return direction(metric, self.target.spread) * np.array(scores)
-
     def value(self, metric: str) -> float:
-        return float(self.values(metric, [self.counts])[0])
+        """The metric, in its own direction and units."""
+        return float(self._values(metric, [self.counts])[0])
 
     def resampled(self, metric: str) -> np.ndarray:
-        """Its values under the Bayesian bootstrap (Rubin, 1981), which never loses a rare class.
+        """(draws,) its values under the Bayesian bootstrap (Rubin, 1981), which never loses a rare class.
 
-        The draws are the same for any answers on these rows, so that differences are paired.
+        The draws are the same for any predictions of these rows, so that differences are paired.
         """
-        rng, units = stream(0, "bootstrap"), self.units.max() + 1
+        rng = stream(0, "bootstrap")
+        unit_count = self.units.max() + 1
         draws = min(max(OUTPUTS_DRAWN // self.outputs.size, FEWEST_DRAWS), MOST_DRAWS)
-        return self.values(metric, (self.counts * rng.exponential(size=units)[self.units] for _ in range(draws)))
+        return self._values(metric, (self.counts * rng.exponential(size=unit_count)[self.units] for _ in range(draws)))
 
-    def share(self, hits: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+    def _values(self, metric: str, weightings: Iterable[np.ndarray]) -> np.ndarray:
+        outputs = self.outputs
+        if self.class_names and judges_decisions(metric):
+            outputs = np.eye(self.target.outputs)[self.classes]
+        parts = [(rows, Teams.of_probabilities(outputs[rows])) for rows in self._scored_apart(metric)]
+        shares = np.array([self.counts[rows].sum() for rows, _ in parts])
+        scores = [
+            [Scorer(self.labels[rows], metric, weights[rows]).scores(ensemble)[0] for rows, ensemble in parts]
+            for weights in weightings
+        ]
+        return direction(metric, self.target.spread) * (np.array(scores) @ (shares / shares.sum()))
+
+    def _scored_apart(self, metric: str) -> list[np.ndarray] | list[slice]:
+        """The sets of rows whose scores are averaged.
+
+        A fold with many rows of a class leaves its model fewer to learn from. Pooled, even constants would then
+        rank the rows worse than chance (Forman and Scholz, 2010).
+        """
+        if self.folds is None or metric not in RANKING_METRICS:
+            return [slice(None)]
+        folds = [np.flatnonzero(self.folds == number) for number in np.unique(self.folds)]
+        rankable = [rows for rows in folds if np.ptp(self.labels[rows])]
+        if not rankable:
+            raise UserError(f"metric: {metric} needs two classes among the rows of a fold. Bring more rows.")
+        return rankable
+
+    def proportion(self, hits: np.ndarray, weights: np.ndarray) -> Proportion:
         """The weighted share of `hits`, and Wilson's interval for as many independent rows as the weights are worth."""
-        if not (total := weights.sum()):
-            return math.nan, math.nan, math.nan
-        found, count = weights @ hits / total, total**2 / (np.bincount(self.units, weights) ** 2).sum()
-        centre, reach = (
-            found + Z**2 / (2 * count),
-            Z * math.sqrt(max(0, found * (1 - found)) / count + (Z / count) ** 2 / 4),
-        )
-        return found, max(0, (centre - reach) / (1 + Z**2 / count)), min(1, (centre + reach) / (1 + Z**2 / count))
+        total = weights.sum()
+        if not total:
+            return Proportion(math.nan, math.nan, math.nan)
+        share = weights @ hits / total
+        count = total**2 / (np.bincount(self.units, weights) ** 2).sum()
+        centre = share + Z**2 / (2 * count)
+        reach = Z * math.sqrt(max(0, share * (1 - share)) / count + (Z / count) ** 2 / 4)
+        shrinkage = 1 + Z**2 / count
+        return Proportion(share, max(0, (centre - reach) / shrinkage), min(1, (centre + reach) / shrinkage))
 
 
 def judges_decisions(metric: str) -> bool:
     """Whether only the predicted classes count in it, as against their probabilities."""
-    scorer = Scorer(np.array([0, 0, 1, 1]), metric)
+    # Two ensembles that predict the same classes, with other probabilities.
     second = np.array([[0.1, 0.6, 0.4, 0.9], [0.4, 0.9, 0.1, 0.6]])
-    scores = scorer.scores(Teams.of_votes(np.stack([1 - second, second], axis=1).astype(np.float32), "share", 1.0))
+    ensembles = Teams.of_votes(np.stack([1 - second, second], axis=1).astype(np.float32), "share", 1.0)
+    scores = Scorer(np.array([0, 0, 1, 1]), metric).scores(ensembles)
     return bool(scores[0] == scores[1])

@@ -2,66 +2,103 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.evaluation import measures
-from evoensemble.evaluation.labelled import Labelled
-from evoensemble.evaluation.predictions import Answers, judges_decisions
+from evoensemble.evaluation import tables
+from evoensemble.evaluation.explanation import Explanation
+from evoensemble.evaluation.labelled import LabelledRows
+from evoensemble.evaluation.predictions import Predictions, judges_decisions
+from evoensemble.evaluation.protocols import Classifier, Predictor, Regressor
 from evoensemble.evaluation.sections import Section, as_text, number, span
+from evoensemble.evaluation.thresholds import decisions, describe_threshold
 from evoensemble.metrics.base import metric_named
-from evoensemble.models.regressor import RegressionModel
-from evoensemble.models.table import TableModel
+from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 
-if TYPE_CHECKING:
-    from evoensemble.evaluation.explanation import Explanation
+MOST_CLASSES_ACROSS = 12
+MISTAKES_LISTED = 10
+COVERAGE = 0.9
 
-MOST_CLASSES_ACROSS, MISTAKES_LISTED, COVERAGE = 12, 10, 0.9
 
-
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, kw_only=True)
 class Scorecard:
-    """Print it, or take its data frames. `low` and `high` bound 95% intervals."""
+    """Print it, or take its data frames. It holds summaries alone, and none of the rows that were scored.
+
+    Attributes
+    ----------
+    metrics : DataFrame
+        Each metric's `value`, and its 95% confidence interval from `low` to `high`.
+    classes, confusion : DataFrame, or None for a numeric target
+        Each class's precision and recall, and the confusion matrix.
+    calibration : DataFrame
+        The mean `predicted` and `actual` values, in bins of the prediction.
+    baselines : DataFrame, or None
+        From `fit` only. The first column is the chosen metric.
+    pos_label : str, or None unless there are two classes
+        The class that the threshold, the curves and the calibration are about.
+    notes : list of str
+        How the figures were made.
+    """
 
     target: str
-    answers: Answers
+    rows: int
+    is_weighted: bool
+    pos_label: str | None
     notes: list[str]
-    """How the figures were made."""
+    metrics: pd.DataFrame
+    classes: pd.DataFrame | None
+    confusion: pd.DataFrame | None
+    calibration: pd.DataFrame
+    curves: dict[str, tables.ClassCurves]
+    histograms: tables.Histograms | None
     baselines: pd.DataFrame | None = None
-    """From `fit` only. The first column is the chosen metric."""
-    baseline_rows: int = 0
     baseline_note: str = ""
 
-    @cached_property
-    def metrics(self) -> pd.DataFrame:
-        return measures.metrics(self.answers)
+    @classmethod
+    def of(cls, target: str, predictions: Predictions, notes: list[str], threshold: float | None = None) -> Self:
+        """Summarise the `predictions` of the column `target`. Any `threshold` is only reported."""
+        notes = list(notes)
+        if predictions.weights is not None:
+            notes.append("Each row counts by its weight.")
+        if predictions.groups is not None:
+            notes.append("The intervals resample whole groups.")
+        if predictions.pos_label is not None:
+            notes.append(f"The positive class is {predictions.pos_label}.")
+            if threshold is not None:
+                notes.append(f"The class {describe_threshold(predictions.pos_label, threshold)}.")
+        has_classes = bool(predictions.class_names)
+        return cls(
+            target=target,
+            rows=len(predictions),
+            is_weighted=predictions.weights is not None,
+            pos_label=predictions.pos_label,
+            notes=notes,
+            metrics=tables.metrics(predictions),
+            classes=tables.classes(predictions) if has_classes else None,
+            confusion=tables.confusion(predictions) if has_classes else None,
+            calibration=tables.calibration(predictions),
+            curves=tables.class_curves(predictions) if has_classes else {},
+            histograms=None if has_classes else tables.histograms(predictions),
+        )
 
-    @cached_property
-    def classes(self) -> pd.DataFrame | None:
-        """Each class's precision and recall."""
-        return measures.classes(self.answers) if self.answers.target.outputs > 1 else None
+    def beside(self, ours: Predictions, baselines: Mapping[str, Predictions], metric: str, note: str) -> Self:
+        """With the baselines' predictions for the same rows as `ours`, which this scorecard was made of."""
+        return replace(self, baselines=tables.comparison(ours, baselines, metric), baseline_note=note)
 
-    @cached_property
-    def confusion(self) -> pd.DataFrame | None:
-        return measures.confusion(self.answers) if self.answers.target.outputs > 1 else None
-
-    @cached_property
-    def calibration(self) -> pd.DataFrame:
-        return measures.calibration(self.answers)
-
-    def beside(self, models: Mapping[str, Answers], metric: str, note: str) -> "Scorecard":
-        table = measures.comparison(models, metric)
-        return replace(self, baselines=table, baseline_rows=len(models[measures.OURS]), baseline_note=note)
-
-    def to_html(self, path: PathLike, explanation: "Explanation | None" = None) -> None:
+    def to_html(self, path: PathLike, explanation: Explanation | None = None) -> None:
         """Write one offline page, with the curves and any `explanation`."""
-        from evoensemble.evaluation.page import write_page  # Matplotlib is slow to import
+        from evoensemble.evaluation import charts, page  # Matplotlib is slow to import
 
-        write_page(path, self.target, self, explanation)
+        shown = [
+            *charts.of_classes(self.curves, has_threshold=self.pos_label is not None),
+            *charts.of_histograms(self.histograms),
+            charts.of_calibration(self.calibration, self.pos_label),
+        ]
+        parts = [*map(page.section, self.sections()), page.section(Section("Curves"), shown)]
+        page.write(path, self.target, parts + (explanation.html_parts() if explanation else []))
 
     def __repr__(self) -> str:
         return as_text(self.sections())
@@ -70,7 +107,7 @@ class Scorecard:
         yield self._metrics()
         if self.classes is not None and self.confusion is not None:
             yield _classes(self.classes)
-            yield _confusion(self.confusion, self.answers.weights is not None)
+            yield _confusion(self.confusion, self.is_weighted)
         yield self._calibration()
         if self.baselines is not None:
             yield self._baselines(self.baselines)
@@ -82,35 +119,34 @@ class Scorecard:
         table = [("Metric", "Value", "95% interval")]
         for name, (value, low, high) in self.metrics.iterrows():
             table.append((metric_named(name).label, number(value, self._form(name)), span(low, high, self._form(name))))
-        notes = self.notes + ["Each row counts by its weight."] * (self.answers.weights is not None)
-        notes += ["The intervals resample whole groups."] * (self.answers.groups is not None)
-        return Section(f"Scorecard for {self.target}, on {len(self.answers):,} rows", table, [" ".join(notes)])
+        return Section(f"Scorecard for {self.target}, on {self.rows:,} rows", table, [" ".join(self.notes)])
 
     def _calibration(self) -> Section:
-        bins, outputs = self.calibration, self.answers.target.outputs
-        if outputs == 1:
-            form, about, remarks = self._form("rmse"), "predicted value", []
+        if self.classes is None:
+            form = edge_form = self._form("rmse")
+            about = "predicted value"
+            remarks = []
         else:
-            second = self.answers.target.levels["class"][1]
-            form, about = ".3f", f"probability of {second}" if outputs == 2 else "highest probability"
-            meaning = f"were {second}" if outputs == 2 else "were of that class"
-            remarks = [f"Actual is the share of those rows that {meaning}. It should be near the prediction."]
+            form = ".3f"
+            edge_form = ".1f"
+            about = "highest probability" if self.pos_label is None else f"probability of {self.pos_label}"
+            meant = "of that class" if self.pos_label is None else self.pos_label
+            remarks = [f"Actual is the share of those rows that were {meant}. It should be near the prediction."]
         table: list[tuple[str, ...]] = [("Range", "Rows", "Predicted", "Actual")]
-        for low, high, rows, *means in bins.itertuples(index=False):
-            edges = span(low, high, form if outputs == 1 else ".1f")
-            table.append((edges, f"{rows:,}", *(number(mean, form) for mean in means)))
+        for low, high, rows, *means in self.calibration.itertuples(index=False):
+            table.append((span(low, high, edge_form), f"{rows:,}", *(number(mean, form) for mean in means)))
         return Section(f"Calibration, by the {about}", table, remarks)
 
     def _baselines(self, models: pd.DataFrame) -> Section:
         chosen, *others = models.columns[:-2]
-        is_numeric = self.answers.target.outputs == 1
+        is_numeric = self.classes is None
         shown = [chosen, *(name for name in others if is_numeric or not judges_decisions(name))]
         table = [("Model", *(metric_named(name).label for name in shown), f"Lead in {metric_named(chosen).label}")]
         for name, row in models.iterrows():
-            lead = "" if name == measures.OURS else span(row["lead_low"], row["lead_high"], self._form(chosen))
+            lead = "" if name == tables.OURS else span(row["lead_low"], row["lead_high"], self._form(chosen))
             table.append((name, *(number(row[metric], self._form(metric)) for metric in shown), lead))
         lead = "The lead is evoensemble's over that model, as a 95% interval. One that spans 0 shows no difference."
-        title = f"Held-out {chosen} beside the baselines, on the same {self.baseline_rows:,} rows"
+        title = f"Held-out {chosen} beside the baselines, on the same {self.rows:,} rows"
         return Section(title, table, [f"{lead} {self.baseline_note}"])
 
 
@@ -123,7 +159,8 @@ def _classes(classes: pd.DataFrame) -> Section:
 
 
 def _confusion(cells: pd.DataFrame, is_weighted: bool) -> Section:
-    unit, form = ("weight", ",.0f" if cells.to_numpy().sum() >= 1000 else ".4g") if is_weighted else ("rows", ",.0f")
+    unit = "weight" if is_weighted else "rows"
+    form = ".4g" if is_weighted and cells.to_numpy().sum() < 1000 else ",.0f"
     if len(cells) <= MOST_CLASSES_ACROSS:
         rows = [(name, *(number(cell, form) for cell in row)) for name, *row in cells.itertuples()]
         return Section(f"Confusion matrix, in {unit}", [("Actual \\ predicted", *cells.columns), *rows])
@@ -132,16 +169,25 @@ def _confusion(cells: pd.DataFrame, is_weighted: bool) -> Section:
     return Section("The most frequent confusions", [("Actual", "Predicted", unit.title()), *rows], labels=2)
 
 
-def evaluate(model: TableModel, rows: Labelled) -> Scorecard:
+def evaluate(model: Predictor, rows: LabelledRows) -> Scorecard:
+    """The scorecard of a finished model."""
     features = model.encoded(rows.values)
     outputs = model.combined(features)
-    answers = Answers(model.encoding, rows.labels, outputs, rows.weights, rows.groups)
+    predictions = Predictions(model.encoding, rows.labels, outputs, weights=rows.weights, groups=rows.groups)
     notes = ["These figures are honest only if the model never learnt from these rows."]
-    if not isinstance(model, RegressionModel):
-        answers = replace(answers, decided=model.decide(outputs))
-        notes += [f"The class {rule}."] if (rule := model.facts().get("threshold")) else []
-    elif len(model.calibration.scores) * (1 - COVERAGE) >= 1:
-        (lower, upper), actual = model.intervals(features, COVERAGE).T, model.units.decode(rows.labels)
-        held = np.average((lower <= actual) & (actual <= upper), weights=rows.weights)
-        notes.append(f"Its {COVERAGE:.0%} prediction intervals hold the true value for {held:.1%} of them.")
-    return Scorecard(model.target, answers, notes)
+    if isinstance(model, Classifier):
+        decided = decisions(outputs, model.threshold, model.positive)
+        predictions = replace(predictions, decided=decided, positive=model.positive)
+        return Scorecard.of(model.target, predictions, notes, threshold=model.threshold)
+    assert isinstance(model, Regressor)
+    return Scorecard.of(model.target, predictions, notes + _about_coverage(model, features, rows))
+
+
+def _about_coverage(model: Regressor, features: np.ndarray, rows: LabelledRows) -> list[str]:
+    try:
+        lower, upper = model.intervals(features, COVERAGE).T
+    except UserError:  # it was calibrated on too few rows for this coverage
+        return []
+    actual = model.encoding.decode(rows.labels)
+    held = np.average((lower <= actual) & (actual <= upper), weights=rows.weights)
+    return [f"Its {COVERAGE:.0%} prediction intervals hold the true value for {held:.1%} of them."]

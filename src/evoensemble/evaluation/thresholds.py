@@ -1,14 +1,30 @@
-"""The threshold at which a metric is best."""
+"""The probability from which the positive class is predicted, and the one at which a metric is best."""
+
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
-from evoensemble.evaluation.predictions import Answers, judges_decisions
+from evoensemble.data.positive_class import require_two_classes
+from evoensemble.evaluation.predictions import Predictions, judges_decisions
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.scoring import Scorer
-from evoensemble.models.thresholds import TUNED, checked_threshold, need_two_classes
 from evoensemble.utils.errors import UserError
 
+TUNED = "tuned"
+"""Asks `fit` for the threshold that is best out of fold."""
 TRIED_PER_CLASS = 250
+TIE = 1e-7
+
+
+def checked_threshold(threshold: Any, outputs: int) -> float | None:
+    """A probability or None, for a model with so many `outputs`."""
+    if threshold is None:
+        return None
+    require_two_classes("threshold", outputs)
+    if isinstance(threshold, bool) or not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise UserError(f"`threshold`: {threshold!r} is not valid. It should be a probability from 0 to 1.")
+    return float(threshold)
 
 
 def check_request(threshold: float | str | None, outputs: int, metric: str) -> None:
@@ -18,7 +34,7 @@ def check_request(threshold: float | str | None, outputs: int, metric: str) -> N
     if threshold != TUNED:
         checked_threshold(threshold, outputs)
         return
-    need_two_classes(outputs)
+    require_two_classes("threshold", outputs)
     if not judges_decisions(metric):
         raise UserError(
             f"`threshold`: no threshold changes {metric}, so none is best. Give a number, or tune for a metric such as "
@@ -26,16 +42,45 @@ def check_request(threshold: float | str | None, outputs: int, metric: str) -> N
         )
 
 
-def best_threshold(answers: Answers, metric: str) -> float:
+def decisions(probabilities: np.ndarray, threshold: float | None, positive: int) -> np.ndarray:
+    """(rows,) classes, from `probabilities` (rows, classes). Without a threshold, each is the most probable."""
+    if threshold is None:
+        return probabilities.argmax(axis=1)
+    return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+
+
+def describe_threshold(pos_label: str, threshold: float) -> str:
+    return f"{pos_label} is predicted from a probability of {threshold:.4g} up"
+
+
+def best_threshold(predictions: Predictions, metric: str) -> float:
     """It lies midway between two rows' probabilities. Of equally good ones, it is the nearest to a half."""
-    chances, labels = answers.outputs[:, 1], answers.labels
-    distinct, levels = np.unique([0, *chances]), np.linspace(0, 1, TRIED_PER_CLASS)
-    marks = [np.quantile(chances[labels == label], levels, method="nearest") for label in np.unique(labels)]
+    probabilities = predictions.outputs[:, predictions.positive]
+    labels = predictions.labels
+    candidates = _candidates(probabilities, labels)
+    # Rows of one class between two neighbouring candidates are scored as one.
+    bins, bin_of_row = np.unique(2 * candidates.searchsorted(probabilities, side="right") + labels, return_inverse=True)
+    is_positive = bins // 2 > np.arange(len(candidates))[:, None]
+    votes = np.stack([is_positive == (place == predictions.positive) for place in range(2)], axis=1)
+    scorer = Scorer(bins % 2, metric, np.bincount(bin_of_row, predictions.counts))
+    scores = scorer.scores(Teams.of_votes(votes.astype(np.float32), "share", 1.0))
+    return float(min(candidates[scores >= scores.max() - TIE], key=lambda threshold: abs(threshold - 0.5)))
+
+
+def _candidates(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Rising thresholds, spread over the probabilities of each class, so that a rare one gets as many."""
+    distinct = np.unique([0, *probabilities])
+    levels = np.linspace(0, 1, TRIED_PER_CLASS)
+    marks = [np.quantile(probabilities[labels == label], levels, method="nearest") for label in np.unique(labels)]
     above = np.union1d(distinct.searchsorted(np.concatenate(marks)), [len(distinct)]).clip(1)
-    tried = np.union1d((distinct[above - 1] + np.append(distinct, 1)[above]) / 2, [0.5])
-    # Rows of one class between two neighbouring thresholds are scored as one.
-    kinds, kind = np.unique(2 * tried.searchsorted(chances, side="right") + labels, return_inverse=True)
-    is_second = kinds // 2 > np.arange(len(tried))[:, None]
-    teams = Teams.of_votes(np.stack([~is_second, is_second], axis=1).astype(np.float32), "share", 1.0)
-    scores = Scorer(kinds % 2, metric, np.bincount(kind, answers.counts)).scores(teams)
-    return float(min(tried[scores >= scores.max() - 1e-7], key=lambda threshold: abs(threshold - 0.5)))
+    return np.union1d((distinct[above - 1] + np.append(distinct, 1)[above]) / 2, [0.5])
+
+
+def cross_fitted_decisions(predictions: Predictions, metric: str, parts: np.ndarray) -> np.ndarray:
+    """(rows,) classes, each under the threshold that is best on the rows of the other `parts` (rows,)."""
+    decided = np.empty(len(predictions), np.int64)
+    for number in np.unique(parts):
+        is_held = parts == number
+        threshold = None if is_held.all() else best_threshold(predictions.take(np.flatnonzero(~is_held)), metric)
+        decided[is_held] = decisions(predictions.outputs[is_held], threshold, predictions.positive)
+    return decided

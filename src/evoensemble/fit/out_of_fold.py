@@ -1,77 +1,175 @@
-"""A fit's predictions for rows that it did not learn from."""
+"""A fit's predictions for rows that it did not learn from.
 
+A search stops, calibrates and ranks its members on the rows that it holds out, so its own predictions for those are
+optimistic, by an amount that shrinks with their number. A large table is scored on them, at no cost. A small table,
+where fits are cheap, is scored by nested cross-validation: whole new fits that never meet the scored rows.
+"""
+
+import math
 import time
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
+from evoensemble.data.cv import Fold
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.ensemble.pool import selection_rows
-from evoensemble.evaluation.out_of_fold import FOLDS, Unseen
-from evoensemble.evaluation.predictions import Answers
 from evoensemble.fit.callbacks import Callbacks
-from evoensemble.fit.select import Selected
 from evoensemble.fit.training import FitConfig, Trained, train
 from evoensemble.members.base import outputs_on
+from evoensemble.search.base import Progress
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
+from evoensemble.utils.settings import Settings
 
-HELD_OUT_SHARE = 0.2
-ENOUGH_SHARE = 0.15
-ENOUGH_ROWS = 1000
-"""Either makes rows enough to score on."""
-OUT_OF_FOLD = (
-    "These figures are out of fold: each row was predicted by members that never learnt from it, in a team that was "
-    "chosen without it. The search did use these rows to stop and rank members, which flatters the figures, "
-    "most of all on a small table with little to learn."
+FOLDS = 5
+SMALL_TABLE_ROWS = 2000
+"""Up to so many rows, a table is always scored by new fits."""
+ENOUGH_HELD_OUT_ROWS = 1000
+"""A larger table is scored by a new fit if the search held out fewer."""
+ENOUGH_SHARE_TO_TUNE = 0.15
+ENOUGH_SCORED_ROWS = 10_000
+"""Folds beyond those that make so many are not scored, since each costs a fit of every baseline."""
+LEAST_NESTED_EFFORT = 0.1
+"""Sharing the effort further would leave whole families of members out."""
+FROM_THE_SEARCH = (
+    "These figures are out of fold: each row was predicted by members that never learnt from it, in an ensemble that "
+    "was chosen without it."
 )
-SECOND_FIT = (
-    "This recipe leaves too few rows unseen to score on. So these figures are of a second fit, on a fifth of the rows "
-    "that it never met."
-)
+SLIGHTLY_OPTIMISTIC = "The search did use these rows to stop and rank members, which is slightly optimistic."
+NO_TIME = "No time was left for new fits. The search used these rows to stop and rank members, which is optimistic."
 
 
-def predict_out_of_fold(trained: Trained, config: FitConfig, seed: int, callbacks: Callbacks) -> Unseen:
-    """From the rows that the fit held out or, if those are too few, from a second fit."""
-    splits = trained.splits
-    all_rows = splits.all_rows
-    rows = selection_rows(splits.train, splits.validation, trained.selected.pool.held_out)
-    if rows is not splits.train and len(rows) >= min(ENOUGH_SHARE * len(all_rows), ENOUGH_ROWS):
-        outputs = _cross_fitted(trained.selected, rows, seed)
-        method = OUT_OF_FOLD
-    else:
-        rows, outputs = _second_fit(splits, config, seed, callbacks)
-        method = SECOND_FIT
-    # Class weights steer a fit, and the baselines' too. The scores are of rows as common as they really are.
-    answers = Answers(rows.target, rows.labels, outputs, rows.weights, rows.groups)
-    class_weight = trained.selected.pool.description.get("class_weight")
-    if class_weight == "balanced":
-        all_rows = with_balanced_classes(all_rows)
-    return Unseen(with_class_weights(all_rows, class_weight), rows, answers, method, config.metric, seed)
+@dataclass(frozen=True)
+class OutOfFold:
+    """Predictions for the test rows of some folds, one fold after another."""
+
+    rows: Rows
+    """All rows of the fit, without class weights."""
+    folds: list[Fold]
+    """Positions in `rows`. A model that is compared with these predictions may learn from each fold's `train`."""
+    outputs: np.ndarray
+    """(tested rows, outputs)"""
+    model_numbers: np.ndarray
+    """(tested rows,) which of several ensembles predicted each row."""
+    method: str
+    """How they were made, in a sentence or two."""
+
+    @property
+    def tested(self) -> Rows:
+        return self.rows.take(np.concatenate([fold.test for fold in self.folds]))
 
 
-def _cross_fitted(selected: Selected, rows: Rows, seed: int) -> np.ndarray:
-    """(rows, outputs). A score on the rows that chose an ensemble is optimistic, so each fold gets its own choice."""
-    selection = selected.selection
-    outputs = np.empty((len(rows), rows.target.outputs))
-    parts = rows.splitter.partition(FOLDS, stream(seed, "scorecard"))
-    for part in np.unique(parts):
-        is_held = parts == part
-        combiner = selected.algorithm.choose(selection.on(np.flatnonzero(~is_held))).combiner
-        assert combiner
-        combiner = combiner.at(selection.features[is_held])
-        outputs[is_held] = combiner.probabilities(selection.outputs[..., is_held], selection.vote)
-    return outputs
-
-
-def _second_fit(splits: Splits, config: FitConfig, seed: int, callbacks: Callbacks) -> tuple[Rows, np.ndarray]:
-    """The rows that it held out, and its (rows, outputs) predictions for them."""
-    if time.monotonic() > callbacks.scoring_deadline:
+def predict_out_of_fold(
+    trained: Trained, config: FitConfig, seed: int, deadline: float = math.inf, progress: Progress | None = None
+) -> OutOfFold:
+    """The predictions to score a fit by. No new fit starts after the `deadline`, on the monotonic clock."""
+    rows = trained.splits.all_rows
+    held_count = len(_held_out(trained))
+    is_large = len(rows) > SMALL_TABLE_ROWS and held_count >= ENOUGH_HELD_OUT_ROWS
+    if is_large and (found := predict_from_search(trained, seed)):
+        return replace(found, method=f"{found.method} {SLIGHTLY_OPTIMISTIC}")
+    if time.monotonic() > deadline:
+        if found := predict_from_search(trained, seed):
+            return replace(found, method=f"{found.method} {NO_TIME}")
         raise UserError("No time was left for the second fit that this recipe is scored by. Allow more minutes.")
-    all_rows = splits.all_rows
-    fold = all_rows.splitter.holdout(HELD_OUT_SHARE, stream(seed, "test"))
-    smaller = Splits(splits.description, train=all_rows.take(fold.train), validation=all_rows.take(slice(0)))
-    limits = Callbacks(progress=callbacks.progress, deadline=callbacks.scoring_deadline)
-    team = train(smaller, config, seed, limits).finalized.team
-    held = all_rows.take(fold.test)
-    return held, team.combiner.at(held.features).probabilities(outputs_on(team.final, held), team.final.vote)
+
+    # A search that cross-validates its members is one that does well on a share of the effort.
+    if held_count == len(rows):
+        folds = rows.splitter.folds(FOLDS, stream(seed, "scorecard"))
+        config = _with_effort_shared(config, len(folds))
+    else:
+        folds = [rows.splitter.holdout(1 / FOLDS, stream(seed, "scorecard"))]
+    return _predict_by_new_fits(trained.splits, folds, config, seed, deadline, progress)
+
+
+def predict_from_search(trained: Trained, seed: int) -> OutOfFold | None:
+    """For the rows that the search held out, at the cost of no fit. None if those are too few."""
+    rows = trained.splits.all_rows
+    held = _held_out(trained)
+    if len(held) < min(ENOUGH_SHARE_TO_TUNE * len(rows), ENOUGH_HELD_OUT_ROWS):
+        return None
+    # The stream of the search's own folds, so that the rows of a part are predicted by the same models.
+    parts = rows.splitter.subset(held).partition(FOLDS, stream(seed, "fitness rows"))
+    if not parts.any():
+        return None
+    tested = [np.flatnonzero(parts == number) for number in np.unique(parts)]
+    if len(held) == len(rows):
+        tested = tested[: 1 + np.cumsum([len(part) for part in tested]).searchsorted(ENOUGH_SCORED_ROWS)]
+        folds = [_fold_that_tests(rows, held[part]) for part in tested]
+    else:
+        folds = [_fold_that_tests(rows, held[np.concatenate(tested)])]
+    outputs = np.concatenate([_predict_by_new_choice(trained, part) for part in tested])
+    return OutOfFold(rows, folds, outputs, parts[np.concatenate(tested)], FROM_THE_SEARCH)
+
+
+def _held_out(trained: Trained) -> np.ndarray:
+    """The positions among all rows of the selection rows, or none if the members learnt from those."""
+    splits = trained.splits
+    selected_on = selection_rows(splits.train, splits.validation, trained.selected.pool.held_out)
+    if selected_on is splits.train:
+        return np.zeros(0, int)
+    row_ids = splits.all_rows.numbers
+    order = row_ids.argsort()
+    return order[row_ids[order].searchsorted(selected_on.numbers)]
+
+
+def _fold_that_tests(rows: Rows, test: np.ndarray) -> Fold:
+    """It trains on the rows that the splitter allows: those of other groups and, with times, of the past alone."""
+    units = rows.splitter.units
+    is_allowed = ~np.isin(units, units[test])
+    if rows.times is not None:
+        is_allowed &= rows.times < rows.times[test].min()
+    return Fold(np.flatnonzero(is_allowed), test)
+
+
+def _predict_by_new_choice(trained: Trained, part: np.ndarray) -> np.ndarray:
+    """(rows, outputs) for some of the selection rows, by the ensemble that is chosen on the others."""
+    selection = trained.selected.selection
+    others = np.setdiff1d(np.arange(len(selection.labels)), part)
+    combiner = trained.selected.algorithm.choose(selection.on(others)).combiner
+    assert combiner
+    return combiner.at(selection.features[part]).probabilities(selection.outputs.take(part, axis=-1), selection.vote)
+
+
+def _with_effort_shared(config: FitConfig, fits: int) -> FitConfig:
+    """So that several fits take about as long as one."""
+    settings = vars(config.recipe.settings)
+    effort = max(settings["effort"] / fits, min(settings["effort"], LEAST_NESTED_EFFORT))
+    return replace(config, recipe=replace(config.recipe, settings=Settings(**settings | {"effort": effort})))
+
+
+def _predict_by_new_fits(
+    splits: Splits, folds: list[Fold], config: FitConfig, seed: int, deadline: float, progress: Progress | None
+) -> OutOfFold:
+    """Evolve, select and finalize without each fold. Folds that there is no time for are not scored."""
+    rows = splits.all_rows
+    outputs: list[np.ndarray] = []
+    for number, fold in enumerate(folds):
+        now = time.monotonic()
+        if outputs and now > deadline:
+            break
+        if progress:
+            progress(number, len(folds))
+        seconds = (deadline - now) / (len(folds) - number + 1)  # the last share is for the baselines
+        known = rows.take(fold.train)
+        inner = known.splitter.holdout(config.validation, stream(seed, "validation"))
+        smaller = Splits(splits.description, train=known.take(inner.train), validation=known.take(inner.test))
+        with warnings.catch_warnings(action="ignore"):  # the fit of all rows has given those that matter
+            ensemble = train(smaller, config, seed, Callbacks(deadline=now + seconds)).finalized.team
+        test = rows.take(fold.test)
+        combiner = ensemble.combiner.at(test.features)
+        outputs.append(combiner.probabilities(outputs_on(ensemble.final, test), ensemble.final.vote))
+
+    if len(folds) == 1:
+        held = "a fifth of the rows" if rows.times is None else "the latest rows"
+        method = f"These figures are of a second fit, on {held}, which it never met."
+    else:
+        effort = config.recipe.settings.effort
+        method = (
+            f"These figures are out of fold, by nested cross-validation: each row was predicted by a whole new fit, at "
+            f"an effort of {effort:.3g}, that never met it. The model itself learnt from more rows than those fits."
+        )
+    model_numbers = np.repeat(np.arange(len(outputs)), [len(part) for part in outputs])
+    return OutOfFold(rows, folds[: len(outputs)], np.concatenate(outputs), model_numbers, method)

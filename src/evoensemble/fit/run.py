@@ -1,24 +1,27 @@
 """The one `fit`, which the command line and the estimators call. A study's rules call its steps."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import cast
 
 from evoensemble.data.dataset import Dataset
-from evoensemble.evaluation.out_of_fold import Unseen
+from evoensemble.data.positive_class import named_positive
 from evoensemble.evaluation.scorecard import Scorecard
-from evoensemble.evaluation.thresholds import check_request
+from evoensemble.evaluation.thresholds import TUNED, check_request
 from evoensemble.fit.callbacks import Callbacks
-from evoensemble.fit.out_of_fold import predict_out_of_fold
+from evoensemble.fit.out_of_fold import OutOfFold, predict_from_search, predict_out_of_fold
 from evoensemble.fit.prepare import prepare
+from evoensemble.fit.scoring import Scoring
 from evoensemble.fit.training import FitConfig, Trained, train
 from evoensemble.models.loading import assemble
 from evoensemble.models.table import TableModel
-from evoensemble.models.thresholds import TUNED
 from evoensemble.search.base import Progress
 
 
-@dataclass(frozen=True)
+def _ignore_progress(done: int, total: int) -> None:
+    pass
+
+
+@dataclass
 class FitResult:
     """A finished model, and what it takes to score it. It holds the training rows, which the model does not."""
 
@@ -27,16 +30,26 @@ class FitResult:
     config: FitConfig
     seed: int
     callbacks: Callbacks
+    _out_of_fold: OutOfFold | None = None
 
-    @cached_property
-    def out_of_fold(self) -> Unseen:
-        """Made when first asked for, since it may cost a second fit."""
-        return predict_out_of_fold(self.trained, self.config, self.seed, self.callbacks)
+    def out_of_fold(self, progress: Progress | None = None) -> OutOfFold:
+        """Made once, when first asked for, since it may cost further fits."""
+        if self._out_of_fold is None:
+            deadline = self.callbacks.scoring_deadline
+            self._out_of_fold = predict_out_of_fold(self.trained, self.config, self.seed, deadline, progress)
+        return self._out_of_fold
 
-    def scorecard(self, progress: Progress = lambda done, total: None) -> Scorecard:
+    def tuned_threshold(self) -> float:
+        """The search's own predictions serve where there are enough: a choice needs no unbiased score."""
+        return self._scoring(predict_from_search(self.trained, self.seed) or self.out_of_fold()).tuned_threshold()
+
+    def scorecard(self, progress: Progress = _ignore_progress) -> Scorecard:
         """Beside the baselines, whose fits report to `progress`."""
-        deadline = self.callbacks.scoring_deadline
-        return self.out_of_fold.scorecard(self.model.target, self.config.threshold, deadline, progress)
+        threshold = self.model.get_params().get("threshold")
+        return self._scoring(self.out_of_fold()).scorecard(threshold, self.callbacks.scoring_deadline, progress)
+
+    def _scoring(self, out_of_fold: OutOfFold) -> Scoring:
+        return Scoring(out_of_fold, self.trained.selected.pool.description, self.config, self.seed)
 
 
 def fit(dataset: Dataset, config: FitConfig, *, seed: int, callbacks: Callbacks | None = None) -> FitResult:
@@ -44,11 +57,13 @@ def fit(dataset: Dataset, config: FitConfig, *, seed: int, callbacks: Callbacks 
     callbacks = callbacks or Callbacks()
     check_request(config.threshold, dataset.encoding().outputs, config.metric)
     splits = prepare(dataset, seed, validation=config.validation, scale=config.start is None)
+    if config.pos_label is not None:
+        positive = named_positive(config.pos_label, dataset.classes)
+        splits = replace(splits, description=splits.description | {"positive": positive})
     trained = train(splits, config, seed, callbacks)
-    team, details = trained.finalized
-    model = cast(TableModel, assemble(team.final, team.combiner, splits.description | details))
+    ensemble, details = trained.finalized
+    model = cast(TableModel, assemble(ensemble.final, ensemble.combiner, splits.description | details))
     result = FitResult(model, trained, config, seed, callbacks)
     if config.threshold is not None:
-        is_tuned = config.threshold == TUNED
-        model.set_params(threshold=result.out_of_fold.best_threshold() if is_tuned else config.threshold)
+        model.set_params(threshold=result.tuned_threshold() if config.threshold == TUNED else config.threshold)
     return result

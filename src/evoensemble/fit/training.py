@@ -25,6 +25,8 @@ class FitConfig:
     validation: float = 0.0
     """The fraction of the rows that is kept from evolution, to select on."""
     threshold: float | str | None = None
+    pos_label: object = None
+    """The positive one of two classes, in place of the usual choice."""
     start: Members | None = None
     """The first generation, from elsewhere."""
     threads: int = 1

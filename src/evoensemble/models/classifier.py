@@ -8,13 +8,14 @@ import pandas as pd
 
 from evoensemble.data.parsing.cells import Cells
 from evoensemble.data.parsing.labels import respelt
+from evoensemble.data.positive_class import named_positive
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Classes
 from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.evaluation.thresholds import checked_threshold, decisions, describe_threshold
 from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
-from evoensemble.models.thresholds import checked_threshold, decisions
 from evoensemble.storage.records import Description
 from evoensemble.utils.errors import UserError, listed
 
@@ -23,21 +24,45 @@ from evoensemble.utils.errors import UserError, listed
 class Model(TableModel):
     classes_: np.ndarray
     threshold: float | None = field(default=None, kw_only=True)
-    """Of two classes, the second is predicted from this probability up. With None, the most probable class is."""
-    _estimator_type, _parameters = "classifier", ("threshold",)
+    """The positive class is predicted from this probability up. With None, the most probable class is."""
+    positive: int = field(default=1, kw_only=True)
+    """Of two classes, the position of `pos_label` in `classes_`."""
+    _estimator_type = "classifier"
+    _parameters = ("threshold", "pos_label")
+
+    @property
+    def pos_label(self) -> Any:
+        """Of two classes, the one that the threshold, curves and calibration are about. It may be set."""
+        return self.classes_.tolist()[self.positive] if len(self.classes_) == 2 else None
+
+    @pos_label.setter
+    def pos_label(self, label: Any) -> None:
+        if label is not None:
+            self.positive = named_positive(label, self.output_names)
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, checked_threshold(value, len(self.classes_)) if name == "threshold" else value)
 
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
-        preprocessing = Preprocessing.from_content(description["preprocessing"])
-        classes, threshold = np.array(description["classes"]), cast(float | None, description.get("threshold"))
-        return cls(members, combiner, preprocessing, classes, target=description["target"], threshold=threshold)
+        return cls(
+            members,
+            combiner,
+            Preprocessing.from_content(description["preprocessing"]),
+            np.array(description["classes"]),
+            target=description["target"],
+            threshold=cast(float | None, description.get("threshold")),
+            positive=description.get("positive", 1),
+        )
 
     def _description(self) -> Description:
         classes = self.classes_.tolist() if self.classes_.dtype.kind in "OTU" else self.classes_
-        return cast(Description, {"classes": classes} | ({} if self.threshold is None else self.get_params()))
+        description: dict[str, Any] = {"classes": classes}
+        if len(classes) == 2:
+            description["positive"] = self.positive
+        if self.threshold is not None:
+            description["threshold"] = self.threshold
+        return cast(Description, description)
 
     @property
     def output_names(self) -> list[str]:
@@ -49,12 +74,14 @@ class Model(TableModel):
 
     def facts(self) -> dict[str, str]:
         facts = {"classes": listed(self.output_names)}
+        if len(self.classes_) == 2:
+            facts["positive class"] = self.output_names[self.positive]
         if self.threshold is not None:
-            facts["threshold"] = f"{self.output_names[1]} is predicted from a probability of {self.threshold:.4g} up"
+            facts["threshold"] = describe_threshold(facts["positive class"], self.threshold)
         return facts
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
-        return decisions(outputs, self.threshold)
+        return decisions(outputs, self.threshold, self.positive)
 
     def positions(self, labels: pd.Series, reading: Reading, source: str) -> np.ndarray:
         """Of each label in `classes_`, or -1 where it is missing. The class "1" may come as the number 1."""
@@ -62,9 +89,9 @@ class Model(TableModel):
         texts = respelt(Cells(labels, Reading(missing=[]), source).labels(), list(names))
         found = labels.astype(object).map({name: place for place, name in enumerate(self.classes_.tolist())})
         places = found.fillna(texts.map({name: place for place, name in enumerate(names)})).astype(float)
-        strangers = Cells(labels[places.isna()], reading, source)
-        if len(unknown := strangers.distinct()):
-            strangers.refuse(
+        unmatched = Cells(labels[places.isna()], reading, source)
+        if len(unknown := unmatched.distinct()):
+            unmatched.refuse(
                 unknown, f"is none of the model's classes, {listed(self.output_names)}. Mend or remove it."
             )
         return places.fillna(-1).to_numpy(np.int64)

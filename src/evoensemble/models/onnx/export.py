@@ -47,13 +47,20 @@ def _combined(model: Model | RegressionModel) -> Tensor:
 
 
 def _classifier(model: Model) -> Graph:
-    chances, threshold = _combined(model), getattr(model, "threshold", None)
-    choices = chances.argmax() if threshold is None else (chances.take(1) >= threshold).astype(np.int64)
-    classes, graph = np.array(model.classes_.tolist()), chances.graph
-    classes = classes if classes.dtype.kind in "biuf" else np.array(model.output_names, object)
-    graph.output("label", choices.look_up(classes))
+    chances = _combined(model)
+    graph = chances.graph
+    classes = np.array(model.classes_.tolist())
+    if classes.dtype.kind not in "biuf":
+        classes = np.array(model.output_names, object)
+    if model.threshold is None:
+        graph.output("label", chances.argmax().look_up(classes))
+    else:
+        is_positive = (chances.take(model.positive) >= model.threshold).astype(np.int64)
+        graph.output("label", is_positive.look_up(classes[[1 - model.positive, model.positive]]))
     graph.output("probabilities", chances.astype(np.float32), len(classes))
     graph.note("classes", json.dumps(classes.tolist(), ensure_ascii=False))
+    if len(classes) == 2:
+        graph.note("pos_label", json.dumps(classes.tolist()[model.positive], ensure_ascii=False))
     return graph
 
 
