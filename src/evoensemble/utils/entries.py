@@ -1,59 +1,62 @@
-"""An entry that names a function: a name, or a mapping with `name`, `label` and options."""
+"""An entry of a config that names a function: a name or the function, or a mapping with `name`, `label` and options."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from evoensemble.utils.checking import Checker, at
-from evoensemble.utils.errors import UserError, suggest
-from evoensemble.utils.plugins import find
+from evoensemble.utils.plugins import Reference, find, is_built_in, name_of, reference_to
 
 
 @dataclass(frozen=True)
 class Named:
+    """An entry that has been checked, with the defaults of its options filled in."""
+
     label: str
-    path: str
+    """What results and folders call it."""
+    path: Reference
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def open_entry(
-    check: Checker, raw: Any, where: str, label: str | None = None
-) -> tuple[str, str, dict[str, Any]] | None:
-    """An entry's name, label and other keys."""
-    entry = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
-    name = entry.pop("name", label)
-    if not isinstance(name, str):
+class OpenedEntry(NamedTuple):
+    name: Any
+    """Text or, in Python, a function or class."""
+    label: str
+    options: dict[str, Any]
+
+
+def open_entry(check: Checker, raw: Any, where: str, default_name: str | None = None) -> OpenedEntry | None:
+    """None after a mistake, which `check` is told of."""
+    options = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
+    name = options.pop("name", default_name)
+    if not (isinstance(name, str) or callable(name)):
         check.add(where, f"{raw!r} should be a name, or a mapping with `name` and options.")
         return None
-    label = check.name(entry.pop("label", re.split(r"[:.]", name)[-1]), at(where, "label"))
-    if isinstance(entry.get("params"), Mapping):
-        entry |= entry.pop("params")
-    return name, label, entry
+    last_part = re.split(r"[:.]", name_of(name))[-1]
+    if not isinstance(name, str):
+        last_part = last_part.strip("<>_") or "own"  # `<lambda>` and `_mine` are no mistakes of the user's
+    label = check.name(options.pop("label", last_part), at(where, "label"))
+    return OpenedEntry(name, label, options)
 
 
-def path_of(check: Checker, name: str, table: Mapping[str, str], where: str) -> str | None:
-    if name in table:
-        return table[name]
-    if ":" not in name and "." not in name:
-        check.add(where, f"{name!r} is unknown. {suggest(name, table)}")
-        return None
+def path_of(check: Checker, name: Any, built_in: Mapping[str, str], where: str) -> Reference | None:
+    """As `reference_to`, but None after a mistake."""
     with check.catching(where):
-        if not callable(find(name)):
-            raise UserError(f"{name} is not a function or a class. Name one that is.")
-        return name
+        return reference_to(name, built_in)
     return None
 
 
 def function_entry(
-    check: Checker, raw: Any, table: Mapping[str, str], where: str, plain: Mapping[str, str] = {}
+    check: Checker, raw: Any, built_in: Mapping[str, str], where: str, without_options: Mapping[str, str] = {}
 ) -> Named | None:
-    """One of ours, or a user's `module:function`. Those in `plain` are not functions, and have no options."""
-    if not (opened := open_entry(check, raw, where)) or not (
-        path := path_of(check, opened[0], {**table, **plain}, where)
-    ):
+    """One of ours, or a user's function. The names in `without_options` are of classes that may stand in for one."""
+    entry = open_entry(check, raw, where)
+    if entry is None:
         return None
-    name, label, options = opened
-    if name in plain:
-        return Named(label, path, check.values(options, {}, where))
-    return Named(label, path, check.options(find(path), options, where, ours=name in table))
+    path = path_of(check, entry.name, {**built_in, **without_options}, where)
+    if path is None:
+        return None
+    if path in without_options.values():
+        return Named(entry.label, path, check.values(entry.options, {}, where))
+    return Named(entry.label, path, check.options(find(path), entry.options, where, ours=is_built_in(path)))

@@ -1,47 +1,135 @@
-"""The one door for heuristics, ensembling algorithms and shaping functions, ours and users' alike."""
+"""The one resolver: from a built-in name, `module:Name` or an object to the code that it stands for.
+
+Heuristics, algorithms, searches, families and metrics all come through here, ours and users' alike.
+"""
 
 import importlib
+import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evoensemble.utils.errors import UserError
+from evoensemble.utils.errors import UserError, suggest
+
+Reference = Any
+"""An import path or, in Python, the function or class itself. A study has only paths, since jobs get them as JSON."""
+OURS = "evoensemble."
 
 
 def local_folders() -> list[str]:
     """The working directory and the workflow's folder, which differ under `--directory`."""
-    return [str(Path.cwd()), *filter(None, [os.environ.get("EVOENSEMBLE_WORKFLOW")])]
+    folders = [str(Path.cwd())]
+    if workflow := os.environ.get("EVOENSEMBLE_WORKFLOW"):
+        folders.append(workflow)
+    return folders
 
 
 def allow_local_imports() -> None:
-    """Let a file in one of those count as a module."""
+    """Let a file in one of the `local_folders` count as a module."""
     sys.path += [folder for folder in local_folders() if folder not in sys.path]
 
 
-def find(path: str) -> Any:
-    """The object that `module:name` or `module.name` stands for."""
-    module, _, name = path.rpartition(":" if ":" in path else ".")
-    if not module.startswith("evoensemble."):
+def find(reference: Reference) -> Any:
+    """The object that `module:name` or `module.name` stands for. Any other object stands for itself."""
+    if not isinstance(reference, str):
+        return reference
+    module, _, name = reference.rpartition(":" if ":" in reference else ".")
+    if not module.startswith(OURS):
         allow_local_imports()
     try:
         return getattr(importlib.import_module(module), name)
-    except Exception as error:
+    except Exception as error:  # importing a user's module runs it
         raise UserError(
-            f"Cannot load {path!r}: {type(error).__name__}: {error}. "
+            f"Cannot load {reference!r}: {type(error).__name__}: {error}. "
             "It must be `module:name`, from an installed package or a file in the workflow folder."
         ) from None
 
 
+def name_of(reference: Reference) -> str:
+    """For messages: a path as it is, and an object as the path that it would have."""
+    if isinstance(reference, str):
+        return reference
+    named = reference if hasattr(reference, "__name__") else type(reference)
+    return f"{named.__module__}:{named.__name__}"
+
+
+def is_built_in(reference: Reference) -> bool:
+    return name_of(reference).startswith(OURS)
+
+
+def reference_to(given: Any, built_in: Mapping[str, str], protocol: type | None = None) -> Reference:
+    """Check what a user has given, and put a built-in name's path in its place.
+
+    Parameters
+    ----------
+    given : str or object
+        A key of `built_in`, an import path, a function or a class.
+    built_in : mapping
+        One of the catalogue's tables.
+    protocol : Protocol class, optional
+        All of its public methods and attributes must be there. Without one, anything that can be called will do.
+    """
+    if isinstance(given, str):
+        if given in built_in:
+            return built_in[given]  # not imported yet, so that planning loads only what it needs
+        if ":" not in given and "." not in given:
+            raise UserError(f"{given!r} is unknown. {suggest(given, built_in)}")
+    found = find(given)
+    if protocol is None:
+        if not callable(found):
+            raise UserError(f"{name_of(given)} is not a function or a class. Name one that is.")
+    elif lacking := [name for name in _members_of(protocol) if not hasattr(found, name)]:
+        raise UserError(
+            f"{name_of(given)} is no {protocol.__name__}: it lacks {', '.join(f'`{name}`' for name in lacking)}. "
+            f"Add what `evoensemble.{protocol.__name__}` describes."
+        )
+    return given
+
+
+def resolve(given: Any, built_in: Mapping[str, str], protocol: type | None = None) -> Any:
+    """The function or class that a user has given. The parameters are those of `reference_to`."""
+    return find(reference_to(given, built_in, protocol))
+
+
+def _members_of(protocol: type) -> list[str]:
+    names = [*inspect.get_annotations(protocol), *vars(protocol)]
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
+
+
+def fault(reference: Reference, what: str) -> UserError:
+    """The error for a plug-in that breaks its protocol, as in `raise fault(reference, "returned NaN")`."""
+    return UserError(f"The plug-in {name_of(reference)} {what}. Correct it and run again.")
+
+
+@contextmanager
+def blamed_on(reference: Reference) -> Iterator[None]:
+    """Turn an exception from a user's code into a message that names its file and line. Ours keep their traceback."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        if is_built_in(reference):
+            raise
+        module = sys.modules.get(getattr(find(reference), "__module__", ""))
+        source = getattr(module, "__file__", None)
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = next((frame for frame in reversed(frames) if frame.filename == source), frames[-1])
+        where = f"{Path(frame.filename).name}, line {frame.lineno}"
+        raise fault(reference, f"raised {type(error).__name__} in {where}: {error}") from error
+
+
 @dataclass(frozen=True)
 class Plugin:
-    """A function named by its import path, with the keyword options that it is always called with."""
+    """A function, with the keyword options that it is always called with."""
 
-    path: str
+    path: Reference
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -49,20 +137,9 @@ class Plugin:
         return find(self.path)
 
     def __call__(self, *arguments: Any) -> Any:
-        function = self.function
-        try:
-            return function(*arguments, **self.options)
-        except UserError:
-            raise
-        except Exception as error:
-            if self.path.startswith("evoensemble."):
-                raise
-            frames = traceback.extract_tb(error.__traceback__)
-            source = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
-            place = next((frame for frame in reversed(frames) if frame.filename == source), frames[-1])
-            where = f"{Path(place.filename).name}, line {place.lineno}"
-            raise self.fault(f"raised {type(error).__name__} in {where}: {error}") from error
+        with blamed_on(self.path):
+            return self.function(*arguments, **self.options)
 
     def fault(self, what: str) -> UserError:
         """The error for a result that breaks the protocol, as in `raise plugin.fault("returned NaN")`."""
-        return UserError(f"The plug-in {self.path} {what}. Correct it and run again.")
+        return fault(self.path, what)
