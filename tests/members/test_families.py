@@ -25,7 +25,7 @@ from evoensemble.members.base import outputs_on, pack, unpack
 from evoensemble.members.families.base import Lesson
 from evoensemble.members.families.boosting import Boosting
 from evoensemble.members.families.forest import Forest
-from evoensemble.members.families.kernel_ridge import likeness
+from evoensemble.members.families.kernel_ridge import kernel_matrix
 from evoensemble.members.families.linear import Linear
 from evoensemble.members.families.target_encoding import SMOOTHING, TargetMeans
 from evoensemble.metrics.calibration import calibration
@@ -77,7 +77,7 @@ def test_the_kernels_are_laplaces_and_materns():
     distances = np.linalg.norm(points[:10, None] - points[10:], axis=2)
     for smooth in (False, True):
         expected = (1 + smooth * distances) * np.exp(-distances)
-        np.testing.assert_allclose(likeness(points[:10], points[10:], smooth), expected, atol=1e-4)
+        np.testing.assert_allclose(kernel_matrix(points[:10], points[10:], smooth), expected, atol=1e-4)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(-3, 3), st.integers(0, 2)), min_size=1, max_size=40))
@@ -187,7 +187,11 @@ def test_rows_in_time_are_judged_on_the_latest_and_then_all_learnt_from():
     evolved = evolve("complement", rows, **MIXED | {"generations": 1})
     assert evolved.held_out.tolist() == list(range(120, 150))
     refitted = evolved.members.refitted(rows, np.random.default_rng(0))
-    assert len(refitted.members[refitted.families.index("kernel")].models[0].centres) == 150
+    latest = rows.take(slice(120, None))
+    relabelled = rows.take(slice(120)).join(replace(latest, labels=(latest.labels + 1) % 3))
+    misled = evolved.members.refitted(relabelled, np.random.default_rng(0))
+    differences = np.abs(refitted.outputs(latest.features) - misled.outputs(latest.features))
+    assert (differences.mean(axis=(1, 2)) > 0.1).all()
 
 
 def test_a_deadline_gives_the_best_so_far_and_says_so():

@@ -53,45 +53,52 @@ def settled_holdout(rows: Rows, size: float, rng: np.random.Generator) -> Fold:
 def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
     """(later rows,) whether each is of a regime that the `earlier` rows show, and so is fit to choose on.
 
-    All rows are if they have no times, or if too few would be left.
+    All rows are if they have no times. If too few would be left, those after a jump are let in, and then all.
     """
     if later.times is not None and len(earlier):
-        is_foreseeable = ~_is_unforeseeable(earlier, later)
-        if is_foreseeable.sum() >= min(FEWEST_ROWS, len(later) * 2 / 3):
-            return is_foreseeable
+        has_newcomer = _has_newcomer(earlier, later)
+        for is_left_out in (has_newcomer | _follows_a_jump(earlier, later), has_newcomer):
+            if np.count_nonzero(~is_left_out) >= min(FEWEST_ROWS, len(later) / 5):
+                return ~is_left_out
     return np.ones(len(later), bool)
 
 
 def _is_settled(rows: Rows, fold: Fold) -> bool:
-    return bool(_is_unforeseeable(rows.take(fold.train), rows.take(fold.test)).mean() <= TOLERATED_SHARE)
+    earlier = rows.take(fold.train)
+    later = rows.take(fold.test)
+    return bool(np.mean(_has_newcomer(earlier, later) | _follows_a_jump(earlier, later)) <= TOLERATED_SHARE)
 
 
-def _is_unforeseeable(earlier: Rows, later: Rows) -> np.ndarray:
-    assert earlier.times is not None
+def _has_newcomer(earlier: Rows, later: Rows) -> np.ndarray:
+    """(later rows,) whether each is of a new class, or has a new category."""
     assert later.times is not None
-    times = np.concatenate([earlier.times, later.times])
-    labels = np.concatenate([earlier.labels, later.labels])
-    order = np.argsort(times, kind="stable")
-
+    found = np.zeros(len(later), bool)
     if isinstance(later.target, Classes):
         found = _is_newcomer(earlier.labels, later.labels) | ~np.isin(later.labels, earlier.labels)
-        series = [labels[order] == label for label in np.unique(later.labels)]
-    else:
-        found = np.zeros(len(later), bool)
-        series = [labels[order]]
-
-    for values in series:
-        if (jump := _last_jump(values)) is not None:
-            is_after = times >= times[order[jump]]
-            if is_after[: len(earlier)].sum() < FEWEST_ROWS:
-                found |= is_after[len(earlier) :]
-
     for column in np.flatnonzero(later.raw_levels):
         codes = later.raw[:, column]
         for code in np.unique(codes[_is_newcomer(earlier.raw[:, column], codes)]):
             has_code = codes == code
             if not _names_a_period(has_code, later.times):
                 found |= has_code
+    return found
+
+
+def _follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
+    """(later rows,) whether each comes after a jump in the target that too few earlier rows show."""
+    assert earlier.times is not None
+    assert later.times is not None
+    times = np.concatenate([earlier.times, later.times])
+    order = np.argsort(times, kind="stable")
+    labels = np.concatenate([earlier.labels, later.labels])[order]
+    has_classes = isinstance(later.target, Classes)
+    series = [labels == label for label in np.unique(later.labels)] if has_classes else [labels]
+    found = np.zeros(len(later), bool)
+    for values in series:
+        if (jump := _last_jump(values)) is not None:
+            moment = times[order[jump]]
+            if np.count_nonzero(earlier.times >= moment) < FEWEST_ROWS:
+                found |= later.times >= moment
     return found
 
 

@@ -22,6 +22,8 @@ from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import LABELLED_ROWS
 
 VOTES_AT_ONCE, TEAMS_AT_ONCE = 1 << 21, 256
+UNFORESEEN_SHARE = 0.05
+"""Members that give a class less than this fraction of its true share have not foreseen it."""
 
 
 class TableSelection(Selection):
@@ -116,7 +118,7 @@ class TableSelection(Selection):
             yield Teams.of_votes((batch @ flat).reshape(-1, classes, rows), self.vote, batch.sum(axis=1))
 
     def score_of(self, combiner: Combiner) -> float:
-        votes, vote, weight = combiner.at(self.features).votes(self.outputs, self.vote)
+        votes, vote, weight = combiner.at(self.features).votes_to_score(self.outputs, self.vote)
         scorer = Scorer(self.labels, self.metric, self.row_weights)
         return float(scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
 
@@ -130,6 +132,8 @@ class TableSelection(Selection):
         # offsets that made up for it would count it twice.
         weights = self.scorer.weights
         shares = weights @ combiner.probabilities(self.distinct, self.vote)
+        if (shares < UNFORESEEN_SHARE * np.bincount(self.scorer.labels, weights, len(shares))).any():
+            return combiner  # these rows would only show that the members do not know a class yet
         calibrated = fitted.probabilities(self.distinct, self.vote)
         offsets = fitted.offsets + offsets_for_shares(calibrated, shares, weights)
         # These rows say nothing of a class that they lack, and it may be one that only the refit will meet.

@@ -133,7 +133,7 @@ class GrowingTeam(NeatSearch):
         snapshots: dict[int, Members] = {
             generation: team.take(np.arange(size)) for generation, size in sizes.items() if size
         }
-        refit = Refit(passes, self.task.is_balanced) if passes else None
+        refit = Refit(passes, self.task.is_balanced, self.task.loss.name) if passes else None
         return replace(evolved, members=replace(team, refit=refit), snapshots=snapshots)
 
     @classmethod

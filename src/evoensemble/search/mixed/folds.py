@@ -21,8 +21,10 @@ from evoensemble.utils.seeds import stream
 FOLDS = 5
 MOST_FOLDED_ROWS = 100_000
 MOST_HELD_ROWS = 50_000
-STRETCHES = 50
-"""The past is cut into this many stretches of time, of which every fifth stops and calibrates the members."""
+MOST_STRETCHES = 250
+SHORTEST_STRETCH = 4
+"""The past is cut into stretches of time, of which every fifth stops and calibrates the members. They are short
+enough for even a recent change to reach one of those."""
 
 
 class Part(NamedTuple):
@@ -60,10 +62,10 @@ def _split_off_checks(rows: Rows, fold: Fold, rng: np.random.Generator) -> Fold:
     if rows.times is None:
         return fold
     splitter = rows.splitter.subset(fold.train)
-    parts = splitter.partition(STRETCHES, rng)
+    parts = splitter.partition(min(MOST_STRETCHES, len(splitter) // SHORTEST_STRETCH), rng)
     if parts.max() + 1 < 2 * FOLDS:  # too few distinct times
         parts = replace(splitter, times=None).partition(FOLDS, rng)
-    is_check = (parts.max() - parts) % FOLDS == FOLDS - 1  # the latest stretches are learnt from
+    is_check = (parts.max() - parts) % FOLDS == FOLDS // 2  # the very latest stretches are learnt from
     is_check &= np.isin(splitter.strata, splitter.strata[~is_check])
     return Fold(fold.train[~is_check], fold.train[is_check]) if is_check.any() else fold
 
