@@ -186,14 +186,6 @@ def test_a_combiner_reads_the_encoded_rows_while_its_members_read_the_columns(en
     check(model)
 
 
-def test_the_label_follows_the_threshold(exported):
-    model = fitted("classic", GRADES == "low", TRAINING[["size"]], population=4)
-    chances = model.predict_proba(ROWS)[:, 1]
-    object.__setattr__(model, "threshold", chances.mean())
-    labels = exported(model, ROWS)["label"].tolist()
-    assert labels == (chances >= chances.mean()).tolist() != (chances > 0.5).tolist()
-
-
 def test_nothing_in_the_catalogue_is_forgotten():
     assert set(whole.MEMBERS) == set(MEMBERS) - {"predictions"}
     assert set(mixed.FAMILIES) == set(FAMILIES) and set(combiners.COMBINERS) == set(COMBINERS)

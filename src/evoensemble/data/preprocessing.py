@@ -18,6 +18,8 @@ from evoensemble.storage.records import Content
 
 FURTHEST = 1e6
 """Standard deviations. Beyond them, float32 sums could overflow."""
+MARGIN = 1e-6
+"""Days around the training dates, so that rounding cannot put the first or the last one outside."""
 MOST_CLASSES = 8
 """Dates are judged by their effect on so many of the commonest classes."""
 
@@ -109,7 +111,7 @@ class Preprocessing:
             has_trend = any(any(fit.end_slopes(place)) for fit in fits)
             step["calendar"] = learnable_parts(last - first, has_trend)
             if not has_trend:
-                step["bounds"] = (first, last)
+                step["bounds"] = (first - MARGIN, last + MARGIN)
                 step["fills_beyond"] = not any(fit.shifts_along(place) for fit in fits)
             steps[name] = step
         return replace(self, steps=steps)

@@ -49,6 +49,8 @@ class Description(TypedDict, total=False):
     preprocessing: Content
     target: str
     classes: "list[Any] | np.ndarray"
+    positive: int
+    """Of two classes, the position of the positive one. Files of formats 1 to 4 lack it, and mean the second."""
     centre: float
     spread: float
     floor: float | None

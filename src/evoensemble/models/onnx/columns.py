@@ -1,5 +1,6 @@
 """From the user's raw columns to what members read, as `Preprocessing` does it."""
 
+import json
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.labels import number_in
 from evoensemble.data.preprocessing import FURTHEST, Preprocessing
+from evoensemble.data.schema import Schema
 from evoensemble.models.onnx import text
 from evoensemble.models.onnx.graph import Graph, Tensor, beside
 
@@ -22,6 +24,7 @@ class Columns:
             else graph.input(column.name, object, 1, text.FORMS[column.kind])
             for column in schema.used
         }
+        graph.note("columns", json.dumps({column.name: _about(column, schema) for column in schema.used}))
         self.numbers, dates, times, booleans, self.categories = (
             [column for column in schema.used if column.kind == kind]
             for kind in ("number", "date", "time", "boolean", "category")
@@ -93,3 +96,10 @@ class Columns:
     def _in_order(self, parts: list[Tensor], owners: list[str], dtype: type) -> Tensor:
         places = {name: place for place, name in enumerate(self.raw)}
         return beside(parts, dtype).take(np.argsort([places[name] for name in owners], kind="stable"))
+
+
+def _about(column: Column, schema: Schema) -> dict[str, str | bool | None]:
+    """What a program needs to bring a column into the form that the file takes."""
+    if column.kind != "date":
+        return {"kind": column.kind}
+    return {"kind": "date", "format": schema.date_format, "day_first": column.spelling != "month"}

@@ -26,7 +26,7 @@ FORMS = {
     "category": "a category",
     "boolean": "true or false, yes or no, or 1 or 0",
     "date": "a date, as 2024-01-31 or 2024-01-31 13:45:00",
-    "time": "a time, as 13:45:00",
+    "time": "a time, as 13:45:00 or 2 days 13:45:00",
 }
 CLOCK = r":[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
 DATE = rf"\d{{4}}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:[T ](?:[01]\d|2[0-3]){CLOCK})?"
@@ -67,9 +67,13 @@ def booleans(texts: Tensor, column: Column, schema: Schema) -> Tensor:
 
 def seconds(texts: Tensor, column: Column, schema: Schema) -> Tensor:
     gaps = _gaps(texts, column, schema)
-    fits = _matches(texts, rf"\d+{CLOCK}")
-    clock = _seconds(texts.like("0:00").replaced(fits, texts))
-    return (clock + _refusal(fits | gaps, column)).replaced(gaps, np.nan)
+    is_clock = _matches(texts, rf"\d+{CLOCK}")
+    has_days = _matches(texts, rf"-?\d+ days?,? \+?\d+{CLOCK}")  # as Python and pandas write a duration
+    durations = texts.like("0 days 0:00").replaced(has_days, texts)
+    durations = durations.replaced(is_clock, texts.like("0 days ").apply("StringConcat", texts))
+    days, _, clock = _split(durations, " ", 3)
+    total = _seconds(clock) + SECONDS_A_DAY * days.astype(np.float64)
+    return (total + _refusal(is_clock | has_days | gaps, column)).replaced(gaps, np.nan)
 
 
 def dates(texts: Tensor, column: Column, schema: Schema) -> Dates:
@@ -122,6 +126,9 @@ def _gaps(texts: Tensor, column: Column, schema: Schema) -> Tensor:
 def _spellings(levels: Sequence[str], column: Column, schema: Schema) -> dict[str, set[str]]:
     """Each level with the other ways in which programs write it, where the model takes them for it: 3.0 for 3."""
     found = {level: {level, unicodedata.normalize("NFD", level)} for level in levels}
+    for level in levels:
+        if re.fullmatch(rf"(?i){DATE}\S*", level):  # a timestamp is printed with a space, and stored with a T
+            found[level].add(re.sub("[Tt]", " ", level, count=1))
     numbers = [number for level in levels if (number := number_in(level)) is not None]
     others = {text for number in numbers for text in (f"{number.normalize():f}", str(float(number)))}
     others |= {"0", "0.0", "1", "1.0", *(("True", "False") if column.is_verbatim else ("true", "false"))}
