@@ -34,7 +34,7 @@ from evoensemble.estimators.inputs import (
     seed_of,
 )
 from evoensemble.estimators.row_weights import Counted, counted
-from evoensemble.evaluation.labelled import Labelled
+from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.permutation_importance import importances
 from evoensemble.members.sklearn.fitting import aligned_probabilities, warn_if_unweighted
 from evoensemble.members.sklearn.members import Predictions
@@ -126,7 +126,7 @@ class EvenEstimator(Importances, BaseEstimator):
         )
         self._evolve_weights(selection, options, spread)
         self._calibrate(selection, options, values.iloc[held])
-        self._keep(Labelled(pd.DataFrame(data.rows), labels, given.weights), seed)
+        self._keep(LabelledRows(pd.DataFrame(data.rows), labels, given.weights), seed)
         return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -268,7 +268,7 @@ class EvenEstimator(Importances, BaseEstimator):
         self._summary.warn_of_drift(self._summary.values(rows))
         return rows
 
-    def _shuffle(self, sample: Labelled, seed: int) -> pd.DataFrame:
+    def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
         columns = [cells for _, cells in sample.values.items()]
 
         def predict(sources: np.ndarray) -> np.ndarray:

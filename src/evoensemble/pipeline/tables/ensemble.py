@@ -50,7 +50,7 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
         found["model"] = finalized.description
     if combiner.kind == "vote" and team.final.vote == "average":
         found["ambiguity"] = _ambiguity_decomposition(tester.outputs, combiner.weights, test)
-    if team.final.kind != "predictions":
+    if team.final.kind != "predictions" and team.combiner.is_built_in:
         description = pool.description | finalized.description
         found["model_bytes"] = MODEL.size(model_content(team.final, team.combiner, description))
     return found | {"labels": test.labels, "target": vars(test.target)}
