@@ -12,6 +12,7 @@ from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split, TaskName
+from evoensemble.fit.prepare import screen
 from evoensemble.utils.errors import listed
 
 
@@ -22,9 +23,10 @@ def inspect_table(path: Path, reading: Reading, target: str | None, split: Split
         schema, values = Schema.infer(frame, reading, str(path), file.facts.get("delimiter"))
         lines += [*schema.notes, "Add --target COLUMN to check the target and the split too."]
     else:
-        dataset = from_frame(frame, target, reading, str(path), split, facts=file.facts, task=task)
+        dataset = screen(from_frame(frame, target, reading, str(path), split, facts=file.facts, task=task))
         schema, values = dataset.schema, dataset.values
-        lines += [dataset.summary, with_options(dataset.choice) or f"The task is {dataset.task}.", *dataset.notes]
+        lines += [dataset.summary, with_options(dataset.choice) or f"The task is {dataset.task}."]
+        lines += map(with_options, dataset.notes)
     if values.shape[1] and (duplicates := values.duplicated().sum()):
         lines.append(
             f"{duplicates} rows are duplicates of an earlier one. They stay on one side of every split, unless the "

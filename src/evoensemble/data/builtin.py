@@ -1,7 +1,5 @@
 """The built-in data sets: bundled, generated, or downloaded."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from sklearn import datasets
@@ -46,8 +44,7 @@ def load_builtin(
     _check_shape(frame, name, str(path))
     numeric = Reading(types=dict.fromkeys(frame.columns[:-1], "number"))
     frame, task = frame.reset_index(drop=True), task or BUILT_IN[name].task
-    dataset = from_frame(frame, frame.columns[-1], numeric, name, split or Split(), task=task)
-    return replace(dataset, follows_protocol=True)
+    return from_frame(frame, frame.columns[-1], numeric, name, split or Split(), task=task, follows_protocol=True)
 
 
 def download(name: str, path: PathLike) -> None:

@@ -41,6 +41,16 @@ class Schema:
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.kind != "ignore"]
 
+    @property
+    def left_out(self) -> list[str]:
+        """The names of the columns that are not used, though their values vary."""
+        unused = [column for column in self.columns if column.kind == "ignore"]
+        return [column.name for column in unused if column.reason not in ("constant", "empty")]
+
+    def with_column(self, changed: Column) -> Self:
+        """With `changed` in place of the column of its name."""
+        return replace(self, columns=tuple(changed if old.name == changed.name else old for old in self.columns))
+
     @classmethod
     def infer(
         cls, frame: pd.DataFrame, reading: Reading, source: str, delimiter: str | None = None

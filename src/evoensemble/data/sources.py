@@ -7,6 +7,8 @@ from annotated_types import Ge, Gt, Lt
 
 Kind = Literal["number", "category", "boolean", "date", "time", "ignore"]
 TaskName = Literal["classification", "regression"]
+NO_COLUMN = "none"
+"""As the `group` or the `time`, it says that there is none to infer."""
 
 
 @dataclass(frozen=True, kw_only=True)

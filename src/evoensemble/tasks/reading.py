@@ -24,7 +24,9 @@ SHARED = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
 DETECTED = Path(".snakemake", "evoensemble-tasks")
 MOST_MEASURED_BYTES = 30e6
-RULES = Path(__file__).parents[1] / "data" / "parsing" / "target_column.py"
+DATA_CODE = Path(__file__).parents[1] / "data"
+RULES = (DATA_CODE / "parsing" / "target_column.py", DATA_CODE / "screening" / "ordered_target.py")
+"""An edit to them may change which task a table is found to have."""
 
 
 class Unread(Classification):
@@ -68,7 +70,9 @@ def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, s
 
 def _detected(table: TableSource, split: Split) -> tuple[str, str]:
     """A table is parsed only the first time that it is met, which keeps planning quick."""
-    key = digest([repr(table), *(checksum(path) for path in (RULES, table.path, split.test_file) if path)])
+    key = digest(
+        [repr(table), repr(split), *(checksum(path) for path in (*RULES, table.path, split.test_file) if path)]
+    )
     with suppress(OSError, ValueError):
         task, choice = read_json(DETECTED / f"{key}.json")
         return task, choice

@@ -12,10 +12,14 @@ from evoensemble.data.parsing.numerals import Numerals
 from evoensemble.data.sources import Kind
 from evoensemble.utils.errors import UserError
 
-BARE_NAMES, ROWS_PER_KEY = ("id", "uuid", "guid", "index", "row"), 3
+BARE_NAMES = ("id", "uuid", "guid", "index", "row")
+ROWS_PER_KEY = 3
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|unnamed: 0)$)|[a-z]I[dD]$")
-FEWEST_ROWS_TO_JUDGE, MOST_CATEGORIES, MOST_CODES = 20, 50, 10
+FEWEST_ROWS_TO_JUDGE = 20
+MOST_CATEGORIES = 50
+MOST_CODES = 10
+COUNTER = "an identifier: it counts the rows"
 
 
 def guess(cells: Numerals) -> tuple[Kind, list[str]]:
@@ -28,11 +32,21 @@ def guess(cells: Numerals) -> tuple[Kind, list[str]]:
     if is_varied and cells.name.lower() not in BARE_NAMES and rows >= ROWS_PER_KEY * count:
         kind = "category"  # such as shop_id: a key to something that many rows share
     if 2 < count < 0.9 * rows and cells.name.lower() not in ("index", "row"):
-        notes.append(
-            f"Column {cells.name!r} looks like an identifier, and its values repeat. If rows that share one belong "
-            "together, name it as the `group`, or else scores will be too high."
-        )
+        notes.append(repeats_note(cells.name))
     return kind, notes
+
+
+def repeats_note(name: str) -> str:
+    return (
+        f"Column {name!r} looks like an identifier, and its values repeat. If rows that share one belong "
+        "together, name it as the `group`, or else scores will be too high."
+    )
+
+
+def guess_time_kind(cells: Numerals) -> Kind:
+    """How to read a column that is meant to order the rows in time."""
+    kind = guess_by_values(cells)[0]
+    return kind if kind in ("number", "time") else "date"
 
 
 def guess_by_values(cells: Numerals) -> tuple[Kind, list[str]]:
@@ -75,7 +89,7 @@ def uselessness(values: pd.Series, column: Column) -> str:
     if len(values) < FEWEST_ROWS_TO_JUDGE:
         return ""
     if column.kind == "number" and values.iloc[0] % 1 == 0 and (np.diff(values) == 1).all():
-        return "an identifier: it counts the rows"
+        return COUNTER
     if column.kind == "category" and distinct > max(values.count() / 2, FEWEST_ROWS_TO_JUDGE - 1):
         return "free text" if values.str.count(" ").mean() >= 1 else "an identifier"
     return ""

@@ -16,6 +16,8 @@ from evoensemble.utils.errors import UserError, listed
 
 RARE = 5
 """A class with fewer rows may be absent from some part of a split."""
+FEW_CLASSES = 10
+MANY_CLASSES = 20
 
 
 class TargetColumn(NamedTuple):
@@ -48,20 +50,41 @@ def spellings(files: list[Numerals]) -> pd.Series:
     return pd.concat([first, *(unified(respelt(labels, first.dropna().unique())) for labels in others)])
 
 
-def detect(column: TargetColumn) -> tuple[TaskName, str]:
-    """The task that a target calls for and, where it could be either, a sentence that says which was taken."""
+def detect(
+    column: TargetColumn, by_columns: Callable[[np.ndarray, np.ndarray], TaskName | None]
+) -> tuple[TaskName, str]:
+    """The task that a target calls for and, where it could be either, a sentence that says which was taken.
+
+    Parameters
+    ----------
+    column : TargetColumn
+    by_columns : callable
+        Asked only about whole numbers that could be either. It gets the positions of the table's labelled rows and
+        their numbers, and gives the task that the other columns show, or None if they leave doubt.
+    """
     texts = spellings(column.files).dropna()
     is_number = np.concatenate([cells.rows_with(_numerals(cells))[cells.labels().notna()] for cells in column.files])
     words = {word for cells in column.files for word in _words(cells)}
     distinct, rows = texts[is_number].drop_duplicates(), is_number.sum()
-    if (
-        column.is_declared or len(distinct) <= 2 or len(words) > max(2, len(distinct) / 50)
-    ):  # a few words among numbers are slips
+    are_slips = len(words) <= max(2, len(distinct) / 50)
+    if column.is_declared or len(distinct) <= 2 or not are_slips:
         return "classification", ""
     are_codes = (_plain(distinct) % 1 == 0).all()
-    most = min(limits.LIMITS["classes"], max(20, rows / RARE)) if are_codes else 10
+    most = min(limits.LIMITS["classes"], max(MANY_CLASSES, rows / RARE)) if are_codes else FEW_CLASSES
     told = f"{column.place} has {len(distinct)} different numbers, and is taken as"
+    task: TaskName | None = "classification"
     if len(distinct) > most or len(distinct) == len(texts):
+        task = "regression"
+    elif len(distinct) > FEW_CLASSES and not distinct.str.match(r"0\d").any():  # only a code starts with 0
+        numbers = _plain(column.files[0].labels()).to_numpy()
+        labelled = np.flatnonzero(np.isfinite(numbers))
+        task = by_columns(labelled, numbers[labelled])
+    if task is None and len(distinct) > MANY_CLASSES:
+        raise UserError(
+            f"{column.place} has {len(distinct)} different whole numbers. Some columns follow their order and others "
+            "do not, so they may be a quantity or classes. Set `task` to regression or classification."
+        )
+    if task == "regression":
         return "regression", f"{told} a quantity (regression). If they are classes, set `task` to classification."
     return "classification", f"{told} classes (classification). If it is a quantity, set `task` to regression."
 

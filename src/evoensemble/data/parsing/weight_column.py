@@ -23,6 +23,12 @@ class Weighed(NamedTuple):
     weights: pd.Series | None = None
     """By file and line, with NaN for an empty cell."""
 
+    def without(self, is_dropped: np.ndarray) -> "Weighed":
+        """`is_dropped` has a boolean for each row of each table in turn."""
+        parts = np.split(~is_dropped, np.cumsum([len(table) for _, table in self.tables])[:-1])
+        tables = [(path, table[is_kept]) for (path, table), is_kept in zip(self.tables, parts, strict=True)]
+        return Weighed(tables, self.numbers[~is_dropped], None if self.weights is None else self.weights[~is_dropped])
+
     def weights_of(self, labelled: np.ndarray) -> np.ndarray | None:
         """Only a row that has a label needs one."""
         if self.weights is None:

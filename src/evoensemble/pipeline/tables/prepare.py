@@ -13,7 +13,7 @@ from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import SetAside, split_off_test
-from evoensemble.fit.prepare import encode, prepare
+from evoensemble.fit.prepare import encode, prepare, screen, without_wild_targets
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Facts
 from evoensemble.storage.spreadsheet import write_csv
@@ -25,11 +25,16 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class StudySplits(Splits):
     test: Rows
+    notes: tuple[str, ...] = ()
+    """On what was left out of this split, beyond what the data set's own notes say."""
 
 
 def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = None) -> StudySplits:
     """Set the test rows aside, prepare the others as any fit does, and encode the test rows in the same way."""
     rest, test = split_off_test(dataset, split, seed, set_aside)
+    test = without_wild_targets(test, beside=rest)  # one of them would drown the differences between all methods
+    rest = screen(rest)
+    notes = rest.notes[len(dataset.notes) :] + test.notes[len(dataset.notes) :]
     validation = split.validation
     if validation < 1:  # a fraction of the whole table, which includes its test rows
         validation = math.ceil(round(validation * (len(rest) if split.test_file else len(dataset)), 6))
@@ -37,7 +42,7 @@ def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: S
     preprocessing = Preprocessing.from_content(splits.description["preprocessing"])
     if split.test_file:
         preprocessing.transform(test.values)  # for its warnings
-    return StudySplits(**vars(splits), test=encode(test, preprocessing, splits.train.target))
+    return StudySplits(**vars(splits), test=encode(test, preprocessing, splits.train.target), notes=notes)
 
 
 def run(job: Job) -> tuple[Description, Facts]:
@@ -55,6 +60,9 @@ def run(job: Job) -> tuple[Description, Facts]:
     for note in (notes := [*filter(None, [dataset.choice]), *dataset.notes]):
         log.warning(note)
     prepared = prepare_study_splits(dataset, split, job.seed, settings["set_aside"])
+    for note in prepared.notes:
+        log.warning(note)
+    notes += prepared.notes
     parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
     for part, rows in parts.items():
         rows.save(job.split.rows(part))

@@ -1,0 +1,93 @@
+"""Finding the few targets that cannot be measurements: slips of the keyboard, and codes such as -999."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.data.screening.probes import is_numeric
+
+FEWEST_TAME = 20
+MOST_SLIPS = 5
+MOST_SLIPS_SHARE = 0.002
+MOST_CODES_SHARE = 0.3
+LEAST_JUMP = 10.0
+LEAST_JUMP_TO_CODE = 3.0
+CHANCE = 1e-4
+"""How seldom a long tail may make a jump, for that jump to count as wild."""
+NINES = re.compile(r"-?9{2,}(?:\.9+|\.0)")
+LEAST_CORRELATION = 0.5
+
+
+def find_wild_targets(values: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+    """Which targets lie far beyond what the tail of the others, or a column, accounts for.
+
+    Parameters
+    ----------
+    values : DataFrame of shape (rows, columns)
+    target : ndarray of shape (rows,)
+        Floats.
+
+    Returns
+    -------
+    ndarray of shape (rows,), of booleans
+    """
+    is_wild = _codes(target)
+    rest = np.flatnonzero(~is_wild)
+    is_slip = _slips(target[rest])
+    if is_slip.any():
+        is_wild[rest] = is_slip & ~_is_explained(values.iloc[rest], target[rest], is_slip)
+    return is_wild
+
+
+def _codes(target: np.ndarray) -> np.ndarray:
+    """Rows of nines, which stand for a missing value."""
+    distinct = np.unique(target)
+    ends = [*distinct[:MOST_SLIPS], *distinct[-MOST_SLIPS:]]
+    nines = [value for value in ends if NINES.fullmatch(str(value))]
+    tame = target[~np.isin(target, nines)]
+    if not nines or len(tame) < max(FEWEST_TAME, (1 - MOST_CODES_SHARE) * len(target)):
+        return np.zeros(len(target), bool)
+    centre = np.median(tame)
+    reach = LEAST_JUMP_TO_CODE * np.abs(tame - centre).max()
+    are_prices = np.mean(np.floor(tame) % 10 == 9) > 0.5  # such as 199 and 299, beside which 999 is no code
+    codes = [
+        value for value in nines if value < 0 <= tame.min() or (abs(value - centre) > reach > 0 and not are_prices)
+    ]
+    return np.isin(target, codes)
+
+
+def _slips(target: np.ndarray) -> np.ndarray:
+    """Rows beyond a jump in the distances from the median.
+
+    In a Pareto tail, the logarithms of successive distances differ by an exponential variable. Hill's estimator gives
+    its scale from the distances below the jump, so the longer the tail, the larger the jump must be.
+    """
+    offsets = np.abs(target - np.median(target))
+    offsets[target == 0] = 0  # nothing sold, or nothing claimed, is never a slip
+    logs = np.log(np.sort(offsets[offsets > 0])[::-1])
+    most = min(max(MOST_SLIPS, int(MOST_SLIPS_SHARE * len(target))), len(logs) - FEWEST_TAME - 1)
+    for count in range(most, 0, -1):
+        tail = logs[count : count + FEWEST_TAME + 1]
+        scale = np.mean(tail[:-1] - tail[-1])
+        if logs[count - 1] - logs[count] > max(np.log(LEAST_JUMP), -np.log(CHANCE) * scale):
+            return offsets > np.exp((logs[count - 1] + logs[count]) / 2)
+    return np.zeros(len(target), bool)
+
+
+def _is_explained(values: pd.DataFrame, target: np.ndarray, is_slip: np.ndarray) -> np.ndarray:
+    """(rows,) whether a column that the target follows is far out too, as a giant firm's staff is beside its sales."""
+    is_explained = np.zeros(len(target), bool)
+    ranks = pd.Series(target[~is_slip]).rank()
+    for _, column in values.items():
+        if not is_numeric(column):
+            continue
+        tame = pd.Series(column.to_numpy()[~is_slip])
+        is_far = ((column - tame.median()).abs() > 2 * (tame - tame.median()).abs().max()).to_numpy()
+        if not is_far.any():
+            continue
+        if tame.nunique() == 1:  # a flag that these rows alone have
+            is_explained |= is_far & (is_far.sum() > 1)
+        elif abs(ranks.corr(tame.rank())) >= LEAST_CORRELATION:
+            is_explained |= is_far
+    return is_explained

@@ -1,0 +1,109 @@
+"""The arguments of an evolved estimator's `fit`, as the `Dataset` that a file with the same rows would give."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from evoensemble.data.dataset import Dataset, summary_note
+from evoensemble.data.frames import as_frame, in_pandas
+from evoensemble.data.schema import Schema, find_column
+from evoensemble.data.screening.summary_rows import find_summary_rows
+from evoensemble.data.sources import NO_COLUMN, Kind, Reading
+from evoensemble.estimators.inputs import checked_groups, checked_times
+from evoensemble.estimators.row_weights import Counted
+from evoensemble.fit.prepare import screen
+from evoensemble.utils.errors import UserError
+
+INDEX = "the index"
+IN_PYTHON = {
+    "set `group` to none": 'pass groups="none" to `fit`',
+    "set `time` to none": 'pass times="none" to `fit`',
+    "name it as the `group`": "pass it to `fit` as `groups`",
+}
+
+
+def dataset_of(
+    given: Counted,
+    labels: np.ndarray,
+    classes: tuple[str, ...],
+    *,
+    target: str,
+    groups: Any = None,
+    times: Any = None,
+    types: Mapping[str | int, Kind] | None = None,
+    keep_numbers: bool = False,
+) -> Dataset:
+    """Parse and screen the rows, and warn of all that was left out or inferred.
+
+    Parameters
+    ----------
+    given : Counted
+    labels : ndarray of shape (rows,)
+        Positions in `classes` or, if there are none, floats.
+    classes : tuple of str
+    target : str
+        The target's name.
+    groups, times : array of shape (rows,), "none" or None
+        As `fit` got them. If neither is an array, those that are None are inferred.
+    types : mapping, optional
+        Kinds of columns, by name. An array's columns are named 1, 2, 3 and so on.
+    keep_numbers : bool
+        Whether every numeric column must stay, as for networks from elsewhere.
+    """
+    frame = as_frame(given.rows)
+    numeric: dict[str | int, Kind] = {
+        str(name): "number" for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"
+    }
+    kinds = (numeric if keep_numbers else {}) | _checked_types(types, frame)
+    is_summary = np.zeros(len(frame), bool) if classes else find_summary_rows(frame, labels)
+    kept = given.kept.copy()
+    kept[kept] = ~is_summary
+    notes = [summary_note("X", "position", np.flatnonzero(given.kept)[is_summary])] if is_summary.any() else []
+    frame = frame[~is_summary]
+
+    # An array's columns go by position, so none of them is dropped for being constant or for counting the rows.
+    is_array = not isinstance(in_pandas(given.rows), pd.DataFrame)
+    schema, values = Schema.infer(frame, Reading(types=numeric | kinds if is_array else kinds), "X")
+    if not schema.used:
+        raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
+    dataset = Dataset(
+        schema=schema,
+        values=values,
+        labels=labels[~is_summary],
+        classes=classes,
+        numbers=np.arange(len(values)),
+        target=target,
+        groups=None if _is_none(groups) else checked_groups(groups, kept),
+        times=None if _is_none(times) else checked_times(times, kept),
+        task="classification" if classes else "regression",
+        weights=None if given.weights is None else given.weights[~is_summary],
+        notes=(*notes, *schema.notes),
+        typed_columns=frozenset(map(str, kinds)),
+    )
+    cells = frame[schema.left_out]
+    if isinstance(frame.index, pd.DatetimeIndex):
+        cells = cells.assign(**{INDEX: frame.index})
+    roles = [role for role, value in {"group": groups, "time": times}.items() if value is None]
+    dataset = dataset.with_inferred_structure(cells, Reading(types=kinds), roles)
+    if left_out := [f"{column.name} ({column.reason})" for column in dataset.schema.columns if column.reason]:
+        warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=4)
+    dataset = screen(dataset)
+    for note in dataset.notes:
+        for setting, argument in IN_PYTHON.items():
+            note = note.replace(setting, argument)
+        warnings.warn(note, stacklevel=4)
+    return dataset
+
+
+def _is_none(given: Any) -> bool:
+    return isinstance(given, str) and given == NO_COLUMN
+
+
+def _checked_types(types: Any, frame: pd.DataFrame) -> dict[str | int, Kind]:
+    types = {} if types is None else types
+    if not isinstance(types, Mapping) or any(kind not in get_args(Kind) for kind in types.values()):
+        raise UserError(f"types: {types!r} is not valid. It should map columns to {', '.join(get_args(Kind))}.")
+    return {find_column(name, frame.columns, "X"): kind for name, kind in types.items()}
