@@ -43,6 +43,8 @@ def prepare(dataset: Dataset, seed: int, *, validation: float = 0, scale: bool =
     seen = train if dataset.times is None else dataset
     preprocessing = Preprocessing.fit(dataset.schema, seen.values, scale=scale)
     target = train.encoding()
+    if scale:
+        preprocessing = preprocessing.with_dates_judged(train.values, target.encode(train.labels), target.outputs)
     description = {"preprocessing": preprocessing.content(), **vars(target), "target": dataset.target}
     if len(dataset.classes) == 2:
         description["positive"] = default_positive(dataset.classes, dataset.labels, dataset.weights)
