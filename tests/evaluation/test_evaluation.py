@@ -170,7 +170,7 @@ def test_weights_reach_the_scorecard_and_0_leaves_a_row_out(run, fitted):
     table[table["w"] > 0].to_csv("some.csv", index=False)
     fit = "--target", "label", "--weight", "w", "--output", "w.npz", "--force", *QUICK
     said = run("fit", "all.csv", *fit)[1]
-    assert "counts by its weight" in said and said == run("fit", "some.csv", *fit)[1]
+    assert "counts by its weight" in " ".join(said.split()) and said == run("fit", "some.csv", *fit)[1]
 
 
 def test_bad_input_is_refused_by_name(run, samples, tmp_path):
