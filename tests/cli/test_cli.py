@@ -159,6 +159,28 @@ def test_a_deadline_that_has_passed_still_saves_a_model_and_spends_nothing_on_ba
     assert "Stopped at the deadline" in command.stderr
 
 
+def test_a_report_past_the_deadline_has_the_scorecard_alone(command):
+    limits = "--max-minutes", "0.00001", "--report", "page.html"
+    assert command("fit", "table.csv", "--target", "label", "--output", "m.npz", *limits)[0] == 0
+    assert "No time was left for the report's importances" in command.stderr
+    with open("page.html", encoding="utf-8") as page:
+        assert "ROC curve" in page.read()
+
+
+def test_with_group_and_time_the_latest_rows_of_unseen_groups_are_scored(command):
+    """A patient's label is a coin flip, which their measurements give away to a model that has met them."""
+    rng = np.random.default_rng(0)
+    patient = np.arange(100).repeat(4)
+    visits = pd.DataFrame(rng.normal(size=(100, 3))[patient] + rng.normal(0, 0.01, (400, 3)), columns=list("abc"))
+    visits = visits.assign(patient=patient, day=rng.integers(50, size=400), label=rng.integers(2, size=100)[patient])
+    visits.to_csv("visits.csv", index=False)
+    roles = "--target", "label", "--group", "patient", "--time", "day"
+    status, said = command("fit", "visits.csv", *roles, "--output", "m.npz", "--effort", "0.03")
+    assert status == 0 and "on the latest rows" in said
+    for model in "evoensemble", "random forest":
+        assert float(said.partition(f"\n  {model}")[2].split()[0]) < 0.8
+
+
 @pytest.mark.parametrize(
     ("given", "said"), [("class_weight={'007': 5}", "Saved"), ("class_weight={a: [}", "{a: 1, b: 5}")]
 )

@@ -1,6 +1,7 @@
 """`evoensemble fit`."""
 
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,13 +12,14 @@ from threadpoolctl import threadpool_limits
 from evoensemble.cli.main import with_options
 from evoensemble.cli.progress import Status
 from evoensemble.config.recipes import Recipe
-from evoensemble.data.dataset import read_dataset
+from evoensemble.data.dataset import Dataset, read_dataset
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.evaluation.explanation import explain
+from evoensemble.evaluation.explanation import Explanation, explain
 from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.thresholds import TUNED
 from evoensemble.fit.callbacks import Callbacks
-from evoensemble.fit.run import fit
+from evoensemble.fit.prepare import screen
+from evoensemble.fit.run import FitResult, fit
 from evoensemble.fit.training import FitConfig
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.errors import UserError
@@ -51,7 +53,7 @@ class Fitting:
 def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, report: Path | None, shown: Status) -> str:
     """Returns what there is to print."""
     callbacks = _deadlines(how)
-    dataset = read_dataset(source, split)
+    dataset = screen(read_dataset(source, split))
     for note in filter(None, [dataset.choice, *dataset.notes]):
         print(with_options(note), file=sys.stderr)
     kind = find(TASKS[dataset.task])
@@ -81,11 +83,19 @@ def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, rep
             warnings.warn(f"The model is saved, but it has no scorecard or report. {error}", stacklevel=1)
             return saved
         if report:
-            known = LabelledRows(dataset.values, model.encoding.encode(dataset.labels), dataset.weights)
-            progress = shown.begin("Shuffling columns")
-            card.to_html(report, explain(model, known, seed=how.seed, progress=progress, note=ON_TRAINING_ROWS))
+            card.to_html(report, _explanation(result, dataset, shown))
             saved += f" The report is {report}."
     return f"{card}\n\n{saved}"
+
+
+def _explanation(result: FitResult, dataset: Dataset, shown: Status) -> Explanation | None:
+    if time.monotonic() > result.callbacks.scoring_deadline:
+        warnings.warn("No time was left for the report's importances. `explain` gives them.", stacklevel=1)
+        return None
+    rows = LabelledRows(dataset.values, result.model.encoding.encode(dataset.labels), dataset.weights)
+    return explain(
+        result.model, rows, seed=result.seed, progress=shown.begin("Shuffling columns"), note=ON_TRAINING_ROWS
+    )
 
 
 def _deadlines(how: Fitting) -> Callbacks:

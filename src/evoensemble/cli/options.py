@@ -25,8 +25,13 @@ Threshold = Annotated[
 PosLabel = Annotated[str | None, Option(help="The positive one of two classes. By default, the model's.")]
 Report = Annotated[Path | None, Option(help="An HTML file to write: one offline page, with curves and importances.")]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
-Group = Annotated[str | None, Option(help="A column, such as the patient, whose rows stay on one side of a split.")]
-Time = Annotated[str | None, Option(help="A column of dates or numbers. Held-out rows are then the latest.")]
+INFERRED = "By default it is inferred; `none` turns that off."
+Group = Annotated[
+    str | None, Option(help=f"A column, such as the patient, whose rows stay on one side of a split. {INFERRED}")
+]
+Time = Annotated[
+    str | None, Option(help=f"A column of dates or numbers. Held-out rows are then the latest. {INFERRED}")
+]
 Task = Annotated[TaskName | None, Option(help="By default, a target of many different numbers means regression.")]
 Delimiter = Annotated[str | None, Option(help="One character, `tab` or `spaces`.", rich_help_panel=PANEL)]
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,", rich_help_panel=PANEL)]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import partialmethod
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,12 @@ from threadpoolctl import threadpool_limits
 from evoensemble.config.recipes import Recipe, single_recipe
 from evoensemble.data.dataset import Dataset
 from evoensemble.data.frames import numbered
-from evoensemble.data.sources import TaskName
-from evoensemble.estimators.encoding import parsed
+from evoensemble.data.sources import Kind
+from evoensemble.estimators.datasets import dataset_of
 from evoensemble.estimators.importances import Importances
 from evoensemble.estimators.inputs import (
-    checked_groups,
     checked_numbers,
     checked_rows,
-    checked_times,
     encoded_labels,
     seed_of,
 )
@@ -45,11 +43,11 @@ from evoensemble.utils.plugins import find
 class EvolvedEnsemble(Importances, BaseEstimator):
     """Evolves a population of members, and keeps the ensemble of them that an algorithm chooses.
 
-    `X` may be an array, or a data frame with text, dates and gaps. Whatever is left at None is the preset's.
+    `X` may be an array, or a data frame with text, dates and missing values. Whatever is left at None is the preset's.
 
     Parameters
     ----------
-    preset : "accurate" (trees, networks and more), "compact" (a few small NEAT networks) or "classic" (the report's).
+    preset : "accurate" (trees, networks and more), "compact" (a few small NEAT networks) or "classic" (Horn et al.).
     effort : multiplies the preset's work. 0.1 gives a first look in seconds.
     population, generations : the size of the evolution.
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
@@ -60,6 +58,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     scorecard : whether `fit` makes `scorecard_`, which fits four baselines and, on a small table, new ensembles.
     validation : the fraction of rows that is kept from evolution to choose the ensemble on.
     settings : any other settings of evolution, as in a study's config.
+    types : kinds of columns by name, as in a study. `ignore` leaves one out, and any other kind keeps it in.
     start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
     n_jobs : threads. The result does not depend on it.
     verbose : whether to show a progress bar.
@@ -98,6 +97,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         metric: str = "accuracy",
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
+        types: dict[str | int, Kind] | None = None,
         start: Any = None,
         scorecard: bool = False,
         n_jobs: int | None = None,
@@ -113,6 +113,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         self.metric = metric
         self.validation = validation
         self.settings = settings
+        self.types = types
         self.start = start
         self.scorecard = scorecard
         self.n_jobs = n_jobs
@@ -159,6 +160,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
             How much each row counts. Only ratios matter, and a row with 0 is left out altogether.
         times : array of shape (rows,), optional
             Dates or numbers. Held-out rows are then the latest. To learn from the time, make it a column of `X` too.
+            If neither `groups` nor `times` is given, each is inferred where `X` shows it. "none" turns that off.
         """
         seed = seed_of(self.random_state)
         recipe = self._recipe()
@@ -190,18 +192,15 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         rows = checked_rows(self, X, reset=True)
         counted_rows = counted(self, rows, y, None, sample_weight, applies_class_weight=False)
         labels, classes = self._labels(counted_rows.rows, counted_rows.y)
-        schema, values = parsed(counted_rows.rows, keep_numbers=self.start is not None)
-        return Dataset(
-            schema=schema,
-            values=values,
-            labels=labels,
-            classes=classes,
-            numbers=np.arange(len(values)),
+        return dataset_of(
+            counted_rows,
+            labels,
+            classes,
             target=str(getattr(y, "name", None) or ("class" if classes else "target")),
-            groups=checked_groups(groups, counted_rows.kept),
-            times=checked_times(times, counted_rows.kept),
-            task=cast(TaskName, self._kind.name),
-            weights=counted_rows.weights,
+            groups=groups,
+            times=times,
+            types=self.types,
+            keep_numbers=self.start is not None,
         )
 
     def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
@@ -261,6 +260,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         pos_label: Any = None,
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
+        types: dict[str | int, Kind] | None = None,
         start: Any = None,
         scorecard: bool = False,
         n_jobs: int | None = None,
@@ -277,6 +277,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
             metric=metric,
             validation=validation,
             settings=settings,
+            types=types,
             start=start,
             scorecard=scorecard,
             n_jobs=n_jobs,

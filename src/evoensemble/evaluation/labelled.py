@@ -38,9 +38,6 @@ class LabelledRows:
         return self.take(rng.permutation(len(self))[:count])
 
 
-Labelled = LabelledRows
-
-
 def from_python(model: Predictor, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LabelledRows:
     cells = model.preprocessing.schema.named(X)
     check_consistent_length(cells, y, sample_weight, groups)

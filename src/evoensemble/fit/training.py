@@ -57,8 +57,12 @@ def train(splits: Splits, config: FitConfig, seed: int, callbacks: Callbacks | N
     if evolution.is_cut_short:
         algorithm = replace(algorithm, refit=False)
         generations = len(evolution.history["generation"])
-        warnings.warn(f"Stopped at the deadline, in generation {generations}, with the best team so far.", stacklevel=2)
+        warnings.warn(
+            f"Stopped at the deadline, in generation {generations}, with the best ensemble so far.", stacklevel=2
+        )
     selected = select(evolution.pool, splits, algorithm, config.metric, seed)
     if selected.ensemble.combiner is None:
-        raise UserError(f"ensembling: {algorithm.label} averages many teams, and gives none to keep. Choose another.")
+        raise UserError(
+            f"ensembling: {algorithm.label} averages many ensembles, and gives none to keep. Choose another."
+        )
     return Trained(splits, evolution.history, selected, finalize(selected, splits, seed, config.threads))
