@@ -159,12 +159,11 @@ def test_a_deadline_that_has_passed_still_saves_a_model_and_spends_nothing_on_ba
     assert "Stopped at the deadline" in command.stderr
 
 
-def test_a_report_past_the_deadline_has_the_scorecard_alone(command):
+def test_a_report_past_the_deadline_has_the_scorecard_alone(command, tmp_path):
     limits = "--max-minutes", "0.00001", "--report", "page.html"
     assert command("fit", "table.csv", "--target", "label", "--output", "m.npz", *limits)[0] == 0
     assert "No time was left for the report's importances" in command.stderr
-    with open("page.html", encoding="utf-8") as page:
-        assert "ROC curve" in page.read()
+    assert "ROC curve" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_with_group_and_time_the_latest_rows_of_unseen_groups_are_scored(command):
