@@ -17,7 +17,7 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -323,3 +323,57 @@ def test_copies_of_coin_flips_do_not_look_learnable(has_identifier):
         X[3] = rng.permutation(len(X))
     model = even(DecisionTreeClassifier(), cv=5).fit(X, np.tile(rng.integers(2, size=150), 3))
     assert model.history_["best_fitness"].max() < 0.65
+
+
+def test_a_pickle_holds_no_cell_of_free_text():
+    X, y = orders()
+    X["note"] = [f"secret number {row}" for row in X.index]
+    member = make_pipeline(make_column_transformer((HashingVectorizer(n_features=8), "note")), LogisticRegression())
+    assert b"secret number" not in pickle.dumps(even(member).fit(X, y))
+
+
+def test_a_pickle_holds_no_column_of_numbers():
+    X, y = numbered_rows()
+    stored = pickle.dumps(EvenRegressor([("line", LinearRegression())], generations=2).fit(X, y * (1 + X[:, 0])))
+    assert sum(value.tobytes() in stored for value in X[:, 1]) <= 1  # the median, which stands in for a missing value
+
+
+@pytest.mark.parametrize("member", [LogisticRegression(), DecisionTreeClassifier(max_depth=2)])
+@pytest.mark.parametrize("spelling", [{"late": 1, "prompt": 0}, {"late": "fined", "prompt": "paid"}])
+def test_a_column_that_restates_the_target_is_not_learnt_from(member, spelling):
+    X, y = orders(200)
+    X = X[["boxes", "bags"]].assign(outcome=pd.Series(y).map(spelling))
+    with pytest.warns(UserWarning, match="'outcome', which restates the target"):
+        model = even(member).fit(X, y)
+    swapped = X.assign(outcome=X["outcome"].to_numpy()[::-1])
+    np.testing.assert_array_equal(model.predict_proba(swapped), model.predict_proba(X))
+    assert model.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("cv", [3, list(KFold(3).split(range(121)))])
+@pytest.mark.parametrize("last", ["total", "slip"])
+def test_a_total_or_a_wild_target_is_left_out(last, cv):
+    X, noise = numbered_rows()
+    y = 50 + 3 * X[:, 1] + noise
+    model = EvenRegressor([("line", LinearRegression())], cv=cv, generations=2)
+    with pytest.warns(UserWarning, match="position 120 is left out"):
+        model.fit(np.append(X[:, 1], 0)[:, None], np.append(y, y.sum() if last == "total" else 3e7))
+    np.testing.assert_allclose(model.predict(X[:, 1:]), LinearRegression().fit(X[:, 1:], y).predict(X[:, 1:]), 1e-5)
+
+
+def test_repeated_visits_of_a_patient_do_not_look_learnable():
+    rng = np.random.default_rng(0)
+    patients = np.arange(100).repeat(5)
+    X = pd.DataFrame(rng.normal(size=(100, 3))[patients] + rng.normal(0, 0.01, (500, 3))).assign(patient=patients)
+    y = rng.integers(2, size=100)[patients]
+    model = even(DecisionTreeClassifier(), cv=5)
+    assert model.fit(X, y, groups="none").history_["best_fitness"].max() > 0.9
+    with pytest.warns(UserWarning, match="'patient'.*taken as the group"):
+        assert model.fit(X, y).history_["best_fitness"].max() < 0.65
+
+
+def test_a_dated_series_is_predicted_from_its_past(seen):
+    X = pd.DataFrame({"step": np.arange(300)}, index=pd.date_range("2020-01-01", periods=300))
+    with pytest.warns(UserWarning, match="taken as the time"):
+        spied(cv=2).fit(X, np.random.default_rng(0).normal(size=300).cumsum())
+    assert [rows.tolist() for rows in seen[1:]] == [list(range(100)), list(range(200))]

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import _safe_indexing
 
 from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.preprocessing import Preprocessing
@@ -86,6 +87,20 @@ class CountEncoder(TableEncoder):
 
     def transform(self, X: Any) -> np.ndarray:
         return super().transform(X).clip(min=0)
+
+
+class ColumnDropper(TransformerMixin, BaseEstimator):
+    """Leaves out the columns at these positions. The others keep their names and types."""
+
+    def __init__(self, columns: Sequence[int]) -> None:
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.kept_ = np.delete(np.arange(X.shape[1]), list(self.columns))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return _safe_indexing(X, self.kept_, axis=1)
 
 
 class Imputer(TransformerMixin, BaseEstimator):

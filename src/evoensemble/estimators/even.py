@@ -16,6 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from evoensemble.data.cv import Fold, Splitter
 from evoensemble.data.duplicates import group_copies
+from evoensemble.data.schema import Schema
+from evoensemble.data.sources import NO_COLUMN
 from evoensemble.data.targets import Numbers
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.algorithms.even import even
@@ -23,7 +25,8 @@ from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.conformal import Calibration, Predicted
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.estimators.even_columns import ColumnSummary, without_identifiers
-from evoensemble.estimators.even_members import FittedMember, TrainingData, fit_members, with_encoders
+from evoensemble.estimators.even_members import FittedMember, TrainingData, fit_members, with_preprocessing
+from evoensemble.estimators.even_screening import inferred_structure, misleading_rows, restating_columns
 from evoensemble.estimators.importances import Importances
 from evoensemble.estimators.inputs import (
     checked_groups,
@@ -96,18 +99,19 @@ class EvenEstimator(Importances, BaseEstimator):
             It reaches the fitness, and each member that takes it. A row with 0 is left out altogether.
         times : array of shape (rows,), optional
             Dates or numbers. With a number for `cv`, each fold is then predicted from earlier rows alone.
+            If neither `groups` nor `times` is given, they are looked for among the columns. "none" turns that off.
         """
         options = self._options()
         seed = seed_of(self.random_state)
         rows = checked_rows(self, X, reset=True)
-        given = counted(self, rows, y, groups, sample_weight)
+        given = self._screened(counted(self, rows, y, None if _is_none(groups) else groups, sample_weight))
         data = TrainingData(given.rows, self._checked_target(given.rows, given.y), relative(given.weights))
 
-        estimators, schema = (self._prefit(), None) if self._is_prefit else with_encoders(self._named(), data.rows)
+        estimators, schema = self._prepared(data, target=str(getattr(y, "name", None) or ""))
         self._columns = getattr(rows, "columns", None)
         self._summary = ColumnSummary(data.rows, schema)
         values = self._summary.values(data.rows)
-        splitter = self._splitter(values, data.y, checked_groups(groups, given.kept), checked_times(times, given.kept))
+        splitter = self._splitter(data, values, groups=groups, times=times, kept=given.kept)
         folds = [] if self._is_prefit else self._folds(splitter, given, data.y, seed)
 
         self._members = self._fit_on_all_rows(estimators, data, seed)
@@ -180,6 +184,10 @@ class EvenEstimator(Importances, BaseEstimator):
     def _is_prefit(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "prefit"
 
+    @property
+    def _makes_own_folds(self) -> bool:
+        return self.cv is None or isinstance(self.cv, Integral)
+
     def _named(self) -> dict[str, Any]:
         try:
             return dict(self.estimators)
@@ -208,14 +216,35 @@ class EvenEstimator(Importances, BaseEstimator):
                 )
         return self._named()
 
+    def _screened(self, given: Counted) -> Counted:
+        """Less the rows that would mislead a fit."""
+        return given
+
+    def _labels(self, y: np.ndarray) -> np.ndarray:
+        """(rows,) integers for classes, and floats for a numeric target."""
+        return np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
+
+    def _prepared(self, data: TrainingData, target: str) -> tuple[dict[str, Any], Schema | None]:
+        """As `with_preprocessing` gives them."""
+        if self._is_prefit:
+            return self._prefit(), None
+        restating = restating_columns(data.rows, self._labels(data.y), target)
+        return with_preprocessing(self._named(), data.rows, restating)
+
     def _splitter(
-        self, values: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None, times: np.ndarray | None
+        self, data: TrainingData, values: pd.DataFrame, *, groups: Any, times: Any, kept: np.ndarray
     ) -> Splitter:
-        labels = np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
+        """`groups` and `times` are as `fit` got them, for rows of which `data` holds those that are `kept`."""
+        labels = self._labels(data.y)
+        to_infer = [role for role, given in {"group": groups, "time": times}.items() if given is None]
+        groups = None if _is_none(groups) else checked_groups(groups, kept)
+        times = None if _is_none(times) else checked_times(times, kept)
+        if self._makes_own_folds and groups is None and times is None:
+            groups, times = inferred_structure(data.rows, labels, to_infer)
         return Splitter.for_labels(labels, group_copies(without_identifiers(values), labels, groups, times), times)
 
     def _folds(self, splitter: Splitter, given: Counted, y: np.ndarray, seed: int) -> list[Fold]:
-        if self.cv is None or isinstance(self.cv, Integral):
+        if self._makes_own_folds:
             return splitter.folds(int(self.cv or DEFAULT_FOLDS), stream(seed, "folds"))
         if isinstance(self.cv, Iterable | PredefinedSplit) and not given.kept.all():
             # These count the rows as they were given, with those of weight 0.
@@ -410,6 +439,12 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
         columns = self._summary.codes(self._summary.values(rows))
         return self._units.decode(self._units.floored(self._calibration.bounds(predicted, columns, coverage)))
 
+    def _screened(self, given: Counted) -> Counted:
+        y = checked_numbers(self, given.rows, given.y)
+        is_misleading = misleading_rows(given.rows, y, positions=np.flatnonzero(given.kept))
+        given = given._replace(y=y)
+        return given.without(is_misleading) if is_misleading.any() else given
+
     def _checked_target(self, rows: Any, y: Any) -> np.ndarray:
         for name, member in self._named().items():
             if hasattr(member, "__sklearn_tags__") and is_classifier(member):
@@ -443,6 +478,11 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
 
         columns = self._summary.codes(values)
         self._calibration = Calibration.fit(selection, Combiner(self.weights_), choose, columns, self._summary.levels)
+
+
+def _is_none(given: Any) -> bool:
+    """Whether `groups` or `times` is the word that turns their inference off."""
+    return isinstance(given, str) and given == NO_COLUMN
 
 
 def _splitter_of_held_rows(splitter: Splitter, held: np.ndarray) -> Splitter:

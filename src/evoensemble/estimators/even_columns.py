@@ -1,5 +1,6 @@
 """An EVEN estimator's own view of the columns of `X`: for copies of rows, drift warnings and prediction intervals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,10 @@ class ColumnSummary:
 
     def __init__(self, rows: Any, schema: Schema | None) -> None:
         self._schema = schema
-        frame = self._frame(rows)
-        self._names = list(frame.columns)
-        self._is_number = [is_numeric(cells) or cells.dtype.kind in "mM" for _, cells in frame.items()]
+        values = unparsed_values(parsed_by(schema, rows) if schema else rows)
         self._familiar: dict[str, Familiar] = {}
         self._hashes: dict[str, np.ndarray] = {}
-        for name, cells in self._typed(frame).items():
+        for name, cells in values.items():
             if cells.dtype.kind == "f":
                 self._familiar[name] = Familiar.of_numbers(cells.dropna().to_numpy(), len(cells))
             else:
@@ -47,7 +46,9 @@ class ColumnSummary:
 
     def values(self, rows: Any) -> pd.DataFrame:
         """Columns of floats, and of text for categories."""
-        return self._typed(self._frame(rows))
+        is_number = [name not in self._hashes for name in self._familiar]
+        values = unparsed_values(parsed_by(self._schema, rows) if self._schema else rows, is_number)
+        return values.set_axis(list(self._familiar), axis=1)
 
     def codes(self, values: pd.DataFrame) -> np.ndarray:
         """(rows, columns) numbers as they are, and categories' codes, with -1 for a rare, new or missing one."""
@@ -68,18 +69,19 @@ class ColumnSummary:
             tally.add(name, cells, known)
         tally.warn()
 
-    def _frame(self, rows: Any) -> pd.DataFrame:
-        if self._schema:
-            return parsed_by(self._schema, rows)
-        frame = pd.DataFrame(rows)
-        return frame if isinstance(rows, pd.DataFrame) else frame.set_axis(numbered(frame.shape[1]), axis=1)
 
-    def _typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        columns = {}
-        for name, is_number, (_, cells) in zip(self._names, self._is_number, frame.items(), strict=True):
-            cells = cells.reset_index(drop=True)
-            columns[str(name)] = _numbers(cells) if is_number else _texts(cells)
-        return pd.DataFrame(columns)
+def unparsed_values(rows: Any, is_number: Sequence[bool] | None = None) -> pd.DataFrame:
+    """Columns of floats for numbers, dates and durations, and of text for all else. No cell is refused.
+
+    Which columns are numbers goes by their types, unless `is_number` says.
+    """
+    frame = pd.DataFrame(rows).reset_index(drop=True)
+    names = map(str, frame.columns) if isinstance(rows, pd.DataFrame) else numbered(frame.shape[1])
+    columns = [cells for _, cells in frame.items()]
+    if is_number is None:
+        is_number = [is_numeric(cells) or cells.dtype.kind in "mM" for cells in columns]
+    readers = [_numbers if as_number else _texts for as_number in is_number]
+    return pd.DataFrame({name: read(cells) for name, read, cells in zip(names, readers, columns, strict=True)})
 
 
 def without_identifiers(values: pd.DataFrame) -> pd.DataFrame:
@@ -95,8 +97,12 @@ def _is_identifier(cells: pd.Series) -> bool:
 
 def _numbers(cells: pd.Series) -> pd.Series:
     """A cell that is no finite number counts as missing here. What it means to a member is the member's to say."""
+    if cells.dtype.kind == "M":
+        cells = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    if cells.dtype.kind == "m":
+        cells = cells / pd.Timedelta(days=1)
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers) & cells.notna())
+    return numbers.where(np.isfinite(numbers))
 
 
 def _texts(cells: pd.Series) -> pd.Series:

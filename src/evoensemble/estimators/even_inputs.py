@@ -60,6 +60,13 @@ def encoder_for(member: Any, rows: Any) -> type[TableEncoder] | None:
     return CountEncoder if any(_needs_counts(step) for route in routes for step in route.steps) else TableEncoder
 
 
+def may_pick_columns(member: Any, rows: Any) -> bool:
+    """Whether a member may ask for a column by its name or place, so that none can be taken from it."""
+    if _relies_on_columns({"": member} | member.get_params()):
+        return True
+    return any(_is_custom_transformer(step) for route in _routes([member], pd.DataFrame(rows)) for step in route.steps)
+
+
 def columns_to_impute(member: Any, rows: Any, y: np.ndarray) -> list[int]:
     """The positions of the columns in which a member that is trained on `rows` cannot take a missing value."""
     frame = pd.DataFrame(rows)

@@ -1,5 +1,6 @@
 """Training any scikit-learn estimators side by side, each on the columns in a form that it can take."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,12 +12,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.weights import part_of
-from evoensemble.estimators.encoding import Imputer, parsed
-from evoensemble.estimators.even_inputs import columns_to_impute, encoder_for
+from evoensemble.estimators.encoding import ColumnDropper, Imputer, parsed
+from evoensemble.estimators.even_columns import unparsed_values
+from evoensemble.estimators.even_inputs import columns_to_impute, encoder_for, may_pick_columns
 from evoensemble.members.sklearn.fitting import fit_weighted, seeded
-from evoensemble.utils.errors import UserError
+from evoensemble.utils.errors import UserError, listed
 
 
 class TrainingData(NamedTuple):
@@ -61,17 +64,55 @@ class FittedMember(NamedTuple):
             return method(self.estimator, self.imputer.transform(rows))
 
 
-def with_encoders(estimators: Mapping[str, Any], rows: Any) -> tuple[dict[str, Any], Schema | None]:
-    """Each estimator, behind an encoder if it cannot take `rows`; and the encoders' schema, if there are any."""
+def with_preprocessing(
+    estimators: Mapping[str, Any], rows: Any, restating: Sequence[int]
+) -> tuple[dict[str, Any], Schema | None]:
+    """Put each estimator behind the steps that it needs.
+
+    Parameters
+    ----------
+    estimators : mapping from names to estimators
+    rows : array or data frame of shape (rows, columns)
+    restating : sequence of int
+        The positions of the columns that restate the target. Only a member that picks its own columns gets them.
+
+    Returns
+    -------
+    estimators : dict
+    schema : Schema or None
+        By which `rows` are encoded, if any member needs that.
+    """
+    dropper = ColumnDropper(restating).fit(rows)
+    remaining = dropper.transform(rows) if restating else rows
     schema = None
     prepared = dict(estimators)
+    shielded = []
     for name, estimator in estimators.items():
         with _blamed_on(name):
-            encoder = encoder_for(estimator, rows)
+            must_drop = bool(restating) and not may_pick_columns(estimator, rows)
+            encoder = encoder_for(estimator, remaining if must_drop else rows)
         if encoder:
-            schema = schema or replace(parsed(rows)[0], notes=())  # the notes quote cells
+            schema = schema or _schema_without(rows, restating)
             prepared[name] = make_pipeline(encoder(schema), estimator)
+        elif must_drop:
+            prepared[name] = make_pipeline(dropper, estimator)
+        if must_drop:
+            shielded.append(name)
+    if shielded:
+        columns = listed([repr(name) for name in unparsed_values(rows).columns[list(restating)]])
+        warnings.warn(
+            f"{listed(shielded)} will not get {columns}, which restates the target. If new rows will have it before "
+            "their target is known, have a member pick it with a ColumnTransformer.",
+            stacklevel=4,
+        )
     return prepared, schema
+
+
+def _schema_without(rows: Any, positions: Sequence[int]) -> Schema:
+    schema = replace(parsed(rows)[0], notes=())  # the notes quote cells
+    for position in positions:
+        schema = schema.with_column(Column(schema.columns[position].name, "ignore", reason="it restates the target"))
+    return schema
 
 
 def fit_members(

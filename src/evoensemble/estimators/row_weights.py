@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from evoensemble.data.class_weights import class_weights
 from evoensemble.data.parsing.numerals import LARGEST
-from evoensemble.data.weights import evened, or_ones
+from evoensemble.data.weights import evened, or_ones, part_of
 from evoensemble.estimators.inputs import checked_target
 from evoensemble.utils.errors import UserError
 
@@ -24,6 +24,22 @@ class Counted(NamedTuple):
     weights: np.ndarray | None
     kept: np.ndarray
     """Whether each of the given rows is among them."""
+
+    def without(self, is_dropped: np.ndarray) -> "Counted":
+        """Less the rows that these (rows,) booleans mark."""
+        y = self.y if isinstance(self.y, pd.Series) else np.asarray(self.y)  # a series keeps its type
+        groups = None if self.groups is None else np.asarray(self.groups)
+        check_consistent_length(is_dropped, y, groups)
+        positions = np.flatnonzero(~is_dropped)
+        kept = self.kept.copy()
+        kept[self.kept] = ~is_dropped
+        return Counted(
+            rows=_safe_indexing(self.rows, positions),
+            y=_safe_indexing(y, positions),
+            groups=None if groups is None else groups[positions],
+            weights=part_of(self.weights, positions),
+            kept=kept,
+        )
 
 
 def counted(
@@ -90,19 +106,7 @@ def _with_weights(given: Counted, weights: np.ndarray, source: str) -> Counted:
         return given._replace(weights=weights)
     if not weights.any():
         raise UserError(f"{source}: every weight is zero. Give some rows a positive one.")
-    y = given.y if isinstance(given.y, pd.Series) else np.asarray(given.y)  # a series keeps its type
-    groups = None if given.groups is None else np.asarray(given.groups)
-    check_consistent_length(weights, y, groups)
-    positions = np.flatnonzero(weights)
-    y = _safe_indexing(y, positions)
-    if len(pd.unique(np.asarray(y).ravel())) < 2:
+    found = given._replace(weights=weights).without(weights == 0)
+    if len(pd.unique(np.asarray(found.y).ravel())) < 2:
         raise UserError(f"{source} leaves only one class or value of y. Give rows of another a positive weight.")
-    kept = given.kept.copy()
-    kept[given.kept] = weights > 0
-    return Counted(
-        rows=_safe_indexing(given.rows, positions),
-        y=y,
-        groups=None if groups is None else groups[positions],
-        weights=weights[positions],
-        kept=kept,
-    )
+    return found
