@@ -27,7 +27,7 @@ from evoensemble.members.families.boosting import Boosting
 from evoensemble.members.families.forest import Forest
 from evoensemble.members.families.kernel_ridge import kernel_matrix
 from evoensemble.members.families.linear import Linear
-from evoensemble.members.families.target_encoding import SMOOTHING, TargetMeans
+from evoensemble.members.families.target_encoding import COMMON_ROWS, SMOOTHING, TargetMeans
 from evoensemble.metrics.calibration import calibration
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import MODEL
@@ -62,11 +62,15 @@ def test_our_trees_give_what_lightgbm_does(classes, leaves):
     np.testing.assert_allclose(trees.outputs(rows.features)[-len(expected) :], expected, atol=1e-5)
 
 
-def test_a_forest_returns_its_training_labels_and_a_linear_model_is_logistic_regression():
+def test_a_forests_shares_are_those_of_its_training_labels_and_a_linear_model_is_logistic_regression():
     rows, rng = make_rows(300), np.random.default_rng(0)
     lesson = Lesson(rows.features, rows.labels, 3, 10.0)
     forest = Forest.fit(Forest.founders[0], lesson, rng).model
-    np.testing.assert_allclose(forest.sums(rows.features).T, np.eye(3)[rows.labels], atol=1e-5)
+    shares = forest.sums(rows.features).T
+    # Leaves hold means, so over the training rows they add up to the count of each class.
+    np.testing.assert_allclose(shares.sum(axis=0), np.bincount(rows.labels), rtol=1e-4)
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
+    assert (shares.argmax(axis=1) == rows.labels).mean() > 0.8
     linear = Linear.fit({"penalty": 4.0, "bends": 0}, lesson, rng).model
     expected = LogisticRegression(C=1 / 4).fit(rows.features, rows.labels).predict_proba(rows.features)
     np.testing.assert_allclose(softmax(linear.outputs(rows.features), axis=0).T, expected, atol=0.01)
@@ -86,6 +90,7 @@ def test_a_rows_target_mean_comes_from_the_other_folds(cases):
     means, inputs = TargetMeans.fit(keys, labels[:, None].astype(np.float32), False, folds)
 
     def smoothed(among):
+        among &= len(set(folds[among])) > 1 or among.sum() >= COMMON_ROWS  # or it might be one row's value
         return (labels[among].sum() + SMOOTHING * labels.mean()) / (among.sum() + SMOOTHING)
 
     expected = [smoothed((keys == key) & (folds != fold)) for key, fold in zip(keys, folds, strict=True)]

@@ -63,7 +63,7 @@ class Boosting(Trees):
             "learning_rate": rate,
             "objective": _objective(lesson),
             "num_class": outputs if outputs > 2 else 1,
-            "min_data_in_leaf": min(least_leaf, max(1, rows // 10)),
+            "min_data_in_leaf": min(least_leaf, max(2, rows // 10)),
             "feature_fraction": max(genes["feature_fraction"], min(1, 3 / inputs)),
             "bagging_freq": int(rows >= 20),
             "max_depth": 12,

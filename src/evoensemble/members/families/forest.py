@@ -13,8 +13,8 @@ FEWEST_TREES, MOST_TREES, MOST_VALUES = 20, 120, 16_000
 """The last bounds a tree's leaves times its outputs, and so the size of the model."""
 FLOOR = 0.01
 """Shared among the classes, so that none is ruled out."""
-MEDIAN_LEAF_FACTOR = 5
-"""Leaves that hold medians are this many times larger. The mean over trees of single rows would aim at the mean."""
+MEDIAN_LEAF_FACTOR = 2
+"""Leaves that hold medians are this many times larger. The mean over trees of tiny leaves would aim at the mean."""
 
 
 def _tree_work(rows: int, tried: float, outputs: int) -> float:
@@ -32,8 +32,9 @@ def _leaf_medians(tree: Any, lesson: Lesson) -> np.ndarray:
 
 
 class Forest(Trees):
-    genes: ClassVar = {"max_features": (0.15, 0.3, 0.5, 0.8), "min_samples_leaf": (1, 2, 4, 8)}
-    founders: ClassVar = ({"max_features": 0.3, "min_samples_leaf": 1},)
+    genes: ClassVar = {"max_features": (0.15, 0.3, 0.5, 0.8), "min_samples_leaf": (3, 4, 6, 10)}
+    """No leaf is smaller. One row's leaves would hold its target, and together their bounds would give its inputs."""
+    founders: ClassVar = ({"max_features": 0.5, "min_samples_leaf": 3},)
     share, refits = 0.3, True
 
     @staticmethod
@@ -50,18 +51,20 @@ class Forest(Trees):
         count = int(np.clip(lesson.allowance / each, FEWEST_TREES, MOST_TREES)) if lesson.check else MOST_TREES
         least_leaf = genes["min_samples_leaf"] * (MEDIAN_LEAF_FACTOR if lesson.loss.is_absolute else 1)
         leaf = max(least_leaf, rows * lesson.outputs // MOST_VALUES)
-        by_column, truth = np.asfortranarray(lesson.inputs), truth.astype(np.float64)
+        # Copies of a row are merged, or they could fill a leaf by themselves.
+        distinct, merged_into = np.unique(lesson.inputs, axis=0, return_inverse=True)
+        by_column = np.asfortranarray(distinct)
 
-        def counts() -> np.ndarray | None:
-            """Each tree draws its rows by weight, since a leaf of one row would not heed that row's weight."""
-            return None if lesson.weights is None else np.bincount(resampled(lesson.weights, rng), minlength=rows)
+        def grow(seed: int) -> Any:
+            """Each tree draws its rows by weight, since a small leaf would hardly heed their weights."""
+            drawn = np.arange(rows) if lesson.weights is None else resampled(lesson.weights, rng)
+            counts = np.bincount(merged_into[drawn], minlength=len(distinct))
+            sums = [np.bincount(merged_into[drawn], column, len(distinct)) for column in truth[drawn].T]
+            means = np.column_stack(sums) / counts.clip(min=1)[:, None]
+            tree = ExtraTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=seed)
+            return tree.fit(by_column, means, counts, check_input=False).tree_
 
-        trees = [
-            ExtraTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=seed)
-            .fit(by_column, truth, counts(), check_input=False)
-            .tree_
-            for seed in rng.integers(2**31, size=count)
-        ]
+        trees = [grow(seed) for seed in rng.integers(2**31, size=count)]
         sizes = np.array([tree.node_count for tree in trees])
         columns, thresholds, left, right, values = (
             np.concatenate([getattr(tree, name) for tree in trees])
