@@ -57,7 +57,7 @@ def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
     """
     if later.times is not None and len(earlier):
         has_newcomer = _has_newcomer(earlier, later)
-        for is_left_out in (has_newcomer | _follows_a_jump(earlier, later), has_newcomer):
+        for is_left_out in (has_newcomer | follows_a_jump(earlier, later), has_newcomer):
             if np.count_nonzero(~is_left_out) >= min(FEWEST_ROWS, len(later) / 5):
                 return ~is_left_out
     return np.ones(len(later), bool)
@@ -66,7 +66,7 @@ def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
 def _is_settled(rows: Rows, fold: Fold) -> bool:
     earlier = rows.take(fold.train)
     later = rows.take(fold.test)
-    return bool(np.mean(_has_newcomer(earlier, later) | _follows_a_jump(earlier, later)) <= TOLERATED_SHARE)
+    return bool(np.mean(_has_newcomer(earlier, later) | follows_a_jump(earlier, later)) <= TOLERATED_SHARE)
 
 
 def _has_newcomer(earlier: Rows, later: Rows) -> np.ndarray:
@@ -84,7 +84,7 @@ def _has_newcomer(earlier: Rows, later: Rows) -> np.ndarray:
     return found
 
 
-def _follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
+def follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
     """(later rows,) whether each comes after a jump in the target that too few earlier rows show."""
     assert earlier.times is not None
     assert later.times is not None

@@ -34,6 +34,8 @@ class TableSelection(Selection):
     offers = (LABELLED_ROWS,)
     is_foreseeable: np.ndarray | None = None
     """(rows,) those that a choice may go by, if not all: see `data.regimes`."""
+    follows_a_jump: np.ndarray | None = None
+    """(rows,) those after a jump in a numeric target that the members have not seen."""
     _hard_votes: HardVotes | None = None
 
     def __init__(
@@ -68,23 +70,34 @@ class TableSelection(Selection):
 
     def on(self, positions: np.ndarray) -> "TableSelection":
         """The same ballots on some of the rows."""
-        outputs, labels = self.outputs.take(positions, axis=2), self.labels[positions]
-        part = TableSelection(
-            *(self._members, outputs, labels, self.metric),
+        part = self._with_labels(self.labels, positions)
+        part.is_foreseeable = part_of(self.is_foreseeable, positions)
+        part.follows_a_jump = part_of(self.follows_a_jump, positions)
+        return part
+
+    def _with_labels(self, labels: np.ndarray, positions: np.ndarray) -> "TableSelection":
+        return TableSelection(
+            members=self._members,
+            outputs=self.outputs.take(positions, axis=2),
+            labels=labels[positions],
+            metric=self.metric,
             ballots=self.ballots,
             seed=self._seed,
             row_weights=part_of(self.row_weights, positions),
             features=self.features[positions],
             splitter=self.splitter.subset(positions),
         )
-        part.is_foreseeable = part_of(self.is_foreseeable, positions)
-        return part
 
     def for_choosing(self) -> "TableSelection":
-        """Without the rows that the members could not foresee, unless no others are left."""
-        if self.is_foreseeable is None or self.is_foreseeable.all() or not self.is_foreseeable.any():
+        """Without what the members could not foresee: some rows, and a jump in the labels of others."""
+        if self.is_foreseeable is None or not self.is_foreseeable.any():
             return self
-        return self.on(np.flatnonzero(self.is_foreseeable))
+        labels = self.labels
+        if self.follows_a_jump is not None and self.follows_a_jump.any():
+            # Otherwise the member that happens to err towards the jump would win.
+            errors = labels - probabilities(self.outputs.sum(axis=0), self.vote, len(self))[0]
+            labels = labels - self.follows_a_jump * np.median(errors[self.follows_a_jump])
+        return self._with_labels(labels, np.flatnonzero(self.is_foreseeable))
 
     def partition(self, count: int) -> np.ndarray:
         """(rows,) numbers of up to `count` folds, for checking a choice on rows that did not make it."""

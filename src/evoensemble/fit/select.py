@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
-from evoensemble.data.regimes import foreseeable
+from evoensemble.data.regimes import follows_a_jump, foreseeable
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.ensemble.choosing import Ensemble
 from evoensemble.ensemble.combining import Algorithm
@@ -28,7 +28,10 @@ def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: str, seed: 
     rows = weighted_selection_rows(pool, splits, metric)
     selection = algorithm.view(pool.members, rows, metric, seed)
     if rows.times is not None:
-        selection.is_foreseeable = foreseeable(_learnt_rows(pool, splits), rows)
+        learnt = _learnt_rows(pool, splits)
+        selection.is_foreseeable = foreseeable(learnt, rows)
+        if not metric_named(metric).loss.is_classification:
+            selection.follows_a_jump = follows_a_jump(learnt, rows)
     return Selected(pool, algorithm, selection, algorithm.choose(selection))
 
 
