@@ -102,7 +102,7 @@ def compare(path: Path, task: str) -> dict[str, float]:
     answers["linear"] = fit_and_predict(
         "linear", Agent(find(kind.baselines[LINEAR[task]])()), rows, test.features, SEED
     )[1]
-    whole = budget + MODEL.size({"preprocessing": prepared.preprocessing.content()})
+    whole = budget + MODEL.size({"preprocessing": prepared.description["preprocessing"]})
     losses = {
         name: -score_probabilities(given, test.labels, metric) * test.target.spread for name, given in answers.items()
     }

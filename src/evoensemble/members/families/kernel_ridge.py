@@ -36,9 +36,9 @@ POWER = 0.35
 
 GROUP_ROWS = 10
 """The fewest distinct rows in a group whose mean gives centres, unless the whole table has fewer."""
-CENTRES_PER_ROW = 0.6
-FEWEST_CENTRES = 32
-SCATTER = 0.6
+CENTRES_PER_ROW = 0.7
+FEWEST_CENTRES = 150
+SCATTER = 0.9
 """How far centres lie from their group's mean, in the group's standard deviations."""
 LEAST_SPREAD = 0.1
 """Of a group, in the table's standard deviations. The mean of rows that are nearly alike would be one of them."""
