@@ -9,8 +9,12 @@ from sklearn.metrics import root_mean_squared_error
 
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.data.regimes import foreseeable, settled_holdout
-from evoensemble.data.rows import Rows
+from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.targets import Numbers
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.pool import Pool
+from evoensemble.fit.select import select
+from evoensemble.utils.catalogue import ALGORITHMS
 
 DAYS = np.arange(500)
 NEXT_DAYS = np.arange(500, 520).repeat(15)
@@ -80,6 +84,15 @@ def test_a_jump_in_the_level_is_counted_once(metric):
     assert root_mean_squared_error(3 * new.x + 30, model.predict(new)) < 5
 
 
+def test_a_stack_does_not_add_a_jump_that_its_members_then_learn():
+    rng = np.random.default_rng(0)
+    X = table(DAYS, rng)
+    y = 5 * X.x.abs() + 40 * (DAYS >= 400) + rng.normal(size=len(X))
+    model = EvolvedEnsembleRegressor(ensembling="stacking", random_state=0, **ACCURATE, **VALIDATED)
+    new = table(NEXT_DAYS, rng)
+    assert root_mean_squared_error(5 * new.x.abs() + 40, model.fit(X, y, times=X.day).predict(new)) < 8
+
+
 def test_a_shift_in_the_shares_is_not_added_to_what_members_learn():
     """The model is given no date, so its probabilities should be right for the rows as a whole."""
     rng = np.random.default_rng(0)
@@ -87,6 +100,19 @@ def test_a_shift_in_the_shares_is_not_added_to_what_members_learn():
     X = rng.normal(size=(len(DAYS), 2)) + y[:, None] / 2
     model = EvolvedEnsembleClassifier(random_state=0, **ACCURATE).fit(X, y, times=DAYS)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.06)
+
+
+class SimpleMembers:
+    vote = "average"
+
+    def __init__(self, fixed_outputs):
+        self.fixed_outputs = fixed_outputs
+
+    def __len__(self):
+        return len(self.fixed_outputs)
+
+    def outputs(self, features, numbers, threads):
+        return self.fixed_outputs
 
 
 def rows_in_time(labels=None, codes=None):
@@ -117,6 +143,17 @@ def test_the_cut_moves_past_a_jump_and_keeps_groups_apart():
     train, test = settled_holdout(rows, 0.2, np.random.default_rng(0))
     assert 440 <= train.max() < test.min()
     assert not np.isin(rows.groups[train], rows.groups[test]).any()
+
+
+def test_a_jump_does_not_favour_the_member_that_errs_towards_it():
+    rows = rows_in_time(labels=20 * (DAYS >= 400))
+    train = rows.take(slice(400))
+    validation = rows.take(slice(400, None))
+    exact = validation.labels - 20
+    outputs = np.array([exact - 2, exact, np.full(100, 2)], np.float32)[:, None]
+    pool = Pool(SimpleMembers(outputs), {})
+    selected = select(pool, Splits({}, train, validation), Algorithm("best", ALGORITHMS["best"]), "rmse", 0)
+    assert selected.ensemble.combiner.weights.argmax() == 1
 
 
 def test_a_change_too_late_to_learn_is_left_out_of_the_choice():
