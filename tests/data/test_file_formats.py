@@ -49,8 +49,8 @@ HEADER = """% a note
 """
 ROWS = {
     "commas": """"d'Arc",1,0,'a, b',Ab\n'say "hi"',3,2.5,?,aB\n'5% off',?,?,c,Ab\nNA,1,7,'it\\'s',aB\n""",
-    "comments": """"d'Arc",1,0,'a, b',Ab % it's, one\n%\n'say "hi"',3,2.5,?,aB%2\n'5% off',,,c,Ab\nNA,1,7,it's,aB\n""",
-    "tabs": """"d'Arc"\t1\t0\t'a, b'\tAb\n'say "hi"' 3 2.5 ? aB\n'5% off' ,\t?, ?, c, Ab\nNA\t1\t7\t"it's"\taB\n""",
+    "comments": """"d'Arc",1,0,'a, b',Ab % it's, 1\n%\n'say "hi"',3,2.5,?,aB%2\n'5% off',,,c,Ab\nNA,1,7,"it's",aB\n""",
+    "tabs": """"d'Arc"\t1\t0\t'a, b'\tAb\n'say "hi"'\t3\t2.5\t?\taB\n'5% off' ,\t?, ?, c, Ab\nNA\t1\t7\t"it's"\taB\n""",
     "sparse": """{3 'a, b'}\n{0 'say "hi"',1 3,2 2.5,3 ?,4 aB}\n{0 '5% off',1 ?,2 ?,3 c}\n{0 NA,2 7,3 "it's",4 aB}\n""",
 }
 EXPECTED = {
@@ -100,6 +100,7 @@ def test_arff_keeps_long_integers_and_puts_no_short_year_in_the_future(path):
     [
         (HEADER + "NA,1,7,c\n", "line 10: it does not hold the 5 values"),
         (HEADER + "NA,4,7,c,Ab\n", "line 10: it holds a value that its attribute does not declare"),
+        (HEADER + "NA 1 7 c Ab\n", "line 10: it is not valid ARFF"),
         (HEADER + "NA,1,seven,c,Ab\n", "line 10, column 'count': 'seven'"),
         (HEADER.replace("string", "relational"), "line 6: 'note' has the type relational"),
         (HEADER.replace("@data", ""), "not valid ARFF"),
@@ -176,6 +177,37 @@ def test_a_workbook_keeps_dates_times_and_durations(path):
     }
 
 
+def test_parquet_keeps_far_timestamps_and_nanosecond_times(path):
+    days = [datetime.datetime(1500, 1, 1), datetime.datetime(9999, 12, 31)]
+    table = pa.table({"day": days, "clock": pa.array([1, 3600 * 10**9 + 7], pa.time64("ns"))})
+    parquet.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert columns(read(path)) == {"day": days, "clock": [datetime.time(0), datetime.time(1)]}
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_when_asked_for(path, state):
+    book = Workbook()
+    lookup = book.create_sheet("lookup")
+    lookup.sheet_state = state
+    for sheet, header in (book.active, ["x", "y"]), (lookup, ["key", "value"]):
+        sheet.append(header)
+        sheet.append([1, 2])
+    book.save(path)
+    assert list(read(path)) == ["x", "y"]
+    assert list(read(path, sheet="lookup")) == ["key", "value"]
+
+
+@pytest.mark.parametrize("number", [1e12, -1e12])
+def test_a_number_too_large_for_its_time_format_is_named(path, number):
+    book = Workbook()
+    book.active.append(["wait", "y"])
+    book.active.append([number, 2])
+    book.active["A2"].number_format = "[h]:mm:ss"
+    book.save(path)
+    with pytest.raises(UserError, match="too large to be one"):
+        read(path)
+
+
 BODY = "Ann van Dam,31,a\nBo de Wit,45,b\nCy ter Horst,52,a\n"
 
 
@@ -227,6 +259,13 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "any text"
     path.write_bytes(content.encode())
     assert text.TextFile(path, "table", None, any_length=False).encoding == "utf-8"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+def test_the_sample_that_settles_the_encoding_splits_no_character(path, monkeypatch, encoding):
+    for size in range(16, 64, 4):
+        monkeypatch.setattr(text, "SAMPLE_BYTES", size)
+        assert read(path, ("x,word\n" + "1,é😀漢\n" * 9).encode(encoding))["word"].tolist() == ["é😀漢"] * 9
 
 
 def test_an_unknown_code_page_is_asked_for(path):

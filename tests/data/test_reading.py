@@ -45,7 +45,7 @@ def text(**options):
 
 def arff():
     header = "% a note\n@RELATION t\n" + "".join(f"@attribute '{name}' string\n" for name in TABLE) + "@data\n"
-    return header + text(header=False, quotechar="'", na_rep="?")
+    return header + text(header=False, quotechar="'", na_rep="?", quoting=csv.QUOTE_NONNUMERIC)
 
 
 SAVED = {

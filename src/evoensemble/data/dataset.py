@@ -246,7 +246,9 @@ class _Layout:
         source, frame = tables[0]
         may_be_numbers = [name for name in frame if self.reading.types.get(name, "number") == "number"]
         cells = (Numerals(frame[name], self.reading, source) for name in may_be_numbers)
-        neighbours = (column for column in cells if not column.typed and column.fits.any(axis=1).all())
+        neighbours = (
+            column for column in cells if not column.typed and (column.plain or column.fits.any(axis=1).all())
+        )
         column = _column(self.names["target"], self.reading, tables)
         return column._replace(neighbours=neighbours, delimiter=self.delimiter)
 

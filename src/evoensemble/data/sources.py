@@ -56,9 +56,9 @@ class Split:
     test_file: str | None = None
     """A file with the same columns that holds the test rows, in place of `test`."""
     group: str | int | None = None
-    """A column, such as the patient, whose rows always stay on one side of a split."""
+    """A column, such as the patient, whose rows stay on one side of a split. It is inferred, unless `none`."""
     time: str | int | None = None
-    """A column of dates or numbers. Held-out rows are then the latest."""
+    """A column of dates or numbers. Held-out rows are then the latest. It is inferred, unless `none`."""
     folds: Annotated[int, Ge(2)] | None = None
     """Repeated k-fold in place of `test`: seed s tests on fold s mod k of repeat s div k."""
 

@@ -17,9 +17,7 @@ QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 BEFORE_COMMENT = re.compile(rf"(?:(?<!\w){QUOTED}|[^%])*+")
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|([a-z]+)\s*(.*))", re.IGNORECASE)
 WEIGHT = re.compile(r"(?<=[^\s,])[\s,]*\{\s*[-+.\deE]+\s*\}$")
-PLAIN_ROW = re.compile(r"""[^\s'"]*[^\s'",]|\{.*""")
-PHRASE = re.compile(rf"\s*(?:({QUOTED})|([^\s,]+(?: +[^\s,]+)*)|(?=,))\s*,?")
-WORD = re.compile(rf"\s*(?:({QUOTED})|([^\s,]+)|(?=,))\s*,?")
+QUOTED_OR_SEPARATOR = re.compile(rf"({QUOTED})|\s*[,\t]\s*")
 NUMBERS = ("numeric", "real", "integer")
 DATE_CODES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 DATE_CODES |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p"}
@@ -93,13 +91,13 @@ class ArffFile:
                 "Declare it as numeric, string or date, or list its values."
             )
         self.attributes.append((name, kind, _unquoted(pattern)))
-        return f"@attribute a{len(self.attributes)} " + ("string" if levels is None else f"{{{_with_commas(levels)}}}")
+        return f"@attribute a{len(self.attributes)} " + ("string" if levels is None else f"{{{levels}}}")
 
     def _row(self, text: str) -> str:
         if text.endswith("}") and (weight := WEIGHT.search(text)):
             text, self.facts["weights"] = text[: weight.start()], "the rows' weights are not used"
             warnings.warn(f"{self.name} gives its rows weights, which are not used.", stacklevel=1)
-        return text if PLAIN_ROW.fullmatch(text) else _with_commas(text, len(self.attributes))
+        return QUOTED_OR_SEPARATOR.sub(lambda found: found[1] or ",", text) if "\t" in text else text
 
     def _typed(self, cells: pd.Series, kind: str, pattern: str) -> pd.Series:
         missing = self.reading.missing
@@ -124,14 +122,6 @@ class ArffFile:
                 f"declared type, {f'{kind} {pattern}'.strip()}. Mend it, or list it under `missing`."
             )
         return values
-
-
-def _with_commas(text: str, expected: int = 0) -> str:
-    """Values are set apart by commas, tabs or spaces. A space may also stand inside one that should be in quotes."""
-    values = PHRASE.findall(text)
-    if len(values) < expected:
-        values = PHRASE.findall(f"{text},") if text.endswith(",") else WORD.findall(text)
-    return ",".join(quoted or arff.encode_string(bare) for quoted, bare in values)
 
 
 def _unquoted(text: str) -> str:

@@ -119,11 +119,13 @@ def count_titles(rows: Sequence[Row], known_names: Sequence[str]) -> int:
 
 def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], bool]]:
     """Each column's top cell, the filled cells below it, and whether most of those are numbers."""
+    missing = MISSING | WEAKLY_MISSING
+    numeric = re.compile(NUMERIC)
     for place, top in enumerate(map(str.strip, rows[0][1])):
         below = [cells[place].strip() for _, cells in rows[1:] if place < len(cells)]
-        below = [cell for cell in below if cell.lower() not in MISSING | WEAKLY_MISSING]
-        if below and top.lower() not in MISSING | WEAKLY_MISSING:
-            yield top, below, 2 * sum(bool(re.fullmatch(NUMERIC, cell)) for cell in below) > len(below)
+        below = [cell for cell in below if cell.lower() not in missing]
+        if below and top.lower() not in missing:
+            yield top, below, 2 * sum(map(bool, map(numeric.fullmatch, below))) > len(below)
 
 
 def _count_known(cells: list[str], known_names: Sequence[str]) -> int:

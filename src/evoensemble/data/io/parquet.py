@@ -22,7 +22,8 @@ def frames(
 ) -> Iterator[pd.DataFrame]:
     """A pandas index comes as columns, but for levels with no name."""
     try:
-        with parquet.ParquetFile(path) as file:
+        # In nanoseconds, Spark's INT96 timestamps would wrap round outside the years 1677 to 2262.
+        with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
             if not any_length:
                 _check_size(file.metadata, name)
             stored = file.schema_arrow.names
@@ -61,4 +62,6 @@ def _check_size(about: parquet.FileMetaData, name: str) -> None:
 def _series(column: pa.Array) -> pd.Series:
     if pa.types.is_decimal(column.type):
         return column.to_pandas().astype("float64")
+    if column.type == pa.time64("ns"):  # Python's times stop at microseconds
+        column = column.cast(pa.time64("us"), safe=False)
     return column.to_pandas(date_as_object=False, types_mapper=NULLABLE.get if column.null_count else None)

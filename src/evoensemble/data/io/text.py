@@ -13,7 +13,10 @@ from charset_normalizer import from_bytes
 from evoensemble.data.io import limits
 from evoensemble.utils.errors import UserError
 
-GZIP, BLOCK = b"\x1f\x8b", 1 << 18
+GZIP = b"\x1f\x8b"
+BLOCK = 1 << 18
+SAMPLE_BYTES = 1 << 25
+"""The start of a file, which settles its encoding. `predict` streams, so it cannot be the whole."""
 ENCODINGS = {"utf_32": "utf-32", "utf_16": "utf-16", "utf_8": "utf-8", "cp1252": "windows-1252"}
 
 
@@ -21,15 +24,14 @@ class TextFile:
     """With `any_length`, there is no limit on its bytes."""
 
     def __init__(self, path: Path, name: str, encoding: str | None, any_length: bool) -> None:
-        self.path, self.name = path, name
-        size = 0
-        for block in self._blocks():
-            size += len(block)
-            if not any_length:
-                limits.check("bytes", size, name)
-            if not encoding and (b"\0" in block or not block.isascii()) and (found := self._guess(block)) != "utf-8":
-                encoding = found
-        self.encoding = encoding or "utf-8"
+        self.path = path
+        self.name = name
+        if not any_length:
+            with self._open() as file:
+                file.seek(limits.LIMITS["bytes"])  # only unpacking tells the size of a gzipped file
+                if file.read(1):
+                    limits.check("bytes", file.tell(), name)
+        self.encoding = encoding or self._detect_encoding()
 
     def lines(self) -> Iterator[str]:
         try:
@@ -63,20 +65,16 @@ class TextFile:
             is_zipped = file.read(len(GZIP)) == GZIP
         return cast(IO[bytes], gzip.open(self.path)) if is_zipped else self.path.open("rb")
 
-    def _blocks(self) -> Iterator[bytearray]:
-        """None ends in the middle of a character."""
+    def _detect_encoding(self) -> str:
         with self._open() as file:
-            while block := bytearray(file.read(BLOCK)):
-                while not block[-2:].isascii() and len(block) < limits.LONGEST_LINE and (more := file.read(4)):
-                    block += more
-                yield block
-
-    def _guess(self, block: bytearray) -> str:
-        # A sample of one byte turns the statistics off, which misjudge tables: the first encoding that fits wins.
+            sample = bytearray(file.read(SAMPLE_BYTES))
+            while not sample[-2:].isascii() and len(sample) < 2 * SAMPLE_BYTES and (more := file.read(4)):
+                sample += more  # so as not to end in the middle of a character
+        # A chunk of one byte turns the statistics off, which misjudge tables: the first encoding that fits wins.
         match = from_bytes(
-            block, steps=1, chunk_size=1, threshold=100, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
+            sample, steps=1, chunk_size=1, threshold=100, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
         ).best()
-        if b"\0" in block and not (match and match.encoding in ("utf_16", "utf_32")):
+        if b"\0" in sample and not (match and match.encoding in ("utf_16", "utf_32")):
             raise UserError(f"{self.name} is not text, or is UTF-16 with no mark. Save it as CSV, or set `encoding`.")
         if match is None:
             raise UserError(f"{self.name} is neither UTF-8 nor Windows-1252. Set `encoding`, or save it as UTF-8.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from evoensemble.data.io import limits
 from evoensemble.data.io.dialect import Row
@@ -16,7 +16,7 @@ from evoensemble.utils.errors import UserError, suggest
 
 
 def rows(path: Path, name: str, reading: Reading, facts: dict[str, str]) -> Iterator[Row]:
-    """Of the sheet that `reading` names, or else of the only one that holds a table."""
+    """Of the sheet that `reading` names, or else of the only visible one that holds a table."""
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -30,13 +30,27 @@ def rows(path: Path, name: str, reading: Reading, facts: dict[str, str]) -> Iter
     if not wanted:
         raise UserError(f"{name} has no sheet {reading.sheet!r}. {suggest(str(reading.sheet), book.sheet_names)}")
     tables = [title for title, sheet in sheets.items() if min(sheet.height, sheet.width) > 1] or list(sheets)
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    tables = [title for title in tables if title in visible] or tables
     if len(tables) > 1:
         raise UserError(f"{name} is ambiguous: it has the sheets {', '.join(tables)}. Set `sheet`.")
     for title in tables:
         facts |= {"format": "workbook", "sheet": title}
-        for line, cells in enumerate(sheets[title].to_python(skip_empty_area=False), start=1):
+        for line, cells in enumerate(_cells(sheets[title], name), start=1):
             if line > (reading.skip_rows or 0):
                 yield line, [_unambiguous(cell) for cell in cells]
+
+
+def _cells(sheet: CalamineSheet, name: str) -> list[list[Any]]:
+    try:
+        return sheet.to_python(skip_empty_area=False)
+    except BaseException as error:  # the reader is in Rust, and its panics are no `Exception`
+        if not isinstance(error, OverflowError) and type(error).__name__ != "PanicException":
+            raise
+        raise UserError(
+            f"{name}, sheet {sheet.name!r}: a cell that is formatted as a date or a time holds a number too large to "
+            "be one. Excel shows it as ####. Mend it, or format it as a number."
+        ) from None
 
 
 def _unambiguous(cell: Any) -> str:

@@ -53,6 +53,8 @@ def guess_by_values(cells: Numerals) -> tuple[Kind, list[str]]:
     """As `guess`, by the values alone."""
     if cells.typed:
         return cells.typed, []
+    if cells.plain:
+        return "number", []
     texts = cells.distinct(weakly=True)
     if not len(texts) or isinstance(cells.series.dtype, pd.CategoricalDtype):
         return "category", []
@@ -102,7 +104,8 @@ def remarks(cells: Cells, values: pd.Series, column: Column) -> list[str]:
             f"Column {column.name!r} has two-digit years, and is read as {column.low} to {column.high}. If that is "
             "wrong, write them with four digits."
         ]
-    if column.kind == "number" and (bounds := tame_range(values.dropna().to_numpy())):
+    numbers = values.to_numpy()
+    if column.kind == "number" and (bounds := tame_range(numbers[~np.isnan(numbers)])):
         wild = values[(values < bounds[0]) | (values > bounds[1])]
         return [
             f"{cells.source}, line {wild.index[0]}, column {column.name!r}: {wild.iloc[0]:g} is far beyond the other "

@@ -1,14 +1,16 @@
 """Numbers, however they are written."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.parsing.cells import SIGNS, SPACES, Cells, Column
+from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, Cells, Column
 from evoensemble.data.parsing.labels import number_in
 from evoensemble.utils.errors import UserError
 
@@ -25,8 +27,40 @@ LEEWAY = 10
 """How many times smaller or larger than all training values a number may plausibly be."""
 
 
+PLAIN_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+\n)++")
+TWO_WAYS_LINE = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])", re.MULTILINE)
+
+
+class PlainNumbers(NamedTuple):
+    values: np.ndarray
+    """(rows,) with any point read as the decimal mark."""
+    points: int
+    """How many of the distinct texts have a point."""
+    doubtful_points: int
+    """How many of those could be for thousands, as in 1.125."""
+
+
 class Numerals(Cells):
     """Cells that may hold numbers."""
+
+    @cached_property
+    def plain(self) -> PlainNumbers | None:
+        """The column read in one pass, if it holds only numbers as a program writes them, such as -1.5 or 2e-3.
+
+        Most columns do, and the general reading costs them dozens of passes.
+        """
+        is_usual = self.reading.missing is None and self.reading.decimal != "," and not self.is_verbatim
+        if not is_usual or not isinstance(self.series.dtype, pd.StringDtype):
+            return None
+        codes, distinct = self._factors
+        texts = distinct.to_numpy(object)
+        is_present = np.array([text.lower() not in MISSING for text in texts], bool)
+        lines = "\n".join(texts[is_present]) + "\n"
+        if lines.count("\n") != is_present.sum() or not PLAIN_LINES.fullmatch(lines):
+            return None
+        numbers = np.full(len(texts) + 1, np.nan)  # the last is for the code -1
+        numbers[:-1][is_present] = texts[is_present].astype(float)
+        return PlainNumbers(numbers[codes], lines.count("."), len(TWO_WAYS_LINE.findall(lines)))
 
     @cached_property
     def _bare(self) -> pd.Series:
@@ -51,6 +85,8 @@ class Numerals(Cells):
         """The decimal marks that some cell can only be read with."""
         if self.typed:
             return set()
+        if self.plain:
+            return {"."} if self.plain.points > self.plain.doubtful_points else set()
         fits = self.fits.loc[self._written.index]
         return {mark for mark in fits if (fits[mark] & ~fits[OTHER_MARK[mark]]).any()}
 
@@ -61,6 +97,10 @@ class Numerals(Cells):
             values = self.series.astype("float64")
             if str(self.series.dtype).lower().startswith("float32"):
                 markers = np.array(markers, np.float32).tolist()
+        elif self.plain and self._reads_plainly(self.plain, column):
+            values = pd.Series(self.plain.values, self.series.index)
+            if column.low is None or self.reading.decimal:
+                column = replace(column, spelling=self._mark(column), has_thousands=False)
         elif column.low is None or self.reading.decimal:
             values, column = self._under_one_mark(column)
         else:
@@ -78,6 +118,17 @@ class Numerals(Cells):
         low, high = (float(sizes.min()), float(sizes.max())) if len(sizes) else (0.0, 0.0)
         return values, replace(column, low=low, high=high, is_whole=bool((sizes == np.rint(sizes)).all()))
 
+    def _mark(self, column: Column) -> str | None:
+        return self.reading.decimal or min(self.evidence(), default=None) or column.spelling
+
+    def _reads_plainly(self, plain: PlainNumbers, column: Column) -> bool:
+        """Whether no point can be for thousands."""
+        if not plain.points:
+            return True
+        if column.low is None or self.reading.decimal:
+            return self._mark(column) == "."
+        return column.spelling != "," and not plain.doubtful_points
+
     def _read(self, texts: pd.Series, mark: str) -> pd.Series:
         plain = texts.str.replace(OTHER_MARK[mark], "").str.replace(",", ".")
         return plain.where(self.fits[mark]).astype("float64")
@@ -94,8 +145,7 @@ class Numerals(Cells):
 
     def _under_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
         texts = self._written
-        shown = min(self.evidence(), default=None)
-        mark = self.reading.decimal or shown or column.spelling
+        mark = self._mark(column)
         if mark is None and (doubtful := texts.str.contains("[.,]")).any():
             self.refuse(texts[doubtful], AMBIGUOUS)
         values = self._finished(
@@ -139,5 +189,5 @@ def usual_mark(columns: Iterable[Numerals], delimiter: str | None, trained_on_co
         return seen.pop()
     if trained_on_commas:
         return ","
-    commas = any(cells.distinct().str.contains(",").any() for cells in columns if not cells.typed)
+    commas = any(cells.distinct().str.contains(",").any() for cells in columns if not cells.typed and not cells.plain)
     return None if commas or delimiter == "semicolon" else "."
