@@ -11,7 +11,6 @@ dependencies:
       - charset-normalizer==3.5.3
       - cmaes==0.13.1
       - gymnasium[classic-control]==1.4.0
-      - jinja2==3.1.6
       - joblib==1.6.0
       - liac-arff==2.5.0
       - lightgbm==4.7.0
