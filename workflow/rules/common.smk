@@ -6,9 +6,9 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from evoensemble.pipeline.schedule import VARIABLE
-from evoensemble.pipeline.schedule import Schedule
-from evoensemble.pipeline import warm, warm_server
+import evoensemble
+from evoensemble.pipeline.schedule import RUN_VARIABLE, Schedule
+from evoensemble.pipeline.warm import launcher, server
 from evoensemble.utils.errors import UserError
 from evoensemble.storage.layout import (
     BASELINE,
@@ -27,7 +27,7 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 # A command's text is a reason to rerun, so this installation's paths reach it through the environment.
 os.environ.update(
     EVOENSEMBLE_PYTHON="python" if IN_CONDA else sys.executable,
-    EVOENSEMBLE_LAUNCHER=warm.__file__,
+    EVOENSEMBLE_LAUNCHER=launcher.__file__,
     EVOENSEMBLE_WORKFLOW=str(ROOT),
 )
 if IN_CONDA:  # the environment gives the libraries, and the run gives the package that it digested
@@ -38,7 +38,7 @@ if workflow.remote_exec:
 else:
     # Before planning, so that it loads its libraries meanwhile.
     has_jobs_here = workflow.resource_settings.cores and not (workflow.output_settings.dryrun or IN_CONDA)
-    WARM = warm_server.start() if has_jobs_here and "max_minutes" not in workflow.global_resources else ""
+    WARM = server.start() if has_jobs_here and "max_minutes" not in workflow.global_resources else ""
 
     from evoensemble.pipeline.plan import Plan
 

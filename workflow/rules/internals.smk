@@ -10,11 +10,13 @@ import snakemake.io
 
 def write_benchmark_records(records, path, extended, write=snakemake.benchmark.write_benchmark_records):
     """Snakemake samples a command's processes, which misses short jobs and warm ones. Each job has measured itself."""
-    record, words = records[-1], Path(path).read_text().split() if Path(path).exists() else []
+    record = records[-1]
+    words = Path(path).read_text().split() if Path(path).exists() else []
     if words[:3] == ["cpu_time", "s", "max_rss"]:  # a rule that a user added leaves nothing here
         sampled = record.max_rss or 0
         record.cpu_time, record.running_time, record.max_rss = map(float, words[3:])
-        record.cpu_usage, record.data_collected = 100 * record.cpu_time, True
+        record.cpu_usage = 100 * record.cpu_time
+        record.data_collected = True
         if sampled < record.max_rss / 2:  # then its other samples are not of the job either
             record.max_vms = record.max_uss = record.max_pss = record.io_in = record.io_out = "NA"
     write(records, path, extended)
@@ -23,8 +25,8 @@ def write_benchmark_records(records, path, extended, write=snakemake.benchmark.w
 def benchmarked(pid=None, *arguments, sample=snakemake.benchmark.benchmarked):
     """Sampling a warm job would find only its launcher, and costs as much as a short job does."""
     with suppress(psutil.Error):
-        words = " ".join(psutil.Process(pid).cmdline()) if os.environ.get(warm.VARIABLE) else ""
-        if "$EVOENSEMBLE_LAUNCHER" in words or warm.__file__ in words:
+        words = " ".join(psutil.Process(pid).cmdline()) if os.environ.get(launcher.SOCKET_VARIABLE) else ""
+        if "$EVOENSEMBLE_LAUNCHER" in words or launcher.__file__ in words:
             pid = False
     return sample(pid, *arguments)
 
@@ -49,18 +51,21 @@ def notice_forgotten_jobs():
     """Slurm's plug-in waits for ever for a job that has aged out of `squeue`, and for all jobs once a query fails."""
     import snakemake_executor_plugin_slurm as slurm
 
-    check, query = slurm.Executor.check_active_jobs, slurm.query_job_status
+    check = slurm.Executor.check_active_jobs
+    query = slurm.query_job_status
 
     def last_state(job):
         """Outputs from before this run prove nothing: the job may have been cancelled while it waited."""
-        start = Path(os.environ[VARIABLE], "run.json").stat().st_mtime
+        start = Path(os.environ[RUN_VARIABLE], "run.json").stat().st_mtime
         files = map(Path, job.products(include_logfiles=False))
         return "COMPLETED" if all(file.exists() and file.stat().st_mtime >= start for file in files) else "FAILED"
 
     def check_active_jobs(executor, submissions):
         async def query_job_status(command, logger):
             is_queue = command.startswith("squeue")
-            states, seconds = await query(command + " --all --array" * is_queue, logger)
+            if is_queue:
+                command += " --all --array"
+            states, seconds = await query(command, logger)
             if states is None:
                 return {}, 0.0  # no news of any job, so each is asked after again
             gone = [sent for sent in submissions if is_queue and sent.external_jobid not in states]

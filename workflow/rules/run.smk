@@ -4,15 +4,26 @@ import shutil
 from collections import Counter
 
 JOBS_OF_RULE = {
-    **{"prepare": PREPARE, "propose": PROPOSE, "evolve": EVOLVE, "fit": FIT, "baseline": BASELINES},
-    **{"ensemble": ENSEMBLE, "survey": POOL, "export": EXPORT, "findings": Jobs("findings")},
-    **{"aggregate": AGGREGATE, "tables": TABLES, "partial_tables": TABLES, "figures": FIGURES},
+    "prepare": PREPARE,
+    "propose": PROPOSE,
+    "evolve": EVOLVE,
+    "fit": FIT,
+    "baseline": BASELINES,
+    "ensemble": ENSEMBLE,
+    "survey": POOL,
+    "export": EXPORT,
+    "findings": Jobs("findings"),
+    "aggregate": AGGREGATE,
+    "tables": TABLES,
+    "partial_tables": TABLES,
+    "figures": FIGURES,
 }
 
 
 def forget_forced_progress():
     """Jobs that the user forces, and those after them, start afresh. Snakemake also calls interrupted jobs forced."""
-    asked, dag = workflow.dag_settings, workflow.dag
+    asked = workflow.dag_settings
+    dag = workflow.dag
     names = {os.path.relpath(name) for name in (*asked.forcerun, *(asked.targets if asked.forcetargets else ()))}
     forced = [job for job in dag.needrun_jobs() if asked.forceall or names & {job.name, *job.output}]
     for job in dag.bfs(dag.depending, *forced):
@@ -26,7 +37,9 @@ def announce_work():
     """Say what will run, and give the logger each job's kind, seconds and threads."""
     from evoensemble.pipeline.forecast import JOB_SECONDS, forecast, rough_time, slowness
 
-    work, studies, pace = {}, {}, slowness()
+    pace = slowness()
+    work = {}
+    studies = {}
     for job in workflow.dag.needrun_jobs():
         key = JOBS_OF_RULE[job.name].key(job.wildcards) if job.name in JOBS_OF_RULE else job.name
         work[job.jobid] = key, pace * (JOB_SECONDS + SCHEDULE.units.get(key, {}).get("seconds", 0)), job.threads
@@ -46,15 +59,15 @@ onstart:
     if not workflow.touch:
         forget_forced_progress()
     if IN_CONDA:
-        code = Path(os.environ[VARIABLE], "code")
+        code = Path(os.environ[RUN_VARIABLE], "code")
         code.mkdir()
-        (code / "evoensemble").symlink_to(Path(warm.__file__).parents[1])  # alone, without the libraries beside it
-    os.environ[warm.VARIABLE] = WARM if workflow.local_exec else ""
+        (code / "evoensemble").symlink_to(Path(evoensemble.__file__).parent)  # alone, without the libraries beside it
+    os.environ[launcher.SOCKET_VARIABLE] = WARM if workflow.local_exec else ""
     announce_work()
 
 
 onsuccess:
-    for folder in (SPARE, os.environ[VARIABLE]):
+    for folder in (SPARE, os.environ[RUN_VARIABLE]):
         shutil.rmtree(folder, ignore_errors=True)
     finished = list(workflow.dag.finished_jobs)
     files = [job.output.screen for job in finished if job.name == "findings"]

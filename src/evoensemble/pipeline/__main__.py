@@ -2,7 +2,7 @@
 
 import sys
 
-from evoensemble.pipeline.runner import main
+from evoensemble.pipeline.runner import run_job
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(run_job(sys.argv[1:]))

@@ -1,4 +1,8 @@
-"""A run's jobs, as the rules look them up. It is frozen when the run starts, so that queued jobs see no later edit."""
+"""A run's jobs, as the rules look them up. It is frozen when the run starts, so that queued jobs see no later edit.
+
+A *unit* is a set of jobs that differ only in their seed. A *batch* is a set of units whose short jobs may be grouped
+into one *submission* to a cluster, in which several of them run at once, each in a *lane*.
+"""
 
 import json
 import math
@@ -9,16 +13,22 @@ from pathlib import Path
 from typing import Self, TypedDict
 
 from evoensemble.storage.job import Run
-from evoensemble.storage.layout import RESULTS
 from evoensemble.storage.records import Content
 from evoensemble.utils.files import read_json, write_json
 
-VARIABLE = "EVOENSEMBLE_RUN"
+RUN_VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""
-RESERVE, COLD_START, SPARE_RETRIES = 4.0, 3.0, 3
-"""A request allows for a start that takes seconds, for an estimate half too low, and for a core half as fast."""
-SUBMISSION_SECONDS, SUBMISSION_CORES = 1200, 4
-"""The work that short jobs are grouped into, and the cores that they share."""
+COLD_START_SECONDS = 3.0
+TIME_MARGIN = 4.0
+"""A request allows for an estimate that is half of the truth, and for a core that is half as fast."""
+MEMORY_MARGIN = 1.3
+MEMORY_STEP_MEGABYTES = 100
+SPARE_RETRIES = 3
+SUBMISSION_SECONDS = 1200
+"""The work that short jobs are grouped into."""
+SUBMISSION_CORES = 4
+ROUNDING_MINUTES = 2
+"""What rounding up to whole minutes adds to a trial: one for making its pool, and one for the jobs that read it."""
 
 
 class Extras(TypedDict, total=False):
@@ -47,30 +57,39 @@ class Unit(Extras):
 
 @dataclass
 class Schedule:
+    """Every unit of a run, and the time and memory that its jobs ask for within the cluster's limits."""
+
     units: dict[str, Unit] = field(default_factory=dict)
     """By rule, study and the wildcards that select it."""
     targets: dict[str, list[str]] = field(default_factory=dict)
     """By study: what its `aggregate` reads."""
     studies: list[str] = field(default_factory=list)
     batches: dict[str, list[float]] = field(default_factory=dict)
-    """For each kind of grouped work: the seconds of one trial, and its number of jobs."""
+    """For each batch: the seconds of one trial, and its number of jobs."""
     max_minutes: int | None = None
     max_megabytes: int | None = None
     max_cores: int = SUBMISSION_CORES
 
     def unit(self, rule: str, *names: str) -> Unit:
+        """The unit of a rule that these wildcards' values select."""
         return self.units["/".join((rule, *names))]
 
     def minutes(self, unit: Unit, attempt: int) -> int:
-        """Doubles with each attempt, until the whole submission has reached the limit."""
-        first, batch = math.ceil(RESERVE * (COLD_START + unit["seconds"]) / 60), self.group(unit)
-        each, depth = self._trial_minutes(batch) if batch else (0, first)
-        whole = depth + (each * self.trials_per_submission(batch) if batch else 0)
-        return int(min(first * 2 ** (attempt - 1), first * (self.max_minutes or math.inf) / whole))
+        """A job's time limit. It doubles with each attempt, until the whole submission has reached the cluster's."""
+        first = math.ceil(TIME_MARGIN * (COLD_START_SECONDS + unit["seconds"]) / 60)
+        submission: float = first
+        if batch := self.group(unit):
+            per_trial, once = self._trial_minutes(batch)
+            submission = once + per_trial * self.trials_per_submission(batch)
+        most = first * (self.max_minutes or math.inf) / submission
+        return int(min(first * 2 ** (attempt - 1), most))
 
     def megabytes(self, unit: Unit, attempt: int) -> int:
-        lanes = self.lanes[batch] if (batch := self.group(unit)) else 1
-        return int(min(_first_megabytes(unit) * 2 ** (attempt - 1), (self.max_megabytes or math.inf) / lanes))
+        """A job's memory limit. It doubles with each attempt, up to its lane's share of the cluster's."""
+        batch = self.group(unit)
+        lanes = self.lanes[batch] if batch else 1
+        most = (self.max_megabytes or math.inf) / lanes
+        return int(min(_first_megabytes(unit) * 2 ** (attempt - 1), most))
 
     @cached_property
     def lanes(self) -> dict[str, int]:
@@ -83,45 +102,55 @@ class Schedule:
                 lanes[batch] = max(1, int(min(lanes[batch], by_cores, by_memory)))
         return lanes
 
-    def _trial_minutes(self, batch: str) -> tuple[float, float]:
-        """Snakemake adds up a group's runtimes, each at least a minute. At most: so much a trial, and so much once."""
-        seconds, jobs = self.batches[batch]
-        work = RESERVE * seconds / 60
-        return (work + jobs) / self.lanes[batch], work + 2  # a trial's jobs wait for one another
-
     def trials_per_submission(self, batch: str) -> int:
         """As many as leave a retry room to ask for more time, or 0 for trials that are too long to group."""
-        (each, depth), limit = self._trial_minutes(batch), self.max_minutes or math.inf
-        fitting = max(limit / 4 - depth, each if 2 * (depth + each) <= limit else 0) / each
-        return int(min(SUBMISSION_SECONDS / self.batches[batch][0], fitting))
+        per_trial, once = self._trial_minutes(batch)
+        limit = self.max_minutes or math.inf
+        minutes = limit / 4 - once  # room to double twice
+        if 2 * (once + per_trial) <= limit:  # a single trial needs room to double only once
+            minutes = max(minutes, per_trial)
+        trial_seconds, _ = self.batches[batch]
+        return int(min(SUBMISSION_SECONDS / trial_seconds, max(minutes, 0) / per_trial))
 
     def group(self, unit: Unit) -> str | None:
-        return batch if (batch := unit.get("batch")) and self.trials_per_submission(batch) else None
+        """The name of the unit's batch, or None if each of its jobs is submitted alone."""
+        batch = unit.get("batch")
+        return batch if batch and self.trials_per_submission(batch) else None
 
     def retries(self) -> int | None:
         """Enough for the longest trial to finish within the cluster's limit. None leaves it to the profile."""
-        longest = RESERVE * max(unit["seconds"] for unit in self.units.values()) / 60
-        if self.max_minutes and longest > self.max_minutes:
-            return SPARE_RETRIES + int(2 * longest / self.max_minutes)
+        longest_minutes = TIME_MARGIN * max(unit["seconds"] for unit in self.units.values()) / 60
+        if self.max_minutes and longest_minutes > self.max_minutes:
+            # Twice the submissions that it fills, since each loses the work after its last checkpoint.
+            return SPARE_RETRIES + int(2 * longest_minutes / self.max_minutes)
         return None
 
     def freeze(self, contents: dict[str, Content], run: Run) -> None:
-        """Write all that jobs will read, and tell them where it is."""
+        """Write all that jobs will read, and tell them where it is. `contents` are the settings, by their digests."""
         folder = Path(".snakemake", "evoensemble", os.urandom(8).hex()).absolute()
         write_json(folder / "schedule.json", asdict(self))
         write_json(folder / "run.json", run)
         for digest, content in contents.items():
-            (folder / f"{digest}.json").write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
-        os.environ[VARIABLE] = str(folder)
+            text = json.dumps(content, indent=1, ensure_ascii=False)
+            (folder / f"{digest}.json").write_text(text, encoding="utf-8")
+        os.environ[RUN_VARIABLE] = str(folder)
 
     @classmethod
     def frozen(cls) -> Self:
-        return cls(**read_json(Path(os.environ[VARIABLE], "schedule.json")))
+        """The schedule of the run that this process is a part of."""
+        return cls(**read_json(Path(os.environ[RUN_VARIABLE], "schedule.json")))
 
+    def _trial_minutes(self, batch: str) -> tuple[float, float]:
+        """Bounds on the minutes that a submission asks for: those for each trial, and those that it needs once.
 
-def settings_file(study: str, unit: str, digest: str) -> str:
-    return f"{RESULTS}/{study}/settings/{unit}/{digest}.json"
+        Snakemake adds up a group's runtimes, each of which is at least a minute.
+        """
+        seconds, jobs = self.batches[batch]
+        work = TIME_MARGIN * seconds / 60
+        per_trial = (work + jobs) / self.lanes[batch]
+        once = work + ROUNDING_MINUTES  # a trial's jobs wait for one another, however many lanes there are
+        return per_trial, once
 
 
 def _first_megabytes(unit: Unit) -> int:
-    return math.ceil(unit["megabytes"] * 1.3 / 100) * 100
+    return math.ceil(unit["megabytes"] * MEMORY_MARGIN / MEMORY_STEP_MEGABYTES) * MEMORY_STEP_MEGABYTES

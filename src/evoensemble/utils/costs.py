@@ -3,6 +3,8 @@
 import importlib
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -82,6 +84,15 @@ class Clock:
             self._paused_seconds += seconds
         self._pause.depth = max(0, self._pause.depth - 1)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out what this thread does in the block."""
+        self.pause()
+        try:
+            yield
+        finally:
+            self.resume()
+
 
 CLOCK = Clock()
 
@@ -97,10 +108,7 @@ def pause_clock_for_imports() -> None:
     find_and_load = machinery._find_and_load
 
     def find_and_load_while_paused(*arguments: Any, **options: Any) -> Any:
-        CLOCK.pause()
-        try:
+        with CLOCK.paused():
             return find_and_load(*arguments, **options)
-        finally:
-            CLOCK.resume()
 
     machinery._find_and_load = find_and_load_while_paused

@@ -1,17 +1,16 @@
-"""Short jobs run in forks of one process that has its libraries loaded, since importing them takes longer than the job.
-
-The process lives as long as one local run, and listens on a socket in a folder that only its user can open. Jobs that
-are long, retried or on a cluster start afresh, and so does any job that cannot reach it.
+"""The command of every rule: it hands its job to the warm process, or else becomes a fresh process that runs it.
 
 Rules run this file as a script with `-S`, and it imports next to nothing: even Python's own start-up counts here.
+Its arguments are those of `python -m evoensemble.pipeline`.
 """
 
 import _socket
 import os
 import sys
 
-VARIABLE = "EVOENSEMBLE_WARM"
-SHORT_MINUTES = 2
+SOCKET_VARIABLE = "EVOENSEMBLE_WARM"
+"""Holds the server's address. A user sets it to nothing to turn the warm start off."""
+LONGEST_WARM_MINUTES = 2
 ONE_THREAD = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -19,31 +18,43 @@ ONE_THREAD = (
     "NUMBA_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-"""Stages share out their threads themselves, in a way that leaves results unchanged."""
+"""Variables that are set to 1. Stages share out their threads themselves, in a way that leaves results unchanged."""
+SIGNAL = b"!"
+"""A message whose content does not matter."""
+STANDARD_STREAMS = (1, 2)
+"""The file descriptors of standard output and standard error, which the job takes over."""
+DESCRIPTOR_BYTES = 4
 
 
-def ask_warm_process(arguments: list[str]) -> int | None:
-    """The job's exit status, or None if it has not been run."""
-    if not os.environ.get(VARIABLE) or int(arguments[2]) > SHORT_MINUTES:
+def run_warm(arguments: list[str]) -> int | None:
+    """Have the warm process run a job. Returns its exit status, or None if it has not been run."""
+    _stage, _threads, minutes, *_ = arguments
+    address = os.environ.get(SOCKET_VARIABLE)
+    if not address or int(minutes) > LONGEST_WARM_MINUTES:
         return None
-    link = _socket.socket(_socket.AF_UNIX)
-    output_and_error = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in (1, 2))
+
+    connection = _socket.socket(_socket.AF_UNIX)
+    descriptors = b"".join(number.to_bytes(DESCRIPTOR_BYTES, sys.byteorder) for number in STANDARD_STREAMS)
+    request = "\t".join([os.environ["EVOENSEMBLE_RUN"], *arguments]) + "\n"
     try:
-        link.connect(os.environ[VARIABLE])
-        link.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, output_and_error)])
-        link.sendall("\t".join([os.environ["EVOENSEMBLE_RUN"], *arguments]).encode() + b"\n")
-        if not link.recv(1):
-            return None
+        connection.connect(address)
+        connection.sendmsg([SIGNAL], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
+        connection.sendall(request.encode())
+        has_started = connection.recv(1)
     except OSError:
         return None
-    if status := link.recv(1):
+    if not has_started:
+        return None
+
+    if status := connection.recv(1):
         return status[0]
     print("The job was killed, perhaps for lack of memory.", file=sys.stderr, flush=True)
     return 1
 
 
 if __name__ == "__main__":
-    if (exit_status := ask_warm_process(sys.argv[1:])) is not None:
+    exit_status = run_warm(sys.argv[1:])
+    if exit_status is not None:
         os._exit(exit_status)
     command = [sys.executable, "-m", "evoensemble.pipeline", *sys.argv[1:]]
     os.execve(sys.executable, command, os.environ | dict.fromkeys(ONE_THREAD, "1"))

@@ -1,4 +1,4 @@
-"""The process that `warm.py` asks. It loads the libraries once, and forks workers that take one job after another."""
+"""The warm process. It loads the libraries once, and forks workers that take one job after another."""
 
 import atexit
 import gc
@@ -14,24 +14,49 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from evoensemble.pipeline.warm import ONE_THREAD, VARIABLE
+from evoensemble.pipeline.digests import module_of
+from evoensemble.pipeline.warm.launcher import ONE_THREAD, SIGNAL, SOCKET_VARIABLE
+from evoensemble.pipeline.warm.worker import take_jobs
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, METRICS
 
-STAGES = ("prepare", "evolve", "ensemble", "survey", "baseline", "aggregate", "tables", "figures")
 PRELOADED = (
-    *("pipeline.warm_worker", *(f"pipeline.stages.{name}" for name in STAGES)),
-    *(f"pipeline.tables.{name}" for name in ("prepare", "ensemble", "survey", "learners")),
+    "pipeline.stages.prepare",
+    "pipeline.stages.evolve",
+    "pipeline.stages.ensemble",
+    "pipeline.stages.survey",
+    "pipeline.stages.baseline",
+    "pipeline.stages.aggregate",
+    "pipeline.stages.tables",
+    "pipeline.stages.figures",
+    "pipeline.tables.prepare",
+    "pipeline.tables.ensemble",
+    "pipeline.tables.survey",
+    "pipeline.tables.learners",
+    "members.sklearn.baselines",
     "tasks.tables.training",
-    *("members.sklearn.baselines", "tasks.control.combining", "tasks.control.training"),
-    *("search.neat.search", "search.team_evolution", "search.mlp"),
+    "tasks.control.combining",
+    "tasks.control.training",
+    "search.neat.search",
+    "search.team_evolution",
+    "search.mlp",
 )
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+KEEP_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 """For glibc, which would otherwise hand back large arrays' memory, and take it again a page at a time."""
+MOST_WAITING_JOBS = 1024
 
 
 def start() -> str:
-    """Its address, or none where there can be no such process. It ends when this one does, by whatever means."""
-    if os.environ.get(VARIABLE) == "" or sys.platform != "linux":  # elsewhere, libraries may not survive a fork
+    """Start the warm process, which ends when this one does, by whatever means.
+
+    Returns
+    -------
+    str
+        Its address, or an empty string where there can be no such process.
+    """
+    if os.environ.get(SOCKET_VARIABLE) == "" or sys.platform != "linux":  # elsewhere, libraries may not survive a fork
         return ""
     address = Path(tempfile.mkdtemp(prefix="evoensemble-"), "socket")
     atexit.register(shutil.rmtree, address.parent, ignore_errors=True)
@@ -40,11 +65,12 @@ def start() -> str:
             listener.bind(str(address))
         except OSError:
             return ""
-        listener.listen(1024)
-        lifeline, _held_until_exit = os.pipe()
+        listener.listen(MOST_WAITING_JOBS)
+        # The writing end is never closed, so the server's standard input ends just when this process does.
+        reading_end, _writing_end = os.pipe()
         server = subprocess.Popen(
             [sys.executable, "-m", __name__, str(listener.fileno())],
-            stdin=lifeline,
+            stdin=reading_end,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             env=KEEP_MEMORY | os.environ | dict.fromkeys(ONE_THREAD, "1"),
@@ -53,52 +79,56 @@ def start() -> str:
     return str(address)
 
 
-def _load() -> None:
+def serve(listener: socket.socket) -> None:
+    """Pass each launcher's connection to a free worker, until standard input ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _preload()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # finished workers need no waiting for
+    is_free: dict[socket.socket, bool] = {}  # by each worker's channel
+    while True:
+        ready, _, _ = select.select([listener, sys.stdin, *is_free], [], [])
+        if sys.stdin in ready:
+            return
+        for channel in [channel for channel in is_free if channel in ready]:
+            del is_free[channel]
+            with suppress(OSError):
+                if channel.recv(1):  # otherwise the worker has ended
+                    is_free[channel] = True
+        if listener in ready:
+            free = [channel for channel in is_free if is_free[channel]]
+            channel = free[0] if free else _fork_worker(inherited=[listener, *is_free])
+            is_free[channel] = False
+            connection, _ = listener.accept()
+            with connection, suppress(OSError):  # if the worker has just died, the job starts afresh
+                socket.send_fds(channel, [SIGNAL], [connection.fileno()])
+
+
+def _preload() -> None:
     gc.disable()  # nothing that is made here is garbage
     for name in PRELOADED:
         importlib.import_module(f"evoensemble.{name}")
     for path in (*ALGORITHMS.values(), *HEURISTICS.values(), *METRICS.values()):
-        importlib.import_module(path.partition(":")[0])
-    from evoensemble.utils.compiled import load_cached_kernels
+        importlib.import_module(module_of(path))
+    from evoensemble.utils.compiled import load_cached_kernels  # not at the top: Snakemake imports this module
 
     load_cached_kernels()
-    gc.freeze()
+    gc.freeze()  # a worker's collections would otherwise walk, and so copy, all of this
     gc.enable()
 
 
-def _new_worker(others: list[socket.socket]) -> socket.socket:
-    """The channel on which it is handed jobs, and says when it is free again."""
-    from evoensemble.pipeline.warm_worker import work
-
-    ours, theirs = socket.socketpair()
+def _fork_worker(inherited: list[socket.socket]) -> socket.socket:
+    """Returns the channel on which the new worker is handed jobs, and says when it is free again."""
+    server_end, worker_end = socket.socketpair()
     if os.fork() == 0:
         try:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for other in (ours, *others):
+            for other in (server_end, *inherited):
                 other.close()
-            work(theirs)
+            take_jobs(worker_end)
         finally:
             os._exit(0)
-    theirs.close()
-    return ours
-
-
-def serve(listener: socket.socket) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _load()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # finished workers need no waiting for
-    is_free: dict[socket.socket, bool] = {}
-    while sys.stdin not in (ready := select.select([listener, sys.stdin, *is_free], [], [])[0]):
-        for channel in [channel for channel in is_free if channel in ready]:
-            del is_free[channel]
-            with suppress(OSError):
-                if channel.recv(1):
-                    is_free[channel] = True
-        if listener in ready:
-            channel = next(filter(is_free.get, is_free), None) or _new_worker([listener, *is_free])
-            is_free[channel] = False
-            with listener.accept()[0] as link, suppress(OSError):  # if the worker has just died, the job starts afresh
-                socket.send_fds(channel, [b"!"], [link.fileno()])
+    worker_end.close()
+    return server_end
 
 
 if __name__ == "__main__":
