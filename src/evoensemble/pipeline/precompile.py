@@ -1,7 +1,8 @@
 """`python -m evoensemble.pipeline.precompile`: fill the kernel cache, so that no job has to compile."""
 
 import time
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,28 +14,53 @@ from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.regression.kind import Regression
 
+ROWS = 40
+FEATURES = 6
+CLASSES = ("a", "b", "c")
 TINY = {"population": 4, "generations": 2}
-RUNS: list[tuple[str, str, Any, dict[str, int]]] = [
-    ("accurate", "roc_auc", None, {"effort": 3}),
-    ("classic", "accuracy", "greedy1", {"gradient_steps": 1}),
-    ("compact", "accuracy", None, {"gradient_steps": 1, "refit_passes": 1}),
-    ("classic", "f1_macro", None, {}),
-    ("classic", "accuracy", {"name": "knora", "votes": "hard"}, {}),
-    ("classic", "accuracy", {"name": "even", "generations": 1, "votes": "hard"}, {}),
+
+
+class Fit(NamedTuple):
+    """A tiny fit, which is there for the kernels that it calls."""
+
+    preset: str
+    metric: str
+    settings: Mapping[str, int] = {}
+    algorithm: Any = None
+
+
+CLASSIFICATION_FITS = [
+    Fit("accurate", "roc_auc", settings={"effort": 3}),
+    Fit("classic", "accuracy", settings={"gradient_steps": 1}, algorithm="greedy1"),
+    Fit("compact", "accuracy", settings={"gradient_steps": 1, "refit_passes": 1}),
+    Fit("classic", "f1_macro"),
+    Fit("classic", "accuracy", algorithm={"name": "knora", "votes": "hard"}),
+    Fit("classic", "accuracy", algorithm={"name": "even", "generations": 1, "votes": "hard"}),
+]
+REGRESSION_FITS = [
+    Fit("accurate", "rmse"),
+    Fit("classic", "mae", settings={"gradient_steps": 1}),
 ]
 
 
 def precompile() -> None:
-    features = np.random.default_rng(0).normal(size=(40, 6)).astype(np.float32)
-    rows = Rows(features, np.arange(40) % 3, Classes(("a", "b", "c")), np.arange(40))
-    for preset, metric, algorithm, more in RUNS:
-        recipe = single_recipe(Classification(), preset, None, algorithm, metric, TINY | more)
-        trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=metric), seed=0)
-    numeric = Rows(features, features[:, 0].astype(np.float64), Numbers(0.0, 1.0), np.arange(40))
-    for preset, metric, more in ("accurate", "rmse", {}), ("classic", "mae", {"gradient_steps": 1}):
-        recipe = single_recipe(Regression(), preset, None, None, metric, TINY | more)
-        train(Splits({}, numeric, numeric), FitConfig(recipe=recipe, metric=metric), seed=0)
-    compile_episodes(trained.finalized.team.final.take(np.arange(1)))
+    """Compile the kernels that the presets and the built-in algorithms use."""
+    features = np.random.default_rng(0).normal(size=(ROWS, FEATURES)).astype(np.float32)
+    row_ids = np.arange(ROWS)
+    labelled = Rows(features, row_ids % len(CLASSES), Classes(CLASSES), row_ids)
+    numeric = Rows(features, features[:, 0].astype(np.float64), Numbers(0.0, 1.0), row_ids)
+    for fit in CLASSIFICATION_FITS:
+        members = _run(fit, Classification(), labelled)
+    for fit in REGRESSION_FITS:
+        _run(fit, Regression(), numeric)
+    compile_episodes(members.take(np.arange(1)))  # any NEAT network serves as a policy
+
+
+def _run(fit: Fit, task: Classification | Regression, rows: Rows) -> Any:
+    """Returns the members of the fitted ensemble."""
+    recipe = single_recipe(task, fit.preset, None, fit.algorithm, fit.metric, {**TINY, **fit.settings})
+    trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=fit.metric), seed=0)
+    return trained.finalized.team.final
 
 
 if __name__ == "__main__":

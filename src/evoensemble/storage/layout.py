@@ -6,14 +6,30 @@ from typing import NamedTuple
 
 RESULTS = Path("results")
 SPARE = RESULTS / "_spare"
+"""Second links to the outputs of a cluster's grouped jobs."""
 FINDINGS = "_findings"
-"""No study can have this name."""
+"""The folder of all studies' findings. No study can have this name."""
 BASELINE = "baseline"
+"""What stands in a baseline's path in place of a method."""
 SEARCH = "search"
 """The folder of a study's sweep, which is laid out as a study of its own."""
 TIDY = (
-    *("trials", "summary", "histories", "curves", "snapshots", "weights", "members", "pools", "progress"),
-    *("confusion", "predictions", "ambiguity", "jackknife", "costs", "sweep", "sweep_snapshots"),
+    "trials",
+    "summary",
+    "histories",
+    "curves",
+    "snapshots",
+    "weights",
+    "members",
+    "pools",
+    "progress",
+    "confusion",
+    "predictions",
+    "ambiguity",
+    "jackknife",
+    "costs",
+    "sweep",
+    "sweep_snapshots",
 )
 """A study's CSV files."""
 
@@ -65,6 +81,7 @@ class TrialFiles:
 
     @property
     def pool(self) -> Path:
+        """The members that evolution left."""
         return self.folder / "pool.npz"
 
     @property
@@ -79,6 +96,7 @@ class TrialFiles:
 
     @property
     def checkpoint(self) -> Path:
+        """The state from which an evolution resumes."""
         return self.folder / "checkpoint.npz"
 
     @property
@@ -91,6 +109,7 @@ class TrialFiles:
         return self.folder / ("baselines" if self.method == BASELINE else "ensembles") / f"{algorithm}.npz"
 
     def model(self, algorithm: str) -> Path:
+        """One algorithm's ensemble, as a file that `evoensemble.load` opens."""
         return self.folder / "models" / f"{algorithm}.npz"
 
 
@@ -101,11 +120,15 @@ class ExpectedPool(NamedTuple):
     config: str
     method: str
     chain: list[str]
+    """The digests of the jobs that lead to the pool, in order."""
     survey: str | None
+    """The digest of its survey. A baseline has none."""
     algorithms: dict[str, str]
+    """The digest of each algorithm, by its label."""
 
     def trial(self, study: Path, seed: int | str) -> TrialFiles:
-        return TrialFiles(study, self.data, self.config, self.method, seed)
+        """The files of its trial under one seed."""
+        return TrialFiles(study=study, data=self.data, config=self.config, method=self.method, seed=seed)
 
 
 def proposal(study: Path, data: str, method: str, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and helpers for its messages."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -11,8 +11,10 @@ class UserError(ValueError):
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more
+    """Names for a message, with commas between them. A long list is cut short."""
+    shown = ", ".join(names[:MOST_LISTED])
+    hidden = len(names) - MOST_LISTED
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

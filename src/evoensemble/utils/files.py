@@ -34,14 +34,14 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 
 def remove_unfinished() -> None:
-    """For a process that is about to end in the middle of an `atomic` block."""
+    """Delete the temporary files of a process that is about to end in the middle of an `atomic` block."""
     for partial in list(_unfinished):
         partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
-    """The same for a folder, which is replaced with all that is in it."""
+    """Yield an empty folder, which replaces `path` and all that is in it only if the block finishes."""
     partial = path.with_name(f".partial-{path.name}")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -54,16 +54,18 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8, atomically."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
 
 
 def write_json(path: PathLike, content: Any) -> None:
-    """NumPy arrays and scalars are written as plain lists and numbers."""
+    """Write JSON, atomically. NumPy arrays and scalars become plain lists and numbers."""
     write_text(path, json.dumps(content, ensure_ascii=False, default=lambda value: value.tolist()) + "\n")
 
 
 def read_json(path: PathLike) -> Any:
+    """The content of a JSON file in UTF-8."""
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
 
@@ -76,5 +78,5 @@ def checksum(path: PathLike) -> str | None:
 
 
 def digest(content: Any) -> str:
-    """Stands for JSON-like `content`, in whatever order its keys are."""
+    """A short hash of JSON-like `content`, in whatever order its keys are."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]

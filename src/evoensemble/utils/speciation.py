@@ -12,14 +12,34 @@ def speciate(
     budget: int,
     existing: Sequence[np.ndarray] = (),
 ) -> np.ndarray:
-    """(size,) the species of each member: that of the nearest representative.
+    """Put each member in the species of the nearest representative.
 
-    `existing` holds the members' distances from the representatives so far. While the budget lasts, the first member
-    at `threshold` or more from all representatives becomes one.
+    While the budget lasts, the first member that is far from all representatives becomes one.
+
+    Parameters
+    ----------
+    size : int
+        The number of members.
+    distances_from : callable
+        Gives the distances from one member to all, of shape (size,).
+    threshold : float
+        The least distance that counts as far.
+    budget : int
+        The most species.
+    existing : sequence of ndarray of shape (size,)
+        The members' distances from each representative so far.
+
+    Returns
+    -------
+    ndarray of shape (size,)
+        The index of each member's species. The existing ones come first.
     """
-    rows = list(existing) or [distances_from(0)]
-    nearest = np.min(rows, axis=0)
-    while len(rows) < budget and (far := (nearest >= threshold) & (nearest > 0)).any():
-        rows.append(distances_from(int(far.argmax())))
-        nearest = np.minimum(nearest, rows[-1])
-    return np.argmin(rows, axis=0)
+    distances = list(existing) or [distances_from(0)]
+    nearest = np.min(distances, axis=0)
+    while len(distances) < budget:
+        is_far = (nearest >= threshold) & (nearest > 0)  # even a threshold of 0 keeps identical members together
+        if not is_far.any():
+            break
+        distances.append(distances_from(int(is_far.argmax())))
+        nearest = np.minimum(nearest, distances[-1])
+    return np.argmin(distances, axis=0)

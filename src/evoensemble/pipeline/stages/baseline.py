@@ -8,5 +8,6 @@ from evoensemble.utils.plugins import find
 
 def run(job: Job) -> None:
     description = read_json(job.split.description)
-    found = find(job.settings["task"])(job, description)
-    OUTCOME.save(job.outputs[0], found | {"record": job.record(description["record"])})
+    score_baseline = find(job.settings["task"])
+    outcome = score_baseline(job, description)
+    OUTCOME.save(job.outputs[0], outcome | {"record": job.record(description["record"])})

@@ -8,10 +8,20 @@ from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
 from evoensemble.utils.plugins import find
 
+ALGORITHM_FIELDS = ("size", "votes", "refit", "calibrate")
+"""The settings that every algorithm has. Any other is an option of its function."""
+
 
 def run(job: Job) -> None:
-    pool, algorithm = Pool.load(job.inputs[0]), Algorithm(**job.settings["algorithm"])
-    swept = dict(pool.record.get("ensembling", {}).get(algorithm.label, {}))
-    sizing = {name: swept.pop(name) for name in ("size", "votes", "refit", "calibrate") if name in swept}
-    found = find(job.settings["task"])(job, pool, replace(algorithm, options=algorithm.options | swept, **sizing))
-    OUTCOME.save(job.outputs[0], found | {"record": job.record(pool.record)})
+    pool = Pool.load(job.inputs[0])
+    algorithm = _with_swept_settings(Algorithm(**job.settings["algorithm"]), pool)
+    select_and_score = find(job.settings["task"])
+    outcome = select_and_score(job, pool, algorithm)
+    OUTCOME.save(job.outputs[0], outcome | {"record": job.record(pool.record)})
+
+
+def _with_swept_settings(algorithm: Algorithm, pool: Pool) -> Algorithm:
+    """A sweep's values for the algorithm travel in the record of the pool that they were proposed with."""
+    options = dict(pool.record.get("ensembling", {}).get(algorithm.label, {}))
+    fields = {name: options.pop(name) for name in ALGORITHM_FIELDS if name in options}
+    return replace(algorithm, options=algorithm.options | options, **fields)

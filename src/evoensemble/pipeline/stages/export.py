@@ -1,8 +1,10 @@
-"""One trial's chosen networks as a model file."""
+"""One trial's ensemble as a model file."""
 
 from evoensemble.analysis.trial import Trial
 from evoensemble.storage.job import Job
 
 
 def run(job: Job) -> None:
-    Trial(job.trial).model(job.outputs[0].stem).save(job.outputs[0])
+    (model_file,) = job.outputs
+    algorithm = model_file.stem
+    Trial(job.trial).model(algorithm).save(model_file)

@@ -7,6 +7,8 @@ from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:
-    description, members = read_json(job.split.description), find(job.settings["task"])(job)
+    description = read_json(job.split.description)
+    train_agents = find(job.settings["task"])
+    members = train_agents(job)
     record = job.record(description.pop("record"))
     Pool(members, description, record=record).save(job.trial.agents)

@@ -6,5 +6,6 @@ from evoensemble.utils.plugins import find
 
 
 def run(job: Job) -> None:
-    description, facts = find(job.settings["task"])(job)
+    prepare = find(job.settings["task"])
+    description, facts = prepare(job)
     write_json(job.split.description, description | {"record": job.record(**facts)})

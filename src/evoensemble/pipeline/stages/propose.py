@@ -17,44 +17,37 @@ from evoensemble.utils.seeds import stream
 
 FEWEST_TO_LEARN_FROM = 2
 """TPE draws at random until it has this many results. Its own default, 10, is the whole of a small sweep."""
+SEED_LIMIT = 2**31
+
+Config = dict[str, Any]
+Tried = list[tuple[Config, float]]
+"""Configs with their scores, higher being better."""
 
 
 def run(job: Job) -> None:
-    settings, tried = job.settings, _tried(job)
-    if settings["kind"] == "winner":
-        configs = {"winner": max(tried, key=lambda pair: pair[1])[0]}
+    settings = job.settings
+    kind = settings["kind"]
+    tried = _tried(job)
+    if kind == "winner":
+        best, _ = max(tried, key=lambda pair: pair[1])
+        configs = {"winner": best}
     else:
         numbers = range(settings["first"], settings["first"] + settings["count"])
-        if settings["kind"] == "grid":
-            grid = islice(product(*settings["choices"].values()), numbers.start, numbers.stop)
-            proposed = [dict(zip(settings["choices"], values, strict=True)) for values in grid]
-        elif settings["kind"] == "random":
-            proposed = [
-                _ask(samplers.RandomSampler(_seed("random", number)), settings["ranges"], [], 1)[0]
-                for number in numbers
-            ]
+        if kind == "grid":
+            proposed = _from_grid(settings["choices"], numbers)
+        elif kind == "random":
+            proposed = _at_random(settings["ranges"], numbers)
         else:
-            with warnings.catch_warnings(action="ignore"):  # these options are marked as experimental
-                sampler = samplers.TPESampler(
-                    seed=_seed("bayesian", numbers.start),
-                    n_startup_trials=FEWEST_TO_LEARN_FROM,
-                    multivariate=True,
-                    constant_liar=True,
-                )
-            proposed = _ask(sampler, settings["ranges"], tried, len(numbers))
-        configs = {
-            f"{settings['kind']}-{number:03d}": config for number, config in zip(numbers, proposed, strict=False)
-        }
+            proposed = _by_tpe(settings["ranges"], numbers, tried)
+        # A grid may end before the round does.
+        configs = {f"{kind}-{number:03d}": config for number, config in zip(numbers, proposed, strict=False)}
     write_json(job.outputs[0], {"configs": configs, "algorithm": settings["algorithm"], "record": job.record()})
 
 
-def _seed(kind: str, number: int) -> int:
-    return int(stream(number, kind).integers(2**31))
-
-
-def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
+def _tried(job: Job) -> Tried:
     """Each earlier config's settings, and its mean score on the search's own held-out rows."""
-    settings, tried = job.settings, []
+    settings = job.settings
+    tried = []
     for pool in settings["earlier"]:
         trials = [ExpectedPool(*pool).trial(job.study / SEARCH, seed) for seed in settings["seeds"]]
         outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
@@ -63,9 +56,37 @@ def _tried(job: Job) -> list[tuple[dict[str, Any], float]]:
     return tried
 
 
-def _ask(
-    sampler: samplers.BaseSampler, ranges: dict[str, Any], tried: list[tuple[dict[str, Any], float]], count: int
-) -> list[dict[str, Any]]:
+def _from_grid(choices: dict[str, list[Any]], numbers: range) -> list[Config]:
+    points = islice(product(*choices.values()), numbers.start, numbers.stop)
+    return [dict(zip(choices, values, strict=True)) for values in points]
+
+
+def _at_random(ranges: dict[str, Any], numbers: range) -> list[Config]:
+    """Each config has a seed of its own, so that it does not depend on the size of a round."""
+    configs = []
+    for number in numbers:
+        sampler = samplers.RandomSampler(_seed("random", number))
+        configs += _ask(sampler, ranges, tried=[], count=1)
+    return configs
+
+
+def _by_tpe(ranges: dict[str, Any], numbers: range, tried: Tried) -> list[Config]:
+    """By Optuna's tree-structured Parzen estimator, whose "constant liar" keeps the configs of one round apart."""
+    with warnings.catch_warnings(action="ignore"):  # these options are marked as experimental
+        sampler = samplers.TPESampler(
+            seed=_seed("bayesian", numbers.start),
+            n_startup_trials=FEWEST_TO_LEARN_FROM,
+            multivariate=True,
+            constant_liar=True,
+        )
+    return _ask(sampler, ranges, tried=tried, count=len(numbers))
+
+
+def _seed(kind: str, number: int) -> int:
+    return int(stream(number, kind).integers(SEED_LIMIT))
+
+
+def _ask(sampler: samplers.BaseSampler, ranges: dict[str, Any], tried: Tried, count: int) -> list[Config]:
     """From a study that is rebuilt in memory, so that no database is shared."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # of a step that does not divide its range

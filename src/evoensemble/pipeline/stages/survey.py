@@ -10,8 +10,14 @@ from evoensemble.utils.plugins import find
 
 def run(job: Job) -> None:
     pool = Pool.load(job.inputs[0])
-    past = HISTORY.load(job.trial.history) if job.inputs[0] == job.trial.pool else {"history": {}, "snapshots": []}
-    snapshots = {generation: unpack(members) for generation, members in past["snapshots"]}
-    found = find(job.settings["task"])(job, pool, snapshots)
-    about = {"history": past["history"], "size": len(pool.members), "names": getattr(pool.members, "names", None)}
-    write_json(job.trial.survey, found | about | {"record": job.record(pool.record)})
+    is_evolved = job.inputs[0] == job.trial.pool  # a set of agents has no history
+    evolution = HISTORY.load(job.trial.history) if is_evolved else {"history": {}, "snapshots": []}
+    snapshots = {generation: unpack(members) for generation, members in evolution["snapshots"]}
+    survey_pool = find(job.settings["task"])
+    survey = survey_pool(job, pool, snapshots) | {
+        "history": evolution["history"],
+        "size": len(pool.members),
+        "names": getattr(pool.members, "names", None),
+        "record": job.record(pool.record),
+    }
+    write_json(job.trial.survey, survey)

@@ -26,58 +26,86 @@ from evoensemble.utils.plugins import find
 from evoensemble.utils.seeds import stream
 
 
-def _parts(job: Job) -> list[Rows]:
-    return [weighed_rows(job, part, job.settings) for part in ("train", "validation", "test")]
-
-
-def _imported(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:
-    templates, found = job.settings["entry"]["options"]["files"], {}
-    stems = [Path(template).stem.replace("{seed}", "").strip("-_.") for template in templates]
-    for name, template in zip(stems if len(set(stems)) == len(stems) else templates, templates, strict=True):
-        path = template.replace("{seed}", str(job.seed)).replace("{data}", job.split.data)
-        job.check_file(path)
-        found[name] = read_predictions(path, wanted, others.numbers)
-    return found
-
-
-def _agent(entry: dict[str, Any]) -> Agent:
-    return Agent(find(entry["path"])(**entry["options"]))
-
-
 def agents(job: Job) -> Predictions:
-    entry, (train, validation, test) = job.settings["entry"], _parts(job)
+    """Train a set of agents, and keep their predictions for the validation and the test rows."""
+    entry = job.settings["entry"]
+    train, validation, test = _load_parts(job)
     wanted = validation.join(test)
     if entry["path"] == "predictions":
-        return Predictions.of(_imported(job, wanted, train), wanted.numbers)
+        return Predictions.of(_read_predictions(job, wanted, others=train), wanted.numbers)
     if entry["path"] == "classifiers":
-        learners = {learner["label"]: _agent(learner) for learner in entry["options"]["classifiers"]}
+        learners = {learner["label"]: _make_agent(learner) for learner in entry["options"]["classifiers"]}
     else:
-        learners = find(entry["path"])(len(train), stream(job.seed, "partitions"), **entry["options"])
-    return Predictions.of(predict_all(learners, train, wanted.features, job.seed, job.threads), wanted.numbers)
+        make_agents = find(entry["path"])
+        learners = make_agents(len(train), stream(job.seed, "partitions"), **entry["options"])
+    predictions = predict_all(learners, train, wanted.features, job.seed, job.threads)
+    return Predictions.of(predictions, wanted.numbers)
 
 
 def baseline(job: Job, description: Description) -> Outcome:
-    """It learns from the training and the validation rows: all that any other method sees."""
-    entry, metric, (train, validation, test) = job.settings["entry"], job.settings["metric"], _parts(job)
-    found: Outcome = {"size": 1}
+    """Train and score a baseline. It learns from the training and the validation rows: all that other methods see."""
+    entry = job.settings["entry"]
+    metric = job.settings["metric"]
+    train, validation, test = _load_parts(job)
+    train = train.join(validation)
+    outcome: Outcome
     if entry["path"] == "predictions":
-        (chances,) = _imported(job, test, train.join(validation)).values()
+        (predictions,) = _read_predictions(job, test, others=train).values()
+        outcome = {"size": 1}
     else:
-        agent, parts = _agent(entry), (train.join(validation), test)
-        known, unknown = map(with_typed_columns, parts) if reads_columns(agent.estimator) else parts
-        if known.relative_weights is not None:
-            warn_if_unweighted({entry["label"]: agent.estimator})
-        model, chances = fit_and_predict(entry["label"], agent, known, unknown.features, job.seed)
-        found["size"] = len(getattr(model, "estimators_", getattr(model, "trees_", [model])))
-        with suppress(pickle.PicklingError, AttributeError, TypeError):
-            found["model_bytes"] = len(pickle.dumps(model))
-    alone = Teams.of_probabilities(chances)
-    score = direction(metric, test.target.spread) * score_probabilities(chances, test.labels, metric, test.weights)
-    return found | {
-        "test_score": score,
+        model, predictions = _fit_baseline(entry, train, test, job.seed)
+        outcome = _size_of(model)
+
+    alone = Teams.of_probabilities(predictions)
+    score = score_probabilities(predictions, test.labels, metric, test.weights)
+    return outcome | {
+        "test_score": direction(metric, test.target.spread) * score,
         "jackknife": vars(jackknife(test, metric, [alone])),
         "predictions": answers(alone.outputs[0], alone.vote),
         "test_votes": vars(StoredVotes.of(alone, test.weights)),
         "labels": test.labels,
         "target": vars(test.target),
     }
+
+
+def _load_parts(job: Job) -> list[Rows]:
+    return [weighed_rows(job, part, job.settings) for part in ("train", "validation", "test")]
+
+
+def _make_agent(entry: dict[str, Any]) -> Agent:
+    make_estimator = find(entry["path"])
+    return Agent(make_estimator(**entry["options"]))
+
+
+def _read_predictions(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndarray]:
+    """What the user's files predict for the `wanted` rows, by each file's name. They may list the `others` too."""
+    templates = job.settings["entry"]["options"]["files"]
+    names = [Path(template).stem.replace("{seed}", "").strip("-_.") for template in templates]
+    if len(set(names)) < len(names):
+        names = templates
+    predictions = {}
+    for name, template in zip(names, templates, strict=True):
+        path = template.replace("{seed}", str(job.seed)).replace("{data}", job.split.data)
+        job.check_file(path)
+        predictions[name] = read_predictions(path, wanted, others.numbers)
+    return predictions
+
+
+def _fit_baseline(entry: dict[str, Any], train: Rows, test: Rows, seed: int) -> tuple[Any, np.ndarray]:
+    """The fitted estimator, and its predictions for the test rows."""
+    agent = _make_agent(entry)
+    if reads_columns(agent.estimator):
+        train = with_typed_columns(train)
+        test = with_typed_columns(test)
+    if train.relative_weights is not None:
+        warn_if_unweighted({entry["label"]: agent.estimator})
+    return fit_and_predict(entry["label"], agent, train, test.features, seed)
+
+
+def _size_of(model: Any) -> Outcome:
+    """Its number of members and, if it can be pickled, its bytes."""
+    members = getattr(model, "estimators_", getattr(model, "trees_", [model]))
+    outcome: Outcome = {"size": len(members)}
+    with suppress(pickle.PicklingError, AttributeError, TypeError):
+        outcome["model_bytes"] = len(pickle.dumps(model))
+    return outcome

@@ -10,11 +10,12 @@ from evoensemble.storage.records import Description
 
 
 def load_splits(job: Job, description: Description) -> Splits:
-    return Splits(
-        description, train=Rows.load(job.split.rows("train")), validation=Rows.load(job.split.rows("validation"))
-    )
+    """The training and the validation rows, without the test rows."""
+    train = Rows.load(job.split.rows("train"))
+    validation = Rows.load(job.split.rows("validation"))
+    return Splits(description, train=train, validation=validation)
 
 
 def weighed_rows(job: Job, part: str, description: Mapping[str, Any]) -> Rows:
-    """With any class weights in that `description` of a pool, or in a baseline's settings."""
+    """One part of the split, with any class weights in the `description` of a pool, or in a baseline's settings."""
     return with_class_weights(Rows.load(job.split.rows(part)), description.get("class_weight"))

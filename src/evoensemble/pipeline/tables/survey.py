@@ -27,34 +27,48 @@ def by_own_score(selection: Selection) -> Choice:
     return Choice(order=selection.ranking)
 
 
-def disagreements(view: TableSelection) -> dict[str, float]:
-    return diversity(view.decisions(), view.labels)
+def label_diversity(selection: TableSelection) -> dict[str, float]:
+    """How much the members' predicted classes differ."""
+    return diversity(selection.decisions(), selection.labels)
+
+
+def error_diversity(selection: TableSelection) -> dict[str, float]:
+    """How much the members' errors on a numeric target differ."""
+    return error_correlation(selection.outputs[:, 0] - selection.labels)
 
 
 def survey(
     job: Job,
     pool: Pool,
     snapshots: dict[int, Members],
-    measure: Callable[[TableSelection], dict[str, float]] = disagreements,
+    measure_diversity: Callable[[TableSelection], dict[str, float]] = label_diversity,
 ) -> Survey:
+    """Score an ensemble from each of the `snapshots`, which are by generation, and each member of the pool alone."""
     metric = job.settings["metric"]
     rows = weighted_selection_rows(pool, load_splits(job, pool.description), metric)
     test_rows = weighed_rows(job, "test", pool.description)
-    curve = []
+
+    snapshot_scores = []
     for generation, members in snapshots.items():
-        view = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
-        team = replace(SNAPSHOT_ALGORITHM.choose(view), curve=None)
-        found = assess(team, view, TableTest(members, test_rows, metric), rows.target.spread)
-        curve.append(
-            {"generation": generation, "selection_score": found["selection_score"], "test_score": found["test_score"]}
+        selection = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
+        ensemble = replace(SNAPSHOT_ALGORITHM.choose(selection), curve=None)  # no other size need be tested
+        outcome = assess(ensemble, selection, TableTest(members, test_rows, metric), rows.target.spread)
+        snapshot_scores.append(
+            {
+                "generation": generation,
+                "selection_score": outcome["selection_score"],
+                "test_score": outcome["test_score"],
+            }
         )
-    view, alone = SNAPSHOT_ALGORITHM.view(pool.members, rows, metric, job.seed), np.eye(len(pool.members))
-    scores = {
-        "selection_score": view.scores(alone),
-        "test_score": TableTest(pool.members, test_rows, metric).curve(alone),
+
+    selection = SNAPSHOT_ALGORITHM.view(pool.members, rows, metric, job.seed)
+    each_alone = np.eye(len(pool.members))
+    to_metric_units = direction(metric, rows.target.spread)
+    member_scores = {
+        "selection_score": to_metric_units * selection.scores(each_alone),
+        "test_score": to_metric_units * TableTest(pool.members, test_rows, metric).curve(each_alone),
     }
-    alone_scores = {name: direction(metric, rows.target.spread) * values for name, values in scores.items()}
-    return {"snapshots": curve, "members": alone_scores, "diversity": measure(view)}
+    return {"snapshots": snapshot_scores, "members": member_scores, "diversity": measure_diversity(selection)}
 
 
-regression_survey = partial(survey, measure=lambda view: error_correlation(view.outputs[:, 0] - view.labels))
+regression_survey = partial(survey, measure_diversity=error_diversity)
