@@ -17,7 +17,7 @@ from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 from evoensemble.storage.records import Content, Environment
-from evoensemble.utils.catalogue import ALGORITHMS, METRICS
+from evoensemble.utils.catalogue import ALGORITHMS, ANIMATIONS, METRICS
 from evoensemble.utils.costs import Cost
 from evoensemble.utils.files import checksum
 
@@ -78,7 +78,7 @@ class Plan(Units):
         code = [type(task).__module__ for task in tasks] + [module_of(METRICS[entry["metric"]]) for entry in resolved]
         self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}, code), cost)
         style = {"style": checksum(show.style) if show.style else None}
-        code += [module_of(task.animation) for task in tasks if task.animation]
+        code += [module_of(ANIMATIONS[task.name]) for task in tasks if task.name in ANIMATIONS]
         cost = Cost(7 * cost.seconds, cost.megabytes, 7 * cost.stored)
         self.add(("figures", name), self.define(name, "figures", shown | style, code), cost)
         self.add(

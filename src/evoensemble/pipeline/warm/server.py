@@ -34,7 +34,7 @@ PRELOADED = (
     "pipeline.tables.learners",
     "members.sklearn.baselines",
     "tasks.tables.training",
-    "tasks.control.combining",
+    "tasks.control.selection",
     "tasks.control.training",
     "search.neat.search",
     "search.team_evolution",
