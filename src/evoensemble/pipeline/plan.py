@@ -10,6 +10,7 @@ from typing import Any
 from evoensemble.config.configuration import read_configuration
 from evoensemble.config.studies import SEARCH_SEEDS, Experiment, Study
 from evoensemble.config.sweeps import ranking_algorithm
+from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import module_of
 from evoensemble.pipeline.sweeps import plan_sweep
 from evoensemble.pipeline.trials import Trials
@@ -18,105 +19,150 @@ from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 from evoensemble.storage.records import Content, Environment
 from evoensemble.utils.catalogue import ALGORITHMS, ANIMATIONS, METRICS
-from evoensemble.utils.costs import Cost
 from evoensemble.utils.files import checksum
 
-PACKAGES = (
-    *("evoensemble", "gymnasium", "lightgbm", "neat-python", "numba", "numpy"),
-    *("optuna", "pandas", "scikit-learn", "scipy", "snakemake"),
+RECORDED_PACKAGES = (
+    "evoensemble",
+    "gymnasium",
+    "lightgbm",
+    "neat-python",
+    "numba",
+    "numpy",
+    "optuna",
+    "pandas",
+    "scikit-learn",
+    "scipy",
+    "snakemake",
 )
+"""Results say which versions of these they came from."""
 
 
 class Plan(Units):
+    """Every unit of every study that a configuration asks for.
+
+    Parameters
+    ----------
+    config : mapping
+        As Snakemake has merged it. Its mistakes are raised as one `UserError`.
+
+    Attributes
+    ----------
+    top
+        The settings that stand outside any study.
+    notes : list of str
+        Warnings about the settings.
+    """
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
         self.top, studies, self.notes = read_configuration(config)
         for name, study in studies.items():
-            self._study(name, study)
+            expected = self._add_trials(name, study)
+            self._add_analysis(name, study, expected)
+            self._add_export(name, study)
         self.schedule.studies = list(studies)
-        self.add(["findings"], self.define(FINDINGS, "findings", {"studies": list(studies)}), Cost(0.05, 500))
+        file = self.define(FINDINGS, "findings", {"studies": list(studies)})
+        self.add(["findings"], file, estimates.FINDINGS)
 
-    def _study(self, name: str, study: Study) -> None:
-        pools, searched, sweeps, threads = list[ExpectedPool](), list[ExpectedPool](), {}, study.settings.threads
+    def freeze(self, workflow: Path) -> None:
+        """Write all that the jobs will read, as the run starts. `workflow` is the folder of the Snakefile."""
+        versions = {name: metadata.version(name) for name in RECORDED_PACKAGES}
+        versions["python"] = platform.python_version()
+        environment = Environment(versions=versions, commit=_commit(workflow))
+        run = Run(environment=environment, checkpoint_seconds=self.top.checkpoint_seconds)
+        self.schedule.freeze(self.contents, run)
+
+    def _add_trials(self, name: str, study: Study) -> Content:
+        """Returns what `aggregate` expects to find."""
+        threads = study.settings.threads
+        pools: list[ExpectedPool] = []
+        searched: list[ExpectedPool] = []
         search_seeds: list[int] = []
+        sweeps = {}
         for experiment in study.experiments:
-            trials, sweep = Trials(self, name, experiment, study.seeds, threads), experiment.sweep
-            trials.prepare(self.top.data_dir, "confirm" if sweep else None)
+            sweep = experiment.sweep
+            trials = Trials(self, name, experiment, seeds=study.seeds, threads=threads)
+            trials.prepare(self.top.data_dir, set_aside="confirm" if sweep else None)
             for config, recipe in experiment.recipes.items():
                 for method in recipe.methods:
                     file = trials.evolution_settings(config, recipe, method)
                     batch = f"{name}/{experiment.label}/{config}/{method.search.rpartition(':')[2]}"
-                    pools.append(trials.evolved(config, recipe, method, file, batch))
+                    pools.append(trials.evolved(config, recipe, method, file=file, batch=batch))
             if sweep:
                 search_seeds = list(range(SEARCH_SEEDS, SEARCH_SEEDS + sweep.seeds))
-                search = Trials(self, f"{name}/{SEARCH}", experiment, search_seeds, threads)
+                search = Trials(self, f"{name}/{SEARCH}", experiment, seeds=search_seeds, threads=threads)
+                search.prepare(self.top.data_dir, set_aside="search")
                 recipe = experiment.recipes["default"]
-                search.prepare(self.top.data_dir, "search")
                 sweeps[experiment.label] = {"ranges": sweep.ranges, "algorithm": ranking_algorithm(sweep, recipe)}
                 for method in recipe.methods:
-                    tried, winner = plan_sweep(trials, search, sweep, recipe, method)
-                    searched, pools = searched + tried, [*pools, winner]
-            pools += [*map(trials.agents, experiment.agents), *map(trials.baseline, experiment.baselines)]
+                    tried, winner = plan_sweep(trials, search, sweep=sweep, recipe=recipe, method=method)
+                    searched += tried
+                    pools.append(winner)
+            pools += [trials.agents(agents) for agents in experiment.agents]
+            pools += [trials.baseline(baseline) for baseline in experiment.baselines]
+        return {
+            "experiments": [_describe(experiment) for experiment in study.experiments],
+            "sweeps": sweeps,
+            "seeds": study.seeds,
+            "pools": pools,
+            "search_seeds": search_seeds,
+            "searched": searched,
+        }
 
-        resolved = [_resolved(experiment) for experiment in study.experiments]
-        expected = {"seeds": study.seeds, "pools": pools, "search_seeds": search_seeds, "searched": searched}
-        file = self.define(name, "aggregate", {"experiments": resolved, "sweeps": sweeps, **expected})
-        results = _results(RESULTS / name, pools, study.seeds)
-        results += _results(RESULTS / name / SEARCH, searched, search_seeds)
+    def _add_analysis(self, name: str, study: Study, expected: Content) -> None:
+        """The jobs that gather a study's results, and make its tables and figures."""
+        experiments = study.experiments
+        results = _result_files(RESULTS / name, expected["pools"], study.seeds)
+        results += _result_files(RESULTS / name / SEARCH, expected["searched"], expected["search_seeds"])
+        aggregate_file = self.define(name, "aggregate", expected)
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
-        cost = Cost(0.2 + len(results) / 250, 700 + len(results) / 10, 4000 * len(results))
-        data = [entry["label"] for entry in resolved]
-        self.add(("aggregate", name), file, cost, seeds=study.seeds, data=data)
+        labels = [experiment.label for experiment in experiments]
+        cost = estimates.aggregating(len(results))
+        self.add(("aggregate", name), aggregate_file, cost, seeds=study.seeds, data=labels)
 
-        show, cost = (
-            study.settings.show,
-            Cost(len(resolved) + len(results) / 2000, 1000 + len(results) / 10, 2e5 * len(resolved)),
-        )
-        shown = {"show": show, "aggregate": digest_of(file)}
-        tasks = [experiment.task for experiment in study.experiments]
-        code = [type(task).__module__ for task in tasks] + [module_of(METRICS[entry["metric"]]) for entry in resolved]
-        self.add(("tables", name), self.define(name, "tables", shown | {"claims": study.settings.claims}, code), cost)
-        style = {"style": checksum(show.style) if show.style else None}
-        code += [module_of(ANIMATIONS[task.name]) for task in tasks if task.name in ANIMATIONS]
-        cost = Cost(7 * cost.seconds, cost.megabytes, 7 * cost.stored)
-        self.add(("figures", name), self.define(name, "figures", shown | style, code), cost)
-        self.add(
-            ("export", name),
-            self.define(name, "export", {}),
-            Cost(0.1, 700),
-            jobs=0,
-            models=_models(RESULTS / name, study),
-        )
+        show = study.settings.show
+        shared = {"show": show, "aggregate": digest_of(aggregate_file)}
+        tasks = [experiment.task for experiment in experiments]
+        modules = [type(task).__module__ for task in tasks]
+        modules += [module_of(METRICS[experiment.metric]) for experiment in experiments]
+        tables_file = self.define(name, "tables", shared | {"claims": study.settings.claims}, modules)
+        self.add(("tables", name), tables_file, estimates.tabulating(len(experiments), len(results)))
 
-    def freeze(self, workflow: Path) -> None:
-        versions = {name: metadata.version(name) for name in PACKAGES} | {"python": platform.python_version()}
-        environment = Environment(versions=versions, commit=_commit(workflow))
-        self.schedule.freeze(
-            self.contents, Run(environment=environment, checkpoint_seconds=self.top.checkpoint_seconds)
-        )
+        modules += [module_of(ANIMATIONS[task.name]) for task in tasks if task.name in ANIMATIONS]
+        style = checksum(show.style) if show.style else None
+        figures_file = self.define(name, "figures", shared | {"style": style}, modules)
+        self.add(("figures", name), figures_file, estimates.drawing(len(experiments), len(results)))
+
+    def _add_export(self, name: str, study: Study) -> None:
+        file = self.define(name, "export", {})
+        models = _model_files(RESULTS / name, study)
+        self.add(("export", name), file, estimates.EXPORT, jobs=0, models=models)  # only `snakemake models` runs any
 
 
-def _resolved(experiment: Experiment) -> Content:
+def _describe(experiment: Experiment) -> Content:
     """As study.json gives it."""
-    about = {name: value for name, value in vars(experiment).items() if name != "task"}
-    return about | {"task": experiment.task.name, "source": experiment.task.source, "split": experiment.task.split}
+    task = experiment.task
+    fields = {name: value for name, value in vars(experiment).items() if name != "task"}
+    return fields | {"task": task.name, "source": task.source, "split": task.split}
 
 
-def _results(folder: Path, pools: list[ExpectedPool], seeds: list[int]) -> list[str]:
-    patterns = []
+def _result_files(folder: Path, pools: list[ExpectedPool], seeds: list[int]) -> list[str]:
+    templates = []  # filling in each seed is far quicker than building each path
     for pool in pools:
-        trial = pool.trial(folder, "{}")
-        patterns += [str(trial.outcome(label)) for label in pool.algorithms] + [str(trial.survey)] * bool(pool.survey)
-    return [pattern.format(seed) for seed in seeds for pattern in patterns]
+        trial = pool.trial(folder, seed="{}")
+        templates += [str(trial.outcome(label)) for label in pool.algorithms]
+        if pool.survey:
+            templates.append(str(trial.survey))
+    return [template.format(seed) for seed in seeds for template in templates]
 
 
-def _models(folder: Path, study: Study) -> list[str]:
+def _model_files(folder: Path, study: Study) -> list[str]:
     return [
         str(TrialFiles(folder, experiment.label, config, method, seed).model(algorithm.label))
         for experiment in study.experiments
         for config, method, algorithm in experiment.evolved_rows()
-        if algorithm.path != ALGORITHMS["random"]
+        if algorithm.path != ALGORITHMS["random"]  # it scores many ensembles, and chooses none
         for seed in study.seeds
     ]
 

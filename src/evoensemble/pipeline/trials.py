@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evoensemble.config.recipes import Method, Recipe
 from evoensemble.config.studies import Experiment
@@ -18,91 +18,146 @@ from evoensemble.utils.entries import Named
 from evoensemble.utils.files import checksum
 from evoensemble.utils.plugins import find
 
+FEWEST_AGENT_THREADS = 2
+
+
+class Proposal(NamedTuple):
+    """The file with which a sweep's round overrides a trial's settings."""
+
+    path: Path
+    digest: str
+
 
 class Trials:
-    """Each method returns what `aggregate` expects to find: names, and the digests that results must have come from."""
+    """Adds the units of one experiment, which is one data set in one study.
 
-    def __init__(self, units: Units, study: str, experiment: Experiment, seeds: list[int], threads: int) -> None:
-        self.units, self.study, self.experiment, self.seeds, self.threads = units, study, experiment, seeds, threads
-        self.data, self.task, self.metric = experiment.label, experiment.task, experiment.metric
+    Call `prepare` first. The methods that add a pool return what `aggregate` expects to find of it: its names, and the
+    digests that its results must have come from.
+    """
+
+    def __init__(self, units: Units, study: str, experiment: Experiment, *, seeds: list[int], threads: int) -> None:
+        self.units = units
+        self.study = study
+        self.experiment = experiment
+        self.seeds = seeds
+        self.threads = threads
+        self.data = experiment.label
+        self.task = experiment.task
+        self.metric = experiment.metric
         self.chain: list[str] = []
-
-    def _define(self, stage: str, name: str, settings: dict[str, Any], paths: Iterable[str] = ()) -> str:
-        """A unit whose code is its stage's, the task's part in that stage, and whatever `paths` name."""
-        part, paths = self.task.stages[stage], [*paths, *([METRICS[self.metric]] if "metric" in settings else [])]
-        unit = "/".join(filter(None, [stage, self.data, name]))
-        return self.units.define(self.study, unit, settings | {"task": part}, map(module_of, [part, *paths]))
+        """The digests that every pool of the experiment comes from."""
 
     def prepare(self, data_dir: str | None, set_aside: str | None) -> None:
+        """Add the jobs that split the data."""
         settings, modules, downloads = self.task.preparation(data_dir, set_aside)
-        file = self._define("prepare", "", settings, (f"{module}:" for module in modules))
-        batch, cost = f"{self.study}/{self.data}/prepare", estimates.preparing(self.task)
-        self.units.add(("prepare", self.study, self.data), file, cost, batch, len(self.seeds), inputs=list(downloads))
+        file = self._define("prepare", "", settings, paths=[f"{module}:" for module in modules])
+        key = ("prepare", self.study, self.data)
+        batch = f"{self.study}/{self.data}/prepare"
+        cost = estimates.preparing(self.task)
+        self.units.add(key, file, cost, batch=batch, jobs=len(self.seeds), inputs=list(downloads))
         self.units.size_batch(batch, [cost])
         self.chain = [digest_of(file)]
 
     def evolution_settings(self, config: str, recipe: Recipe, method: Method) -> str:
+        """Make the settings file of an evolution, which all the configs of a sweep share."""
         plugins = {"heuristic": method} | recipe.plugins
-        named = {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()}
-        settings = {"settings": recipe.settings_of(method), "search": method.search, "plugins": named}
+        settings = {
+            "settings": recipe.settings_of(method),
+            "search": method.search,
+            "plugins": {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()},
+        }
         paths = [method.search, *find(method.search).code, *(plugin.path for plugin in plugins.values())]
-        return self._define("evolve", f"{config}/{method.label}", settings, paths)
+        return self._define("evolve", f"{config}/{method.label}", settings, paths=paths)
 
     def evolved(
-        self,
-        config: str,
-        recipe: Recipe,
-        method: Method,
-        file: str,
-        batch: str,
-        proposal: tuple[Path, str] | None = None,
+        self, config: str, recipe: Recipe, method: Method, *, file: str, batch: str, proposal: Proposal | None = None
     ) -> ExpectedPool:
-        """A `proposal` is the file that overrides the settings in `file`, and its digest."""
+        """Add the jobs that evolve a pool with the settings in `file`, and those that read the pool."""
+        key = ("evolve", self.study, self.data, config, method.label)
         costs = estimates.evolving(self.task, recipe.settings, method)
-        inputs, chain = ([str(proposal[0])], [proposal[1]]) if proposal else ([], [])
-        key = "evolve", self.study, self.data, config, method.label
-        self.units.add(key, file, costs.making, batch, len(self.seeds), inputs=inputs, threads=self.threads)
-        return self._pool(key, [*chain, digest_of(file)], method.algorithms, batch, costs)
+        inputs = [str(proposal.path)] if proposal else []
+        self.units.add(key, file, costs.making, batch=batch, jobs=len(self.seeds), inputs=inputs, threads=self.threads)
+        chain = [proposal.digest, digest_of(file)] if proposal else [digest_of(file)]
+        return self._add_readers(key, chain=chain, algorithms=method.algorithms, batch=batch, costs=costs)
 
     def agents(self, agents: Named) -> ExpectedPool:
-        key, costs = ("fit", self.study, self.data, "default", agents.label), estimates.learning(self.task, agents)
-        file, batch = self._fitting_settings("fit", agents, {}), f"{self.study}/{self.data}/{agents.label}"
-        self.units.add(key, file, costs.making, batch, len(self.seeds), threads=max(2, self.threads))
-        return self._pool(key, [digest_of(file)], self.experiment.agent_algorithms, batch, costs)
+        """Add the jobs that train a set of agents, and those that read their pool."""
+        key = ("fit", self.study, self.data, "default", agents.label)
+        file = self._learning_settings("fit", agents, {})
+        batch = f"{self.study}/{self.data}/{agents.label}"
+        costs = estimates.learning(self.task, agents)
+        threads = max(FEWEST_AGENT_THREADS, self.threads)
+        self.units.add(key, file, costs.making, batch=batch, jobs=len(self.seeds), threads=threads)
+        algorithms = self.experiment.agent_algorithms
+        return self._add_readers(key, chain=[digest_of(file)], algorithms=algorithms, batch=batch, costs=costs)
 
     def baseline(self, baseline: Named) -> ExpectedPool:
-        file = self._fitting_settings("baseline", baseline, {"metric": self.metric} | self.task.testing)
-        batch, cost = (
-            f"{self.study}/{self.data}/{BASELINE}",
-            estimates.learning(self.task, baseline).making._replace(stored=0),
-        )
-        self.units.add(("baseline", self.study, self.data, baseline.label), file, cost, batch, len(self.seeds))
+        """Add the jobs that train and score a baseline."""
+        key = ("baseline", self.study, self.data, baseline.label)
+        file = self._learning_settings("baseline", baseline, {"metric": self.metric} | self.task.testing)
+        batch = f"{self.study}/{self.data}/{BASELINE}"
+        cost = estimates.learning(self.task, baseline).making._replace(stored=0)  # it keeps no pool
+        self.units.add(key, file, cost, batch=batch, jobs=len(self.seeds))
         self.units.size_batch(batch, [cost])
-        return ExpectedPool(self.data, "default", BASELINE, self.chain, None, {baseline.label: digest_of(file)})
+        return ExpectedPool(
+            data=self.data,
+            config="default",
+            method=BASELINE,
+            chain=self.chain,
+            survey=None,
+            algorithms={baseline.label: digest_of(file)},
+        )
 
-    def _fitting_settings(self, stage: str, entry: Named, more: dict[str, str]) -> str:
+    def _define(self, stage: str, name: str, settings: dict[str, Any], paths: Iterable[str] = ()) -> str:
+        """The settings file of a unit whose code is its stage's, the task's part in that, and what `paths` name."""
+        task_part = self.task.stages[stage]
+        paths = [task_part, *paths]
+        if "metric" in settings:
+            paths.append(METRICS[self.metric])
+        unit = "/".join(filter(None, [stage, self.data, name]))
+        return self.units.define(self.study, unit, settings | {"task": task_part}, map(module_of, paths))
+
+    def _learning_settings(self, stage: str, entry: Named, more_settings: dict[str, str]) -> str:
         """Only a user's own classifier counts as code: a library's version is recorded, and not tracked."""
         paths = [classifier["path"] for classifier in entry.options.get("classifiers", [])] + [entry.path]
         tracked = [path for path in paths if path.startswith("evoensemble.") or is_local(module_of(path))]
-        patterns = entry.options["files"] if entry.path == "predictions" else []
-        names = [pattern.replace("{data}", self.data) for pattern in patterns]
-        files = [name.replace("{seed}", str(seed)) for name in names for seed in self.seeds]
+        templates = entry.options["files"] if entry.path == "predictions" else []
+        files = [
+            template.replace("{data}", self.data).replace("{seed}", str(seed))
+            for template in templates
+            for seed in self.seeds
+        ]
         settings = {"entry": entry, "files": {path: checksum(path) for path in files}}
-        return self._define(stage, entry.label, settings | more, tracked)
+        return self._define(stage, entry.label, settings | more_settings, paths=tracked)
 
-    def _pool(
-        self, key: tuple[str, ...], chain: list[str], algorithms: list[Algorithm], batch: str, costs: PoolCosts
+    def _add_readers(
+        self, key: tuple[str, ...], *, chain: list[str], algorithms: list[Algorithm], batch: str, costs: PoolCosts
     ) -> ExpectedPool:
-        """`key` is that of the unit which makes it."""
-        (maker, _, data, config, method), metric = key, {"metric": self.metric}
-        files, measure, each, jobs = {}, metric_named(self.metric), [], len(self.seeds)
+        """Add the jobs that combine and survey the pool which the unit `key` makes."""
+        maker, *wildcards = key
+        _study, _data, config, method = wildcards
+        metric = metric_named(self.metric)
+        jobs = len(self.seeds)
+
+        digests = {}
+        combining_costs = []
         for algorithm in algorithms:
-            settings = metric | self.task.testing | {"algorithm": algorithm}
-            files[algorithm.label] = self._define("ensemble", algorithm.label, settings, [algorithm.path])
-            each.append(estimates.combining(self.task, measure, costs, algorithm))
-            self.units.add(("ensemble", *key[1:], algorithm.label), files[algorithm.label], each[-1], batch, jobs)
-        survey, surveying = self._define("survey", "", metric), estimates.surveying(self.task, measure, costs)
-        self.units.add(("pool", *key[1:]), survey, surveying, batch, jobs, maker=maker)
-        self.units.size_batch(batch, [costs.making, surveying, *each])
-        digests = {label: digest_of(file) for label, file in files.items()}
-        return ExpectedPool(data, config, method, [*self.chain, *chain], digest_of(survey), digests)
+            settings = {"metric": self.metric, **self.task.testing, "algorithm": algorithm}
+            file = self._define("ensemble", algorithm.label, settings, paths=[algorithm.path])
+            cost = estimates.combining(self.task, metric, costs, algorithm)
+            self.units.add(("ensemble", *wildcards, algorithm.label), file, cost, batch=batch, jobs=jobs)
+            digests[algorithm.label] = digest_of(file)
+            combining_costs.append(cost)
+
+        survey_file = self._define("survey", "", {"metric": self.metric})
+        survey_cost = estimates.surveying(self.task, metric, costs)
+        self.units.add(("pool", *wildcards), survey_file, survey_cost, batch=batch, jobs=jobs, maker=maker)
+        self.units.size_batch(batch, [costs.making, survey_cost, *combining_costs])
+        return ExpectedPool(
+            data=self.data,
+            config=config,
+            method=method,
+            chain=[*self.chain, *chain],
+            survey=digest_of(survey_file),
+            algorithms=digests,
+        )
