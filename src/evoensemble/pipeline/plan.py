@@ -18,7 +18,7 @@ from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 from evoensemble.storage.records import Content, Environment
-from evoensemble.utils.catalogue import ALGORITHMS, ANIMATIONS, METRICS
+from evoensemble.utils.catalogue import ALGORITHMS, METRICS
 from evoensemble.utils.files import checksum
 
 RECORDED_PACKAGES = (
@@ -129,7 +129,6 @@ class Plan(Units):
         tables_file = self.define(name, "tables", shared | {"claims": study.settings.claims}, modules)
         self.add(("tables", name), tables_file, estimates.tabulating(len(experiments), len(results)))
 
-        modules += [module_of(ANIMATIONS[task.name]) for task in tasks if task.name in ANIMATIONS]
         style = checksum(show.style) if show.style else None
         figures_file = self.define(name, "figures", shared | {"style": style}, modules)
         self.add(("figures", name), figures_file, estimates.drawing(len(experiments), len(results)))
