@@ -154,7 +154,7 @@ def test_many_categories_weekdays_and_gaps_are_learnt_and_saved(tmp_path):
         {"shop_id": [f"s{shop}" for shop in shops], "day": days, "x": np.where(gaps, np.nan, rng.random(4000))}
     )
     y = effects[shops] + 2.0 * (days.day_of_week >= 5) + 2.0 * gaps + rng.normal(0, 0.2, 4000)
-    with pytest.warns(UserWarning, match="shop_id.*`group`"):
+    with pytest.warns(UserWarning, match="shop_id.*`groups`"):
         model = EvolvedEnsembleRegressor(**QUICK).fit(X[:3000], y[:3000])
     assert model.score(X[3000:], y[3000:]) > 0.95  # each of the three is about a third of the variance
     model.save(tmp_path / "m.npz")
