@@ -6,7 +6,6 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combining import Algorithm
-from evoensemble.ensemble.conformal import disagreement
 from evoensemble.ensemble.pool import Pool, model_content
 from evoensemble.ensemble.stored_votes import StoredVotes
 from evoensemble.ensemble.testing import TableTest, assess
@@ -57,9 +56,14 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
 
 
 def _ambiguity_decomposition(outputs: np.ndarray, weights: np.ndarray, test: Rows) -> dict[str, float]:
-    """A mean's squared error is its members' less their disagreement (Krogh and Vedelsby, 1995)."""
+    """A mean's squared error is its members' less their disagreement (Krogh and Vedelsby, 1995).
+
+    What the target's floor gains counts as ambiguity too, so that the parts add up to the reported error.
+    """
     over_rows = partial(np.average, axis=-1, weights=test.weights)
-    member_error = np.average(over_rows((outputs[:, 0] - test.labels) ** 2), weights=weights)
-    ambiguity = over_rows(disagreement(outputs, weights, "average") ** 2)
-    parts = {"member_error": member_error, "ambiguity": ambiguity, "team_error": member_error - ambiguity}
+    predictions = outputs[:, 0].astype(np.float64)
+    mean = test.target.floored(np.average(predictions, axis=0, weights=weights))
+    member_error = np.average(over_rows((predictions - test.labels) ** 2), weights=weights)
+    team_error = over_rows((mean - test.labels) ** 2)
+    parts = {"member_error": member_error, "ambiguity": member_error - team_error, "team_error": team_error}
     return {name: value * test.target.spread**2 for name, value in parts.items()}
