@@ -19,14 +19,17 @@ from snakemake_logger_plugin_evoensemble.progress import Progress
 
 PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
 CHATTER = (
-    *("Assuming unrestricted", "Building DAG", "Using shell", "Group jobs: inactive", "Conda environments: ignored"),
-    *("Adding ", "Report created"),  # a line for each file of the report
-    *(
-        "Exiting because a job",
-        "RuleException:\nCalledProcessError",
-        "WorkflowError:\nAt least one job",
-        "Elapsed time",
-    ),
+    "Assuming unrestricted",
+    "Building DAG",
+    "Using shell",
+    "Group jobs: inactive",
+    "Conda environments: ignored",
+    "Adding ",  # a line for each file of the report
+    "Report created",
+    "Exiting because a job",
+    "RuleException:\nCalledProcessError",
+    "WorkflowError:\nAt least one job",
+    "Elapsed time",
 )
 """How the messages begin that say nothing, or nothing beyond a failure's own report."""
 NEWS = ("Terminating processes", "Will exit after", "Waiting at most")
@@ -39,15 +42,21 @@ class LogHandlerSettings(LogHandlerSettingsBase):
 
 
 class LogHandler(LogHandlerBase):
-    writes_to_stream = has_filter = has_formatter = True
-    writes_to_file = needs_rulegraph = False
+    """Shows a run's progress while its jobs run, and leaves all else to Snakemake's usual handler."""
+
+    writes_to_stream = True
+    writes_to_file = False
+    has_filter = True
+    has_formatter = True
+    needs_rulegraph = False
 
     def __post_init__(self) -> None:
+        # Not at the top: Snakemake imports this package while it is still importing itself.
         from snakemake.logging import ColorizingTextHandler, DefaultFilter, DefaultFormatter
 
         asked: Any = self.common_settings
-        self.is_full = asked.dryrun or asked.verbose or asked.printshellcmds or asked.debug_dag
-        self.is_full |= getattr(self.settings, "full", False)
+        wants_details = asked.dryrun or asked.verbose or asked.printshellcmds or asked.debug_dag
+        self.is_full = wants_details or getattr(self.settings, "full", False)
         self.is_silent = any(str(topic) in ("all", "progress") for topic in asked.quiet or ())
         self.usual = ColorizingTextHandler(asked.nocolor, sys.stdout if asked.stdout else sys.stderr)
         self.usual.setFormatter(DefaultFormatter(asked.quiet, asked.show_failed_logs))
@@ -55,7 +64,8 @@ class LogHandler(LogHandlerBase):
             DefaultFilter(asked.quiet, asked.debug_dag, asked.verbose, asked.dryrun, asked.printshellcmds)
         )
         self.display: Display | None = None
-        self.failures, self.said = Failures(), set[str]()
+        self.failures = Failures()
+        self.said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "ending"):
@@ -70,9 +80,12 @@ class LogHandler(LogHandlerBase):
         else:  # before and after the jobs, and in commands that run none
             self.usual.handle(record)
             if hasattr(record, "work"):
-                self.display = open_display(Progress(*record.work), self.is_silent, self.usual.nocolor)
+                jobs, cores = record.work
+                progress = Progress(jobs, cores)
+                self.display = open_display(progress, is_silent=self.is_silent, is_plain=self.usual.nocolor)
 
     def _follow(self, display: Display, record: Any) -> None:
+        """Handle a record while the jobs run."""
         event = getattr(record, "event", None)
         if event == LogEvent.JOB_INFO:
             display.progress.start(record.jobid)

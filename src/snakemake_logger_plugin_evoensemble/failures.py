@@ -19,11 +19,14 @@ def _tail(log: str) -> list[str]:
 
 
 class Failures:
+    """Writes the reports, and remembers them so that it does not repeat itself."""
+
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
         self.last_lines: set[str] = set()
 
     def name(self, job: int, rule: str, wildcards: Mapping[str, str]) -> None:
+        """Remember what a job is, since the record of its failure gives no wildcards."""
         self.names[job] = " ".join([rule, *(f"{name}={value}" for name, value in wildcards.items())])
 
     def of_job(self, record: Any) -> str:
@@ -36,11 +39,17 @@ class Failures:
         return self._report(f"a group of {len(jobs)} jobs, {record.groupid}", None, logs or record.aux_logs)
 
     def _report(self, name: str, message: str | None, logs: Iterable[str]) -> str:
-        lines = [f"Failed: {name}", *([f"  {message.strip()}"] if message else [])]
+        lines = [f"Failed: {name}"]
+        if message:
+            lines.append(f"  {message.strip()}")
         for log in logs:
             tail = _tail(log)
-            if tail and tail[-1] in self.last_lines:  # as when one mistake fails every seed
+            if not tail:
+                lines.append(f"  {log} is empty.")
+                continue
+            if tail[-1] in self.last_lines:  # as when one mistake fails every seed
                 tail = tail[-1:]
-            self.last_lines.update(tail[-1:])
-            lines += [f"  {log}{':' if tail else ' is empty.'}", *(f"    {line}" for line in tail)]
+            self.last_lines.add(tail[-1])
+            lines.append(f"  {log}:")
+            lines += [f"    {line}" for line in tail]
         return "\n".join(lines)

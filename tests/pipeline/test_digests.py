@@ -54,5 +54,4 @@ def test_it_is_the_same_under_every_version_of_python(digest, monkeypatch):
     # A later version may add a field, as 3.12 added `type_params`.
     monkeypatch.setattr(ast.ClassDef, "_fields", (*ast.ClassDef._fields, "novelty"))
     monkeypatch.setattr(ast.ClassDef, "novelty", [], raising=False)
-    digests._field_names.cache_clear()
     assert digest(VARIED_SYNTAX) == under_3_11_to_3_13

@@ -166,7 +166,7 @@ def _spell(node: Any) -> str:
     if isinstance(node, ast.JoinedStr):
         return f"f{_spell(_f_string_parts(node))}"
     fields = []
-    for name in _field_names(type(node)):
+    for name in _field_names(node._fields):
         value = getattr(node, name, None)
         if value is not None and value != []:
             fields.append(f"{name}={_spell(value)}")
@@ -174,8 +174,8 @@ def _spell(node: Any) -> str:
 
 
 @cache
-def _field_names(node_type: type[ast.AST]) -> list[str]:
-    return sorted(set(node_type._fields) - IGNORED_FIELDS)
+def _field_names(fields: tuple[str, ...]) -> list[str]:
+    return sorted(set(fields) - IGNORED_FIELDS)
 
 
 def _f_string_parts(node: ast.JoinedStr) -> list[Any]:
