@@ -22,6 +22,18 @@ import asyncio, snakemake_executor_plugin_slurm as slurm
 slurm.common_settings.init_seconds_before_status_checks = 0
 slurm.Executor.sleep = lambda executor: asyncio.sleep(0.5)
 """
+LOG_READS = """
+import os, sys
+
+def log_read(event, arguments):
+    if event == "open" and not isinstance(arguments[0], int) and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
+        path = os.path.relpath(arguments[0])
+        if not path.startswith(".") and not path.endswith((".py", ".pyc")) and os.path.isfile(path):
+            os.write(2, f"Read: {path}\\n".encode())
+
+if any(argument.startswith("evoensemble.pipeline") for argument in sys.orig_argv):
+    sys.addaudithook(log_read)
+"""
 
 
 def need(available, reason):
@@ -56,6 +68,14 @@ class Lab:
         """No option keeps the plug-in from waiting 40 seconds and more between queries."""
         with (self.folder / "Snakefile").open("a") as snakefile:
             snakefile.write(HASTE)
+
+    def log_reads(self):
+        """Have each job note in its log the files of this folder that it opens for reading, apart from code."""
+        hooks = self.folder / ".hooks"
+        hooks.mkdir()
+        (hooks / "sitecustomize.py").write_text(LOG_READS)
+        paths = [str(hooks), *filter(None, [self.environment.get("PYTHONPATH")])]
+        self.environment["PYTHONPATH"] = os.pathsep.join(paths)
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "snakemake", *arguments]

@@ -19,6 +19,8 @@ import time
 import numpy as np
 
 def heavy(generation):
+    import slow_library
+
     with open("generations.txt", "a") as seen:
         print(generation.number, file=seen)
     if generation.number == 1:
@@ -26,6 +28,13 @@ def heavy(generation):
         while time.process_time() < until:
             pass
     return generation.own_fitness()
+"""
+SLOW_LIBRARY = """
+import time
+
+until = time.process_time() + 3
+while time.process_time() < until:
+    pass
 """
 STUDY = {"seeds": 1, "configs": {"default": TINY}, "ensembling": ["best"], "baselines": []}
 STUDIES = {
@@ -39,6 +48,7 @@ TARGET, TRIAL = "results/s/trials.csv", "results/s/trials/iris/default/heavy/see
 def finished(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("finished"), {"studies": STUDIES})
     (lab.folder / "mine.py").write_text(HEAVY)
+    (lab.folder / "slow_library.py").write_text(SLOW_LIBRARY)
     lab.run(TARGET, "results/c/trials.csv")
     return lab
 
@@ -91,6 +101,21 @@ def test_a_warm_jobs_benchmark_has_its_own_time_and_memory(finished):
     )
     assert heavy["s"] > 0.5 and heavy["cpu_time"] > 0.5
     assert 300 < heavy["max_rss"] - light["max_rss"] < 600  # the ballast is 400 MB
+
+
+def test_a_trial_costs_its_own_work_and_no_import_whether_warm_fresh_or_resumed(lab):
+    def evolving_seconds():
+        costs = pd.read_csv(lab.folder / "results/s/costs.csv")
+        return costs.query("stage == 'evolve'")["cpu_seconds"].item()
+
+    warm = evolving_seconds()
+    lab.run(TARGET, "--forcerun", "evolve")
+    fresh = evolving_seconds()
+    (lab.folder / TRIAL / "pool.npz").unlink()
+    lab.run(TARGET, f"{TRIAL}/pool.npz")
+    assert (lab.folder / "generations.txt").read_text().split() == ["1", "2", "3"]  # the last run only resumed
+    for seconds in (warm, fresh, evolving_seconds()):
+        assert 0.5 <= seconds < 3  # the plug-in works for half a second, and its import takes three
 
 
 def test_the_conda_environment_pins_every_library_that_jobs_need():

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -104,9 +105,33 @@ def lab(tmp_path_factory):
         "wrong": labels.assign(prediction="setosa"),
     }.items():
         frame.to_csv(lab.folder / f"{name}.csv", index=False)
+    lab.log_reads()
     lab.said = lab.run("all", "models")
     lab.run("results/scrambled/trials.csv", "results/theirs/trials.csv", "--config", "run=[scrambled,theirs]")
     return lab
+
+
+def test_each_job_reads_only_the_files_that_its_rule_declares(lab):
+    everything = lab.run("all", "models", "--forceall", "--dry-run")
+    undeclared = set()
+    rules_seen = set()
+    for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?: {4}.*\n)*)", everything, re.MULTILINE):
+        if rule in ("all", "models", "settings"):
+            continue
+        files = {key: text.split(", ") for key, text in re.findall(r"^ {4}(input|output|log): (.*)", body, re.M)}
+        settings = next(path for path in files["input"] if f"/settings/{rule}/" in path)
+        # A user's own files are tracked by their checksums in the settings, so that touching one reruns nothing.
+        checksummed = json.loads((lab.folder / settings).read_text()).get("files", {})
+        declared = [*files["input"], *files["output"], *checksummed]
+        for path in re.findall(r"Read: (.*)", (lab.folder / files["log"][0]).read_text()):
+            rules_seen.add(rule)
+            if not any(Path(path).is_relative_to(given) for given in declared):
+                undeclared.add((rule, Path(path).name))
+    assert undeclared == set()
+    assert rules_seen == {
+        *("prepare", "evolve", "fit", "ensemble", "survey", "baseline", "propose"),
+        *("export", "aggregate", "tables", "figures", "findings"),
+    }
 
 
 def test_the_tables_hold_every_trial_and_are_printed(lab):

@@ -30,6 +30,7 @@ rule tables:
     input:
         settings=TABLES.settings,
         study=rules.aggregate.output,
+        trials=TABLES.inputs,
     output:
         folder=report(
             directory(STUDY / "tables"),
@@ -57,6 +58,7 @@ rule figures:
     input:
         settings=FIGURES.settings,
         study=rules.aggregate.output,
+        trials=FIGURES.inputs,
     output:
         folder=report(
             directory(STUDY / "figures"),

@@ -112,8 +112,8 @@ class Plan(Units):
     def _add_analysis(self, name: str, study: Study, expected: Content) -> None:
         """The jobs that gather a study's results, and make its tables and figures."""
         experiments = study.experiments
-        results = _result_files(RESULTS / name, expected["pools"], study.seeds)
-        results += _result_files(RESULTS / name / SEARCH, expected["searched"], expected["search_seeds"])
+        trial_results = _result_files(RESULTS / name, expected["pools"], study.seeds)
+        results = trial_results + _result_files(RESULTS / name / SEARCH, expected["searched"], expected["search_seeds"])
         aggregate_file = self.define(name, "aggregate", expected)
         # Asking for every settings file here is what makes a changed one count, even once `.snakemake` is deleted.
         self.schedule.targets[name] = [*self.files[name], *results]
@@ -127,11 +127,24 @@ class Plan(Units):
         modules = [type(task).__module__ for task in tasks]
         modules += [module_of(METRICS[experiment.metric]) for experiment in experiments]
         tables_file = self.define(name, "tables", shared | {"claims": study.settings.claims}, modules)
-        self.add(("tables", name), tables_file, estimates.tabulating(len(experiments), len(results)))
+        cost = estimates.tabulating(len(experiments), len(results))
+        outcomes = [file for file in trial_results if not file.endswith(".json")]  # only `aggregate` reads surveys
+        self.add(("tables", name), tables_file, cost, inputs=outcomes)
 
         style = checksum(show.style) if show.style else None
         figures_file = self.define(name, "figures", shared | {"style": style}, modules)
-        self.add(("figures", name), figures_file, estimates.drawing(len(experiments), len(results)))
+        cost = estimates.drawing(len(experiments), len(results))
+        pools = self._evolved_pool_files(name, expected["pools"], study.seeds)
+        self.add(("figures", name), figures_file, cost, inputs=outcomes + pools)
+
+    def _evolved_pool_files(self, name: str, pools: list[ExpectedPool], seeds: list[int]) -> list[str]:
+        """Figures draw the networks in these."""
+        templates = [
+            str(pool.trial(RESULTS / name, seed="{}").pool)
+            for pool in pools
+            if "/".join(("evolve", name, pool.data, pool.config, pool.method)) in self.schedule.units
+        ]
+        return [template.format(seed) for seed in seeds for template in templates]
 
     def _add_export(self, name: str, study: Study) -> None:
         file = self.define(name, "export", {})
