@@ -268,6 +268,14 @@ def test_the_sample_that_settles_the_encoding_splits_no_character(path, monkeypa
         assert read(path, ("x,word\n" + "1,é😀漢\n" * 9).encode(encoding))["word"].tolist() == ["é😀漢"] * 9
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_ascii_rows_do_not_use_up_the_sample(path, monkeypatch, pack, encoding):
+    monkeypatch.setattr(text, "SAMPLE_BYTES", 32)
+    content = "x,word\n" + "1,abc\n" * 200 + "2,“café” €\n3,abc\n"
+    assert read(path, pack(content.encode(encoding)))["word"].tolist()[-2:] == ["“café” €", "abc"]
+
+
 def test_an_unknown_code_page_is_asked_for(path):
     content = "x,word\n1,こんにちは、\n".encode("shift_jis")
     with pytest.raises(UserError, match="Set `encoding`"):

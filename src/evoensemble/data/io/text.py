@@ -16,7 +16,7 @@ from evoensemble.utils.errors import UserError
 GZIP = b"\x1f\x8b"
 BLOCK = 1 << 18
 SAMPLE_BYTES = 1 << 25
-"""The start of a file, which settles its encoding. `predict` streams, so it cannot be the whole."""
+"""The most that is held in memory to tell the encoding from."""
 ENCODINGS = {"utf_32": "utf-32", "utf_16": "utf-16", "utf_8": "utf-8", "cp1252": "windows-1252"}
 
 
@@ -65,11 +65,20 @@ class TextFile:
             is_zipped = file.read(len(GZIP)) == GZIP
         return cast(IO[bytes], gzip.open(self.path)) if is_zipped else self.path.open("rb")
 
-    def _detect_encoding(self) -> str:
+    def _sample(self) -> bytearray:
+        """The blocks that are not plain ASCII, from anywhere in the file. The others tell no encoding from another."""
+        sample = bytearray()
         with self._open() as file:
-            sample = bytearray(file.read(SAMPLE_BYTES))
-            while not sample[-2:].isascii() and len(sample) < 2 * SAMPLE_BYTES and (more := file.read(4)):
-                sample += more  # so as not to end in the middle of a character
+            while len(sample) < SAMPLE_BYTES and (block := bytearray(file.read(BLOCK))):
+                # So as not to end in the middle of a character. Four bytes keep UTF-16 and UTF-32 aligned.
+                while not block[-2:].isascii() and len(block) < limits.LONGEST_LINE and (more := file.read(4)):
+                    block += more
+                if b"\0" in block or not block.isascii():
+                    sample += block
+        return sample
+
+    def _detect_encoding(self) -> str:
+        sample = self._sample()
         # A chunk of one byte turns the statistics off, which misjudge tables: the first encoding that fits wins.
         match = from_bytes(
             sample, steps=1, chunk_size=1, threshold=100, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
