@@ -61,7 +61,8 @@ onstart:
     if IN_CONDA:
         code = Path(os.environ[RUN_VARIABLE], "code")
         code.mkdir()
-        (code / "evoensemble").symlink_to(Path(evoensemble.__file__).parent)  # alone, without the libraries beside it
+        # The package alone, without the libraries that are installed beside it.
+        (code / "evoensemble").symlink_to(Path(evoensemble.__file__).parent)
     os.environ[launcher.SOCKET_VARIABLE] = WARM if workflow.local_exec else ""
     announce_work()
 
