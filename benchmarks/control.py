@@ -11,10 +11,9 @@ import numpy as np
 from benchmarks.stock import population_like
 from benchmarks.subjects import advance, grown_search
 from benchmarks.timing import Ratio, seconds
-from evoensemble.tasks.control.environment_spec import Arena
-from evoensemble.tasks.control.settings import EpisodeSettings
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.settings import EpisodeSettings, GymSource
 from evoensemble.tasks.control.shaping import Steps, height
-from evoensemble.tasks.control.source import GymSource
 from evoensemble.tasks.control.training import ControlTask
 from evoensemble.utils.plugins import Plugin
 
@@ -28,12 +27,10 @@ def counting(steps: Steps) -> np.ndarray:
 
 
 def measure() -> Iterator[Ratio]:
-    arena, env, settings = (
-        Arena.survey(GymSource(gym="Acrobot-v1"), 0),
-        gymnasium.make("Acrobot-v1"),
-        EpisodeSettings(),
-    )
-    search = grown_search(ControlTask(arena, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
+    spec = EnvironmentSpec.measure(GymSource(gym="Acrobot-v1"), seed=0)
+    env = gymnasium.make("Acrobot-v1")
+    settings = EpisodeSettings()
+    search = grown_search(ControlTask(spec, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
     population, ours = population_like(search.members), []
     for generation in range(GENERATIONS + 1, GENERATIONS + 6):
         counted.clear()
@@ -47,7 +44,7 @@ def measure() -> Iterator[Ratio]:
             for episode in range(settings.episodes):
                 (seen, _), ended, cut = env.reset(seed=episode), False, False
                 while not (ended or cut):
-                    outputs = network.activate(((seen - arena.centre) / arena.spread).tolist())
+                    outputs = network.activate(((seen - spec.centre) / spec.spread).tolist())
                     seen, _, ended, cut, _ = env.step(outputs.index(max(outputs)))
                     cos_a, sin_a, cos_b, sin_b, *_ = seen.tolist()
                     genome.fitness += sin_a * sin_b - cos_a * (1 + cos_b) - 1

@@ -10,9 +10,8 @@ from gymnasium.wrappers import TimeLimit
 from evoensemble.config.presets import TASK_PRESETS
 from evoensemble.search.cma.search import StrategySearch
 from evoensemble.search.loop import evolve
-from evoensemble.tasks.control.environment_spec import Arena
-from evoensemble.tasks.control.settings import EpisodeSettings
-from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.settings import SHAPINGS, EpisodeSettings, GymSource
 from evoensemble.tasks.control.training import ControlTask
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.plugins import Plugin
@@ -29,10 +28,10 @@ def measure() -> Iterator[str]:
         inside[0] += time.perf_counter() - start
         return result
 
-    arena = Arena.survey(GymSource(gym="LunarLander-v3"), 0)
+    spec = EnvironmentSpec.measure(GymSource(gym="LunarLander-v3"), 0)
     for steps in (10_000, 400_000):  # the first loads the kernels
         settings = Settings(**TASK_PRESETS["control", "accurate"].settings | {"steps": steps, "generations": steps})
-        task = ControlTask(arena, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
+        task = ControlTask(spec, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
         inside[0], start = 0.0, time.perf_counter()
         with patch.object(TimeLimit, "step", timed):
             evolve(StrategySearch(task, settings, 0), settings, Plugin(HEURISTICS["control"]))

@@ -23,7 +23,7 @@ from evoensemble.ensemble.stored_votes import StoredVotes
 from evoensemble.members.neat.genes import GENE
 from evoensemble.reporting.style import PALETTE
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.tasks.control.signals import signal_names
+from evoensemble.tasks.control.kind import signal_names
 from evoensemble.utils.files import write_json
 from tests.workflow.lab import need
 

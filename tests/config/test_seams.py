@@ -1,7 +1,6 @@
 """Each part reads its own settings, says what it needs, and enters only the digests of the jobs that run it."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,9 +75,9 @@ def stacked(selection):
 
 
 def test_control_refuses_a_stack_by_name():
-    arena, evolved = train("CartPole-v1", generations=1, population=3)
+    spec, evolved = train("CartPole-v1", generations=1, population=3)
     with pytest.raises(UserError, match="stacked returned a stack, which needs labelled rows"):
-        run(EpisodeSelection(evolved.members, arena, 0), f"{__name__}:stacked")
+        run(EpisodeSelection(evolved.members, spec, 0), f"{__name__}:stacked")
 
 
 def remembering(generation):
@@ -123,12 +122,21 @@ def test_an_evolution_depends_on_no_code_that_it_does_not_run(study, foreign):
             assert len(reached) > 20 and not [module for module in reached if re.search(unused, module)]
 
 
-def test_only_the_tasks_know_their_kinds_and_only_control_names_an_environment():
-    def mentions(pattern, allowed):
-        files = (path for path in SOURCE.rglob("*.py") if Path(SOURCE, allowed) not in path.parents)
-        return [path.name for path in files if re.search(pattern, path.read_text(encoding="utf-8"))]
+def files_that_mention(pattern, outside):
+    """Source files that match, outside those files and folders."""
+    allowed = [SOURCE / name for name in outside]
+    files = [path for path in SOURCE.rglob("*.py") if not any(map(path.is_relative_to, allowed))]
+    return [path.name for path in files if re.search(pattern, path.read_text(encoding="utf-8"))]
 
-    assert not mentions(r"Acrobot|CartPole|Pendulum|MountainCar|Bipedal|Lunar|import gymnasium", "tasks/control")
-    assert not mentions(
-        r'GymSource|is_control|\.gym\b|"arena"|[=!]= "(reward|control|regression|classification)" *[:)]', "tasks"
-    )
+
+def test_only_the_tasks_know_their_kinds_and_only_control_names_an_environment():
+    control_code = ["tasks/control", "pipeline/control", "models/policy.py", "models/animation.py"]
+    assert not files_that_mention(r"Acrobot|CartPole|Pendulum|MountainCar|Bipedal|Lunar", outside=["tasks/control"])
+    assert not files_that_mention(r"import gymnasium|GymSource|\.gym\b", outside=control_code)
+    asks_the_kind = r'is_control|"arena"|[=!]= "(reward|control|regression|classification)" *[:)]'
+    assert not files_that_mention(asks_the_kind, outside=["tasks"])
+
+
+def test_control_names_no_model_even_in_a_string():
+    for path in (SOURCE / "tasks/control").glob("*.py"):
+        assert "evoensemble.models" not in path.read_text(encoding="utf-8"), path.name

@@ -31,8 +31,8 @@ from evoensemble.models.onnx import families as mixed
 from evoensemble.models.onnx.columns import Columns
 from evoensemble.models.onnx.graph import Graph
 from evoensemble.models.policy import Policy
-from evoensemble.tasks.control.environment_spec import Arena
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.settings import GymSource
 from evoensemble.utils.catalogue import COMBINERS, FAMILIES, MEMBERS
 from evoensemble.utils.errors import UserError
 from tests.helpers import make_rows, mutated
@@ -243,12 +243,19 @@ def test_no_rows(classic, exported):
 def test_a_policy_acts_the_same(actions, exported):
     rng, weights = np.random.default_rng(0), np.array([1.0, 0, 3])
     bounds = np.array([actions.low, actions.high]) if isinstance(actions, Box) else None
-    scaling = rng.normal(size=3), rng.uniform(1, 2, 3)
-    arena = Arena(GymSource(gym="Any-v0", observe=[4, 0, 2]), *scaling, 4, 5, bounds, None, hidden=2)
+    spec = EnvironmentSpec(
+        source=GymSource(gym="Any-v0", observe=[4, 0, 2]),
+        centre=rng.normal(size=3),
+        spread=rng.uniform(1, 2, 3),
+        outputs=4,
+        first_action=5,
+        bounds=bounds,
+        hidden=2,
+    )
     members = mutated(3, 10, rows=make_rows(features=3, classes=4))
     observations = rng.normal(0, 3, (100, 5)).astype(np.float32)
     for combiner in (Combiner(weights), Gate(weights, slopes=rng.normal(size=(3, 3)))):
-        policy = Policy(members, combiner, arena)
+        policy = Policy(members, combiner, spec)
         taken = exported(policy, {"observation": observations})["action"]
         np.testing.assert_allclose(taken, [policy(one) for one in observations], atol=1e-4)
         assert len(np.unique(taken, axis=0)) > 1 and taken.dtype == actions.dtype

@@ -134,7 +134,7 @@ def test_version_4_control_trial(samples):
     results = load_results(samples / "v4" / "results")
     (row,), policy = results.trials.itertuples(), results.trial("sample", "control", 0).model("best")
     assert row.steps == results.histories["steps"].max() and policy.members.recurrent
-    replayed = EpisodeTest(policy.members, policy.arena, 0).rewards(policy.combiner)
+    replayed = EpisodeTest(policy.members, policy.spec, 0).rewards(policy.combiner)
     np.testing.assert_allclose([replayed.mean(), replayed.min()], [row.test_score, row.worst_tenth], rtol=0.02)
     path = next((samples / "v4").rglob("checkpoint.npz"))
     state = Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(10**9)

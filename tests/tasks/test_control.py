@@ -1,3 +1,5 @@
+"""Compiled physics, episodes and their seeds, actions, and choosing an ensemble of policies."""
+
 import math
 from fractions import Fraction
 
@@ -14,12 +16,12 @@ from evoensemble.models.policy import Policy
 from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
 from evoensemble.tasks.control import episodes, physics
-from evoensemble.tasks.control.actors import Actor, Lineup
-from evoensemble.tasks.control.environment_spec import PARTS, Arena, check_spaces, episode_seeds, random_play
-from evoensemble.tasks.control.episodes import Rules, play
+from evoensemble.tasks.control.actors import Actor, EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec, check_spaces
+from evoensemble.tasks.control.environments import PARTS, episode_seeds, random_play
+from evoensemble.tasks.control.episodes import EpisodeRules, play
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
-from evoensemble.tasks.control.settings import EpisodeSettings
-from evoensemble.tasks.control.source import COMPILED, SHAPINGS, GymSource
+from evoensemble.tasks.control.settings import COMPILED, SHAPINGS, EpisodeSettings, GymSource
 from evoensemble.tasks.control.training import ControlTask
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS
 from evoensemble.utils.errors import UserError
@@ -34,7 +36,8 @@ class Corridor(gymnasium.Env):
     seeds = []  # noqa: RUF012
 
     def __init__(self, length=3, actions=None, observations=None):
-        self.length, self.action_space = length, actions or spaces.Discrete(2, start=5)
+        self.length = length
+        self.action_space = actions or spaces.Discrete(2, start=5)
         self.observation_space = observations or spaces.Dict(goal=spaces.Discrete(2), at=spaces.Box(-9, 9, (1, 1)))
 
     def observe(self):
@@ -43,12 +46,15 @@ class Corridor(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.seeds.append(seed)
-        self.goal, self.at, self.steps = int(self.np_random.integers(2)), 0, 0
+        self.goal = int(self.np_random.integers(2))
+        self.at = 0
+        self.steps = 0
         return self.observe(), {}
 
     def step(self, action):
         assert self.action_space.contains(action) and self.steps < 7
-        self.at, self.steps = self.at + (1 if action == 6 else -1), self.steps + 1
+        self.at += 1 if action == 6 else -1
+        self.steps += 1
         ended = abs(self.at) == self.length
         return self.observe(), float(ended and (self.at > 0) == self.goal), ended, self.steps == 7, {}
 
@@ -57,13 +63,15 @@ class Counter(gymnasium.Env):
     """Counts from 0 to 4 in one array, which it updates in place. It seeds itself in the old way."""
 
     def __init__(self, nested=False, actions=None):
-        self.count, box = np.zeros(1, np.float32), spaces.Box(0, 4, (1,))
+        box = spaces.Box(0, 4, (1,))
+        self.count = np.zeros(1, np.float32)
         self.observation = {"parts": (self.count,)} if nested else self.count
         self.observation_space = spaces.Dict(parts=spaces.Tuple([box])) if nested else box
         self.action_space = actions or spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
-        self.random, self.count[:] = np.random.RandomState(seed), 0
+        self.random = np.random.RandomState(seed)
+        self.count[:] = 0
         return self.observation, {}
 
     def step(self, action):
@@ -82,15 +90,10 @@ ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in COMPILED}
 
 
 def train(gym, heuristic="control", shaping="plain", source=None, **given):
-    arena, own = (
-        Arena.survey(GymSource(gym=gym, **source or {}), 0),
-        Settings(**{"population": 30, "generations": 5} | given),
-    )
-    return arena, evolve(
-        NeatSearch(ControlTask(arena, own.of(EpisodeSettings), Plugin(SHAPINGS[shaping]), 0), own, 0),
-        own,
-        Plugin(HEURISTICS[heuristic]),
-    )
+    spec = EnvironmentSpec.measure(GymSource(gym=gym, **source or {}), seed=0)
+    config = Settings(**{"population": 30, "generations": 5} | given)
+    task = ControlTask(spec, config.of(EpisodeSettings), Plugin(SHAPINGS[shaping]), seed=0)
+    return spec, evolve(NeatSearch(task, config, seed=0), config, Plugin(HEURISTICS[heuristic]))
 
 
 def within(*limits):
@@ -113,40 +116,41 @@ ON_THE_HILL = st.tuples(st.floats(-1.2, 0.6), st.floats(-0.07, 0.07))
 )
 def test_a_compiled_step_is_gymnasiums(case):
     name, start, action = case
-    env, state = ENVIRONMENTS[name], np.array(start)
+    env = ENVIRONMENTS[name]
+    state = np.array(start)
     env.reset(seed=0)
-    env.state, observation = state.copy(), np.zeros(env.observation_space.shape, np.float32)
+    env.state = state.copy()
+    observation = np.zeros(env.observation_space.shape, np.float32)
     expected, reward, ended, *_ = env.step(action)
     found = physics.step(COMPILED.index(name), state, float(np.sum(action)), observation)
     assert found == (pytest.approx(reward), ended)
     np.testing.assert_allclose(observation, expected, atol=1e-5)
-    np.testing.assert_allclose(
-        np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7
-    )  # −π and π are one angle
+    # Compared on the unit circle, since −π and π are one angle.
+    np.testing.assert_allclose(np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7)
 
 
 @pytest.mark.parametrize("name", ENVIRONMENTS)
-@pytest.mark.parametrize("limits", [{"steps": 60}, {"steps": 60, "stall": 9}])
+@pytest.mark.parametrize("limits", [{"max_steps": 60}, {"max_steps": 60, "stall_steps": 9}])
 def test_compiled_episodes_are_gymnasiums(name, limits):
-    arena, evolved = train(name, generations=1)
-    lineup = Lineup.of_teams(evolved.members, np.arange(12).reshape(4, 3))
-    (ours,), (theirs,) = (
-        play(arena, lineup, [1, 2], compiled=compiled, rules=Rules(**limits)) for compiled in (True, False)
-    )
+    spec, evolved = train(name, generations=1)
+    batch = EnsembleBatch.from_members(evolved.members, np.arange(12).reshape(4, 3))
+    rules = EpisodeRules(**limits)
+    (ours,) = play(spec, batch, [1, 2], compiled=True, rules=rules)
+    (theirs,) = play(spec, batch, [1, 2], compiled=False, rules=rules)
     np.testing.assert_array_equal(ours.lengths, theirs.lengths)
     for own, expected in zip(ours.steps, theirs.steps, strict=True):
         np.testing.assert_allclose(own, expected, atol=1e-3)
 
 
-def test_a_teams_action_is_the_argmax_of_its_summed_outputs_or_their_scaled_mean():
+def test_an_ensembles_action_is_the_argmax_of_its_summed_outputs_or_their_scaled_mean():
     for name in ("Acrobot-v1", "Pendulum-v1"):
-        arena, evolved = train(name, generations=1, population=4, episodes=1)
-        observations = np.random.default_rng(0).normal(arena.centre, arena.spread, (20, len(arena.centre)))
-        mean = evolved.members.outputs((observations - arena.centre) / arena.spread).mean(axis=0).T
-        actor = Actor(arena, Lineup.of_weights(evolved.members, np.ones(4)), np.zeros(20, int))
+        spec, evolved = train(name, generations=1, population=4, episodes=1)
+        observations = np.random.default_rng(0).normal(spec.centre, spec.spread, (20, spec.inputs))
+        mean = evolved.members.outputs((observations - spec.centre) / spec.spread).mean(axis=0).T
+        actor = Actor(spec, EnsembleBatch.from_weights(evolved.members, np.ones(4)), np.zeros(20, int))
         actions = actor.act(observations.astype(np.float32), np.arange(20))
         np.testing.assert_allclose(
-            actions, mean.argmax(axis=1) if arena.bounds is None else 2 * mean.clip(-1, 1), atol=1e-4
+            actions, mean.argmax(axis=1) if spec.bounds is None else 2 * mean.clip(-1, 1), atol=1e-4
         )
 
 
@@ -155,9 +159,9 @@ def test_training_selection_and_test_episodes_are_disjoint():
         Corridor.seeds.clear()
         return work(), set(Corridor.seeds)
 
-    (arena, evolved), training = seeds_of(lambda: train("Corridor-v0", "warmup", generations=6))
-    ensemble, selection = seeds_of(lambda: run(EpisodeSelection(evolved.members, arena, 0), "greedy2"))
-    (score, _), test = seeds_of(lambda: EpisodeTest(evolved.members, arena, 0).result(ensemble.combiner))
+    (spec, evolved), training = seeds_of(lambda: train("Corridor-v0", "warmup", generations=6))
+    ensemble, selection = seeds_of(lambda: run(EpisodeSelection(evolved.members, spec, 0), "greedy2"))
+    (score, _), test = seeds_of(lambda: EpisodeTest(evolved.members, spec, 0).result(ensemble.combiner))
     assert [len(training), len(selection), len(test), len(training | selection | test)] == [5 + 18, 10, 50, 83]
     assert score == 1
 
@@ -174,8 +178,8 @@ def test_episode_seeds_fit_an_int32_and_no_trial_trains_on_anothers_test():
 
 @pytest.mark.parametrize("nested", [False, True])
 def test_an_observation_that_is_updated_in_place_has_the_right_statistics(nested):
-    arena = Arena.survey(GymSource(gym="Counter-v0", kwargs={"nested": nested}), 1)
-    assert (arena.centre, arena.spread) == (pytest.approx([2]), pytest.approx([math.sqrt(2)]))
+    spec = EnvironmentSpec.measure(GymSource(gym="Counter-v0", kwargs={"nested": nested}), 1)
+    assert (spec.centre, spec.spread) == (pytest.approx([2]), pytest.approx([math.sqrt(2)]))
 
 
 @pytest.mark.filterwarnings("error")
@@ -183,48 +187,44 @@ def test_an_observation_that_is_updated_in_place_has_the_right_statistics(nested
 def test_actions_stretch_over_the_full_range_of_their_type(dtype):
     limits = np.finfo(dtype) if "float" in dtype else np.iinfo(dtype)
     bounds = np.array([[limits.min], [limits.max]], dtype)
-    arena = Arena(GymSource(gym="Counter-v0"), np.zeros(1), np.ones(1), 1, 0, bounds, None)
-    actions = arena.actions(np.array([[-3], [-1], [-0.5], [0.75], [1], [3]]))
+    spec = EnvironmentSpec(
+        source=GymSource(gym="Counter-v0"), centre=np.zeros(1), spread=np.ones(1), outputs=1, bounds=bounds
+    )
+    actions = spec.actions(np.array([[-3], [-1], [-0.5], [0.75], [1], [3]]))
     low, high = map(Fraction, bounds.ravel().tolist())
     between = [pytest.approx(float(low + (high - low) * eighths / 8), rel=1e-3, abs=0.5) for eighths in (2, 7)]
     assert actions.dtype == dtype and actions.ravel().tolist() == [low, low, *between, high, high]
 
 
 @pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"stacking", "knora"}))
-def test_each_algorithm_keeps_near_its_budget(algorithm, monkeypatch):
-    arena, evolved = train(
+def test_each_algorithm_keeps_near_its_budget(algorithm):
+    spec, evolved = train(
         "Corridor-v0",
         generations=1,
         source={"team_budget": 40, "selection_episodes": 2, "test_episodes": 2, "kwargs": {"length": 2}},
     )
-    selection = EpisodeSelection(evolved.members, arena, 0)
-    found = assess(
-        run(selection, algorithm, **{"shortlist": 5} if algorithm == "brute_force" else {}),
-        selection,
-        EpisodeTest(evolved.members, arena, 0),
-    )
-    assert (
-        selection.steps <= 2 * 7 * (30 + 1.2 * 40)
-        and len(selection._usual._known) <= 30 + 1.2 * 40
-        and 0 <= found["test_score"] <= 1
-    )
+    selection = EpisodeSelection(evolved.members, spec, 0)
+    options = {"shortlist": 5} if algorithm == "brute_force" else {}
+    found = assess(run(selection, algorithm, **options), selection, EpisodeTest(evolved.members, spec, 0))
+    most_ensembles = 30 + 1.2 * 40  # each member alone, and about the budget
+    assert len(selection._scoring._known) <= most_ensembles
+    assert selection.steps <= 2 * 7 * most_ensembles  # two episodes of at most seven steps
+    assert 0 <= found["test_score"] <= 1
 
 
 def test_the_defaults_solve_acrobot_in_gymnasium_itself(monkeypatch):
-    arena, evolved = train(
-        "Acrobot-v1", shaping="height", source={"test_episodes": 100}, population=100, generations=30
-    )
-    ensemble = run(EpisodeSelection(evolved.members, arena, 0), "greedy2")
+    spec, evolved = train("Acrobot-v1", shaping="height", source={"test_episodes": 100}, population=100, generations=30)
+    ensemble = run(EpisodeSelection(evolved.members, spec, 0), "greedy2")
     monkeypatch.delattr(episodes, "roll_out")
-    assert EpisodeTest(evolved.members, arena, 0).result(ensemble.combiner)[0] > -100
+    monkeypatch.delattr(episodes, "roll_out_vectorised")
+    assert EpisodeTest(evolved.members, spec, 0).result(ensemble.combiner)[0] > -100
     history = evolved.history
-    assert history["best_height"][-1] > 1 and history["fewest_steps"][-1] == pytest.approx(
-        1 - history["best_reward"][-1]
-    )
+    assert history["best_height"][-1] > 1
+    assert history["fewest_steps"][-1] == pytest.approx(1 - history["best_reward"][-1])
 
 
 def test_a_continuous_task_is_learnt_beyond_random_play():
-    arena, evolved = train(
+    spec, evolved = train(
         "MountainCarContinuous-v0",
         generations=2,
         population=12,
@@ -232,24 +232,21 @@ def test_a_continuous_task_is_learnt_beyond_random_play():
         episode_steps=300,
         source={"selection_episodes": 1, "test_episodes": 2},
     )
-    best = run(EpisodeSelection(evolved.members, arena, 0), "best")
-    assert (
-        EpisodeTest(evolved.members, arena, 0).result(best.combiner)[0]
-        > 50
-        > 0
-        > sum(reward for _, reward in random_play(arena.env, 0))
-    )
+    best = run(EpisodeSelection(evolved.members, spec, 0), "best")
+    assert EpisodeTest(evolved.members, spec, 0).result(best.combiner)[0] > 50
+    assert sum(random_play(spec.env, seed=0).rewards) < 0
 
 
 def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypatch):
-    arena, evolved = train("Corridor-v0")
-    Policy(*run(EpisodeSelection(evolved.members, arena, 0), "greedy2").combiner.narrowed(evolved.members), arena).save(
-        tmp_path / "p.npz"
-    )
+    spec, evolved = train("Corridor-v0")
+    combiner = run(EpisodeSelection(evolved.members, spec, 0), "greedy2").combiner
+    Policy(*combiner.narrowed(evolved.members), spec).save(tmp_path / "p.npz")
     monkeypatch.delattr(gymnasium, "make")
-    policy, env = load(tmp_path / "p.npz"), Corridor()
+    policy = load(tmp_path / "p.npz")
+    env = Corridor()
     for seed in range(4):
-        observation, ended = env.reset(seed=seed)[0], False
+        observation, _ = env.reset(seed=seed)
+        ended = False
         while not ended:
             observation, reward, ended, *_ = env.step(policy(observation))
         assert reward == 1

@@ -9,11 +9,11 @@ from gymnasium import spaces
 from evoensemble import load
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.models.policy import Policy
-from evoensemble.tasks.control.actors import Lineup
-from evoensemble.tasks.control.environment_spec import Arena
-from evoensemble.tasks.control.episodes import Rules, play
+from evoensemble.tasks.control.actors import EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.episodes import EpisodeRules, play
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.control.settings import GymSource
 from evoensemble.utils.errors import UserError
 from tests.helpers import run
 from tests.tasks.test_policies import random_policies, train
@@ -82,8 +82,8 @@ for environment in (Thermostat, FaultyPay, OldHopper):
 
 
 def untrained_policy(gym, **kwargs):
-    arena = Arena.survey(GymSource(gym=gym, kwargs=kwargs), 0)
-    return Policy(random_policies(arena, 1), Combiner(np.ones(1)), arena)
+    spec = EnvironmentSpec.measure(GymSource(gym=gym, kwargs=kwargs), 0)
+    return Policy(random_policies(spec, 1), Combiner(np.ones(1)), spec)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -104,11 +104,11 @@ def untrained_policy(gym, **kwargs):
 )
 def test_faulty_sensors_and_other_units_are_learnt_saved_and_exported(preset, kwargs, onnx_dtype, tmp_path):
     data = {"gym": "Thermostat-v0", "kwargs": kwargs, "selection_episodes": 5, "test_episodes": 5}
-    arena, evolved = train(data, preset, steps=6000, population=16)
-    combiner = run(EpisodeSelection(evolved.members, arena, 0), "best").combiner
-    assert EpisodeTest(evolved.members, arena, 0).result(combiner)[0] == EPISODE_STEPS
+    spec, evolved = train(data, preset, steps=6000, population=16)
+    combiner = run(EpisodeSelection(evolved.members, spec, 0), "best").combiner
+    assert EpisodeTest(evolved.members, spec, 0).result(combiner)[0] == EPISODE_STEPS
 
-    Policy(*combiner.narrowed(evolved.members), arena).save(tmp_path / "policy.npz")
+    Policy(*combiner.narrowed(evolved.members), spec).save(tmp_path / "policy.npz")
     policy = load(tmp_path / "policy.npz")
     policy.to_onnx(tmp_path / "policy.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
@@ -122,7 +122,7 @@ def test_faulty_sensors_and_other_units_are_learnt_saved_and_exported(preset, kw
 
 def test_a_missing_reading_counts_as_its_mean():
     policy = untrained_policy("Pendulum-v1")
-    expected = policy([0.5, policy.arena.centre[1], 1.0])
+    expected = policy([0.5, policy.spec.centre[1], 1.0])
     assert policy([0.5, 0.9, 1.0]) != pytest.approx(expected)
     for missing in (np.nan, np.inf, -np.inf):
         assert policy([0.5, missing, 1.0]) == pytest.approx(expected, abs=1e-6)
@@ -133,14 +133,14 @@ def test_a_wrapper_that_changes_the_units_of_a_built_in_task_changes_no_standard
         return gymnasium.wrappers.TransformObservation(gymnasium.make("CartPole-v1"), lambda one: one * 1e-6, None)
 
     gymnasium.register("ShrunkPole-v0", shrunk)
-    usual = Arena.survey(GymSource(gym="CartPole-v1"), 0)
-    small = Arena.survey(GymSource(gym="ShrunkPole-v0"), 0)
+    usual = EnvironmentSpec.measure(GymSource(gym="CartPole-v1"), 0)
+    small = EnvironmentSpec.measure(GymSource(gym="ShrunkPole-v0"), 0)
     np.testing.assert_allclose(small.spread, usual.spread * 1e-6, rtol=1e-5)
 
 
 def test_gymnasiums_own_tasks_have_a_smallest_spread():
-    arena = Arena.survey(GymSource(gym="MountainCar-v0", kwargs={"max_episode_steps": 5}), 0)
-    assert arena.spread[1] == 0.01
+    spec = EnvironmentSpec.measure(GymSource(gym="MountainCar-v0", kwargs={"max_episode_steps": 5}), 0)
+    assert spec.spread[1] == 0.01
 
 
 @pytest.mark.parametrize("reward", [np.nan, -np.inf])
@@ -153,9 +153,9 @@ def test_a_reward_that_is_not_finite_is_blamed_on_the_environment(reward, sound_
 
 def training_rewards(gym, survival_bonus, **kwargs):
     policy = untrained_policy(gym, **kwargs)
-    lineup = Lineup.of_weights(policy.members, np.ones(1))
-    rules = Rules(steps=40, survival_bonus=survival_bonus)
-    return next(play(policy.arena, lineup, [0], compiled=False, rules=rules)).steps.rewards
+    batch = EnsembleBatch.from_weights(policy.members, np.ones(1))
+    rules = EpisodeRules(max_steps=40, survival_bonus=survival_bonus)
+    return next(play(policy.spec, batch, [0], compiled=False, rules=rules)).steps.rewards
 
 
 def test_a_survival_bonus_that_info_leaves_out_is_removed():

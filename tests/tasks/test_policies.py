@@ -19,15 +19,15 @@ from evoensemble.members.neat.members import NeatMembers
 from evoensemble.models.policy import Policy
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.cma import search as strategy
-from evoensemble.search.cma.layout import SHARPNESS, Layout, normaliser
+from evoensemble.search.cma.layout import SHARPNESS, PolicyLayout, whitening_matrix
 from evoensemble.search.loop import evolve
 from evoensemble.tasks.control import environments
-from evoensemble.tasks.control.actors import Lineup
-from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
-from evoensemble.tasks.control.episodes import Rules, play
+from evoensemble.tasks.control.actors import EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.environments import episode_seeds
+from evoensemble.tasks.control.episodes import EpisodeRules, play
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
-from evoensemble.tasks.control.settings import EpisodeSettings
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.control.settings import EpisodeSettings, GymSource
 from evoensemble.tasks.control.training import ControlTask
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.costs import CLOCK
@@ -39,7 +39,9 @@ from tests.helpers import run
 class Fork(gymnasium.Env):
     """Pays for an action on the side that it shows. It counts its steps, and pays for being alive as MuJoCo does."""
 
-    observation_space, action_space, steps = spaces.Box(-1, 1, (1,)), spaces.Box(-1, 1, (1,)), 0
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Box(-1, 1, (1,))
+    steps = 0
 
     def observe(self):
         self.side = self.np_random.choice([-1.0, 1.0])
@@ -85,42 +87,51 @@ def experiment(data, preset="accurate", fitness="control", **config):
 
 def train(data, *recipe, seed=0, threads=1, checkpoint=None, progress=None, **config):
     planned = experiment(data, *recipe, **config)
-    recipe, arena = planned.recipes["default"], Arena.survey(planned.task.source, seed)
-    (method,), shaping = recipe.methods, Plugin(recipe.plugins["shaping"].path)
+    recipe = planned.recipes["default"]
+    spec = EnvironmentSpec.measure(planned.task.source, seed)
+    (method,) = recipe.methods
+    shaping = Plugin(recipe.plugins["shaping"].path)
     settings = recipe.settings_of(method)
-    task = ControlTask(arena, settings.of(EpisodeSettings), shaping, seed, threads, settings.effort)
+    task = ControlTask(spec, settings.of(EpisodeSettings), shaping, seed=seed, threads=threads, effort=settings.effort)
     heuristic = Plugin(HEURISTICS.get(method.label, HEURISTICS["control"]))
-    return arena, evolve(find(method.search)(task, settings, seed), settings, heuristic, checkpoint, progress)
+    return spec, evolve(find(method.search)(task, settings, seed), settings, heuristic, checkpoint, progress)
 
 
-def random_policies(arena, count, recurrent=False):
-    layout = Layout(len(arena.centre), arena.outputs, 3, arena.bounds is not None, recurrent)
+def random_policies(spec, count, recurrent=False):
+    layout = PolicyLayout(
+        inputs=spec.inputs, outputs=spec.outputs, hidden=3, is_continuous=spec.is_continuous, recurrent=recurrent
+    )
     return layout.members(np.random.default_rng(0).normal(0, 0.3, (count, len(layout))), np.eye(layout.inputs + 1))
 
 
 def by_hand(policy, seeds, **kwargs):
     totals = []
     for seed in seeds:
-        env, total, is_over = gymnasium.make(policy.arena.source.gym, **kwargs), 0.0, False
+        env = gymnasium.make(policy.environment, **kwargs)
+        total = 0.0
+        is_over = False
         observation = env.reset(seed=seed)[0]
         policy.reset()
         while not is_over:
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
-            total, is_over = total + reward, terminated or truncated
+            total += reward
+            is_over = terminated or truncated
         totals.append(total)
     return totals
 
 
 def test_a_layout_is_a_linear_path_beside_a_hidden_layer_on_normalised_inputs():
-    rng, layout = np.random.default_rng(0), Layout(3, 2, 4, True, False)
+    rng = np.random.default_rng(0)
+    layout = PolicyLayout(inputs=3, outputs=2, hidden=4, is_continuous=True, recurrent=False)
     seen = np.column_stack([np.ones(500), rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)) + 5])
-    vector, normalising = rng.normal(size=len(layout)), normaliser(seen.T @ seen)
-    inputs = seen @ normalising.T
+    vector = rng.normal(size=len(layout))
+    whitening = whitening_matrix(seen.T @ seen)
+    inputs = seen @ whitening.T
     np.testing.assert_allclose(inputs.mean(axis=0), [1, 0, 0, 0], atol=1e-9)
     assert np.linalg.cond(np.cov(inputs[:, 1:].T)) < np.linalg.cond(np.corrcoef(seen[:, 1:].T))
     hidden = (SHARPNESS * inputs @ vector[16:].reshape(4, 4).T).clip(-1, 1)
     expected = (np.hstack([inputs, hidden]) @ vector[:16].reshape(2, 8).T).clip(-1, 1)
-    members = layout.members(vector[None], normalising)
+    members = layout.members(vector[None], whitening)
     members.check()
     np.testing.assert_allclose(members.outputs(seen[:, 1:])[0].T, expected, atol=1e-3)
 
@@ -135,17 +146,17 @@ def test_episodes_are_cut_short_only_while_none_ends_by_itself(can_fall):
 def test_accurate_swings_the_pendulum_up_and_holds_it_after_a_restart_with_a_hidden_layer():
     # With this budget, about half of all runs find the swing, and rounding may decide which. So take the first.
     for seed in range(10):
-        arena, evolved = train({"gym": "Pendulum-v1", "selection_episodes": 100}, steps=3_000_000, seed=seed)
+        spec, evolved = train({"gym": "Pendulum-v1", "selection_episodes": 100}, steps=3_000_000, seed=seed)
         alone = np.eye(len(evolved.members))
-        scores = EpisodeSelection(evolved.members, arena, seed).scores(alone)
+        scores = EpisodeSelection(evolved.members, spec, seed).scores(alone)
         if scores.max() > -250:  # random actions score about −1,240
             break
     assert len(scores) == 8 + evolved.history["restarts"][-1] == 9
     assert scores.max() > -250
     assert scores[-1] < -400  # the linear policy of the first run cannot do it
 
-    best = Lineup.of_weights(evolved.members, alone[scores.argmax()])
-    (played,) = play(arena, best, episode_seeds(seed, "test", 20), compiled=False)
+    best = EnsembleBatch.from_weights(evolved.members, alone[scores.argmax()])
+    (played,) = play(spec, best, episode_seeds(seed, "test", 20), compiled=False)
     heights = played.steps.observations[:, 0].reshape(20, 200)  # cos θ, which is 1 at the top
     is_held = heights[:, -50:].min(axis=1) > 0.9
     assert (heights[:, 0] < -0.5).sum() >= 3  # some begin near the bottom
@@ -157,7 +168,8 @@ def test_accurate_swings_the_pendulum_up_and_holds_it_after_a_restart_with_a_hid
 )
 @pytest.mark.parametrize("steps", [7, 3000])
 def test_the_steps_that_are_reported_were_played_and_keep_to_the_budget(preset, fitness, steps):
-    Fork.steps, scaling = 0, 25
+    Fork.steps = 0
+    scaling = 25  # five episodes of five steps
     history = train({"gym": "Fork-v0"}, preset, fitness, steps=steps, population=6, effort=2)[1].history
     assert history["steps"][-1] == Fork.steps - scaling <= 2 * steps
     assert steps == 7 or history["steps"][-1] > 1.5 * steps
@@ -192,20 +204,24 @@ def test_a_resumed_strategy_equals_an_unbroken_one(tmp_path, monkeypatch, popula
 
 
 def test_the_bonus_for_staying_alive_is_left_out_of_training_alone():
-    arena, evolved = train({"gym": "Fork-v0"}, steps=3000, population=8)
+    spec, evolved = train({"gym": "Fork-v0"}, steps=3000, population=8)
     assert 0 < evolved.history["best_reward"][-1] <= 5
-    assert 10 < EpisodeTest(evolved.members, arena, 0).mean_score(np.eye(len(evolved.members))[0]) <= 15
+    assert 10 < EpisodeTest(evolved.members, spec, 0).mean_score(np.eye(len(evolved.members))[0]) <= 15
 
 
 @pytest.mark.parametrize("gym", ["Pendulum-v1", "LunarLander-v3", "BipedalWalker-v3"])
 def test_neither_threads_nor_earlier_episodes_change_a_result(gym):
-    arena = Arena.survey(GymSource(gym=gym, kwargs={} if "Pen" in gym else {"max_episode_steps": 60}), 0)
-    lineup, before = Lineup.of_weights(random_policies(arena, 3), np.eye(3)), CLOCK.borrowed
-    first, again, shared = (next(play(arena, lineup, [1, 2], compiled=True, threads=count)) for count in (1, 1, 2))
+    spec = EnvironmentSpec.measure(GymSource(gym=gym, kwargs={} if "Pen" in gym else {"max_episode_steps": 60}), 0)
+    batch = EnsembleBatch.from_weights(random_policies(spec, 3), np.eye(3))
+    before = CLOCK.borrowed
+    first, again, shared = (next(play(spec, batch, [1, 2], compiled=True, threads=count)) for count in (1, 1, 2))
     for ours, *others in zip(first.steps, again.steps, shared.steps, strict=True):
         np.testing.assert_array_equal([ours, ours], others)
     assert (CLOCK.borrowed > before) == (gym != "Pendulum-v1")
-    assert bool(environments._shelf(gym, repr(arena.source.kwargs))) == (gym == "LunarLander-v3") or "Pen" in gym
+    assert (
+        bool(environments._idle_environments(gym, repr(spec.source.kwargs))) == (gym == "LunarLander-v3")
+        or "Pen" in gym
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -215,7 +231,8 @@ def test_recurrent_networks_are_neat_pythons_step_for_step(seed):
     members = train({"gym": "CartPole-v1", "observe": [0, 2]}, "classic", **given, **rates)[1].members
     genes = members.genes[members.genes["enabled"]]
     assert members.recurrent and ((genes["source"] > 2) & (genes["source"] <= 4)).any()  # outputs feed back
-    steps, config = np.random.default_rng(seed).normal(size=(30, 2)), configuration(2, 2, feed_forward=False)
+    steps = np.random.default_rng(seed).normal(size=(30, 2))
+    config = configuration(2, 2, feed_forward=False)
     networks = [neat.nn.RecurrentNetwork.create(as_stock(members, place), config) for place in range(len(members))]
     expected = [[network.activate(seen) for seen in steps.tolist()] for network in networks]
     restored = NeatMembers.from_content(members.content())
@@ -253,32 +270,38 @@ def test_a_stock_recurrent_population_plays_as_in_neat_python(outputs):
 
 def test_a_saved_policy_with_memory_and_a_gate_scores_what_its_test_did(tmp_path):
     source = GymSource(gym="Pendulum-v1", observe=[1, 0], test_kwargs={"g": 3.0}, test_episodes=2, selection_episodes=2)
-    arena = Arena.survey(source, 0)
-    members = random_policies(arena, 3, recurrent=True)
+    spec = EnvironmentSpec.measure(source, 0)
+    members = random_policies(spec, 3, recurrent=True)
     gate = Gate(np.array([1.0, 0, 2]), slopes=np.random.default_rng(0).normal(size=(3, 2)))
-    Policy(*gate.narrowed(members), arena).save(tmp_path / "p.npz")
-    policy, seeds = load(tmp_path / "p.npz"), episode_seeds(0, "test", 2)
-    np.testing.assert_allclose(EpisodeTest(members, arena, 0).rewards(gate), by_hand(policy, seeds, g=3.0), rtol=1e-6)
-    lineup, short = Lineup.of_combiners(members, [gate]), Rules(steps=15)
-    ours, theirs = (next(play(arena, lineup, seeds, compiled=flag, rules=short)).steps for flag in (True, False))
+    Policy(*gate.narrowed(members), spec).save(tmp_path / "p.npz")
+    policy = load(tmp_path / "p.npz")
+    seeds = episode_seeds(0, "test", 2)
+    np.testing.assert_allclose(EpisodeTest(members, spec, 0).rewards(gate), by_hand(policy, seeds, g=3.0), rtol=1e-6)
+    batch = EnsembleBatch.from_combiners(members, [gate])
+    short = EpisodeRules(max_steps=15)
+    ours, theirs = (next(play(spec, batch, seeds, compiled=flag, rules=short)).steps for flag in (True, False))
     np.testing.assert_allclose(ours.actions, theirs.actions, atol=1e-3)
     policy.reset()
     assert policy([1, 0, 0]) != policy([1, 0, 0])
 
 
 def test_a_gate_weighs_members_by_the_softmax_of_the_observation():
-    arena, rng = Arena.survey(GymSource(gym="Pendulum-v1"), 0), np.random.default_rng(0)
-    members, gate = random_policies(arena, 3), Gate(rng.random(3), slopes=rng.normal(size=(3, 3)))
+    spec = EnvironmentSpec.measure(GymSource(gym="Pendulum-v1"), 0)
+    rng = np.random.default_rng(0)
+    members = random_policies(spec, 3)
+    gate = Gate(rng.random(3), slopes=rng.normal(size=(3, 3)))
     inputs = rng.normal(size=(10, 3))
     shares = softmax(np.log(gate.weights)[:, None] + gate.slopes @ inputs.T, axis=0)
-    actions = [Policy(members, gate, arena)(seen)[0] for seen in inputs * arena.spread + arena.centre]
+    actions = [Policy(members, gate, spec)(seen)[0] for seen in inputs * spec.spread + spec.centre]
     np.testing.assert_allclose(actions, 2 * (shares * members.outputs(inputs)[:, 0]).sum(axis=0), atol=1e-3)
 
 
 def test_an_evolved_gate_gives_each_specialist_its_side():
-    arena = Arena.survey(GymSource(gym="Fork-v0", team_budget=40, test_episodes=20), 0)
-    one_sided = Layout(1, 1, 0, True, False).members(np.array([[9.0, 0], [-9, 0]]), np.eye(2))
-    selection, test = EpisodeSelection(one_sided, arena, 0), EpisodeTest(one_sided, arena, 0)
+    spec = EnvironmentSpec.measure(GymSource(gym="Fork-v0", team_budget=40, test_episodes=20), 0)
+    layout = PolicyLayout(inputs=1, outputs=1, hidden=0, is_continuous=True, recurrent=False)
+    one_sided = layout.members(np.array([[9.0, 0], [-9, 0]]), np.eye(2))
+    selection = EpisodeSelection(one_sided, spec, 0)
+    test = EpisodeTest(one_sided, spec, 0)
     gated, best = (test.result(run(selection, name).combiner)[0] for name in ("gate", "best"))
     assert gated > 14 and best < 12
 
@@ -307,6 +330,7 @@ def test_a_budget_may_be_written_as_people_write_large_numbers(written):
 
 
 def test_version_4_policy(samples):
-    expected, policy = json.loads((samples / "v4" / "policy.json").read_text()), load(samples / "v4" / "policy.npz")
+    expected = json.loads((samples / "v4" / "policy.json").read_text())
+    policy = load(samples / "v4" / "policy.npz")
     assert policy.members.recurrent and policy.combiner.kind == "gate"
     np.testing.assert_allclose(list(map(policy, expected["observations"])), expected["actions"], atol=1e-4)

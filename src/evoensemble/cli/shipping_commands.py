@@ -37,9 +37,9 @@ def play(
     if output.suffix.lower() != ".gif":
         raise UserError(f"{output} would hold a GIF. Choose an --output that ends in .gif.")
     o.check_output(output, force, policy)
+    from evoensemble.models.animation import animate
     from evoensemble.models.loading import load
     from evoensemble.models.policy import Policy
-    from evoensemble.tasks.control.animation import animate
 
     if not isinstance(player := load(policy), Policy):
         raise UserError(f"{policy} is a model of a table, and only a policy can play. Use `evoensemble predict`.")

@@ -1,8 +1,8 @@
 """Bringing a stock neat-python population along."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -55,13 +55,31 @@ class StockPopulation:
 
         They get raw observations. The largest output is the action, or −1 to 1 spans a continuous one.
         """
-        from evoensemble.tasks.control.combining import policy_of
+        # These import Gymnasium, which combining networks on a table does not need.
+        from evoensemble.models.policy import Policy
+        from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+        from evoensemble.tasks.control.selection import EpisodeSelection
 
         check = Checker()
         task = Control(check, {"gym": gym, **source}, "")
         algorithms = read_algorithms(check, [ensembling], "ensembling", task)
         check.finish()
-        return policy_of(self._choosing_among, task.source, algorithms[0])
+
+        spec = EnvironmentSpec.measure(task.source, seed=0)
+        spec = replace(spec, centre=np.zeros(spec.inputs), spread=np.ones(spec.inputs))  # no standardising
+        members = self._networks if spec.is_continuous else self._choosing_among(spec.outputs)
+        if members.shape != (spec.inputs, spec.outputs):
+            raise UserError(
+                f"These networks have {members.shape[0]} inputs and {members.shape[1]} outputs, and {gym} needs "
+                f"{spec.inputs} and {spec.outputs}. Check `gym` and `observe`."
+            )
+
+        algorithm = algorithms[0]
+        combiner = algorithm.choose(EpisodeSelection(members, spec, seed=0)).combiner
+        if not combiner:
+            raise UserError(f"ensembling: {algorithm.label} gives no one ensemble. Choose another algorithm.")
+        chosen, combiner = combiner.narrowed(members)
+        return Policy(cast(NeatMembers, chosen), combiner, spec)
 
     def members(self, classes: int) -> NeatMembers:
         if self._networks.recurrent:

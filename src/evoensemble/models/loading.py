@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from evoensemble.models.policy import Policy
     from evoensemble.models.regressor import RegressionModel
 
+MODELS = {
+    "classification": "evoensemble.models.classifier:Model",
+    "regression": "evoensemble.models.regressor:RegressionModel",
+    "control": "evoensemble.models.policy:Policy",
+}
+"""For each kind of task, the class of its models. It is found by name, so that a table's model loads no Gymnasium."""
+
 
 def load(path: PathLike) -> "Model | RegressionModel | Policy":
     """A saved ensemble: a classifier, a regressor, or a policy to call with an observation.
@@ -33,8 +40,9 @@ def load(path: PathLike) -> "Model | RegressionModel | Policy":
 
 
 def assemble(members: Members, combiner: Combiner, description: Description) -> "Model | RegressionModel | Policy":
-    """`description` is that of the split or the arena which the members come from."""
-    model = find(kind_described(description).model).assembled(without_training_rows(members), combiner, description)
+    """`description` is that of the split or the environment spec which the members come from."""
+    model_class = find(MODELS[kind_described(description).name])
+    model = model_class.assembled(without_training_rows(members), combiner, description)
     if getattr(members, "shape", None) != model.shape or combiner.weights.shape != (len(members),):
         raise ValueError("the members do not fit their inputs, outputs or weights")
     return model

@@ -28,8 +28,6 @@ class TaskKind(ABC):
     reads: ClassVar[tuple[type, ...]]
     stages: ClassVar[dict[str, str]]
     """By rule, the function that does this kind's part. Each is found by name, so that no job depends on another's."""
-    model: ClassVar[str]
-    """The class of its finished ensembles."""
     mark: ClassVar[str]
     """The key that only this kind's stored descriptions have."""
     usual_metric: ClassVar[str]
@@ -44,7 +42,8 @@ class TaskKind(ABC):
     """The survey's measures of it, each with its heading."""
     about_diversity: ClassVar[str] = ""
     draws_bars: ClassVar[bool] = False
-    animation: ClassVar[str | None] = None
+    is_animated: ClassVar[bool] = False
+    """Whether a study films one of its models at work."""
 
     label: str
     source: Any

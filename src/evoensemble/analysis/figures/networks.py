@@ -18,9 +18,8 @@ from evoensemble.analysis.wording import Names, file_name
 from evoensemble.reporting.style import GREY
 from evoensemble.reporting.text import sentences
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.tasks.control.signals import signal_names
+from evoensemble.tasks.control.kind import signal_names
 from evoensemble.utils.catalogue import COMBINERS
-from evoensemble.utils.plugins import find
 
 MOST_NETWORKS = 3
 DRAWN_KINDS = ("neat", "layers", "folded")
@@ -122,14 +121,16 @@ def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
 
 def write_animation(data: DataSetResults, names: Names, folder: Path) -> None:
     """Of the reference method's policy, if the task can be filmed."""
-    trials = _trials_with_a_model(data) if data.task.animation else {}
+    trials = _trials_with_a_model(data) if data.task.is_animated else {}
     if not trials:
         return
     variant = data.study.reference(list(trials))
     policy = trials[variant].model(variant.algorithm)
     seed = _first_seed(data)
     name = file_name("animation", data)
-    reward = find(str(data.task.animation))(policy, seed, folder / f"{name}.gif")
+    from evoensemble.models.animation import animate  # it imports Gymnasium, which tables do not need
+
+    reward = animate(policy, seed, folder / f"{name}.gif")
     if reward is not None:
         title = f"{names.of_variant(variant, data.headlines)} playing {names.spell(data.label)}"
         caption = (

@@ -1,185 +1,321 @@
-"""A Gymnasium task as networks see it: flat, standardised observations in, and outputs that become actions."""
+"""An environment as networks see it: flat, standardised observations in, and outputs that become actions.
+
+A *reading* is one number of the flat observation. A saved policy holds the spec, and so needs no environment to act.
+"""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from evoensemble.storage.records import Content
-from evoensemble.tasks.control.environments import check_rewards, is_gymnasiums_own, make
-from evoensemble.tasks.control.observations import layout_of, measure_scaling, needed_dtype, space_of
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.storage.records import Content, Description
+from evoensemble.tasks.control.environments import episode_seeds, is_gymnasiums_own, make, random_play
+from evoensemble.tasks.control.settings import GymSource
 from evoensemble.utils.errors import UserError
-from evoensemble.utils.seeds import stream
 
-Part = Literal["scaling", "training", "selection", "test"]
-PARTS: tuple[Part, ...] = ("scaling", "training", "selection", "test")
-SEEDS_PER_PART = 2**31 // len(PARTS)
-"""Environments may keep their seed in an int32, or give it to a RandomState."""
 SCALING_EPISODES = 5
-FALLBACK_STEPS = 10_000
-"""Where an environment states no limit, episodes end here."""
+"""The episodes of random play whose observations give the centres and spreads."""
+SMALLEST_SPREAD = 0.01
+"""In Gymnasium's own tasks, whose units are such that a smaller variation means little."""
+SHARE_OF_RANGE = 0.01
+"""The most that the spread of a constant reading may be, as a share of the range that its space declares."""
+ROUNDING_ERROR = 4 * np.finfo(np.float64).eps
+"""A reading that varies by no more than this share of its size is constant."""
+COARSEST_ROUNDING = 1e-3
+"""The share of a reading's spread that single precision may lose."""
+
+SpaceLayout = dict[str, Any] | None
+"""An observation space as plain values, which a model file can hold. None stands for one array of numbers."""
 
 
-def episode_seeds(seed: int, part: Part, count: int, first: int = 0) -> list[int]:
-    """Each part has a range of its own, so no two share an episode. The trial's seed picks a place to start in it."""
-    start = int(stream(seed, "episodes", part).integers(SEEDS_PER_PART)) + first
-    return [PARTS.index(part) * SEEDS_PER_PART + place % SEEDS_PER_PART for place in range(start, start + count)]
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentSpec:
+    """How an environment's observations become a network's inputs, and its outputs become actions.
 
+    Attributes
+    ----------
+    source : GymSource
+        The environment, and which of its readings the networks observe.
+    centre, spread : ndarray of shape (inputs,)
+        An input is `(reading - centre) / spread`, or 0 where that is NaN or infinite.
+    outputs : int
+        The number of discrete actions, or of numbers in a continuous action.
+    first_action : int
+        The lowest discrete action.
+    bounds : ndarray of shape (2, *action_shape), or None
+        The lowest and the highest continuous action. None where actions are discrete.
+    layout : dict or None
+        The structure of an observation.
+    hidden : int
+        How many readings `source.observe` leaves out.
+    observation_dtype : {"float32", "float64"}
+        What readings are rounded to before they are standardised.
+    """
 
-def check_spaces(source: GymSource) -> None:
-    with make(source) as env:
-        observations, actions = env.observation_space, env.action_space
-    layout_of(observations)
-    if not isinstance(actions, spaces.Discrete) and not (isinstance(actions, spaces.Box) and actions.is_bounded()):
-        raise UserError(
-            f"gym: {source.gym} acts in {actions}. Wrap it so that its actions are Discrete, or a bounded Box."
-        )
-    if max(source.observe or [0]) >= (width := spaces.flatdim(observations)):
-        raise UserError(f"observe: {source.gym} has {width} numbers to observe. Choose among 0 to {width - 1}.")
-    if source.test_kwargs:
-        try:
-            with make(source.for_test()) as env:
-                shapes = spaces.flatdim(env.observation_space), env.action_space
-        except UserError as error:
-            raise UserError(
-                str(error).replace("gym:", "test_kwargs:").replace("its name and `kwargs`", "them")
-            ) from None
-        if shapes != (width, actions):
-            raise UserError("test_kwargs: they change what a policy observes or can do. Change only the physics.")
-
-
-@dataclass(frozen=True)
-class Arena:
     source: GymSource
     centre: np.ndarray
     spread: np.ndarray
-    """Both are of the observed parts."""
     outputs: int
-    first_action: int
-    bounds: np.ndarray | None
-    """(2, ...) the lowest and highest action, or None where actions are discrete."""
-    layout: Any
-    """The observation space as plain values, or None if it is one array of numbers."""
+    first_action: int = 0
+    bounds: np.ndarray | None = None
+    layout: SpaceLayout = None
     hidden: int = 0
-    """How many parts of the flat observation `observe` leaves out."""
     observation_dtype: str = "float32"
-    """What observations are rounded to before they are standardised."""
 
     @classmethod
-    def survey(cls, source: GymSource, seed: int) -> Self:
-        """Observations are standardised by what random play sees."""
+    def measure(cls, source: GymSource, seed: int) -> Self:
+        """Read the environment's spaces, and scale its observations by what random play sees under a trial's seed."""
         check_spaces(source)
-        seen = []
+        observations = []
         with make(source) as env:
-            for episode in episode_seeds(seed, "scaling", SCALING_EPISODES):
-                seen += [step[0] for step in random_play(env, episode)]
-            actions, layout = env.action_space, layout_of(env.observation_space)
-            flat_space = spaces.flatten_space(env.observation_space)
+            for episode_seed in episode_seeds(seed, "scaling", SCALING_EPISODES):
+                observations += random_play(env, episode_seed).observations
+            observation_space = env.observation_space
+            action_space = env.action_space
             has_known_units = is_gymnasiums_own(env)
-        assert isinstance(flat_space, spaces.Box)
-        space = space_of(layout)
-        flat = np.array([np.ravel(one) if layout is None else spaces.flatten(space, one) for one in seen])
+
+        layout = _layout_of(observation_space)
+        space = _space_of(layout)
+        readings = np.array([np.ravel(one) if layout is None else spaces.flatten(space, one) for one in observations])
+        width = readings.shape[1]
         observed = source.observe or slice(None)
-        ranges = flat_space.high.astype(np.float64) - flat_space.low
-        if len(ranges) != flat.shape[1]:  # the environment does not keep to the space that it declares
-            ranges = np.full(flat.shape[1], np.inf)
-        scaling = measure_scaling(flat.astype(np.float64)[:, observed], ranges[observed], has_known_units)
-        rest = layout, flat.shape[1] - len(scaling[0]), needed_dtype(flat, *scaling)
-        if isinstance(actions, spaces.Discrete):
-            return cls(source, *scaling, int(actions.n), int(actions.start), None, *rest)
-        assert isinstance(actions, spaces.Box)
-        return cls(source, *scaling, actions.low.size, 0, np.array([actions.low, actions.high]), *rest)
+        centre, spread = _measure_scaling(
+            readings.astype(np.float64)[:, observed],
+            ranges=_declared_ranges(observation_space, width)[observed],
+            has_known_units=has_known_units,
+        )
+
+        if isinstance(action_space, spaces.Discrete):
+            outputs = int(action_space.n)
+            first_action = int(action_space.start)
+            bounds = None
+        else:
+            assert isinstance(action_space, spaces.Box)
+            outputs = action_space.low.size
+            first_action = 0
+            bounds = np.array([action_space.low, action_space.high])
+
+        return cls(
+            source=source,
+            centre=centre,
+            spread=spread,
+            outputs=outputs,
+            first_action=first_action,
+            bounds=bounds,
+            layout=layout,
+            hidden=width - len(centre),
+            observation_dtype=_needed_dtype(readings.dtype, centre, spread),
+        )
+
+    @property
+    def inputs(self) -> int:
+        """The number of readings that the networks observe."""
+        return len(self.centre)
 
     @property
     def observed(self) -> np.ndarray:
-        return np.array(self.source.observe or range(len(self.centre)), np.int64)
+        """(inputs,) their positions in the flat observation."""
+        return np.array(self.source.observe or range(self.inputs), np.int64)
 
     @property
     def width(self) -> int:
-        """Of the whole flat observation."""
-        return len(self.centre) + self.hidden
+        """The number of readings in the whole flat observation."""
+        return self.inputs + self.hidden
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether an action is an array of numbers, and not one of a few choices."""
+        return self.bounds is not None
 
     @cached_property
     def env(self) -> gymnasium.Env:
-        """For its spaces and first states. Episodes are played in others."""
+        """An environment to ask for its step limit and first states. Episodes are played in others."""
         return make(self.source)
 
+    @cached_property
+    def _space(self) -> spaces.Space:
+        return _space_of(self.layout)
+
     def __getstate__(self) -> Content:
-        """Another process makes its own environment."""
-        return vars(replace(self))
+        """Leave out the cached environment: another process makes its own."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def flatten(self, observation: Any) -> np.ndarray:
-        """A copy, flat as Gymnasium makes it, but without the environment, which a saved policy must not import."""
+        """(width,) a copy of one observation, in the order of `gymnasium.spaces.flatten`."""
         if self.layout is None:
             return np.asarray(observation).flatten()
         return np.array(spaces.flatten(self._space, observation))
 
     def stack(self, observations: Sequence[Any]) -> np.ndarray:
-        """(observations, width): the same for several."""
-        flat = observations if self.layout is None else list(map(self.flatten, observations))
-        return np.array(flat).reshape(len(observations), -1)
-
-    @cached_property
-    def _space(self) -> spaces.Space:
-        return space_of(self.layout)
+        """(observations, width) a flat copy of each."""
+        arrays = observations if self.layout is None else [self.flatten(one) for one in observations]
+        return np.array(arrays).reshape(len(observations), -1)
 
     def actions(self, means: np.ndarray) -> np.ndarray:
-        """From teams' mean outputs (teams, outputs): the largest, or −1 to 1 stretched over the bounds."""
+        """Turn ensembles' outputs into actions.
+
+        Parameters
+        ----------
+        means : ndarray of shape (ensembles, outputs)
+            The weighted mean of each ensemble's outputs.
+
+        Returns
+        -------
+        ndarray of shape (ensembles,) or (ensembles, *action_shape)
+            The discrete action with the largest output, or the outputs with −1 to 1 stretched over the bounds.
+        """
         if self.bounds is None:
             return means.argmax(axis=1) + self.first_action
+
         low, high = self.bounds
         shares = (means.reshape(-1, *low.shape) + 1) / 2
-        with np.errstate(over="ignore"):  # only beyond the bounds
+        with np.errstate(over="ignore"):  # an overflow lies beyond the bounds, and is clipped below
             actions = 2 * (low / 2 + shares * (high / 2 - low / 2))  # in halves, as high − low may not fit their type
         if low.dtype.kind == "f":
             return actions.clip(low, high).astype(low.dtype)
-        # No float holds the largest int64, so the ends are taken from the bounds themselves.
-        inside = (low < actions) & (actions < high)
-        ends = np.where(shares < 0.5, low, high)
-        return np.where(inside, np.where(inside, actions, 0).round().astype(low.dtype), ends)
 
-    def content(self) -> Content:
-        return asdict(self) | {"dtype": None if self.bounds is None else self.bounds.dtype.name}
+        # No float holds the largest int64, so the ends are taken from the bounds themselves.
+        is_inside = (low < actions) & (actions < high)
+        rounded = np.where(is_inside, actions, 0).round().astype(low.dtype)
+        nearest_bound = np.where(shares < 0.5, low, high)
+        return np.where(is_inside, rounded, nearest_bound)
+
+    def description(self) -> Description:
+        """The spec as splits, pools and models store it."""
+        action_dtype = None if self.bounds is None else self.bounds.dtype.name
+        return Description(arena=asdict(self) | {"dtype": action_dtype})
 
     @classmethod
-    def from_content(cls, content: Content) -> Self:
-        bounds = None if content["bounds"] is None else np.array(content["bounds"], content["dtype"])
-        scaling = np.array(content["centre"], np.float64), np.array(content["spread"], np.float64)
-        source = GymSource(**content["source"])
+    def from_description(cls, description: Description) -> Self:
+        """The inverse of `description`. Arrays may have come back as lists, from JSON."""
+        stored = description["arena"]
         return cls(
-            source,
-            *scaling,
-            content["outputs"],
-            content["first_action"],
-            bounds,
-            content["layout"],
-            content.get("hidden", 0),
-            content.get("observation_dtype", "float32"),
+            source=GymSource(**stored["source"]),
+            centre=np.array(stored["centre"], np.float64),
+            spread=np.array(stored["spread"], np.float64),
+            outputs=stored["outputs"],
+            first_action=stored["first_action"],
+            bounds=None if stored["bounds"] is None else np.array(stored["bounds"], stored["dtype"]),
+            layout=stored["layout"],
+            hidden=stored.get("hidden", 0),
+            observation_dtype=stored.get("observation_dtype", "float32"),
         )
 
 
-def step_limit(env: gymnasium.Env) -> int:
-    return (env.spec and env.spec.max_episode_steps) or FALLBACK_STEPS
+def check_spaces(source: GymSource) -> None:
+    """Raise a `UserError` unless networks can observe the environment and act in it, in training and in the test."""
+    with make(source) as env:
+        observation_space = env.observation_space
+        action_space = env.action_space
+    _layout_of(observation_space)  # it refuses the spaces that have no layout
+
+    is_bounded_box = isinstance(action_space, spaces.Box) and action_space.is_bounded()
+    if not (is_bounded_box or isinstance(action_space, spaces.Discrete)):
+        raise UserError(
+            f"gym: {source.gym} acts in {action_space}. Wrap it so that its actions are Discrete, or a bounded Box."
+        )
+
+    width = spaces.flatdim(observation_space)
+    if max(source.observe or [0]) >= width:
+        raise UserError(f"observe: {source.gym} has {width} numbers to observe. Choose among 0 to {width - 1}.")
+
+    if source.test_kwargs:
+        _check_test_spaces(source, width, action_space)
 
 
-def random_play(env: gymnasium.Env, seed: int) -> list[tuple[Any, float]]:
-    """The observations and rewards of one episode, from its first observation on.
+def _check_test_spaces(source: GymSource, width: int, action_space: spaces.Space) -> None:
+    try:
+        test_env = make(source.for_test())
+    except UserError as error:  # the environment could be made without `test_kwargs`, so they are to blame
+        message = str(error).replace("gym:", "test_kwargs:").replace("its name and `kwargs`", "them")
+        raise UserError(message) from None
+    with test_env:
+        if spaces.flatdim(test_env.observation_space) != width or test_env.action_space != action_space:
+            raise UserError("test_kwargs: they change what a policy observes or can do. Change only the physics.")
 
-    Observations are copied, as an environment may update one in place.
+
+def _layout_of(space: spaces.Space) -> SpaceLayout:
+    if isinstance(space, spaces.Dict):
+        return {"dict": [[key, _layout_of(part)] for key, part in space.items()]}
+    if isinstance(space, spaces.Tuple):
+        return {"tuple": [_layout_of(part) for part in space]}
+    if isinstance(space, spaces.Discrete):
+        return {"discrete": [int(space.n), int(space.start)]}
+    if isinstance(space, spaces.MultiDiscrete):
+        return {"multi_discrete": [space.nvec.tolist(), space.start.tolist()]}
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return None
+    raise UserError(
+        f"gym: observations in {space} are not supported. Wrap the environment to give arrays or Discrete values."
+    )
+
+
+def _space_of(layout: SpaceLayout) -> spaces.Space:
+    """A space that flattens observations as the one that the layout came from does."""
+    if layout is None:
+        return spaces.Box(-np.inf, np.inf, dtype=np.float64)  # flattening reads only its type
+    if "dict" in layout:
+        return spaces.Dict([(key, _space_of(part)) for key, part in layout["dict"]])
+    if "tuple" in layout:
+        return spaces.Tuple([_space_of(part) for part in layout["tuple"]])
+    if "discrete" in layout:
+        count, start = layout["discrete"]
+        return spaces.Discrete(count, start=start)
+    counts, starts = layout["multi_discrete"]
+    return spaces.MultiDiscrete(counts, start=starts)
+
+
+def _declared_ranges(observation_space: spaces.Space, width: int) -> np.ndarray:
+    """(width,) the distance between each reading's bounds, which may be infinite."""
+    flat_space = spaces.flatten_space(observation_space)
+    assert isinstance(flat_space, spaces.Box)
+    if flat_space.shape != (width,):  # the environment does not keep to the space that it declares
+        return np.full(width, np.inf)
+    return flat_space.high.astype(np.float64) - flat_space.low
+
+
+def _measure_scaling(readings: np.ndarray, ranges: np.ndarray, has_known_units: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Find the centre and spread of each reading, from its finite values.
+
+    Parameters
+    ----------
+    readings : ndarray of shape (steps, inputs)
+        What random play observed.
+    ranges : ndarray of shape (inputs,)
+        The distance between each reading's declared bounds, which may be infinite.
+    has_known_units : bool
+        Whether `SMALLEST_SPREAD` applies. Otherwise, a change of units leaves the standardised readings as they are.
+
+    Returns
+    -------
+    centre, spread : ndarray of shape (inputs,)
     """
-    steps = [(deepcopy(env.reset(seed=seed)[0]), 0.0)]
-    env.action_space.seed(seed)
-    for _ in range(step_limit(env)):
-        observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-        steps.append((deepcopy(observation), float(reward)))
-        if terminated or truncated:
-            break
-    rewards = np.array([reward for _, reward in steps])
-    check_rewards(env.spec.id if env.spec else str(env), rewards, np.full(len(rewards), seed))
-    return steps
+    is_finite = np.isfinite(readings)
+    counts = np.maximum(is_finite.sum(axis=0), 1)
+    centre = np.where(is_finite, readings, 0).sum(axis=0) / counts
+    filled = np.where(is_finite, readings, centre)
+    spread = np.sqrt(np.square(filled - centre).sum(axis=0) / counts)
+    if has_known_units:
+        return centre, np.maximum(spread, SMALLEST_SPREAD)
+
+    lowest = readings.min(axis=0, where=is_finite, initial=np.inf)
+    highest = readings.max(axis=0, where=is_finite, initial=-np.inf)
+    varies = highest - lowest > ROUNDING_ERROR * np.abs(centre)
+    # A reading that random play leaves constant may move under a better policy, so its spread has to be guessed.
+    # The guess errs on the small side: an input that is too large is still seen, and one that is too small is not.
+    typical_spread = np.median(spread[varies]) if varies.any() else SMALLEST_SPREAD
+    guess = np.minimum(typical_spread, np.where(ranges > 0, SHARE_OF_RANGE * ranges, np.inf))
+    return centre, np.where(varies, spread, guess)
+
+
+def _needed_dtype(given_dtype: np.dtype, centre: np.ndarray, spread: np.ndarray) -> str:
+    """`float32`, or `float64` if single precision would blur a reading, such as a timestamp."""
+    if np.can_cast(given_dtype, np.float32):
+        return "float32"
+    with np.errstate(over="ignore", invalid="ignore"):  # beyond the range of float32, the spacing is NaN
+        spacing = np.spacing((np.abs(centre) + spread).astype(np.float32))
+    return "float32" if np.all(spacing <= COARSEST_ROUNDING * spread) else "float64"

@@ -1,129 +1,241 @@
-"""Playing episodes: in Gymnasium itself, or with compiled physics."""
+"""Playing episodes: with compiled physics, or in Gymnasium itself."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.tasks.control.actors import Actor, Lineup
-from evoensemble.tasks.control.environment_spec import Arena, step_limit
-from evoensemble.tasks.control.environments import borrow, check_rewards, hand_back, survival_bonus
-from evoensemble.tasks.control.kernels import roll_out
+from evoensemble.tasks.control.actors import Actor, EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.environments import borrow, check_rewards, hand_back, step_limit, survival_bonus
+from evoensemble.tasks.control.rollouts import Scenario, Trace, Workspace, roll_out, roll_out_vectorised
+from evoensemble.tasks.control.settings import COMPILED
 from evoensemble.tasks.control.shaping import Steps
-from evoensemble.tasks.control.source import COMPILED
-from evoensemble.tasks.control.vector_rollout import roll_out_abreast
 from evoensemble.utils.parallel import in_processes, in_threads
 from evoensemble.utils.seeds import stream
 
 NO_LIMIT = 1 << 40
+"""A number of steps that no episode reaches. Unlike infinity, it is an integer for compiled code."""
+EPISODES_AT_ONCE = 128
+"""In Gymnasium, where each needs an environment of its own."""
+COMPILED_EPISODES_AT_ONCE = 400
 BEHAVIOUR_CASES = 256
-EPISODES_AT_ONCE, COMPILED_EPISODES_AT_ONCE = 128, 400
+"""The number of observations on which members' decisions are compared."""
 
 
-class Rules(NamedTuple):
-    """How training episodes differ from the environment's own."""
+@dataclass(frozen=True, kw_only=True)
+class EpisodeRules:
+    """How episodes differ from the environment's own. By default they do not."""
 
-    steps: int = NO_LIMIT
-    stall: int = NO_LIMIT
+    max_steps: int = NO_LIMIT
+    stall_steps: int = NO_LIMIT
+    """An episode ends once its total reward has reached no new high for this many steps."""
     survival_bonus: bool = True
 
 
 @dataclass(frozen=True)
-class Played:
-    """Some teams' episodes."""
+class PlayedEpisodes:
+    """The episodes of some ensembles.
+
+    Attributes
+    ----------
+    steps : Steps
+        Those of the first ensemble's episodes, then those of the second's, and so on.
+    lengths : ndarray of shape (ensembles, episodes)
+    """
 
     steps: Steps
     lengths: np.ndarray
-    """(teams, episodes)"""
 
     @classmethod
-    def joined(cls, parts: list["Played"], episodes: int) -> "Played":
-        steps = Steps(*map(np.concatenate, zip(*(part.steps for part in parts), strict=True)))
-        return cls(steps, np.concatenate([part.lengths.ravel() for part in parts]).reshape(-1, episodes))
+    def concatenate(cls, parts: Sequence[Self], episodes: int) -> Self:
+        """Join what several workers played. One ensemble's `episodes` may be spread over several parts."""
+        steps = Steps(
+            observations=np.concatenate([part.steps.observations for part in parts]),
+            actions=np.concatenate([part.steps.actions for part in parts]),
+            rewards=np.concatenate([part.steps.rewards for part in parts]),
+        )
+        lengths = np.concatenate([part.lengths.ravel() for part in parts])
+        return cls(steps, lengths.reshape(-1, episodes))
 
     def by_episode(self, values: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
-        """(teams, episodes) from `values` (steps,)."""
+        """(ensembles, episodes) the sum of `values` (steps,) over each episode, or another reduction."""
         starts = self.lengths.cumsum() - self.lengths.ravel()
         return combine.reduceat(values, starts, dtype=np.float64).reshape(self.lengths.shape)
 
 
 def play(
-    arena: Arena, lineup: Lineup, seeds: Sequence[int], *, compiled: bool, rules: Rules | None = None, threads: int = 1
-) -> Iterator[Played]:
-    """Every team plays the same episodes. They come a few teams at a time, which bounds the memory."""
-    rules = rules or Rules()
-    rules = rules._replace(steps=min(rules.steps, step_limit(arena.env)))
-    compiled = compiled and arena.source.is_compiled
-    at_once = max(1, (COMPILED_EPISODES_AT_ONCE if compiled else EPISODES_AT_ONCE) // len(seeds))
-    starts = _first_states(arena, seeds) if compiled else None
-    for first in range(0, len(lineup), at_once):
-        teams = np.arange(first, min(first + at_once, len(lineup)))
-        if starts:
-            shares = map(lineup.take, np.array_split(teams, min(threads, len(teams))))
-            parts = in_threads(partial(_play_compiled, arena, starts, rules), list(shares), threads)
-        else:  # Gymnasium's steps hold Python's lock
-            episodes = np.column_stack([teams.repeat(len(seeds)), np.tile(seeds, len(teams))])
-            pieces = np.array_split(episodes, min(threads, len(episodes)))
-            parts = in_processes(partial(_play_gymnasium, arena, lineup, rules), pieces, threads)
-        yield Played.joined(parts, len(seeds))
+    spec: EnvironmentSpec,
+    batch: EnsembleBatch,
+    seeds: Sequence[int],
+    *,
+    compiled: bool,
+    rules: EpisodeRules | None = None,
+    threads: int = 1,
+) -> Iterator[PlayedEpisodes]:
+    """Let every ensemble play the same episodes.
+
+    Parameters
+    ----------
+    spec : EnvironmentSpec
+    batch : EnsembleBatch
+    seeds : sequence of int
+        One for each episode.
+    compiled : bool
+        Whether to use compiled physics, if the environment has any.
+    rules : EpisodeRules, optional
+    threads : int, default=1
+        The result does not depend on their number.
+
+    Yields
+    ------
+    PlayedEpisodes
+        Those of a few ensembles at a time, in order, which bounds the memory that their steps take.
+    """
+    rules = rules or EpisodeRules()
+    rules = replace(rules, max_steps=min(rules.max_steps, step_limit(spec.env)))
+    scenario = _scenario(spec, seeds, rules) if compiled and spec.source.is_compiled else None
+    episodes_at_once = EPISODES_AT_ONCE if scenario is None else COMPILED_EPISODES_AT_ONCE
+    ensembles_at_once = max(1, episodes_at_once // len(seeds))
+
+    for first in range(0, len(batch), ensembles_at_once):
+        positions = np.arange(first, min(first + ensembles_at_once, len(batch)))
+        if scenario is not None:
+            shares = [batch.take(share) for share in _share_out(positions, threads)]
+            parts = in_threads(partial(_play_compiled, spec, scenario), shares, threads)
+        else:  # Gymnasium's steps hold Python's lock, so threads would only take turns
+            episodes = np.column_stack([positions.repeat(len(seeds)), np.tile(seeds, len(positions))])
+            parts = in_processes(partial(_play_gymnasium, spec, batch, rules), _share_out(episodes, threads), threads)
+        yield PlayedEpisodes.concatenate(parts, episodes=len(seeds))
 
 
-def decisions(arena: Arena, members: NeatMembers) -> np.ndarray:
+def decisions(spec: EnvironmentSpec, members: NeatMembers) -> np.ndarray:
     """(members, cases) actions on fixed, typical observations. A continuous action counts by its signs."""
-    outputs = members.outputs(stream(0, "observations").normal(size=(BEHAVIOUR_CASES, len(arena.centre))))
-    return outputs.argmax(axis=1) if arena.bounds is None else (outputs > 0).reshape(len(members), -1)
+    inputs = stream(0, "observations").normal(size=(BEHAVIOUR_CASES, spec.inputs))
+    outputs = members.outputs(inputs)
+    if spec.is_continuous:
+        return (outputs > 0).reshape(len(members), -1)
+    return outputs.argmax(axis=1)
 
 
-def _first_states(arena: Arena, seeds: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    env = cast(Any, arena.env.unwrapped)
-    observations, states = zip(*[(env.reset(seed=seed)[0], env.state) for seed in seeds], strict=True)
-    return np.array(states, np.float64), np.array(observations, np.float32)
+def _share_out(work: np.ndarray, workers: int) -> list[np.ndarray]:
+    return np.array_split(work, min(workers, len(work)))
 
 
-def _play_compiled(arena: Arena, starts: tuple[np.ndarray, np.ndarray], rules: Rules, lineup: Lineup) -> Played:
-    wiring, lengths = lineup.networks.wiring, np.empty((len(lineup), len(starts[0])), np.int64)
-    room, reach = lengths.size * rules.steps, 0.0 if arena.bounds is None else float(arena.bounds.max())
-    trace = np.empty((room, starts[1].shape[1]), np.float32), np.empty(room, np.float32), np.empty(room, np.float32)
-    physics, limits, squads = COMPILED.index(arena.source.gym), (rules.steps, rules.stall), lineup.squads(arena)
-    if reach or lineup.networks.recurrent or lineup.gates.size:
-        values, votes = np.empty(wiring.width, np.float32), np.empty(wiring.outputs)
-        scratch = values, votes, starts[0][0].copy(), lineup.blank_memory()
-        roll_out(physics, reach, wiring, squads, starts, limits, scratch, trace, lengths)
+def _scenario(spec: EnvironmentSpec, seeds: Sequence[int], rules: EpisodeRules) -> Scenario:
+    """Gymnasium draws the first states, so that a seed means the same episode with compiled physics as without."""
+    env = cast(Any, spec.env.unwrapped)
+    states = []
+    observations = []
+    for seed in seeds:
+        observation, _ = env.reset(seed=seed)
+        observations.append(observation)
+        states.append(env.state)
+    return Scenario(
+        physics=COMPILED.index(spec.source.gym),
+        largest_action=0.0 if spec.bounds is None else float(spec.bounds.max()),
+        first_states=np.array(states, np.float64),
+        first_observations=np.array(observations, np.float32),
+        max_steps=rules.max_steps,
+        stall_steps=rules.stall_steps,
+    )
+
+
+def _play_compiled(spec: EnvironmentSpec, scenario: Scenario, batch: EnsembleBatch) -> PlayedEpisodes:
+    wiring = batch.networks.wiring
+    episode_count, width = scenario.first_observations.shape
+    room = len(batch) * episode_count * scenario.max_steps
+    trace = Trace(
+        observations=np.empty((room, width), np.float32),
+        actions=np.empty(room, np.float32),
+        rewards=np.empty(room, np.float32),
+        lengths=np.empty((len(batch), episode_count), np.int64),
+    )
+
+    if spec.is_continuous or batch.networks.recurrent or batch.gates.size:
+        workspace = Workspace(
+            values=np.empty(wiring.width, np.float32),
+            means=np.empty(wiring.outputs),
+            state=np.empty(scenario.first_states.shape[1]),
+            memory=batch.blank_memory(episodes=1)[0],
+        )
+        roll_out(wiring, batch.arrays(spec), scenario, workspace, trace)
     else:
-        roll_out_abreast(physics, wiring, squads, starts, limits, trace, lengths)
-    observations, actions, rewards = (part[: lengths.sum()] for part in trace)
-    return Played(Steps(observations, actions[:, None] if reach else actions.astype(np.int32), rewards), lengths)
+        roll_out_vectorised(wiring, batch.arrays(spec), scenario, trace)
+
+    used = trace.lengths.sum()
+    actions = trace.actions[:used]
+    steps = Steps(
+        observations=trace.observations[:used],
+        actions=actions[:, None] if spec.is_continuous else actions.astype(np.int32),
+        rewards=trace.rewards[:used],
+    )
+    return PlayedEpisodes(steps, trace.lengths)
 
 
-def _play_gymnasium(arena: Arena, lineup: Lineup, rules: Rules, wanted: np.ndarray) -> Played:
-    """`wanted` is (episodes, 2): a team and a seed. All move in step, so that the networks decide in one call."""
-    actor, envs = Actor(arena, lineup, wanted[:, 0].copy()), borrow(arena.source, len(wanted))
-    firsts = [env.reset(seed=seed)[0] for env, seed in zip(envs, wanted[:, 1].tolist(), strict=True)]
-    seen, running, playing = arena.stack(firsts).astype(arena.observation_dtype), np.arange(len(envs)), envs
-    trace: list[tuple[Any, ...]] = []
-    totals, highs, stalls = np.zeros((3, len(envs)))
-    while playing and len(trace) < rules.steps:
-        actions = actor.act(seen, running)
-        given = actions.tolist() if arena.bounds is None else actions
-        results = [env.step(action) for env, action in zip(playing, given, strict=True)]
+class _StallWatch:
+    """Counts, for each episode, the steps since its total reward last reached a new high."""
+
+    def __init__(self, episodes: int) -> None:
+        self._totals = np.zeros(episodes)
+        self._best_totals = np.zeros(episodes)
+        self._stalled_steps = np.zeros(episodes, np.int64)
+
+    def update(self, running: np.ndarray, rewards: Sequence[float]) -> np.ndarray:
+        """(running,) the counts, after a step with those rewards."""
+        self._totals[running] += np.ravel(rewards)
+        self._stalled_steps = np.where(self._totals > self._best_totals, 0, self._stalled_steps + 1)
+        self._best_totals = np.maximum(self._totals, self._best_totals)
+        return self._stalled_steps[running]
+
+
+def _play_gymnasium(
+    spec: EnvironmentSpec, batch: EnsembleBatch, rules: EpisodeRules, episodes: np.ndarray
+) -> PlayedEpisodes:
+    """Play `episodes` (episodes, 2), each a position in the batch and a seed. The lengths come back flat.
+
+    All episodes move in step, so that the networks decide for all of them in one call.
+    """
+    players, seeds = episodes.T
+    actor = Actor(spec, batch, np.ascontiguousarray(players))
+    envs = borrow(spec.source, len(episodes))
+    first_observations = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds.tolist(), strict=True)]
+    latest = spec.stack(first_observations).astype(spec.observation_dtype)
+    running = np.arange(len(envs))
+    running_envs = envs
+    stall_watch = _StallWatch(len(envs))
+    history: list[tuple[Any, ...]] = []
+
+    while running_envs and len(history) < rules.max_steps:
+        actions = actor.act(latest, running)
+        env_actions = actions if spec.is_continuous else actions.tolist()
+        results = [env.step(action) for env, action in zip(running_envs, env_actions, strict=True)]
         observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
         if not rules.survival_bonus and infos[0]:
-            rewards = tuple(r - survival_bonus(env, info) for r, env, info in zip(rewards, playing, infos, strict=True))
-        seen[running] = flat = arena.stack(observations)
-        trace.append((running, flat, actions, rewards))
-        if rules.stall < NO_LIMIT:
-            totals[running] += np.ravel(rewards)
-            stalls, highs = np.where(totals > highs, 0, stalls + 1), np.maximum(totals, highs)
-            truncated = np.logical_or(truncated, stalls[running] >= rules.stall)
+            bonuses = map(survival_bonus, running_envs, infos)
+            rewards = tuple(reward - bonus for reward, bonus in zip(rewards, bonuses, strict=True))
+
+        flat_observations = spec.stack(observations)
+        latest[running] = flat_observations
+        history.append((running, flat_observations, actions, rewards))
+
+        if rules.stall_steps < NO_LIMIT:
+            truncated = np.logical_or(truncated, stall_watch.update(running, rewards) >= rules.stall_steps)
         if any(terminated) or any(truncated):
             running = running[~np.logical_or(terminated, truncated)]
-            playing = [envs[episode] for episode in running]
-    hand_back(arena.source, envs)
-    episodes, observations, actions, rewards = map(np.concatenate, zip(*trace, strict=True))
-    order = episodes.argsort(kind="stable")
-    steps = Steps(observations[order], actions[order], rewards[order].astype(np.float64).ravel())
-    check_rewards(arena.source.gym, steps.rewards, wanted[episodes[order], 1])
-    return Played(steps, np.bincount(episodes))
+            running_envs = [envs[episode] for episode in running]
+    hand_back(spec.source, envs)
+
+    # The history is in order of time, and the steps are wanted in order of episode.
+    episode_of_step, observations, actions, rewards = map(np.concatenate, zip(*history, strict=True))
+    order = episode_of_step.argsort(kind="stable")
+    steps = Steps(
+        observations=observations[order],
+        actions=actions[order],
+        rewards=rewards[order].astype(np.float64).ravel(),
+    )
+    check_rewards(spec.source.gym, steps.rewards, seeds=seeds[episode_of_step[order]])
+    return PlayedEpisodes(steps, lengths=np.bincount(episode_of_step))

@@ -1,124 +1,222 @@
-"""Control, as the rest of the package sees it. Gymnasium is loaded only once a study names an environment."""
+"""Control, as the planner and the figures see it. Gymnasium is loaded only once a study names an environment."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from evoensemble.metrics.base import Metric
 from evoensemble.search.sampling import team_size
 from evoensemble.tasks.base import Preparation, TaskKind
-from evoensemble.tasks.control.settings import EpisodeSettings
-from evoensemble.tasks.control.source import SHAPINGS, GymSource
+from evoensemble.tasks.control.settings import CURVE_EPISODES, SHAPINGS, EpisodeSettings, GymSource
 from evoensemble.utils.checking import Checker, at
 from evoensemble.utils.costs import Cost, Size, job_cost
 from evoensemble.utils.entries import Named, function_entry
 from evoensemble.utils.settings import EPISODES, Settings
 
-COMPILED_STEP, COMPILED_MEMBER = 4.5e-7, 1e-7
+
+class UsualEpisode(NamedTuple):
+    """What an episode costs in Gymnasium, for estimates of a job's time."""
+
+    steps: int
+    seconds_per_step: float
+
+
 USUAL_EPISODES = {
-    "Acrobot": (150, 1.2e-4),
-    "CartPole": (400, 2e-5),
-    "MountainCar": (200, 3e-5),
-    "Pendulum": (200, 6e-5),
-    "BipedalWalker": (600, 4e-4),
-    "Swimmer": (1000, 2e-4),
-    "HalfCheetah": (1000, 2e-4),
-    "": (300, 1.2e-4),
+    "Acrobot": UsualEpisode(150, 1.2e-4),
+    "CartPole": UsualEpisode(400, 2e-5),
+    "MountainCar": UsualEpisode(200, 3e-5),
+    "Pendulum": UsualEpisode(200, 6e-5),
+    "BipedalWalker": UsualEpisode(600, 4e-4),
+    "Swimmer": UsualEpisode(1000, 2e-4),
+    "HalfCheetah": UsualEpisode(1000, 2e-4),
 }
-"""By how an environment's name begins: an episode's steps, and the seconds of one in Gymnasium."""
+"""By how an environment's name begins."""
+OTHER_EPISODE = UsualEpisode(300, 1.2e-4)
+COMPILED_STEP_SECONDS = 4.5e-7
+MEMBER_STEP_SECONDS = 1e-7
+"""What each network of an ensemble adds to a step."""
+BASE_NETWORKS_PER_STEP = 2
+"""What a training step costs in networks, before those of the ensembles are counted."""
+USUAL_ENSEMBLE_SIZE = 3
 ENDLESS = 10**9
+"""A number of generations that leaves it to the budget of steps to end a run."""
 
 
 class Control(TaskKind):
-    name, offers, reads, usual_metric, cases = "control", (EPISODES,), (EpisodeSettings,), "reward", "episodes"
-    model, mark = "evoensemble.models.policy:Policy", "arena"
+    """An entry of a study's `data` that names a Gymnasium environment."""
+
+    name = "control"
+    offers = (EPISODES,)
+    reads = (EpisodeSettings,)
+    usual_metric = "reward"
+    cases = "episodes"
+    mark = "arena"
     stages: ClassVar = {
-        "prepare": "evoensemble.tasks.control.prepare:run",
+        "prepare": "evoensemble.pipeline.control.prepare:run",
         "evolve": "evoensemble.tasks.control.training:ControlTask",
-        "ensemble": "evoensemble.tasks.control.combining:outcome",
-        "survey": "evoensemble.tasks.control.combining:survey",
-        "baseline": "evoensemble.tasks.control.combining:baseline",
+        "ensemble": "evoensemble.pipeline.control.outcomes:outcome",
+        "survey": "evoensemble.pipeline.control.outcomes:survey",
+        "baseline": "evoensemble.pipeline.control.outcomes:baseline",
     }
-    baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.environment_spec:random_play"}
-    usual_baselines, draws_bars, animation = tuple(baselines), True, "evoensemble.tasks.control.animation:animate"
+    baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.environments:random_play"}
+    usual_baselines = tuple(baselines)
+    draws_bars = True
+    is_animated = True
+
     source: GymSource
-    size = Size(0, 8, 3)  # a usual shape, as the networks are a small part of the cost
+    size = Size(0, 8, 3)  # no rows, and a usual number of inputs and outputs: networks are a small part of the cost
 
     def __init__(self, check: Checker, entry: dict[str, Any], where: str) -> None:
-        from evoensemble.tasks.control.environment_spec import check_spaces
+        from evoensemble.tasks.control.environment_spec import check_spaces  # it imports Gymnasium
 
+        # An entry with mistakes gets a blank source, so that the rest of the study can still be checked.
         self.source = check.build(GymSource, entry, where, others=("label",)) or GymSource(gym="")
-        self.label = self.source.gym.rpartition(":")[2].replace("/", "-") or "gym"
+        _module, _, environment = self.source.gym.rpartition(":")
+        self.label = environment.replace("/", "-") or "gym"
         if self.source.gym:
             with check.catching(where):
                 check_spaces(self.source)
 
     @classmethod
     def metric(cls, check: Checker, asked: str | None, where: str) -> str:
-        """A study's `metric` is for its tables."""
+        """Always the reward: a study's `metric` is for its tables."""
         return cls.usual_metric
 
     @classmethod
+    def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
+        """A budget of steps lifts the default limit on generations."""
+        return {"generations": ENDLESS} if asked.get("steps") else {}
+
+    @classmethod
     def training_figure(cls, source: Any) -> tuple[dict[str, str], str]:
-        """On Acrobot, the report's Figure 4."""
-        swinging = {
-            "best_height_sum": "best reward (summed height)",
-            "best_height": "best height of the tip",
-            "fewest_steps": "step completed (lower is better)",
-        }
-        more = swinging if "Acrobot" in source["gym"] else {"best_reward": "best reward"}
-        caption = "The best of the members and teams that played, on that generation's training episodes."
-        return {"best_fitness": "best fitness"} | more, caption
+        """The columns of the history to draw, and the caption. On Acrobot, this is Figure 4 of Horn et al."""
+        columns = {"best_fitness": "best fitness"}
+        if "Acrobot" in source["gym"]:
+            columns["best_height_sum"] = "best reward (summed height)"
+            columns["best_height"] = "best height of the tip"
+            columns["fewest_steps"] = "step completed (lower is better)"
+        else:
+            columns["best_reward"] = "best reward"
+        return columns, "The best of the members and ensembles that played, on that generation's training episodes."
 
     def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
-        is_acrobot, asked, place = "Acrobot" in self.source.gym, settings.shaping, at(where, "shaping")
+        """The shaping function."""
+        where = at(where, "shaping")
+        is_acrobot = "Acrobot" in self.source.gym
+        asked = settings.shaping
         if asked == "height" and not is_acrobot:
-            check.add(place, f"height is Acrobot's, and means nothing in {self.source.gym}. Choose another.")
-        settings.shaping, usual = "auto", "height" if is_acrobot else "plain"  # naming the default changes no digest
-        shaping = function_entry(check, usual if asked == "auto" else asked, SHAPINGS, place)
+            check.add(where, f"height is Acrobot's, and means nothing in {self.source.gym}. Choose another.")
+        if asked == "auto":
+            asked = "height" if is_acrobot else "plain"
+        settings.shaping = "auto"  # the plug-in stands for the setting, so that naming the default changes no digest
+        shaping = function_entry(check, asked, SHAPINGS, where)
         return {"shaping": shaping} if shaping else {}
 
-    @property
-    def team_budget(self) -> float:
-        return self.source.budget
-
     def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation:
-        module = self.source.gym.rpartition(":")[0]
-        return Preparation({"gym": self.source.for_training(), "files": {}}, (module,) if module else ())
+        """The environment, and the user's module that registers it, if any."""
+        module, _, _environment = self.source.gym.rpartition(":")
+        return Preparation(
+            settings={"gym": self.source.for_training(), "files": {}},
+            modules=(module,) if module else (),
+        )
 
     @property
     def testing(self) -> dict[str, Any]:
         return {"gym": self.source}
 
-    @classmethod
-    def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
-        return {"generations": ENDLESS} if asked.get("steps") else {}
+    @property
+    def team_budget(self) -> float:
+        return self.source.budget
 
-    def _episode(self) -> tuple[int, float]:
-        return next(usual for name, usual in USUAL_EPISODES.items() if self.source.gym.startswith(name))
+    # Estimates of cost. `teams` is a number of ensembles: that each member plays in, or that an algorithm scores.
 
-    def _playing(self, steps: float, members: float) -> float:
-        step = COMPILED_STEP if self.source.is_compiled else self._episode()[1]
-        return steps * (step + members * COMPILED_MEMBER)
+    @property
+    def _usual_episode(self) -> UsualEpisode:
+        matches = (usual for name, usual in USUAL_EPISODES.items() if self.source.gym.startswith(name))
+        return next(matches, OTHER_EPISODE)
+
+    def _playing_seconds(self, steps: float, networks_per_step: float) -> float:
+        physics_seconds = COMPILED_STEP_SECONDS if self.source.is_compiled else self._usual_episode.seconds_per_step
+        return steps * (physics_seconds + networks_per_step * MEMBER_STEP_SECONDS)
 
     def steps_per_member(self, settings: Settings, teams: float) -> float:
-        length = min(self._episode()[0], settings.episode_steps or math.inf)
-        return settings.episodes * length * (1 + teams / team_size(settings.team_size, settings.population))
+        """A member's own steps in a generation, and its share of those of its ensembles."""
+        length = min(self._usual_episode.steps, settings.episode_steps or math.inf)
+        size = team_size(settings.team_size, settings.population)
+        return settings.episodes * length * (1 + teams / size)
 
     def judging_seconds(self, settings: Settings, teams: float) -> float:
         steps = self.steps_per_member(settings, teams)
-        return self._playing(steps, 2 + teams * self.steps_per_member(settings, 0) / steps)
+        steps_in_ensembles = teams * self.steps_per_member(settings, teams=0)
+        return self._playing_seconds(steps, networks_per_step=BASE_NETWORKS_PER_STEP + steps_in_ensembles / steps)
 
     def generations_in_budget(self, settings: Settings, teams: float) -> float:
-        each = settings.population * self.steps_per_member(settings, teams)
-        return math.ceil(settings.steps * settings.effort / each) if settings.steps else math.inf
+        if not settings.steps:
+            return math.inf
+        steps_per_generation = settings.population * self.steps_per_member(settings, teams)
+        return math.ceil(settings.steps * settings.effort / steps_per_generation)
 
     def baseline_seconds(self, learning: float) -> float:
-        return self.source.test_episodes * math.prod(self._episode())
+        """The test episodes, in Gymnasium."""
+        episode = self._usual_episode
+        return self.source.test_episodes * (episode.steps * episode.seconds_per_step)
 
     def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
-        gym, length = self.source, self._episode()[0]
-        choosing = (members + min(teams, gym.budget if teams > members else gym.budget**0.5)) * gym.episodes_to_select(
-            members
-        )
-        curve = min(teams, gym.budget**0.5) * (gym.test_episodes if gym.is_compiled else min(20, gym.test_episodes))
-        return job_cost(self.baseline_seconds(0) + self._playing((choosing + curve) * length, 3))
+        source = self.source
+        curve_points = source.budget**0.5
+        # An algorithm that wants no more ensembles than there are members scores only the points of a size curve.
+        affordable = source.budget if teams > members else curve_points
+        selection_episodes = (members + min(teams, affordable)) * source.episodes_to_select(members)
+
+        episodes_per_point = source.test_episodes if source.is_compiled else min(CURVE_EPISODES, source.test_episodes)
+        curve_episodes = min(teams, curve_points) * episodes_per_point
+
+        steps = (selection_episodes + curve_episodes) * self._usual_episode.steps
+        test_seconds = self.baseline_seconds(learning=0)
+        return job_cost(test_seconds + self._playing_seconds(steps, networks_per_step=USUAL_ENSEMBLE_SIZE))
+
+
+# Names for a drawing of a network. Gymnasium gives them only in prose.
+OBSERVATION_NAMES = {
+    "Acrobot": ["cos θ1", "sin θ1", "cos θ2", "sin θ2", "speed of θ1", "speed of θ2"],
+    "CartPole": ["position", "velocity", "angle", "angular velocity"],
+    "MountainCar": ["position", "velocity"],
+    "MountainCarContinuous": ["position", "velocity"],
+    "Pendulum": ["cos θ", "sin θ", "angular velocity"],
+    "LunarLander": ["x", "y", "x velocity", "y velocity", "angle", "angular velocity", "left leg", "right leg"],
+    "BipedalWalker": [
+        *("hull angle", "angular velocity", "x velocity", "y velocity"),
+        *("hip 1", "hip speed 1", "knee 1", "knee speed 1", "contact 1"),
+        *("hip 2", "hip speed 2", "knee 2", "knee speed 2", "contact 2"),
+        *(f"lidar {ray}" for ray in range(1, 11)),
+    ],
+}
+ACTION_NAMES = {
+    "Acrobot": ["torque −1", "no torque", "torque +1"],
+    "CartPole": ["push left", "push right"],
+    "MountainCar": ["push left", "no push", "push right"],
+    "MountainCarContinuous": ["force"],
+    "Pendulum": ["torque"],
+    "LunarLander": ["nothing", "left engine", "main engine", "right engine"],
+    "BipedalWalker": ["hip 1", "knee 1", "hip 2", "knee 2"],
+}
+
+
+def signal_names(source: Any, inputs: int, outputs: int) -> tuple[list[str], list[str]]:
+    """Name a policy's inputs and its outputs, by their positions if the environment is not a known one.
+
+    Parameters
+    ----------
+    source : mapping
+        The fields of a `GymSource`.
+    inputs, outputs : int
+        How many the policy has.
+    """
+    environment, _, _version = source["gym"].rpartition("-v")
+    known_inputs = dict(enumerate(OBSERVATION_NAMES.get(environment, [])))
+    observed = source.get("observe") or range(inputs)
+    input_names = [known_inputs.get(position, f"observation {position}") for position in observed]
+
+    output_names = ACTION_NAMES.get(environment, [])
+    if len(output_names) != outputs:  # `kwargs` may change the actions, as LunarLander's `continuous` does
+        output_names = [f"action {position}" for position in range(outputs)]
+    return input_names, output_names

@@ -1,4 +1,4 @@
-"""A pool of policies, on selection episodes or on test episodes."""
+"""Scoring ensembles from a pool of policies: on selection episodes, or on test episodes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,101 +9,145 @@ import numpy as np
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.selection import Selection
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.tasks.control.actors import Lineup
-from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
+from evoensemble.tasks.control.actors import EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.environments import episode_seeds
 from evoensemble.tasks.control.episodes import decisions, play
-from evoensemble.tasks.control.source import GymSource
+from evoensemble.tasks.control.settings import CURVE_EPISODES, GymSource
 from evoensemble.utils.settings import EPISODES
 
-CURVE_EPISODES = 20
 
+class FixedEpisodes:
+    """Episodes that an ensemble plays only once, however often it is asked about. All ensembles share one pool."""
 
-class Episodes:
-    """Fixed episodes. A team plays them once, however often it is asked about."""
+    def __init__(self, spec: EnvironmentSpec, seeds: list[int], *, compiled: bool, threads: int) -> None:
+        self._spec = spec
+        self._seeds = seeds
+        self._compiled = compiled
+        self._threads = threads
+        self._known: dict[bytes, np.ndarray] = {}
+        self.steps = 0
+        """How many have been played."""
 
-    def __init__(self, arena: Arena, seeds: list[int], compiled: bool, threads: int) -> None:
-        self.arena, self.seeds, self.compiled, self.threads = arena, seeds, compiled, threads
-        self.steps, self._known = 0, dict[bytes, np.ndarray]()
-
-    def rewards(self, lineup: Lineup) -> np.ndarray:
-        """(teams, episodes) the environment's own total rewards."""
-        keys = [weights.tobytes() + gate.tobytes() for weights, gate in zip(lineup.weights, lineup.gates, strict=True)]
-        if new := {key: team for team, key in enumerate(keys) if key not in self._known}:
-            unplayed, totals = lineup.take(np.array(list(new.values()))), list[np.ndarray]()
-            for played in play(self.arena, unplayed, self.seeds, compiled=self.compiled, threads=self.threads):
+    def rewards(self, batch: EnsembleBatch) -> np.ndarray:
+        """(ensembles, episodes) the environment's own total rewards."""
+        keys = [weights.tobytes() + gate.tobytes() for weights, gate in zip(batch.weights, batch.gates, strict=True)]
+        new_positions = {key: position for position, key in enumerate(keys) if key not in self._known}
+        if new_positions:
+            unplayed = batch.take(np.array(list(new_positions.values())))
+            totals: list[np.ndarray] = []
+            for played in play(self._spec, unplayed, self._seeds, compiled=self._compiled, threads=self._threads):
                 totals.extend(played.by_episode(played.steps.rewards))
                 self.steps += int(played.lengths.sum())
-            self._known.update(zip(new, totals, strict=True))
+            self._known.update(zip(new_positions, totals, strict=True))
         return np.array([self._known[key] for key in keys])
 
 
 class EpisodeSelection(Selection):
-    metric, offers = "reward", (EPISODES,)
+    """A pool of policies as an ensembling algorithm sees it. A score is a mean reward on the selection episodes.
+
+    Parameters
+    ----------
+    members : NeatMembers
+        The pool.
+    spec : EnvironmentSpec
+    seed : int
+        The trial's seed.
+    threads : int, default=1
+    """
+
+    metric = "reward"
+    offers = (EPISODES,)
     _members: NeatMembers
 
-    def __init__(self, members: NeatMembers, arena: Arena, seed: int, threads: int = 1) -> None:
+    def __init__(self, members: NeatMembers, spec: EnvironmentSpec, seed: int, threads: int = 1) -> None:
         super().__init__(members, seed)
-        self._arena, self._seed, self.budget = arena, seed, arena.source.budget
-        self.inputs, self.episodes = len(arena.centre), arena.source.episodes_to_select(len(members))
-        self._usual = Episodes(arena, episode_seeds(seed, "selection", self.episodes), True, threads)
-        self._practice_steps, self._next_episode = 0, self.episodes
+        self.budget = spec.source.budget
+        self.inputs = spec.inputs
+        self.episodes = spec.source.episodes_to_select(len(members))
+        self._spec = spec
+        self._seed = seed
+        self._threads = threads
+        self._scoring = self._episodes_from(first=0, count=self.episodes)
+        self._next_episode = self.episodes
+        self._practice_steps = 0
+
+    def _episodes_from(self, first: int, count: int) -> FixedEpisodes:
+        seeds = episode_seeds(self._seed, "selection", count, first)
+        return FixedEpisodes(self._spec, seeds, compiled=True, threads=self._threads)
 
     @property
     def steps(self) -> int:
-        """All that have been played here."""
-        return self._usual.steps + self._practice_steps
+        """How many have been played here, for scores and for practice."""
+        return self._scoring.steps + self._practice_steps
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
-        return self._usual.rewards(Lineup.of_weights(self._members, weights)).mean(axis=1)
+        """(ensembles,) the mean rewards of `weights` (ensembles, members)."""
+        return self._scoring.rewards(EnsembleBatch.from_weights(self._members, weights)).mean(axis=1)
 
     def score_of(self, combiner: Combiner) -> float:
-        return float(self._usual.rewards(Lineup.of_combiners(self._members, [combiner])).mean())
+        """The mean reward of one ensemble, which may have a gate."""
+        return float(self._scoring.rewards(EnsembleBatch.from_combiners(self._members, [combiner])).mean())
 
     def errors(self) -> np.ndarray:
-        return -self._usual.rewards(Lineup.of_weights(self._members, np.eye(len(self))))
+        """(members, episodes) the negated reward of each member alone."""
+        return -self._scoring.rewards(EnsembleBatch.from_weights(self._members, np.eye(len(self))))
+
+    def decisions(self) -> np.ndarray:
+        """(members, cases) what each member decides alone."""
+        return decisions(self._spec, self._members)
 
     def practise(self, combiners: Sequence[Combiner], episodes: int) -> np.ndarray:
-        seeds = episode_seeds(self._seed, "selection", episodes, self._next_episode)
-        fresh = Episodes(self._arena, seeds, True, self._usual.threads)
-        rewards = fresh.rewards(Lineup.of_combiners(self._members, combiners))
+        """(combiners,) mean rewards on episodes that are new at each call, so that nothing can overfit them."""
+        fresh = self._episodes_from(first=self._next_episode, count=episodes)
+        rewards = fresh.rewards(EnsembleBatch.from_combiners(self._members, combiners))
         self._next_episode += episodes
         self._practice_steps += fresh.steps
         return rewards.mean(axis=1)
 
-    def decisions(self) -> np.ndarray:
-        return decisions(self._arena, self._members)
-
 
 class EpisodeTest:
-    """A reported score comes from Gymnasium. The points of a curve come from compiled physics, or fewer episodes."""
+    """A pool of policies on the test episodes. It takes the same arguments as `EpisodeSelection`.
 
-    def __init__(self, members: NeatMembers, arena: Arena, seed: int, threads: int = 1) -> None:
-        arena = replace(arena, source=arena.source.for_test())
-        self.members, seeds = members, episode_seeds(seed, "test", arena.source.test_episodes)
-        self._real = Episodes(arena, seeds, False, threads)
-        quick = seeds if arena.source.is_compiled else seeds[:CURVE_EPISODES]
-        self._quick = Episodes(arena, quick, True, threads)
+    A reported score comes from Gymnasium. The many points of a curve come from compiled physics, or fewer episodes.
+    """
+
+    def __init__(self, members: NeatMembers, spec: EnvironmentSpec, seed: int, threads: int = 1) -> None:
+        source = spec.source.for_test()
+        spec = replace(spec, source=source)
+        seeds = episode_seeds(seed, "test", source.test_episodes)
+        curve_seeds = seeds if source.is_compiled else seeds[:CURVE_EPISODES]
+        self.members = members
+        self._is_compiled = source.is_compiled
+        self._reported = FixedEpisodes(spec, seeds, compiled=False, threads=threads)
+        self._for_curves = FixedEpisodes(spec, curve_seeds, compiled=True, threads=threads)
 
     def curve(self, teams: np.ndarray) -> np.ndarray:
-        return self._quick.rewards(Lineup.of_weights(self.members, teams)).mean(axis=1)
+        """(ensembles,) quick scores of `teams` (ensembles, members), which are weights."""
+        return self._for_curves.rewards(EnsembleBatch.from_weights(self.members, teams)).mean(axis=1)
 
     def mean_score(self, teams: np.ndarray) -> float:
-        return float(self._real.rewards(Lineup.of_weights(self.members, teams)).mean())
+        """The mean reward of `teams` (ensembles, members), over all of them."""
+        return float(self._reported.rewards(EnsembleBatch.from_weights(self.members, teams)).mean())
 
     def peak(self, teams: np.ndarray) -> float:
-        return float(self.curve(teams).mean()) if self._real.arena.source.is_compiled else self.mean_score(teams)
+        """The score of the ensembles at the highest point of a curve, on all the test episodes."""
+        return float(self.curve(teams).mean()) if self._is_compiled else self.mean_score(teams)
 
     def rewards(self, combiner: Combiner) -> np.ndarray:
-        """(episodes,)"""
-        return self._real.rewards(Lineup.of_combiners(self.members, [combiner]))[0]
+        """(episodes,) the total rewards of one ensemble."""
+        return self._reported.rewards(EnsembleBatch.from_combiners(self.members, [combiner]))[0]
 
     def result(self, combiner: Combiner) -> tuple[float, None]:
+        """The test score, and None where a table would give its predictions."""
         return float(self.rewards(combiner).mean()), None
 
 
 def compile_episodes(network: Any) -> None:
-    """Fill the kernel cache, by playing one network of six inputs and three outputs."""
-    arena = Arena.survey(GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1), 0)
-    EpisodeSelection(network, arena, 0).scores(np.ones(1))
-    EpisodeSelection(replace(network, recurrent=True), arena, 0).scores(np.ones(1))
-    EpisodeTest(network, arena, 0).mean_score(np.ones(1))
+    """Fill the kernel cache, by playing one network of six inputs and three outputs in each of the three ways."""
+    source = GymSource(gym="Acrobot-v1", selection_episodes=1, test_episodes=1)
+    spec = EnvironmentSpec.measure(source, seed=0)
+    alone = np.ones(1)
+    EpisodeSelection(network, spec, seed=0).scores(alone)  # vectorised
+    EpisodeSelection(replace(network, recurrent=True), spec, seed=0).scores(alone)  # one episode at a time
+    EpisodeTest(network, spec, seed=0).mean_score(alone)  # in Gymnasium

@@ -1,6 +1,6 @@
-"""Fitness from training episodes."""
+"""Fitness from training episodes: the `EpisodeTask` and `EpisodeJudge` that a search works with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
 
@@ -11,23 +11,41 @@ from evoensemble.members.neat.members import NeatMembers
 from evoensemble.metrics.votes import Vote
 from evoensemble.search.base import Budget, Search
 from evoensemble.storage.records import Description
-from evoensemble.tasks.control.actors import Lineup
-from evoensemble.tasks.control.environment_spec import Arena, episode_seeds
-from evoensemble.tasks.control.episodes import NO_LIMIT, Played, Rules, decisions, play
+from evoensemble.tasks.control.actors import EnsembleBatch
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.environments import episode_seeds
+from evoensemble.tasks.control.episodes import NO_LIMIT, EpisodeRules, PlayedEpisodes, decisions, play
 from evoensemble.tasks.control.settings import EpisodeSettings
 from evoensemble.tasks.control.shaping import tip_height
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
 
 MOST_TIMES = 1000
-"""A generation that plays more episodes than usual takes them from a range this many times as wide."""
+"""A search may ask for up to this many times the usual number of episodes in a generation."""
 SAMPLED_STEPS = 8
 """Neighbouring observations are alike, so their statistics come from one in this many."""
 
 
 @dataclass(frozen=True)
 class ControlTask:
-    arena: Arena
+    """The training episodes of one run of evolution.
+
+    Attributes
+    ----------
+    spec : EnvironmentSpec
+    settings : EpisodeSettings
+    shaping : Plugin
+        Takes `Steps`, and returns what each step is worth.
+    seed : int
+        The trial's seed.
+    threads : int
+    effort : float
+        Multiplies the budget of steps.
+    vote : str
+        How an ensemble combines its members. Policies always add up their outputs.
+    """
+
+    spec: EnvironmentSpec
     settings: EpisodeSettings
     shaping: Plugin
     seed: int
@@ -48,109 +66,166 @@ class ControlTask:
         threads: int,
         shaping: Plugin,
     ) -> Self:
-        """Episodes are new each time, so there are no rows to hold out."""
-        arena = Arena.from_content(description["arena"])
-        return cls(arena, settings.of(EpisodeSettings), shaping, seed, threads, settings.effort)
+        """Build it from what every kind of task is given. Episodes are new each time, so none need be held out."""
+        return cls(
+            spec=EnvironmentSpec.from_description(description),
+            settings=settings.of(EpisodeSettings),
+            shaping=shaping,
+            seed=seed,
+            threads=threads,
+            effort=settings.effort,
+        )
 
     @cached_property
     def budget(self) -> Budget:
+        """The run's one budget of steps, which each generation draws on."""
         return Budget(self.settings.steps * self.effort) if self.settings.steps else Budget()
 
     @property
     def inputs(self) -> int:
-        return len(self.arena.centre)
+        return self.spec.inputs
 
     @property
     def outputs(self) -> int:
-        return self.arena.outputs
+        return self.spec.outputs
 
     @property
     def is_continuous(self) -> bool:
-        return self.arena.bounds is not None
+        return self.spec.is_continuous
 
     def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> "EpisodeJudge":
-        settings, count = self.settings, self.settings.episodes
-        first = generation * count * (1 if steps is None else MOST_TIMES)
-        longest = min(settings.episode_steps or NO_LIMIT, steps or NO_LIMIT)
-        rules = Rules(longest, settings.stall_steps or NO_LIMIT, settings.survival_bonus)
-        seeds = episode_seeds(self.seed, "training", count * min(times, MOST_TIMES), first)
+        """Set a generation's members their episodes, which no other generation plays.
+
+        Parameters
+        ----------
+        members : NeatMembers
+        generation : int
+        steps : int, optional
+            Episodes end after this many steps, if not sooner.
+        times : int, default=1
+            With `steps`: play this many times the usual number of episodes.
+        """
+        settings = self.settings
+        seeds_per_generation = settings.episodes if steps is None else settings.episodes * MOST_TIMES
+        seeds = episode_seeds(
+            self.seed,
+            "training",
+            count=settings.episodes * min(times, MOST_TIMES),
+            first=generation * seeds_per_generation,
+        )
+        rules = EpisodeRules(
+            max_steps=min(settings.episode_steps or NO_LIMIT, steps or NO_LIMIT),
+            stall_steps=settings.stall_steps or NO_LIMIT,
+            survival_bonus=settings.survival_bonus,
+        )
         return EpisodeJudge(self, cast(NeatMembers, members), seeds, rules)
 
 
-@dataclass
 class EpisodeJudge:
-    task: ControlTask
-    members: NeatMembers
-    seeds: list[int]
-    rules: Rules
-    _best: dict[str, float] = field(default_factory=dict)
-    _lengths: list[np.ndarray] = field(default_factory=list)
-    _rewards: list[np.ndarray] = field(default_factory=list)
-    _seen: list[np.ndarray] = field(default_factory=list)
+    """One generation's members, and ensembles of them, on the same episodes. Fitness is the mean shaped return."""
+
+    def __init__(self, task: ControlTask, members: NeatMembers, seeds: list[int], rules: EpisodeRules) -> None:
+        self.task = task
+        self.members = members
+        self.seeds = seeds
+        self.rules = rules
+        # Of all that has been played in this generation:
+        self._best: dict[str, float] = {}
+        self._lengths: list[np.ndarray] = []
+        self._returns: list[np.ndarray] = []
+        self._sampled_readings: list[np.ndarray] = []
 
     def __len__(self) -> int:
         return len(self.members)
 
+    def own(self) -> np.ndarray:
+        """(members,) each member's fitness alone. The members play once, however often this is asked."""
+        return self._own_fitness.copy()
+
     @cached_property
-    def _own(self) -> np.ndarray:
+    def _own_fitness(self) -> np.ndarray:
         return self.teams(np.arange(len(self))[:, None])
 
-    def own(self) -> np.ndarray:
-        return self._own.copy()
-
     def teams(self, teams: np.ndarray) -> np.ndarray:
-        """The last episodes that the budget allows are cut short."""
-        task, lineup = self.task, Lineup.of_teams(self.members, teams)
-        steps = int(min(self.rules.steps, task.budget.left / (len(teams) * len(self.seeds))))
-        if not steps:
+        """(ensembles,) the fitness of `teams` (ensembles, size), which are positions of members."""
+        # The last episodes that the budget allows are cut short, so that it is never exceeded.
+        affordable_steps = self.task.budget.left / (len(teams) * len(self.seeds))
+        max_steps = int(min(self.rules.max_steps, affordable_steps))
+        if not max_steps:
             return np.zeros(len(teams))
-        rules = self.rules._replace(steps=steps)
-        batches = play(task.arena, lineup, self.seeds, compiled=True, rules=rules, threads=task.threads)
-        return np.concatenate([self._worth(played) for played in batches])
 
-    def _worth(self, played: Played) -> np.ndarray:
-        self._note(played)
+        fitness = []
+        for played in play(
+            self.task.spec,
+            EnsembleBatch.from_members(self.members, teams),
+            self.seeds,
+            compiled=True,
+            rules=replace(self.rules, max_steps=max_steps),
+            threads=self.task.threads,
+        ):
+            self.task.budget.used += int(played.lengths.sum())
+            self._keep_statistics(played)
+            fitness.append(self._mean_shaped_return(played))
+        return np.concatenate(fitness)
+
+    def _mean_shaped_return(self, played: PlayedEpisodes) -> np.ndarray:
         shaping = self.task.shaping
         values = np.asarray(shaping(played.steps))
-        if values.shape != played.steps.rewards.shape or values.dtype.kind not in "biuf":
-            raise shaping.fault(
-                f"returned shape {values.shape}, not one number for each of {played.lengths.sum()} steps"
-            )
-        worth = played.by_episode(values).mean(axis=1)
-        if not np.isfinite(worth).all():
+        is_numeric = values.dtype.kind in "biuf"
+        if values.shape != played.steps.rewards.shape or not is_numeric:
+            step_count = played.lengths.sum()
+            raise shaping.fault(f"returned shape {values.shape}, not one number for each of {step_count} steps")
+        mean_returns = played.by_episode(values).mean(axis=1)
+        if not np.isfinite(mean_returns).all():
             raise shaping.fault("returned NaN or an infinity")
-        return worth
+        return mean_returns
 
-    def _note(self, played: Played) -> None:
-        """Count the steps, and keep the best figures of any member or team that plays in this generation."""
-        found = {"best_reward": played.by_episode(played.steps.rewards)}
-        self.task.budget.used += int(played.lengths.sum())
+    def _keep_statistics(self, played: PlayedEpisodes) -> None:
+        spec = self.task.spec
+        returns = played.by_episode(played.steps.rewards)
+        self._returns.append(returns)
         self._lengths.append(played.lengths)
-        self._rewards.append(found["best_reward"])
-        self._seen.append(played.steps.observations[::SAMPLED_STEPS, self.task.arena.observed])
-        if "Acrobot" in self.task.arena.source.gym:
+        self._sampled_readings.append(played.steps.observations[::SAMPLED_STEPS, spec.observed])
+
+        self._keep_best("best_reward", returns)
+        if "Acrobot" in spec.source.gym:  # for Figure 4 of Horn et al.
             heights = tip_height(played.steps.observations)
-            found["best_height_sum"] = played.by_episode(heights)
-            found["best_height"] = played.by_episode(heights, np.maximum)
-            found["fewest_steps"] = -played.lengths
-        for name, values in found.items():
-            self._best[name] = max(self._best.get(name, -np.inf), values.mean(axis=1).max())
+            self._keep_best("best_height_sum", played.by_episode(heights))
+            self._keep_best("best_height", played.by_episode(heights, np.maximum))
+            self._keep_best("fewest_steps", played.lengths, lower_is_better=True)
+
+    def _keep_best(self, name: str, values: np.ndarray, lower_is_better: bool = False) -> None:
+        """Keep the best mean of any ensemble so far. `values` is (ensembles, episodes)."""
+        means = values.mean(axis=1)
+        if lower_is_better:
+            self._best[name] = min(self._best.get(name, np.inf), means.min())
+        else:
+            self._best[name] = max(self._best.get(name, -np.inf), means.max())
 
     def fitness(self, values: np.ndarray) -> np.ndarray:
+        """Averages of what `teams` returns are on the scale of `own` already."""
         return values
 
     def behaviour(self) -> np.ndarray:
-        return decisions(self.task.arena, self.members)
+        """(members, cases) decisions on common observations."""
+        return decisions(self.task.spec, self.members)
 
     def moments(self) -> np.ndarray:
-        seen = np.concatenate([np.empty((0, self.task.inputs)), *self._seen])
-        standardised = (seen - self.task.arena.centre) / self.task.arena.spread
-        inputs = np.column_stack([np.ones(len(seen)), np.where(np.isfinite(standardised), standardised, 0)])
-        return np.einsum("si,sj->ij", inputs, inputs)  # unlike a matrix product, the same on any number of threads
+        """(inputs + 1, inputs + 1) sums, over a sample of the steps, of the products of a 1 and the inputs."""
+        spec = self.task.spec
+        readings = np.concatenate([np.empty((0, spec.inputs)), *self._sampled_readings])
+        inputs = (readings - spec.centre) / spec.spread
+        inputs = np.where(np.isfinite(inputs), inputs, 0)  # as the networks saw them
+        with_bias = np.column_stack([np.ones(len(inputs)), inputs])
+        # Unlike a matrix product, this rounds in the same way on any number of threads.
+        return np.einsum("si,sj->ij", with_bias, with_bias)
 
     def lengths(self) -> np.ndarray:
+        """(episodes,) of all that have been played."""
         return np.concatenate([np.empty(0, np.int64), *self._lengths], axis=None)
 
     def record(self) -> dict[str, float]:
-        best = {name: -value if name == "fewest_steps" else value for name, value in self._best.items()}
-        return best | ({"mean_reward": np.concatenate(self._rewards).mean()} if self._rewards else {})
+        """The task's columns of the history. There are none if the budget allowed no step."""
+        if not self._returns:
+            return {}
+        return self._best | {"mean_reward": np.concatenate(self._returns).mean()}

@@ -1,0 +1,1 @@
+"""A control task's part of each job."""

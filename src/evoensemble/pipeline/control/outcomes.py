@@ -1,0 +1,63 @@
+"""The jobs `ensemble`, `baseline` and `survey`, for a control task."""
+
+import math
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.pool import Pool
+from evoensemble.ensemble.testing import assess
+from evoensemble.members.base import Members
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.storage.job import Job
+from evoensemble.storage.records import Description, Outcome, Survey
+from evoensemble.tasks.control.environment_spec import EnvironmentSpec
+from evoensemble.tasks.control.environments import episode_seeds, make, random_play
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.settings import GymSource
+
+
+def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
+    """Choose an ensemble on the selection episodes, and score it on the test episodes."""
+    # The pool knows only what evolution depends on. The job's source has the settings of selection and test too.
+    spec = replace(EnvironmentSpec.from_description(pool.description), source=GymSource(**job.settings["gym"]))
+    members = cast(NeatMembers, pool.members)
+    selection = EpisodeSelection(members, spec, seed=job.seed, threads=job.threads)
+    test = EpisodeTest(members, spec, seed=job.seed, threads=job.threads)
+
+    ensemble = algorithm.choose(selection)
+    result = assess(ensemble, selection, test)
+    if ensemble.combiner:
+        result["worst_tenth"] = _worst_tenth(test.rewards(ensemble.combiner))
+    result["selection_steps"] = selection.steps
+    result["model"] = spec.description()
+    return result
+
+
+def baseline(job: Job, description: Description) -> Outcome:
+    """Score random actions on the test episodes."""
+    source = GymSource(**job.settings["gym"]).for_test()
+    totals = []
+    for seed in episode_seeds(job.seed, "test", source.test_episodes):
+        with make(source) as env:  # a new one each time, as some remember earlier episodes
+            totals.append(sum(random_play(env, seed).rewards))
+    return Outcome(
+        test_score=float(np.mean(totals)),
+        worst_tenth=_worst_tenth(np.array(totals)),
+        size=1,
+        steps=0,
+        selection_steps=0,
+    )
+
+
+def survey(job: Job, pool: Pool, snapshots: dict[int, Members]) -> Survey:
+    """Nothing: episodes are too costly to play for every snapshot, and the history holds the training curves."""
+    return {"snapshots": [], "members": {}, "diversity": {}}
+
+
+def _worst_tenth(rewards: np.ndarray) -> float:
+    """The mean of the lowest tenth of `rewards` (episodes,)."""
+    count = math.ceil(len(rewards) / 10)
+    return float(np.sort(rewards)[:count].mean())
