@@ -147,7 +147,7 @@ class Checker:
 
         They are its parameters after the first or, for a function that is `ours`, only the keyword-only ones.
         """
-        annotations = {}
+        annotations: dict[str, Any] = {}
         defaults = {}
         for parameter in list(inspect.signature(function).parameters.values())[1:]:
             if parameter.kind is parameter.VAR_KEYWORD:  # it takes any option
