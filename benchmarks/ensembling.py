@@ -9,9 +9,9 @@ from benchmarks.timing import Ratio, seconds
 from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.algorithms.greedy1 import greedy1
 from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.members.sklearn.agents import heterogeneous_classifiers
 from evoensemble.members.sklearn.fitting import predict_all
 from evoensemble.members.sklearn.members import Predictions
-from evoensemble.members.sklearn.sets import heterogeneous
 
 VALIDATION_ROWS = 805
 
@@ -58,7 +58,7 @@ def measure() -> Iterator[Ratio]:
 
     held = np.random.default_rng(0).permutation(len(rows)) < VALIDATION_ROWS
     train, validation = rows.take(held == 0), rows.take(held)
-    learners = heterogeneous(len(train), np.random.default_rng(0))
+    learners = heterogeneous_classifiers(len(train), np.random.default_rng(0))
     agents = Predictions.of(predict_all(learners, train, validation.features, 0, 1), np.arange(len(validation)))
 
     def view() -> TableSelection:

@@ -1,1 +1,1 @@
-"""EVEN's learning agents, and the baselines. Internal."""
+"""scikit-learn estimators as members of a pool (EVEN's agents) and as baselines. Internal."""

@@ -1,62 +1,115 @@
-"""What a practitioner would try first, at scikit-learn's defaults unless said."""
+"""The models that a practitioner would try first, at scikit-learn's defaults unless said otherwise.
+
+The baseline that a study calls `name` is `name_classifier` or `name_regressor` here. It is called with the study's
+options, and returns an unfitted estimator.
+"""
 
 from typing import Any, Self
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeClassifier
 
-from evoensemble.members.sklearn.fitting import Learner
+from evoensemble.members.sklearn.fitting import ProbabilisticClassifier
 
-majority = DummyClassifier
-random_forest = ensemble.RandomForestClassifier
-gradient_boosting = ensemble.HistGradientBoostingClassifier
+mean_regressor = DummyRegressor
+ridge_regressor = Ridge
+random_forest_regressor = ensemble.RandomForestRegressor
+gradient_boosting_regressor = ensemble.HistGradientBoostingRegressor
+
+majority_classifier = DummyClassifier
+random_forest_classifier = ensemble.RandomForestClassifier
+gradient_boosting_classifier = ensemble.HistGradientBoostingClassifier
+
+ERROR_MEMORY = 0.75
+"""The weight of the past in DVote's running estimate of its error."""
 
 
-def logistic_regression(**parameters: Any) -> LogisticRegression:
-    return LogisticRegression(**{"max_iter": 1000} | parameters)
+def logistic_regression_classifier(**parameters: Any) -> LogisticRegression:
+    """Logistic regression, with enough iterations to converge."""
+    defaults = {"max_iter": 1000}
+    return LogisticRegression(**(defaults | parameters))
 
 
-def bagging(**parameters: Any) -> ensemble.BaggingClassifier:
-    """Of 25 unpruned trees."""
-    return ensemble.BaggingClassifier(**{"n_estimators": 25} | parameters)
+def bagging_classifier(**parameters: Any) -> ensemble.BaggingClassifier:
+    """Bagging of 25 unpruned trees."""
+    defaults = {"n_estimators": 25}
+    return ensemble.BaggingClassifier(**(defaults | parameters))
 
 
-def boosting(**parameters: Any) -> ensemble.AdaBoostClassifier:
+def boosting_classifier(**parameters: Any) -> ensemble.AdaBoostClassifier:
     """AdaBoost over 25 trees that are deep enough for many classes."""
-    tree = DecisionTreeClassifier(max_depth=10, min_samples_leaf=2)
-    return ensemble.AdaBoostClassifier(**{"estimator": tree, "n_estimators": 25} | parameters)
+    defaults = {"estimator": DecisionTreeClassifier(max_depth=10, min_samples_leaf=2), "n_estimators": 25}
+    return ensemble.AdaBoostClassifier(**(defaults | parameters))
 
 
-class DVote(Learner):
-    """In the style of DVote (Chawla et al., 2004): within each partition, trees learn from small bites of the rows.
+class DVote(ProbabilisticClassifier):
+    """A vote of trees that are trained on small samples, or bites, in the style of Chawla et al. (2004).
 
-    A bite holds about equally many rows that the partition's trees so far get wrong and right, out of bag.
+    The rows are split into partitions. Within each, a bite holds about equally many rows that the partition's trees
+    so far get wrong and right, out of bag.
+
+    Parameters
+    ----------
+    partitions : int
+        The number of disjoint partitions.
+    bites : int
+        The number of trees in each partition.
+    bite : int
+        The most rows in a bite, which is also never more than half of its partition.
+    random_state : int, optional
     """
 
     def __init__(self, partitions: int = 4, bites: int = 25, bite: int = 800, random_state: int | None = None) -> None:
-        self.partitions, self.bites, self.bite, self.random_state = partitions, bites, bite, random_state
+        self.partitions = partitions
+        self.bites = bites
+        self.bite = bite
+        self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.classes_, labels = np.unique(y, return_inverse=True)
-        rng, self.trees_ = np.random.default_rng(self.random_state), []
-        for part in np.array_split(rng.permutation(len(y)), min(self.partitions, len(y))):
-            votes, chances, error = np.zeros((len(part), len(self.classes_))), np.ones(len(part)), 0.5
-            for _ in range(self.bites):
-                bite = rng.choice(len(part), min(self.bite, max(1, len(part) // 2)), p=chances / chances.sum())
-                tree = DecisionTreeClassifier(criterion="entropy", random_state=int(rng.integers(2**31)))
-                self.trees_.append(tree.fit(X[part[bite]], labels[part[bite]]))
-                outside = np.setdiff1d(np.arange(len(part)), bite)
-                votes[outside, tree.predict(X[part])[outside]] += 1
-                wrong = (votes.argmax(axis=1) != labels[part]) | ~votes.any(axis=1)
-                error = 0.75 * error + 0.25 * wrong.mean()
-                chances = np.where(wrong, 1, min(1, error / (1 - error)))
+        rng = np.random.default_rng(self.random_state)
+        self.trees_: list[DecisionTreeClassifier] = []
+        for partition in np.array_split(rng.permutation(len(y)), min(self.partitions, len(y))):
+            self.trees_ += self._fit_partition(X[partition], labels[partition], rng)
         return self
 
+    def _fit_partition(
+        self, X: np.ndarray, labels: np.ndarray, rng: np.random.Generator
+    ) -> list[DecisionTreeClassifier]:
+        rows = len(labels)
+        bite_size = min(self.bite, max(1, rows // 2))
+        votes = np.zeros((rows, len(self.classes_)))
+        draw_weights = np.ones(rows)
+        error = 0.5
+        trees = []
+        for _ in range(self.bites):
+            bite = rng.choice(rows, bite_size, p=draw_weights / draw_weights.sum())
+            tree = DecisionTreeClassifier(criterion="entropy", random_state=int(rng.integers(2**31)))
+            trees.append(tree.fit(X[bite], labels[bite]))
+
+            out_of_bag = np.setdiff1d(np.arange(rows), bite)
+            votes[out_of_bag, tree.predict(X)[out_of_bag]] += 1
+            is_wrong = (votes.argmax(axis=1) != labels) | ~votes.any(axis=1)
+            error = ERROR_MEMORY * error + (1 - ERROR_MEMORY) * is_wrong.mean()
+            # At these odds, the rows that are right weigh as much in all as those that are wrong.
+            draw_weights = np.where(is_wrong, 1, min(1, error / (1 - error)))
+        return trees
+
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return np.mean([np.eye(len(self.classes_))[tree.predict(X)] for tree in self.trees_], axis=0)
+        one_hot = np.eye(len(self.classes_))
+        return np.mean([one_hot[tree.predict(X)] for tree in self.trees_], axis=0)
 
 
-dvote = DVote
+dvote_classifier = DVote
+
+# By the names that the task gives them.
+majority = majority_classifier
+logistic_regression = logistic_regression_classifier
+random_forest = random_forest_classifier
+gradient_boosting = gradient_boosting_classifier
+bagging = bagging_classifier
+boosting = boosting_classifier
+dvote = dvote_classifier

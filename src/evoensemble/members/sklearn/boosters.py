@@ -1,4 +1,7 @@
-"""LightGBM and CatBoost as baselines, at their defaults. They get the columns with their gaps and categories."""
+"""LightGBM and CatBoost as baselines, at their defaults.
+
+Both handle missing values and categories themselves, so they get the columns without the usual encoding.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -11,23 +14,37 @@ from sklearn.base import BaseEstimator
 from evoensemble.data.rows import Rows
 from evoensemble.utils.plugins import find
 
-
-def _booster(library: str, name: str, **parameters: Any) -> Any:
-    quiet = {"lightgbm": {"verbose": -1, "n_jobs": 1}, "catboost": {"verbose": 0, "thread_count": 1}}[library]
-    return Booster(f"{library}:{name}", quiet | parameters)
+SILENT_ON_ONE_THREAD = {
+    "lightgbm": {"verbose": -1, "n_jobs": 1},
+    "catboost": {"verbose": 0, "thread_count": 1},
+}
 
 
 class Booster(BaseEstimator):
+    """An estimator of either library, which is not imported until `fit`.
+
+    Parameters
+    ----------
+    path : str
+        The estimator's class, as `module:Name`.
+    parameters : dict
+        The arguments of that class.
+    random_state : int, optional
+    """
+
     reads_columns = True
 
     def __init__(self, path: str, parameters: dict[str, Any], random_state: int | None = None) -> None:
-        self.path, self.parameters, self.random_state = path, parameters, random_state
+        self.path = path
+        self.parameters = parameters
+        self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         parameters = {"random_state": self.random_state} | self.parameters
         if self.path.startswith("catboost"):  # LightGBM finds the categories by itself
             parameters |= {"cat_features": list(X.select_dtypes("category")), "allow_writing_files": False}
-        self.model_ = find(self.path)(**parameters).fit(X, y, sample_weight=sample_weight)
+        model = find(self.path)(**parameters)
+        self.model_ = model.fit(X, y, sample_weight=sample_weight)
         self.classes_ = getattr(self.model_, "classes_", None)
         return self
 
@@ -39,11 +56,17 @@ class Booster(BaseEstimator):
 
 
 def with_typed_columns(rows: Rows) -> Rows:
-    """With a data frame of its columns for features."""
+    """The same rows, whose features are the data frame of numeric and categorical columns that a `Booster` takes."""
     frame = pd.DataFrame(rows.raw).add_prefix("x")
     for name, levels in zip(frame, rows.raw_levels, strict=True):
-        frame[name] = frame[name].astype(int).add(1).astype("category") if levels else frame[name]
+        if levels:
+            codes = frame[name].astype(int) + 1  # so that none is negative
+            frame[name] = codes.astype("category")
     return replace(rows, features=frame)
+
+
+def _booster(library: str, class_name: str, **parameters: Any) -> Booster:
+    return Booster(f"{library}:{class_name}", SILENT_ON_ONE_THREAD[library] | parameters)
 
 
 lightgbm_classifier = partial(_booster, "lightgbm", "LGBMClassifier")

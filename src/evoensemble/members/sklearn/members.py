@@ -1,4 +1,4 @@
-"""Agents as members of a pool: only their predictions."""
+"""Agents as members of a pool, which keeps their predictions and not their models."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,29 +12,40 @@ from evoensemble.utils.errors import UserError
 
 @dataclass(frozen=True)
 class Predictions:
+    """What some agents predicted for a fixed set of rows. It follows the `Members` protocol.
+
+    Attributes
+    ----------
+    names : tuple of str
+        One for each agent.
+    probabilities : float32 ndarray of shape (agents, outputs, rows)
+        The probabilities of the classes, or one standardised prediction of a numeric target.
+    numbers : ndarray of shape (rows,)
+        The rows' ids, in rising order.
+    """
+
     names: tuple[str, ...]
     probabilities: np.ndarray
-    """(agents, classes, rows) float32; or (agents, 1, rows) standardised numbers."""
     numbers: np.ndarray
-    """(rows,) in rising order."""
     kind = "predictions"
 
     @classmethod
     def of(cls, agents: dict[str, np.ndarray], numbers: np.ndarray) -> Self:
-        """From each agent's probabilities (rows, classes) for the rows with those `numbers`."""
+        """From each agent's outputs (rows, outputs) on the rows whose ids are `numbers`, in any order."""
         order = numbers.argsort()
-        return cls(
-            tuple(agents), np.array([chances[order].T for chances in agents.values()], np.float32), numbers[order]
-        )
+        probabilities = np.array([outputs[order].T for outputs in agents.values()], np.float32)
+        return cls(tuple(agents), probabilities, numbers[order])
 
     @property
     def vote(self) -> Vote:
-        return "share" if self.probabilities.shape[1] > 1 else "average"
+        is_classification = self.probabilities.shape[1] > 1
+        return "share" if is_classification else "average"
 
     def __len__(self) -> int:
         return len(self.names)
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """(agents, outputs, rows) for the rows whose ids are `numbers`. The features are not read."""
         if numbers is None or not np.isin(numbers, self.numbers).all():
             raise UserError("Agents' predictions are kept only for the validation and test rows. Ask for one of those.")
         return self.probabilities.take(self.numbers.searchsorted(numbers), axis=2)
@@ -44,8 +55,8 @@ class Predictions:
         return replace(self, names=names, probabilities=self.probabilities[positions])
 
     def join(self, other: Self) -> Self:
-        both = np.concatenate([self.probabilities, other.probabilities])
-        return replace(self, names=self.names + other.names, probabilities=both)
+        probabilities = np.concatenate([self.probabilities, other.probabilities])
+        return replace(self, names=self.names + other.names, probabilities=probabilities)
 
     def content(self) -> Content:
         return {"names": self.names, "probabilities": self.probabilities, "numbers": self.numbers}
