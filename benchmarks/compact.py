@@ -27,7 +27,7 @@ from evoensemble.data.sources import Split, TableSource
 from evoensemble.fit.training import FitConfig, train
 from evoensemble.members.base import pack
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
-from evoensemble.metrics.scoring import score_probabilities
+from evoensemble.metrics.base import as_metric, score_probabilities
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.storage.formats import MODEL
 from evoensemble.utils.catalogue import TASKS
@@ -93,7 +93,7 @@ def compare(path: Path, task: str) -> dict[str, float]:
     )
     prepared = prepare_study_splits(dataset, SPLIT, SEED)
     rows, test, start = prepared.train, prepared.test, time.process_time()
-    config = FitConfig(recipe=single_recipe(kind(), "compact", None, None, metric, {}), metric=metric)
+    config = FitConfig(recipe=single_recipe(kind(), "compact", None, None, metric, {}), metric=as_metric(metric))
     team = train(prepared, config, SEED).finalized.team
     seconds = time.process_time() - start
     members = team.final

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evoensemble.analysis.study import described_metric
 from evoensemble.analysis.tidy import COLUMNS, SETTING_PREFIX, VARIANT, Expected, Observed
 from evoensemble.analysis.variance import SplitFacts
 from evoensemble.data.targets import Numbers, Target, target_of
-from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
@@ -60,7 +60,7 @@ class Collector:
         self.facts: dict[str, Observed] = {}
         self.environments: list[Environment] = []
         self._folder = folder
-        self._metrics = {experiment["label"]: experiment["metric"] for experiment in expected["experiments"]}
+        self._metrics = {experiment["label"]: described_metric(experiment) for experiment in expected["experiments"]}
         self._blocks: dict[str, list[Block]] = defaultdict(list)
         self._costed_jobs: set[tuple[Any, ...]] = set()
         for pool in expected["pools"]:
@@ -144,7 +144,7 @@ class Collector:
         training_steps = survey["history"].get("steps", [None])[-1] if survey else None
         scores = {name: outcome.get(name) for name in SCORES}
         costs = {"steps": outcome.get("steps", training_steps), "cpu_seconds": _model_seconds(outcome["record"])}
-        self._blocks["trials"].append(names | scores | costs | {"metric": metric})
+        self._blocks["trials"].append(names | scores | costs | {"metric": metric.name})
 
         target = target_of(outcome["target"]) if "target" in outcome else None
         if "curve" in outcome:
@@ -153,7 +153,7 @@ class Collector:
         if "ambiguity" in outcome:
             self._blocks["ambiguity"].append(names | outcome["ambiguity"])
         if "combiner" in outcome and outcome["combiner"]["kind"] in FIXED_WEIGHTS:
-            to_metric = direction(metric, target.spread if target else 1.0)
+            to_metric = metric.direction(target.spread if target else 1.0)
             self._add_weights(names, outcome, survey["names"] if survey else None, to_metric)
         if target and outcome.get("predictions") is not None:
             self._add_predictions(names, target, outcome["labels"], outcome["predictions"])

@@ -52,7 +52,11 @@ def fit(
     ] = None,
     task: o.Task = None,
     metric: Annotated[
-        str | None, Option(help="Such as accuracy, roc_auc or log_loss; or rmse, mae or r2. By default the first.")
+        str | None,
+        Option(
+            help="By default accuracy, or rmse for a number. Also roc_auc, log_loss, mae, r2, a scikit-learn scorer, "
+            "module:function, or a mapping as in a config."
+        ),
     ] = None,
     weight: o.Weight = None,
     threshold: Annotated[
@@ -99,7 +103,7 @@ def fit(
         plan = partial(single_recipe, preset=preset, fitness=fitness, ensembling=ensembling, settings=settings)
         how = Fitting(
             plan=plan,
-            metric=metric,
+            metric=metric and o.as_in_config(metric, "--metric"),
             threshold=_number_or_word(threshold),
             pos_label=pos_label,
             seed=seed,

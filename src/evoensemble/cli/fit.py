@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +22,7 @@ from evoensemble.fit.callbacks import Callbacks
 from evoensemble.fit.prepare import screen
 from evoensemble.fit.run import FitResult, fit
 from evoensemble.fit.training import FitConfig
+from evoensemble.metrics.custom import resolve_metric
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
@@ -39,7 +41,7 @@ ON_TRAINING_ROWS = (
 class Fitting:
     plan: Callable[..., Recipe]
     """Gives the recipe, for the `task` and `metric` that only the table can settle."""
-    metric: str | None
+    metric: str | dict[str, Any] | None
     threshold: float | str | None
     pos_label: str | None
     seed: int
@@ -57,8 +59,8 @@ def fit_table(source: TableSource, split: Split, how: Fitting, output: Path, rep
     for note in filter(None, [dataset.choice, *dataset.notes]):
         print(with_options(note), file=sys.stderr)
     kind = find(TASKS[dataset.task])
-    metric = how.metric or kind.usual_metric
-    recipe = how.plan(task=kind(), metric=metric)
+    recipe = how.plan(task=kind(), metric=how.metric)
+    metric = resolve_metric(how.metric or kind.usual_metric, kind.name)
     config = FitConfig(
         recipe=recipe, metric=metric, threshold=how.threshold, pos_label=how.pos_label, threads=how.threads
     )

@@ -62,15 +62,19 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
 
 def settings(given: list[str] | None) -> dict[str, Any]:
     """Lists and mappings are written as in a config."""
+    return {name: as_in_config(value, f"--set {name}") for name, value in pairs(given, "--set").items()}
+
+
+def as_in_config(value: str, option: str) -> Any:
+    """A list or a mapping, if the text is one, or else the text."""
+    if not value.lstrip().startswith(("[", "{")):
+        return value
     import yaml
 
-    found: dict[str, Any] = pairs(given, "--set")
-    for name, value in found.items():
-        try:
-            found[name] = yaml.safe_load(value) if value.lstrip().startswith(("[", "{")) else value
-        except yaml.YAMLError:
-            raise UserError(f"--set {name}: cannot read {value}. Write it as [a, b] or {{a: 1, b: 5}}.") from None
-    return found
+    try:
+        return yaml.safe_load(value)
+    except yaml.YAMLError:
+        raise UserError(f"{option}: cannot read {value}. Write it as [a, b] or {{a: 1, b: 5}}.") from None
 
 
 def reading_of(arguments: dict[str, Any]) -> Reading:

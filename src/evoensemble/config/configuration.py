@@ -7,9 +7,8 @@ from typing import Any
 from evoensemble.config.studies import Configuration, Experiment, Study, read_study
 from evoensemble.ensemble.algorithms.brute_force import largest_pool
 from evoensemble.ensemble.combining import Algorithm
-from evoensemble.metrics.base import metric_named
 from evoensemble.storage.layout import BASELINE
-from evoensemble.utils.catalogue import ALGORITHMS, METRICS
+from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.checking import Checker, at
 from evoensemble.utils.errors import suggest
 from evoensemble.utils.plugins import find
@@ -97,9 +96,8 @@ def _check_names_shown(check: Checker, study: Study, where: str) -> None:
     show, data = study.settings.show, [experiment.label for experiment in study.experiments]
     methods = [algorithm if method == BASELINE else method for _, method, algorithm in rows]
     algorithms = [algorithm for _, method, algorithm in rows if method != BASELINE]
-    tasks = {experiment.task.name for experiment in study.experiments}
+    show.check_metrics(check, [experiment.task for experiment in study.experiments], at(where, "show.metrics"))
     wanted: list[tuple[str, Any, list[str]]] = [
-        ("show.metrics", show.metrics, [name for name in METRICS if metric_named(name).task in tasks]),
         ("show.methods", [*(show.methods or []), show.reference], methods),
         ("show.algorithms", [*(show.algorithms or []), show.reference_algorithm], algorithms),
         ("show.names", show.names, data + [name for row in rows for name in row]),

@@ -1,12 +1,17 @@
 """How a study's results are shown. These settings rerun only its tables and figures."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Ge, Le
 
+from evoensemble.metrics.base import Metric
+from evoensemble.metrics.custom import WrongTaskError, resolve_metric
 from evoensemble.storage.records import Content
-from evoensemble.utils.catalogue import MetricName
+from evoensemble.tasks.base import TaskKind
+from evoensemble.utils.checking import Checker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +32,8 @@ class Published:
 
 @dataclass(frozen=True, kw_only=True)
 class Presentation:
+    """A study's `show`."""
+
     methods: list[str] | None = None
     """The heuristics, agent sets and baselines to show, in this order. By default, all of them."""
     algorithms: list[str] | None = None
@@ -40,7 +47,7 @@ class Presentation:
 
     By default `greedy2` for networks and `even` for agents, where the study has them.
     """
-    metrics: list[MetricName] = field(default_factory=list)
+    metrics: list[str | dict[str, Any]] = field(default_factory=list)
     """Further metrics for the table of scores, from the stored test predictions. Each shows where it fits the task."""
     decimals: Annotated[int, Ge(0), Le(10)] | None = None
     """Decimal places of a score. By default 3, or 1 for a reward, or four digits in a target's units."""
@@ -53,18 +60,37 @@ class Presentation:
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
+        """From a job's settings."""
         return replace(cls(**content), published=[Published(**entry) for entry in content["published"]])
 
+    def metrics_for(self, task: str) -> list[Metric]:
+        """Those of `metrics` that are for this kind of task."""
+        found = []
+        for entry in self.metrics:
+            with suppress(WrongTaskError):
+                found.append(resolve_metric(entry, task))
+        return found
+
+    def check_metrics(self, check: Checker, tasks: Sequence[TaskKind], where: str) -> None:
+        """Each of `metrics` must be able to score at least one of the study's data sets."""
+        for entry in self.metrics:
+            mistakes = []
+            for task in tasks:
+                attempt = Checker()
+                with attempt.catching(where):
+                    task.check_metric(attempt, resolve_metric(entry, task.name), where)
+                mistakes.append(attempt.mistakes)
+            if all(mistakes):
+                check.mistakes += mistakes[0]
+
     def problems(self) -> list[str]:
-        pairs = [
-            ("reference", self.reference, "methods", self.methods),
-            ("reference_algorithm", self.reference_algorithm, "algorithms", self.algorithms),
-        ]
-        problems = [
-            f"{setting}: {chosen!r} is not shown. Add it to `{listing}`."
-            for setting, chosen, listing, shown in pairs
-            if chosen is not None and shown is not None and chosen not in shown
-        ]
-        return problems + [
-            f"{listing}: name at least one, or leave the setting out." for *_, listing, shown in pairs if shown == []
-        ]
+        """The mistakes that no single field shows."""
+        problems = []
+        if self.methods is not None and self.reference not in (None, *self.methods):
+            problems.append(f"reference: {self.reference!r} is not shown. Add it to `methods`.")
+        if self.algorithms is not None and self.reference_algorithm not in (None, *self.algorithms):
+            problems.append(f"reference_algorithm: {self.reference_algorithm!r} is not shown. Add it to `algorithms`.")
+        for setting, shown in {"methods": self.methods, "algorithms": self.algorithms}.items():
+            if shown == []:
+                problems.append(f"{setting}: name at least one, or leave the setting out.")
+        return problems

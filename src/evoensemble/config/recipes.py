@@ -9,10 +9,10 @@ from evoensemble.config.entries import algorithm_entries
 from evoensemble.config.neat_config import read_neat_config
 from evoensemble.config.presets import PresetName, preset_for
 from evoensemble.ensemble.combining import Algorithm
-from evoensemble.metrics.base import metric_named
+from evoensemble.metrics.base import Metric, as_metric
 from evoensemble.search.sampling import TeamSettings
 from evoensemble.tasks.base import TaskKind
-from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS, MetricName
+from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
 from evoensemble.utils.checking import Checker, at, hints_of
 from evoensemble.utils.entries import Named, function_entry
 from evoensemble.utils.plugins import find
@@ -79,7 +79,7 @@ def read_algorithms(check: Checker, listed: list[Any], where: str, task: TaskKin
 
 
 def read_recipe(
-    check: Checker, raw: Any, where: str, inherited: ConfigExtras, parent: str, metric: str, task: TaskKind
+    check: Checker, raw: Any, where: str, inherited: ConfigExtras, parent: str, metric: Metric | str, task: TaskKind
 ) -> Recipe:
     """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
     given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
@@ -122,9 +122,7 @@ def read_recipe(
     for name in given:
         check.note_use(at(where, name), name in read)
     settings = Settings(**defaults | {name: getattr(settings, name) for name in read})
-    return Recipe(
-        task.resolve(settings, metric_named(metric)), methods, algorithms, task.plugins(check, settings, where)
-    )
+    return Recipe(task.resolve(settings, as_metric(metric)), methods, algorithms, task.plugins(check, settings, where))
 
 
 def algorithms_for(
@@ -196,13 +194,14 @@ def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, wh
 
 
 def single_recipe(
-    task: TaskKind, preset: str, fitness: Any, ensembling: Any, metric: str, settings: Mapping[str, Any]
+    task: TaskKind, preset: str, fitness: Any, ensembling: Any, metric: Any, settings: Mapping[str, Any]
 ) -> Recipe:
     """For one model: one heuristic and one algorithm, by default the preset's."""
     check = Checker()
-    given = check.values({"preset": preset, "metric": metric}, {"preset": PresetName, "metric": MetricName}, "")
+    given = check.values({"preset": preset}, {"preset": PresetName}, "")
     given["preset"] = preset_name(check, given.get("preset"), settings, "", task)
-    metric, defaults = task.metric(check, given.pop("metric", None), "metric"), preset_for(task, given["preset"])
+    metric = task.read_metric(check, metric, "metric")
+    defaults = preset_for(task, given["preset"])
     given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling] if ensembling else None}
     recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
     if ensembling and len(recipe.algorithms) > 1:

@@ -14,9 +14,9 @@ from evoensemble.config.recipes import ConfigExtras, Recipe, algorithms_for, pre
 from evoensemble.config.sweeps import Sweep, read_ranges
 from evoensemble.data.sources import Split
 from evoensemble.ensemble.combining import Algorithm
+from evoensemble.metrics.base import Metric
 from evoensemble.tasks.base import TaskKind
 from evoensemble.tasks.reading import read_task
-from evoensemble.utils.catalogue import MetricName
 from evoensemble.utils.checking import Checker, at
 from evoensemble.utils.entries import Named
 from evoensemble.utils.settings import LABELLED_ROWS
@@ -50,8 +50,12 @@ class StudySettings:
     """A count, or a list. A seed fixes the split and, through a separate stream, the evolution."""
     split: dict[str, Any] | None = None
     """How tables are split."""
-    metric: MetricName | None = None
-    """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward."""
+    metric: str | dict[str, Any] | None = None
+    """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward.
+
+    Also `balanced_accuracy`, `f1_macro`, `matthews_corrcoef`, `roc_auc`, `log_loss`, `mae`, `r2`, the name of a
+    scikit-learn scorer, or [your own](extending.md#a-metric).
+    """
     preset: PresetName = "classic"
     """The defaults of `configs`, `fitness` and `ensembling`. `accurate` is our most accurate recipe."""
     fitness: list[Any] | None = None
@@ -80,7 +84,7 @@ class Experiment:
 
     label: str
     task: TaskKind
-    metric: str
+    metric: Metric
     recipes: dict[str, Recipe]
     agents: list[Named]
     agent_algorithms: list[Algorithm]
@@ -129,8 +133,8 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     place = at(where if "split" in entry else parent, "split")
     split = check.build(Split, entry.get("split", study.split), place) or Split()
     task = read_task(check, entry, where, split, place)
-    asked = check.values({"metric": entry["metric"]} if "metric" in entry else {}, {"metric": MetricName}, where)
-    metric = task.metric(check, asked.get("metric", study.metric), at(where if asked else parent, "metric"))
+    metric_at = at(where if "metric" in entry else parent, "metric")
+    metric = task.read_metric(check, entry.get("metric", study.metric), metric_at)
 
     configs = at(parent, "configs")
     # Configs are compared with each other, so all of them follow one that needs the preset `layered`.
@@ -144,6 +148,7 @@ def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, pare
     }
     check.distinct(list(recipes), configs)
     task.reconcile(check, [recipe.settings for recipe in recipes.values()], bool(study.agents), configs)
+    task.check_metric(check, metric, metric_at)
     task.admit(check, "a set of agents", [LABELLED_ROWS] * bool(study.agents), at(parent, "agents"))
     if study.agents and task.agent_sets and not split.validation:
         check.add(at(place, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2.")

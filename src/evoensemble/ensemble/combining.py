@@ -13,6 +13,7 @@ from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.members.base import Members, outputs_on
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.summing import with_output_scales
+from evoensemble.metrics.base import Metric
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.seeds import stream
 
@@ -34,7 +35,7 @@ class Algorithm:
     refit: bool = True
     calibrate: bool = False
 
-    def view(self, members: Members, rows: Rows, metric: str, seed: int) -> TableSelection:
+    def view(self, members: Members, rows: Rows, metric: Metric | str, seed: int) -> TableSelection:
         return TableSelection(
             *(members, outputs_on(members, rows), rows.labels, metric),
             ballots=self.votes,

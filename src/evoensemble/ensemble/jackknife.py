@@ -9,9 +9,8 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import part_of
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.base import Metric, Scorer, as_metric
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import Scorer
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
@@ -39,19 +38,20 @@ def blocks(rows: Rows) -> np.ndarray:
     return stream(0, "jackknife").permutation(len(names))[unit] % BLOCKS
 
 
-def jackknife(rows: Rows, metric: str, batches: Iterable[Teams]) -> Jackknife:
+def jackknife(rows: Rows, metric: Metric | str, batches: Iterable[Teams]) -> Jackknife:
     """Of the mean score of the teams in `batches`."""
+    metric = as_metric(metric)
     block = blocks(rows)
     kept = [np.flatnonzero(block != number) for number in np.unique(block)]
     scores = np.hstack([[_scores(teams, rows, metric, positions) for positions in kept] for teams in batches])
     return Jackknife(
         hashlib.sha256(rows.numbers.tobytes()).hexdigest()[:16],
         len(rows) if rows.groups is None else len(np.unique(rows.groups)),
-        direction(metric, rows.target.spread) * scores.mean(axis=1),
+        metric.direction(rows.target.spread) * scores.mean(axis=1),
     )
 
 
-def _scores(teams: Teams, rows: Rows, metric: str, positions: np.ndarray) -> np.ndarray:
+def _scores(teams: Teams, rows: Rows, metric: Metric, positions: np.ndarray) -> np.ndarray:
     unknown = np.full(len(teams.members), math.nan)
     if not len(positions):
         return unknown

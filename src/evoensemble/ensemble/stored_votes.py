@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from evoensemble.metrics.base import Metric, Scorer
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import Scorer
 from evoensemble.metrics.votes import Vote
 
 
@@ -22,7 +22,7 @@ class StoredVotes:
     def of(cls, team: Teams, row_weights: np.ndarray | None) -> Self:
         return cls(team.outputs, team.vote, float(team.weight), row_weights)
 
-    def score(self, labels: np.ndarray, metric: str) -> float:
+    def score(self, labels: np.ndarray, metric: Metric | str) -> float:
         """With higher better."""
         team = Teams.of_votes(self.votes, self.vote, self.weight)
         return float(Scorer(labels, metric, self.row_weights).scores(team)[0])

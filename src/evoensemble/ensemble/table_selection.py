@@ -14,9 +14,9 @@ from evoensemble.ensemble.combiners.vote import Ballots, Combiner, cast_ballots,
 from evoensemble.ensemble.hard_votes import HardVotes
 from evoensemble.ensemble.selection import GrowingTeam, Selection, first_best
 from evoensemble.members.base import Members
+from evoensemble.metrics.base import Metric, Scorer, as_metric
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.calibration import offsets_for_shares
-from evoensemble.metrics.scoring import Scorer
 from evoensemble.metrics.votes import NUMERIC, probabilities
 from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import LABELLED_ROWS
@@ -43,7 +43,7 @@ class TableSelection(Selection):
         members: Members,
         outputs: np.ndarray,
         labels: np.ndarray,
-        metric: str,
+        metric: Metric | str,
         *,
         ballots: Ballots = "auto",
         seed: int = 0,
@@ -52,20 +52,28 @@ class TableSelection(Selection):
         splitter: Splitter | None = None,
     ) -> None:
         super().__init__(members, seed)
-        self.labels, self.metric, self.ballots, self._seed = labels, metric, ballots, seed
+        metric = as_metric(metric)
+        self.labels = labels
+        self.metric = metric.name
+        self.ballots = ballots
+        self._seed = seed
         self.outputs, self.vote = cast_ballots(outputs, members.vote, ballots)
         self.features = np.zeros((len(labels), 0), np.float32) if features is None else features
         """(rows, features) as they are encoded."""
         self.splitter = Splitter.for_labels(labels) if splitter is None else splitter
         self.row_weights = relative(row_weights)
         """(rows,) with a mean of 1, or None if all rows count alike. `scores` and `losses` heed them."""
-        self.distinct, self.scorer = self.outputs, Scorer(labels, metric, self.row_weights)
-        if self.vote == "share" and ballots != "probabilities":  # rows with the same votes and label are scored once
+        # A user's function may add up costs, so it gets every row, and the weights on the user's own scale.
+        self._metric_weights = self.row_weights if metric.is_built_in else row_weights
+        self.distinct = self.outputs
+        self.scorer = Scorer(labels, metric, self._metric_weights)
+        if self.vote == "share" and ballots != "probabilities" and metric.is_built_in:
+            # Rows with the same votes and label are scored once.
             patterns = np.vstack([self.decisions(), labels])
             _, rows, pattern = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
             counts = np.bincount(pattern, self.row_weights)
             self.distinct, self.scorer = self.outputs.take(rows, axis=2), Scorer(labels[rows], metric, counts)
-            if self.scorer.definition.counts_hits:
+            if self.scorer.metric.counts_hits:
                 self._hard_votes = HardVotes(self.distinct, labels[rows], self.scorer.weights)
 
     def on(self, positions: np.ndarray) -> "TableSelection":
@@ -80,10 +88,10 @@ class TableSelection(Selection):
             members=self._members,
             outputs=self.outputs.take(positions, axis=2),
             labels=labels[positions],
-            metric=self.metric,
+            metric=self.scorer.metric,
             ballots=self.ballots,
             seed=self._seed,
-            row_weights=part_of(self.row_weights, positions),
+            row_weights=part_of(self._metric_weights, positions),
             features=self.features[positions],
             splitter=self.splitter.subset(positions),
         )
@@ -132,7 +140,7 @@ class TableSelection(Selection):
 
     def score_of(self, combiner: Combiner) -> float:
         votes, vote, weight = combiner.at(self.features).votes_to_score(self.outputs, self.vote)
-        scorer = Scorer(self.labels, self.metric, self.row_weights)
+        scorer = Scorer(self.labels, self.scorer.metric, self._metric_weights)
         return float(scorer.scores(Teams.of_votes(votes[None], vote, weight))[0])
 
     def calibrated(self, combiner: Combiner) -> Combiner:
@@ -183,7 +191,7 @@ class RunningSum(GrowingTeam):
 
         if by_loss:
             scores = np.zeros(len(candidates))
-        elif view.scorer.definition.counts_hits:
+        elif view.scorer.metric.counts_hits:
             scores = self._additions.accuracies(self._votes)[candidates]
         else:
             scores = view.scorer.scores(teams(candidates))

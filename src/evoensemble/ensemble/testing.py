@@ -14,9 +14,8 @@ from evoensemble.ensemble.jackknife import Jackknife, jackknife
 from evoensemble.ensemble.selection import Selection
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.members.base import Members, outputs_on
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.base import Metric, Scorer, as_metric
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import Scorer
 from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.storage.records import Outcome
 
@@ -37,7 +36,7 @@ class Test(Protocol):
 
 
 class TableTest:
-    def __init__(self, members: Members, rows: Rows, metric: str, ballots: Ballots = "auto") -> None:
+    def __init__(self, members: Members, rows: Rows, metric: Metric | str, ballots: Ballots = "auto") -> None:
         self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric, rows.weights)
         self.rows, self.outputs = rows, outputs_on(members, rows)
 
@@ -94,7 +93,10 @@ class TableTest:
 
 def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float = 1.0) -> Outcome:
     """An ensemble's scores, in the metric's own direction and units."""
-    unit, curve, combiner = direction(selection.metric, spread), ensemble.curve, ensemble.combiner
+    metric = selection.scorer.metric if isinstance(selection, TableSelection) else as_metric(selection.metric)
+    unit = metric.direction(spread)
+    curve = ensemble.curve
+    combiner = ensemble.combiner
     found: Outcome = {"size": ensemble.size}
     if combiner is None:
         assert curve is not None

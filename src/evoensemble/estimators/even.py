@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from evoensemble.data.cv import Fold, Splitter
 from evoensemble.data.duplicates import group_copies
+from evoensemble.data.positive_class import default_positive
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import NO_COLUMN
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import Classes, Numbers
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner
@@ -41,12 +42,11 @@ from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.permutation_importance import importances
 from evoensemble.members.sklearn.fitting import aligned_probabilities, warn_if_unweighted
 from evoensemble.members.sklearn.members import Predictions
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.base import Metric
 from evoensemble.reporting.progress import progress_bar
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
-from evoensemble.utils.catalogue import METRICS, MetricName
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
@@ -64,7 +64,7 @@ class EvenEstimator(Importances, BaseEstimator):
         estimators: list[tuple[str, Any]],
         *,
         cv: Any = DEFAULT_FOLDS,
-        metric: str = "rmse",
+        metric: Any = "rmse",
         population: int = 128,
         generations: int = 1000,
         threshold: float = 0.0,
@@ -101,11 +101,14 @@ class EvenEstimator(Importances, BaseEstimator):
             Dates or numbers. With a number for `cv`, each fold is then predicted from earlier rows alone.
             If neither `groups` nor `times` is given, they are looked for among the columns. "none" turns that off.
         """
-        options = self._options()
+        metric, options = self._checked_parameters()
         seed = seed_of(self.random_state)
         rows = checked_rows(self, X, reset=True)
         given = self._screened(counted(self, rows, y, None if _is_none(groups) else groups, sample_weight))
         data = TrainingData(given.rows, self._checked_target(given.rows, given.y), relative(given.weights))
+
+        class_count = len(np.unique(data.y)) if is_classifier(self) else 0
+        metric.check_applicable(None if self._is_prefit else class_count, is_weighted=given.weights is not None)
 
         estimators, schema = self._prepared(data, target=str(getattr(y, "name", None) or ""))
         self._columns = getattr(rows, "columns", None)
@@ -122,7 +125,7 @@ class EvenEstimator(Importances, BaseEstimator):
             Predictions(tuple(self.members_), outputs, held),
             outputs,
             labels[held],
-            self.metric,
+            self._for_target(metric, labels, given.weights),
             ballots=self._ballots,
             seed=seed,
             row_weights=part_of(given.weights, held),
@@ -163,6 +166,10 @@ class EvenEstimator(Importances, BaseEstimator):
         """Each row's label, and the target's spread. The members are fitted by then."""
 
     @abstractmethod
+    def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
+        """Ready to score these encoded labels."""
+
+    @abstractmethod
     def _is_fitted(self, member: Any) -> bool: ...
 
     @abstractmethod
@@ -194,19 +201,19 @@ class EvenEstimator(Importances, BaseEstimator):
         except (TypeError, ValueError):  # `fit` says so; getting and setting parameters must never fail
             return {}
 
-    def _options(self) -> dict[str, Any]:
-        """Those of the algorithm `even`, once all parameters are checked."""
+    def _checked_parameters(self) -> tuple[Metric, dict[str, Any]]:
+        """The metric, and the options of the algorithm `even`."""
         check = Checker()
         if not self._named() or len(self._named()) < len(self.estimators):
             check.add("estimators", f"it should be a list of (name, {self._kind.learner}) pairs, with different names.")
         if isinstance(self.cv, Integral) and int(self.cv) < 2:
             check.add("cv", "it should be at least 2 folds, a splitter, or 'prefit'.")
-        check.values({"metric": self.metric, "votes": self._ballots}, {"metric": MetricName, "votes": Ballots}, "")
+        check.values({"votes": self._ballots}, {"votes": Ballots}, "")
         given = {"population": self.population, "generations": self.generations, "threshold": self.threshold}
         options = check.options(even, given | (self.settings or {}), "", ours=True)
-        self._kind.metric(check, self.metric if self.metric in METRICS else None, "metric")
+        metric = self._kind().read_metric(check, self.metric, "metric")
         check.finish()
-        return options
+        return metric, options
 
     def _prefit(self) -> dict[str, Any]:
         for name, member in self._named().items():
@@ -283,7 +290,7 @@ class EvenEstimator(Importances, BaseEstimator):
         choice = even(selection, start, **options)
         self.weights_ = np.asarray(choice.weights, np.float64)
         self._population = choice.details["population"]
-        fitness = direction(self.metric, spread) * choice.details["progress"]
+        fitness = selection.scorer.metric.direction(spread) * choice.details["progress"]
         self.history_ = pd.DataFrame(fitness, columns=["best_fitness", "mean_fitness"])
         self.history_.insert(0, "generation", self.history_.index + 1)
 
@@ -324,8 +331,8 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         "prefit" is for classifiers that are already fitted, and `fit` must then be given other rows than they were.
         So it must for a `FrozenEstimator`, which is never fitted again.
     votes : {"hard", "probabilities"}
-    metric : str
-        The fitness.
+    metric : str, callable, scorer or dict
+        The fitness, in any of the forms that `EvolvedEnsembleClassifier` takes.
     class_weight : dict or "balanced", optional
         Factors on the weights of each class's rows.
     population, generations, threshold : int, int, float
@@ -358,7 +365,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         *,
         cv: Any = DEFAULT_FOLDS,
         votes: Ballots = "hard",
-        metric: str = "accuracy",
+        metric: Any = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
         population: int = 128,
         generations: int = 1000,
@@ -407,6 +414,11 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         self.classes_ = _all_classes(np.unique(y), self.members_)
         return self.classes_.searchsorted(y), 1.0
 
+    def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
+        names = tuple(map(str, self.classes_))
+        positive = default_positive(names, labels, weights) if len(names) == 2 else 1
+        return metric.with_class_labels(self.classes_).for_target(Classes(names), positive)
+
     def _is_fitted(self, member: Any) -> bool:
         return hasattr(member, "classes_")
 
@@ -421,8 +433,8 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
 class EvenRegressor(RegressorMixin, EvenEstimator):
     """A weighted mean of any regressors: `EvenClassifier` without `votes` and `class_weight`.
 
-    The `metric` is "rmse", "mae" or "r2". Each regressor gets `y` in its own units. If no value of `y` is negative,
-    no prediction or bound is.
+    Its built-in metrics are "rmse", "mae" and "r2". Each regressor gets `y` in its own units. If no value of `y` is
+    negative, no prediction or bound is.
     """
 
     _kind = Regression
@@ -455,6 +467,9 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, float]:
         return self._units.encode(y), self._units.spread
+
+    def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
+        return metric.for_target(self._units)
 
     def _is_fitted(self, member: Any) -> bool:
         try:

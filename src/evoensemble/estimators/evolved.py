@@ -26,11 +26,13 @@ from evoensemble.estimators.inputs import (
 )
 from evoensemble.estimators.row_weights import class_weight_setting, counted
 from evoensemble.evaluation.explanation import Explanation, column_importances
-from evoensemble.evaluation.labelled import LabelledRows
-from evoensemble.evaluation.scorecard import Scorecard
+from evoensemble.evaluation.labelled import LabelledRows, from_python
+from evoensemble.evaluation.scorecard import Scorecard, evaluate
 from evoensemble.fit.callbacks import Callbacks
 from evoensemble.fit.run import fit
 from evoensemble.fit.training import FitConfig
+from evoensemble.metrics.base import Metric
+from evoensemble.metrics.custom import resolve_metric
 from evoensemble.reporting.progress import progress_bar
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
@@ -51,7 +53,8 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     effort : multiplies the preset's work. 0.1 gives a first look in seconds.
     population, generations : the size of the evolution.
     fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
-    metric : what the ensemble is chosen on.
+    metric : what the ensemble is chosen on. A built-in name, a scikit-learn scorer or its name, a function
+        `(y_true, y_pred, sample_weight=None)`, or a dictionary with `name`, `greater_is_better` and `response`.
     class_weight : for a classifier, a mapping from classes to factors on their rows' weights, or "balanced".
     threshold : the positive class is predicted from this probability up. "tuned" is the best for `metric`.
     pos_label : the positive one of two classes. By default it is 1, true or yes, or else the rarer class.
@@ -94,7 +97,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         generations: int | None = None,
         fitness: str | dict[str, Any] | None = None,
         ensembling: str | dict[str, Any] | None = None,
-        metric: str = "accuracy",
+        metric: Any = "accuracy",
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
         types: dict[str | int, Kind] | None = None,
@@ -143,6 +146,11 @@ class EvolvedEnsemble(Importances, BaseEstimator):
             raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
         return recipe
 
+    def _metric(self) -> Metric:
+        """A classifier's needs `classes_`."""
+        metric = resolve_metric(self.metric, self._kind.name)
+        return metric.with_class_labels(self.classes_) if hasattr(self, "classes_") else metric
+
     @abstractmethod
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
         """Each row's label as a `Dataset` holds it, and the names of the classes, if any."""
@@ -167,7 +175,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         dataset = self._dataset(X, y, groups=groups, sample_weight=sample_weight, times=times)
         config = FitConfig(
             recipe=recipe,
-            metric=self.metric,
+            metric=self._metric(),
             validation=self.validation,
             threshold=self.threshold,
             pos_label=self.pos_label,
@@ -223,7 +231,7 @@ class EvolvedEnsemble(Importances, BaseEstimator):
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Scorecard:
         """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""
         rows = self._new_rows(X)
-        return self._model.evaluate(rows, y, sample_weight, groups)
+        return evaluate(self._model, from_python(self._model, rows, y, sample_weight, groups), self._metric())
 
     def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> Explanation:
         """Which columns matter on these rows, and how. Print it, or take its data frames."""
@@ -254,7 +262,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         generations: int | None = None,
         fitness: str | dict[str, Any] | None = None,
         ensembling: str | dict[str, Any] | None = None,
-        metric: str = "accuracy",
+        metric: Any = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
         threshold: float | str | None = None,
         pos_label: Any = None,
@@ -309,7 +317,7 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
 
 
 class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
-    """As `EvolvedEnsembleClassifier`, for a numeric target. The `metric` is "rmse", "mae" or "r2".
+    """As `EvolvedEnsembleClassifier`, for a numeric target. Its built-in metrics are "rmse", "mae" and "r2".
 
     Examples
     --------

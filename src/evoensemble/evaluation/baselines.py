@@ -12,7 +12,7 @@ from evoensemble.members.base import reads_columns
 from evoensemble.members.sklearn.boosters import with_typed_columns
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.search.base import Progress
-from evoensemble.tasks.base import task_kind_of
+from evoensemble.tasks.base import task_kind_for
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 
@@ -27,7 +27,6 @@ def baseline_outputs(
     folds: Sequence[Fold],
     *,
     class_weighted: Rows,
-    metric: str,
     seed: int,
     deadline: float,
     progress: Progress,
@@ -44,7 +43,7 @@ def baseline_outputs(
     deadline : float
         On the monotonic clock. No fit starts after it.
     """
-    kind = task_kind_of(metric)
+    kind = task_kind_for(rows.target)
     names = sorted([*kind.usual_baselines, "lightgbm"], key=lambda name: name == FOREST)  # the slowest comes last
     for place, name in enumerate(names):
         shown = SPELT_OUT.get(name, name.replace("_", " "))

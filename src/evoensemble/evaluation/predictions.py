@@ -9,10 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evoensemble.data.targets import Target
-from evoensemble.metrics.base import direction, metric_named
+from evoensemble.data.weights import part_of
+from evoensemble.metrics.base import Metric, Scorer, as_metric, built_in_metrics
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import Scorer
-from evoensemble.utils.catalogue import METRICS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
@@ -24,8 +23,6 @@ FEWEST_DRAWS = 100
 MOST_DRAWS = 500
 OUTPUTS_DRAWN = 4_000_000
 """Over all draws of the bootstrap, so that a large table gets fewer."""
-RANKING_METRICS = ("roc_auc",)
-"""They compare rows with each other, which is fair only among the predictions of one model."""
 
 
 class Proportion(NamedTuple):
@@ -54,6 +51,8 @@ class Predictions:
         Which of several models predicted each row.
     positive : int
         Of two classes, the position of the positive one.
+    chosen : Metric, optional
+        The one that the model was selected by.
     """
 
     target: Target
@@ -64,6 +63,7 @@ class Predictions:
     decided: np.ndarray | None = None
     folds: np.ndarray | None = None
     positive: int = 1
+    chosen: Metric | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -98,55 +98,70 @@ class Predictions:
         return self.outputs.argmax(axis=1) if self.decided is None else self.decided
 
     @cached_property
-    def metrics(self) -> list[str]:
-        """The task's metrics, but for those that these rows cannot give, such as ROC AUC of one class."""
-        task = "classification" if self.class_names else "regression"
-        return [name for name in METRICS if metric_named(name).task == task and self._can_give(name)]
+    def metrics(self) -> list[Metric]:
+        """Any custom metric, and those of the task that these rows can give: one class has no ROC AUC."""
+        built_in = built_in_metrics("classification" if self.class_names else "regression")
+        available = [metric for metric in built_in if math.isfinite(self._value_or_nan(metric))]
+        return available if self.chosen is None or self.chosen.is_built_in else [self.chosen, *available]
 
-    def _can_give(self, metric: str) -> bool:
-        try:
-            return math.isfinite(self.value(metric))
-        except UserError:
-            return False
+    def scorer(self, metric: Metric, rows: np.ndarray | slice, weights: np.ndarray | None) -> Scorer:
+        """For some of the `rows`. `weights` (rows,) are those of all of them."""
+        return Scorer(self.labels[rows], metric.for_target(self.target, self.positive), part_of(weights, rows))
 
-    def value(self, metric: str) -> float:
+    def value(self, metric: Metric | str) -> float:
         """The metric, in its own direction and units."""
-        return float(self._values(metric, [self.counts])[0])
+        metric = as_metric(metric)
+        return float(self._values(metric, [self.counts if metric.is_built_in else self.weights])[0])
 
-    def resampled(self, metric: str) -> np.ndarray:
+    def _value_or_nan(self, metric: Metric) -> float:
+        try:
+            return self.value(metric)
+        except UserError:
+            return math.nan
+
+    def resampled(self, metric: Metric | str) -> np.ndarray:
         """(draws,) its values under the Bayesian bootstrap (Rubin, 1981), which never loses a rare class.
 
+        A custom metric may take no weights, so it gets the plain bootstrap, and NaN for a draw that it cannot score.
         The draws are the same for any predictions of these rows, so that differences are paired.
         """
+        metric = as_metric(metric)
         rng = stream(0, "bootstrap")
         unit_count = self.units.max() + 1
         draws = min(max(OUTPUTS_DRAWN // self.outputs.size, FEWEST_DRAWS), MOST_DRAWS)
-        return self._values(metric, (self.counts * rng.exponential(size=unit_count)[self.units] for _ in range(draws)))
+        if metric.is_built_in:
+            weightings = (self.counts * rng.exponential(size=unit_count)[self.units] for _ in range(draws))
+            return self._values(metric, weightings)
+        values = []
+        for _ in range(draws):
+            times_drawn = np.bincount(rng.integers(unit_count, size=unit_count), minlength=unit_count)
+            values.append(self.take(np.repeat(np.arange(len(self)), times_drawn[self.units]))._value_or_nan(metric))
+        return np.array(values)
 
-    def _values(self, metric: str, weightings: Iterable[np.ndarray]) -> np.ndarray:
+    def _values(self, metric: Metric, weightings: Iterable[np.ndarray | None]) -> np.ndarray:
         outputs = self.outputs
-        if self.class_names and judges_decisions(metric):
+        if self.class_names and metric.response == "label":
             outputs = np.eye(self.target.outputs)[self.classes]
         parts = [(rows, Teams.of_probabilities(outputs[rows])) for rows in self._scored_apart(metric)]
         shares = np.array([self.counts[rows].sum() for rows, _ in parts])
         scores = [
-            [Scorer(self.labels[rows], metric, weights[rows]).scores(ensemble)[0] for rows, ensemble in parts]
+            [self.scorer(metric, rows, weights).scores(ensemble)[0] for rows, ensemble in parts]
             for weights in weightings
         ]
-        return direction(metric, self.target.spread) * (np.array(scores) @ (shares / shares.sum()))
+        return metric.direction(self.target.spread) * (np.array(scores) @ (shares / shares.sum()))
 
-    def _scored_apart(self, metric: str) -> list[np.ndarray] | list[slice]:
+    def _scored_apart(self, metric: Metric) -> list[np.ndarray] | list[slice]:
         """The sets of rows whose scores are averaged.
 
         A fold with many rows of a class leaves its model fewer to learn from. Pooled, even constants would then
         rank the rows worse than chance (Forman and Scholz, 2010).
         """
-        if self.folds is None or metric not in RANKING_METRICS:
+        if self.folds is None or not metric.ranks_rows:
             return [slice(None)]
         folds = [np.flatnonzero(self.folds == number) for number in np.unique(self.folds)]
         rankable = [rows for rows in folds if np.ptp(self.labels[rows])]
         if not rankable:
-            raise UserError(f"metric: {metric} needs two classes among the rows of a fold. Bring more rows.")
+            raise UserError(f"metric: {metric.name} needs two classes among the rows of a fold. Bring more rows.")
         return rankable
 
     def proportion(self, hits: np.ndarray, weights: np.ndarray) -> Proportion:
@@ -160,12 +175,3 @@ class Predictions:
         reach = Z * math.sqrt(max(0, share * (1 - share)) / count + (Z / count) ** 2 / 4)
         shrinkage = 1 + Z**2 / count
         return Proportion(share, max(0, (centre - reach) / shrinkage), min(1, (centre + reach) / shrinkage))
-
-
-def judges_decisions(metric: str) -> bool:
-    """Whether only the predicted classes count in it, as against their probabilities."""
-    # Two ensembles that predict the same classes, with other probabilities.
-    second = np.array([[0.1, 0.6, 0.4, 0.9], [0.4, 0.9, 0.1, 0.6]])
-    ensembles = Teams.of_votes(np.stack([1 - second, second], axis=1).astype(np.float32), "share", 1.0)
-    scores = Scorer(np.array([0, 0, 1, 1]), metric).scores(ensembles)
-    return bool(scores[0] == scores[1])

@@ -10,11 +10,11 @@ import pandas as pd
 from evoensemble.evaluation import tables
 from evoensemble.evaluation.explanation import Explanation
 from evoensemble.evaluation.labelled import LabelledRows
-from evoensemble.evaluation.predictions import Predictions, judges_decisions
+from evoensemble.evaluation.predictions import Predictions
 from evoensemble.evaluation.protocols import Classifier, Predictor, Regressor
 from evoensemble.evaluation.sections import Section, as_text, number, span
 from evoensemble.evaluation.thresholds import decisions, describe_threshold
-from evoensemble.metrics.base import metric_named
+from evoensemble.metrics.base import Metric, as_metric
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 
@@ -49,6 +49,8 @@ class Scorecard:
     pos_label: str | None
     notes: list[str]
     metrics: pd.DataFrame
+    definitions: dict[str, Metric]
+    """By name, how each metric is shown. They hold no code of a user's."""
     classes: pd.DataFrame | None
     confusion: pd.DataFrame | None
     calibration: pd.DataFrame
@@ -77,6 +79,10 @@ class Scorecard:
             pos_label=predictions.pos_label,
             notes=notes,
             metrics=tables.metrics(predictions),
+            definitions={
+                metric.name: Metric.from_details(metric.name, metric.task, metric.details())
+                for metric in predictions.metrics
+            },
             classes=tables.classes(predictions) if has_classes else None,
             confusion=tables.confusion(predictions) if has_classes else None,
             calibration=tables.calibration(predictions),
@@ -84,7 +90,7 @@ class Scorecard:
             histograms=None if has_classes else tables.histograms(predictions),
         )
 
-    def beside(self, ours: Predictions, baselines: Mapping[str, Predictions], metric: str, note: str) -> Self:
+    def beside(self, ours: Predictions, baselines: Mapping[str, Predictions], metric: Metric, note: str) -> Self:
         """With the baselines' predictions for the same rows as `ours`, which this scorecard was made of."""
         return replace(self, baselines=tables.comparison(ours, baselines, metric), baseline_note=note)
 
@@ -113,12 +119,13 @@ class Scorecard:
             yield self._baselines(self.baselines)
 
     def _form(self, metric: str) -> str:
-        return metric_named(metric).number_format(self.metrics["value"].get(metric, 1))
+        return self.definitions[metric].number_format(self.metrics["value"].get(metric, 1))
 
     def _metrics(self) -> Section:
         table = [("Metric", "Value", "95% interval")]
         for name, (value, low, high) in self.metrics.iterrows():
-            table.append((metric_named(name).label, number(value, self._form(name)), span(low, high, self._form(name))))
+            form = self._form(name)
+            table.append((self.definitions[name].label, number(value, form), span(low, high, form)))
         return Section(f"Scorecard for {self.target}, on {self.rows:,} rows", table, [" ".join(self.notes)])
 
     def _calibration(self) -> Section:
@@ -140,8 +147,9 @@ class Scorecard:
     def _baselines(self, models: pd.DataFrame) -> Section:
         chosen, *others = models.columns[:-2]
         is_numeric = self.classes is None
-        shown = [chosen, *(name for name in others if is_numeric or not judges_decisions(name))]
-        table = [("Model", *(metric_named(name).label for name in shown), f"Lead in {metric_named(chosen).label}")]
+        shown = [chosen, *(name for name in others if is_numeric or as_metric(name).response == "proba")]
+        labels = [self.definitions[name].label for name in shown]
+        table = [("Model", *labels, f"Lead in {labels[0]}")]
         for name, row in models.iterrows():
             lead = "" if name == tables.OURS else span(row["lead_low"], row["lead_high"], self._form(chosen))
             table.append((name, *(number(row[metric], self._form(metric)) for metric in shown), lead))
@@ -169,11 +177,13 @@ def _confusion(cells: pd.DataFrame, is_weighted: bool) -> Section:
     return Section("The most frequent confusions", [("Actual", "Predicted", unit.title()), *rows], labels=2)
 
 
-def evaluate(model: Predictor, rows: LabelledRows) -> Scorecard:
-    """The scorecard of a finished model."""
+def evaluate(model: Predictor, rows: LabelledRows, metric: Metric | None = None) -> Scorecard:
+    """The scorecard of a finished model, with any custom `metric` beside the built-in ones."""
     features = model.encoded(rows.values)
     outputs = model.combined(features)
-    predictions = Predictions(model.encoding, rows.labels, outputs, weights=rows.weights, groups=rows.groups)
+    predictions = Predictions(
+        model.encoding, rows.labels, outputs, weights=rows.weights, groups=rows.groups, chosen=metric
+    )
     notes = ["These figures are honest only if the model never learnt from these rows."]
     if isinstance(model, Classifier):
         decided = decisions(outputs, model.threshold, model.positive)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from evoensemble.evaluation.predictions import TAILS, Predictions
-from evoensemble.metrics.base import metric_named
+from evoensemble.metrics.base import Metric
 
 OURS = "evoensemble"
 MANY_ROWS = 1000
@@ -40,16 +40,19 @@ class Histograms(NamedTuple):
 
 
 def metrics(predictions: Predictions) -> pd.DataFrame:
-    rows = {name: (predictions.value(name), *_confidence_interval(predictions, name)) for name in predictions.metrics}
+    rows = {
+        metric.name: (predictions.value(metric), *_confidence_interval(predictions, metric))
+        for metric in predictions.metrics
+    }
     return pd.DataFrame.from_dict(rows, "index", columns=["value", "low", "high"]).rename_axis("metric")
 
 
-def _confidence_interval(predictions: Predictions, metric: str) -> tuple[float, float]:
-    low, high = np.quantile(predictions.resampled(metric), TAILS)
+def _confidence_interval(predictions: Predictions, metric: Metric) -> tuple[float, float]:
+    low, high = np.nanquantile(predictions.resampled(metric), TAILS)
     if not math.isclose(low, high, rel_tol=1e-6, abs_tol=1e-12):
         return low, high
     # A bootstrap of rows without a mistake finds no sampling error, and there still is some.
-    if metric == "accuracy":
+    if metric.name == "accuracy":
         accuracy = predictions.proportion(predictions.classes == predictions.labels, predictions.counts)
         return accuracy.low, accuracy.high
     return math.nan, math.nan
@@ -147,12 +150,13 @@ def _centres(edges: np.ndarray) -> np.ndarray:
     return (edges[:-1] + edges[1:]) / 2
 
 
-def comparison(ours: Predictions, baselines: Mapping[str, Predictions], metric: str) -> pd.DataFrame:
+def comparison(ours: Predictions, baselines: Mapping[str, Predictions], metric: Metric) -> pd.DataFrame:
     """Each model's metrics on the same rows, and the confidence interval of our lead over it in `metric`."""
-    names = list(dict.fromkeys([metric, *ours.metrics]))
+    shown = [metric, *(other for other in ours.metrics if other.name != metric.name)]
+    names = [one.name for one in shown]
     our_draws = ours.resampled(metric)
-    rows = {OURS: [*map(ours.value, names), math.nan, math.nan]}
+    rows = {OURS: [*map(ours.value, shown), math.nan, math.nan]}
     for name, theirs in baselines.items():
-        leads = metric_named(metric).sign * (our_draws - theirs.resampled(metric))
-        rows[name] = [*map(theirs.value, names), *np.quantile(leads, TAILS)]
+        leads = metric.sign * (our_draws - theirs.resampled(metric))
+        rows[name] = [*map(theirs.value, shown), *np.nanquantile(leads, TAILS)]
     return pd.DataFrame.from_dict(rows, "index", columns=[*names, "lead_low", "lead_high"]).rename_axis("model")

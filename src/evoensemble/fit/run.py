@@ -15,6 +15,7 @@ from evoensemble.fit.training import FitConfig, Trained, train
 from evoensemble.models.loading import assemble
 from evoensemble.models.table import TableModel
 from evoensemble.search.base import Progress
+from evoensemble.tasks.classification.settings import weighs_classes
 
 
 def _ignore_progress(done: int, total: int) -> None:
@@ -56,6 +57,8 @@ def fit(dataset: Dataset, config: FitConfig, *, seed: int, callbacks: Callbacks 
     """Fit one model to all rows of a data set. The same rows, config and seed give the same model."""
     callbacks = callbacks or Callbacks()
     check_request(config.threshold, dataset.encoding().outputs, config.metric)
+    is_weighted = dataset.weights is not None or weighs_classes(config.recipe.settings)
+    config.metric.check_applicable(len(dataset.classes), is_weighted)
     splits = prepare(dataset, seed, validation=config.validation, scale=config.start is None)
     if config.pos_label is not None:
         positive = named_positive(config.pos_label, dataset.classes)

@@ -18,7 +18,6 @@ from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import TUNED, best_threshold, cross_fitted_decisions, decisions
 from evoensemble.fit.out_of_fold import FOLDS, OutOfFold
 from evoensemble.fit.training import FitConfig
-from evoensemble.metrics.base import metric_named
 from evoensemble.search.base import Progress
 from evoensemble.storage.records import Description
 from evoensemble.utils.seeds import stream
@@ -46,13 +45,12 @@ class Scoring:
             rows,
             folds,
             class_weighted=self._class_weighted(rows),
-            metric=self.config.metric,
             seed=self.seed,
             deadline=deadline,
             progress=progress,
         )
         baselines = {name: self._decided(outputs) for name, outputs in found}
-        if not baselines or self.config.metric not in ours.metrics:
+        if not baselines or self.config.metric.name not in card.metrics.index:
             return card
         note = about_baselines(folds)
         if threshold is not None:
@@ -74,6 +72,7 @@ class Scoring:
             groups=rows.groups,
             folds=self.out_of_fold.model_numbers,
             positive=self.description.get("positive", 1),
+            chosen=self.config.metric,
         )
 
     def _class_weighted(self, rows: Rows) -> Rows:
@@ -82,7 +81,7 @@ class Scoring:
 
     def _for_tuning(self, predictions: Predictions) -> Predictions:
         # A balanced metric evens the classes out by itself, and its value needs their true counts.
-        if self.description.get("class_weight") == "balanced" and metric_named(self.config.metric).is_balanced:
+        if self.description.get("class_weight") == "balanced" and self.config.metric.is_balanced:
             return predictions
         return replace(predictions, weights=self._class_weighted(self._tested).weights)
 
@@ -100,7 +99,7 @@ class Scoring:
 
     def _notes(self) -> Iterator[str]:
         yield self.out_of_fold.method
-        metric = metric_named(self.config.metric)
+        metric = self.config.metric
         if self.config.threshold == TUNED:
             yield f"The threshold is tuned for {metric.label}, but here each row got one that was tuned without it."
         if metric.is_balanced:

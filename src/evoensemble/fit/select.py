@@ -11,7 +11,7 @@ from evoensemble.ensemble.choosing import Ensemble
 from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool, selection_rows
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.metrics.base import metric_named
+from evoensemble.metrics.base import Metric, as_metric
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,14 @@ class Selected:
     ensemble: Ensemble
 
 
-def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: str, seed: int) -> Selected:
+def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: Metric | str, seed: int) -> Selected:
+    metric = as_metric(metric).for_target(splits.train.target, splits.description.get("positive", 1))
     rows = weighted_selection_rows(pool, splits, metric)
     selection = algorithm.view(pool.members, rows, metric, seed)
     if rows.times is not None:
         learnt = _learnt_rows(pool, splits)
         selection.is_foreseeable = foreseeable(learnt, rows)
-        if not metric_named(metric).loss.is_classification:
+        if not metric.loss.is_classification:
             selection.follows_a_jump = follows_a_jump(learnt, rows)
     return Selected(pool, algorithm, selection, algorithm.choose(selection))
 
@@ -41,11 +42,11 @@ def _learnt_rows(pool: Pool, splits: Splits) -> Rows:
     return splits.train.take(np.delete(np.arange(len(splits.train)), pool.held_out))
 
 
-def weighted_selection_rows(pool: Pool, splits: Splits, metric: str) -> Rows:
+def weighted_selection_rows(pool: Pool, splits: Splits, metric: Metric) -> Rows:
     """The rows to choose on, with the class weights that the pool was evolved under."""
     rows = selection_rows(splits.train, splits.validation, pool.held_out)
     class_weight = pool.description.get("class_weight")
     # A balanced metric already evens the classes out in its loss, and its own value needs their true counts.
-    if class_weight == "balanced" and not metric_named(metric).is_balanced:
+    if class_weight == "balanced" and not metric.is_balanced:
         return with_balanced_classes(rows)
     return with_class_weights(rows, class_weight)

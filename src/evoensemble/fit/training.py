@@ -10,7 +10,8 @@ from evoensemble.fit.evolve import EvolutionConfig, evolve
 from evoensemble.fit.finalize import Finalized, finalize
 from evoensemble.fit.select import Selected, select
 from evoensemble.members.base import Members
-from evoensemble.tasks.base import task_kind_of
+from evoensemble.metrics.base import Metric, as_metric
+from evoensemble.tasks.base import task_kind_for
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import Plugin
 
@@ -21,7 +22,7 @@ class FitConfig:
 
     recipe: Recipe
     """With one heuristic and one algorithm."""
-    metric: str
+    metric: Metric
     validation: float = 0.0
     """The fraction of the rows that is kept from evolution, to select on."""
     threshold: float | str | None = None
@@ -30,6 +31,9 @@ class FitConfig:
     start: Members | None = None
     """The first generation, from elsewhere."""
     threads: int = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "metric", as_metric(self.metric))  # a built-in one may be given by its name
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def train(splits: Splits, config: FitConfig, seed: int, callbacks: Callbacks | N
     (method,) = config.recipe.methods
     (algorithm,) = method.algorithms
     evolution_config = EvolutionConfig(
-        evaluator=task_kind_of(config.metric).stages["evolve"],
+        evaluator=task_kind_for(splits.train.target).stages["evolve"],
         search=method.search,
         heuristic=Plugin(method.path, method.options),
         settings=config.recipe.settings_of(method),

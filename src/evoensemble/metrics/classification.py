@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from evoensemble.metrics.base import Metric
+from evoensemble.metrics.base import Metric, Scorer
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import Scorer
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.errors import UserError
 
@@ -67,5 +66,5 @@ accuracy = _metric("accuracy", _hits, counts_hits=True)
 balanced_accuracy = _metric("balanced accuracy", _hits, counts_hits=True, is_balanced=True)
 f1_macro = _metric("macro F1", _f1, is_balanced=True)
 matthews_corrcoef = _metric("Matthews correlation", _matthews, bounds=(-1, 1), is_balanced=True)
-roc_auc = _metric("ROC AUC", _areas, seconds=6e-8)
-log_loss = _metric("log loss", lambda teams, rows: rows.losses(teams), sign=-1, bounds=(0, math.inf))
+roc_auc = _metric("ROC AUC", _areas, response="proba", ranks_rows=True, seconds_per_output=6e-8)
+log_loss = _metric("log loss", lambda teams, rows: rows.losses(teams), response="proba", sign=-1, bounds=(0, math.inf))

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from evoensemble.metrics.base import Metric
+from evoensemble.metrics.base import Metric, Scorer
 from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.losses import ABSOLUTE_ERROR, SQUARED_ERROR
-from evoensemble.metrics.scoring import Scorer
 
 
 def _r2(teams: Teams, rows: Scorer) -> np.ndarray:

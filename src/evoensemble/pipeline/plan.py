@@ -18,7 +18,7 @@ from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 from evoensemble.storage.records import Content, Environment
-from evoensemble.utils.catalogue import ALGORITHMS, METRICS
+from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.files import checksum
 
 RECORDED_PACKAGES = (
@@ -125,8 +125,8 @@ class Plan(Units):
         shared = {"show": show, "aggregate": digest_of(aggregate_file)}
         tasks = [experiment.task for experiment in experiments]
         modules = [type(task).__module__ for task in tasks]
-        modules += [module_of(METRICS[experiment.metric]) for experiment in experiments]
-        tables_file = self.define(name, "tables", shared | {"claims": study.settings.claims}, modules)
+        further = [module_of(path) for task in tasks for metric in show.metrics_for(task.name) for path in metric.code]
+        tables_file = self.define(name, "tables", shared | {"claims": study.settings.claims}, modules + further)
         cost = estimates.tabulating(len(experiments), len(results))
         outcomes = [file for file in trial_results if not file.endswith(".json")]  # only `aggregate` reads surveys
         self.add(("tables", name), tables_file, cost, inputs=outcomes)
@@ -156,6 +156,7 @@ def _describe(experiment: Experiment) -> Content:
     """As study.json gives it."""
     task = experiment.task
     fields = {name: value for name, value in vars(experiment).items() if name != "task"}
+    fields |= {"metric": experiment.metric.name, "metric_details": experiment.metric.details()}
     return fields | {"task": task.name, "source": task.source, "split": task.split}
 
 

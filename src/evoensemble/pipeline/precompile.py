@@ -10,6 +10,7 @@ from evoensemble.config.recipes import single_recipe
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.targets import Classes, Numbers
 from evoensemble.fit.training import FitConfig, train
+from evoensemble.metrics.base import as_metric
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.regression.kind import Regression
@@ -59,7 +60,7 @@ def precompile() -> None:
 def _run(fit: Fit, task: Classification | Regression, rows: Rows) -> Any:
     """Returns the members of the fitted ensemble."""
     recipe = single_recipe(task, fit.preset, None, fit.algorithm, fit.metric, {**TINY, **fit.settings})
-    trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=fit.metric), seed=0)
+    trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=as_metric(fit.metric)), seed=0)
     return trained.finalized.team.final
 
 

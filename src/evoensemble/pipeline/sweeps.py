@@ -48,7 +48,7 @@ def plan_sweep(
         settings |= {
             "ranges": ranges,
             "algorithm": algorithm,
-            "metric": main.experiment.metric,
+            "sign": main.experiment.metric.sign if earlier else None,  # or a new metric would rerun the first round
             "earlier": earlier,
             "seeds": search.seeds if learns else [],
         }

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 from evoensemble.config.recipes import Method, Recipe
 from evoensemble.config.studies import Experiment
 from evoensemble.ensemble.combining import Algorithm
-from evoensemble.metrics.base import metric_named
 from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.estimates import PoolCosts
 from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.layout import BASELINE, ExpectedPool
-from evoensemble.utils.catalogue import METRICS
 from evoensemble.utils.entries import Named
 from evoensemble.utils.files import checksum
 from evoensemble.utils.plugins import find
@@ -94,7 +92,7 @@ class Trials:
     def baseline(self, baseline: Named) -> ExpectedPool:
         """Add the jobs that train and score a baseline."""
         key = ("baseline", self.study, self.data, baseline.label)
-        file = self._learning_settings("baseline", baseline, {"metric": self.metric} | self.task.testing)
+        file = self._learning_settings("baseline", baseline, {"metric": self.metric.setting} | self.task.testing)
         batch = f"{self.study}/{self.data}/{BASELINE}"
         cost = estimates.learning(self.task, baseline).making._replace(stored=0)  # it keeps no pool
         self.units.add(key, file, cost, batch=batch, jobs=len(self.seeds))
@@ -113,11 +111,11 @@ class Trials:
         task_part = self.task.stages[stage]
         paths = [task_part, *paths]
         if "metric" in settings:
-            paths.append(METRICS[self.metric])
+            paths += self.metric.code
         unit = "/".join(filter(None, [stage, self.data, name]))
         return self.units.define(self.study, unit, settings | {"task": task_part}, map(module_of, paths))
 
-    def _learning_settings(self, stage: str, entry: Named, more_settings: dict[str, str]) -> str:
+    def _learning_settings(self, stage: str, entry: Named, more_settings: dict[str, Any]) -> str:
         """Only a user's own classifier counts as code: a library's version is recorded, and not tracked."""
         paths = [classifier["path"] for classifier in entry.options.get("classifiers", [])] + [entry.path]
         tracked = [path for path in paths if path.startswith("evoensemble.") or is_local(module_of(path))]
@@ -136,21 +134,20 @@ class Trials:
         """Add the jobs that combine and survey the pool which the unit `key` makes."""
         maker, *wildcards = key
         _study, _data, config, method = wildcards
-        metric = metric_named(self.metric)
         jobs = len(self.seeds)
 
         digests = {}
         combining_costs = []
         for algorithm in algorithms:
-            settings = {"metric": self.metric, **self.task.testing, "algorithm": algorithm}
+            settings = {"metric": self.metric.setting, **self.task.testing, "algorithm": algorithm}
             file = self._define("ensemble", algorithm.label, settings, paths=[algorithm.path])
-            cost = estimates.combining(self.task, metric, costs, algorithm)
+            cost = estimates.combining(self.task, self.metric, costs, algorithm)
             self.units.add(("ensemble", *wildcards, algorithm.label), file, cost, batch=batch, jobs=jobs)
             digests[algorithm.label] = digest_of(file)
             combining_costs.append(cost)
 
-        survey_file = self._define("survey", "", {"metric": self.metric})
-        survey_cost = estimates.surveying(self.task, metric, costs)
+        survey_file = self._define("survey", "", {"metric": self.metric.setting})
+        survey_cost = estimates.surveying(self.task, self.metric, costs)
         self.units.add(("pool", *wildcards), survey_file, survey_cost, batch=batch, jobs=jobs, maker=maker)
         self.units.size_batch(batch, [costs.making, survey_cost, *combining_costs])
         return ExpectedPool(

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
-from evoensemble.metrics.base import Metric, metric_named
+from evoensemble.data.targets import Classes, Target
+from evoensemble.metrics.base import Metric, as_metric
 from evoensemble.storage.records import Description
-from evoensemble.utils.catalogue import METRICS, TASKS
+from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.costs import Cost, Size
 from evoensemble.utils.entries import Named
@@ -56,12 +57,12 @@ class TaskKind(ABC):
         for need in [need for need in needs if need not in cls.offers][:1]:
             check.add(where, f"{name} needs {need}, which a {cls.name} task lacks. Remove it.")
 
-    @classmethod
-    def metric(cls, check: Checker, asked: str | None, where: str) -> str:
-        metrics = [name for name in METRICS if metric_named(name).task == cls.name]
-        if asked not in (None, *metrics):
-            check.add(where, f"{asked} is no metric of {cls.name}. Choose from: {', '.join(metrics)}.")
-        return asked if asked in metrics else cls.usual_metric
+    def read_metric(self, check: Checker, asked: Any, where: str) -> Metric:
+        """The metric that a user has `asked` for, or the usual one: for None, after a mistake, or with no choice."""
+        return as_metric(self.usual_metric)
+
+    def check_metric(self, check: Checker, metric: Metric, where: str) -> None:  # noqa: B027
+        """Refuse a metric that cannot score this data. Call `reconcile` first."""
 
     @classmethod
     def resolve(cls, settings: Settings, metric: Metric) -> Settings:
@@ -122,8 +123,13 @@ class TaskKind(ABC):
         """Of an algorithm that would like to score that many `teams`, and of testing its choice."""
 
 
-def task_kind_of(metric: str) -> type[TaskKind]:
-    return find(TASKS[metric_named(metric).task])
+def task_kind(name: str) -> type[TaskKind]:
+    return find(TASKS[name])
+
+
+def task_kind_for(target: Target) -> type[TaskKind]:
+    """That of a table with this target."""
+    return task_kind("classification" if isinstance(target, Classes) else "regression")
 
 
 def kind_described(description: Description) -> type[TaskKind]:

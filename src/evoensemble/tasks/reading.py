@@ -9,6 +9,7 @@ from typing import Any, ClassVar, cast
 
 from evoensemble.data.catalogue import BUILT_IN
 from evoensemble.data.sources import Split, TableSource, TaskName
+from evoensemble.metrics.base import Metric
 from evoensemble.tasks.base import TaskKind
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.kind import Control
@@ -35,9 +36,8 @@ class Unread(Classification):
     baselines: ClassVar = Regression.baselines | Classification.baselines
     learner = None
 
-    @classmethod
-    def metric(cls, check: Checker, asked: str | None, where: str) -> str:
-        return cls.usual_metric
+    def read_metric(self, check: Checker, asked: Any, where: str) -> Metric:
+        return super().read_metric(check, None, where)
 
 
 def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, split_at: str) -> TaskKind:
@@ -63,7 +63,8 @@ def read_task(check: Checker, entry: dict[str, Any], where: str, split: Split, s
                 task, choice = (table.task, "") if table.task else _detected(table, split)
                 check.notes += [choice] if choice and choice not in check.notes else []
                 kind = find(TASKS[task])(label, table, split)
-                kind.size = _measured(replace(table, task=cast(TaskName, task)), split) or kind.size
+                if size := _measured(replace(table, task=cast(TaskName, task)), split):
+                    kind.measured(size)
                 return kind
     return Unread(re.sub(r"\W", "", where)[-60:], split=split)
 

@@ -1,5 +1,7 @@
 """The main table: every variant's scores on one data set."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -19,10 +21,14 @@ from evoensemble.analysis.wording import (
 )
 from evoensemble.data.targets import target_of
 from evoensemble.ensemble.stored_votes import StoredVotes
-from evoensemble.metrics.base import direction, metric_named
+from evoensemble.metrics.base import Metric
 from evoensemble.reporting.table import Table
 from evoensemble.reporting.text import sentences
 from evoensemble.storage.formats import OUTCOME
+from evoensemble.storage.layout import TrialFiles
+from evoensemble.storage.records import Content
+from evoensemble.utils.errors import UserError
+from evoensemble.utils.files import read_json
 
 OPTIMISTIC = "Best size on test (optimistic)"
 
@@ -75,34 +81,37 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
 
 
 class FurtherMetrics:
-    """Those of `show.metrics` that fit a data set, from the test predictions that each outcome stores."""
+    """Those of `show.metrics` that fit a data set, taken on the test predictions that each outcome stores."""
 
     def __init__(self, data: DataSetResults) -> None:
         self._data = data
-        asked = {name: metric_named(name) for name in data.study.show.metrics if name != data.description["metric"]}
-        self._metrics = {name: metric for name, metric in asked.items() if metric.task == data.metric.task}
-        self._scores = {variant: self._rescore(variant) for variant in data.variants} if self._metrics else {}
-        self._formats = {
-            name: metric.number_format(pd.concat(self._scores.values())[name].median())
-            for name, metric in self._metrics.items()
-        }
+        asked = data.study.show.metrics_for(data.task.name)
+        self._metrics = {metric.name: metric for metric in asked if metric.name != data.metric.name}
+        self._values = {variant: self._rescore(variant) for variant in data.variants} if self._metrics else {}
 
     def _rescore(self, variant: Variant) -> pd.DataFrame:
         """(seeds, metrics), without the seeds whose outcome holds no single ensemble's votes."""
         rows = []
         for seed in self._data.trials(variant).index:
-            outcome = OUTCOME.load(self._data.trial_files(variant, seed).outcome(variant.algorithm))
+            files = self._data.trial_files(variant, seed)
+            outcome = OUTCOME.load(files.outcome(variant.algorithm))
             if "test_votes" in outcome:
-                votes = StoredVotes(**outcome["test_votes"])
-                spread = target_of(outcome["target"]).spread
-                rows.append([direction(name, spread) * votes.score(outcome["labels"], name) for name in self._metrics])
+                rows.append([_stored_value(metric, outcome, files) for metric in self._metrics.values()])
         return pd.DataFrame(rows, columns=list(self._metrics), dtype=float)
 
     def cells(self, variant: Variant) -> dict[str, str]:
-        return {
-            f"Test {metric.label}": mean_and_sd_text(self._data, self._scores[variant][name], self._formats[name])
-            for name, metric in self._metrics.items()
-        }
+        """By heading. A table leaves out a column that is blank throughout."""
+        labels = [metric.label for metric in (self._data.metric, *self._metrics.values())]
+        cells = {}
+        for name, metric in self._metrics.items():
+            heading = metric.label if labels.count(metric.label) == 1 else name
+            cells[f"Test {heading}"] = mean_and_sd_text(self._data, self._values[variant][name], self._formats[name])
+        return cells
+
+    @cached_property
+    def _formats(self) -> dict[str, str]:
+        values = pd.concat(self._values.values())
+        return {name: metric.number_format(values[name].median()) for name, metric in self._metrics.items()}
 
     def caption(self) -> str:
         if not self._metrics:
@@ -110,6 +119,20 @@ class FurtherMetrics:
         caption = "Further metrics are of the same predictions, as a mean ± a standard deviation, and chose nothing"
         losses = [metric.label for metric in self._metrics.values() if metric.sign < 0]
         caption += f"; lower is better for {' and '.join(losses)}." if losses else "."
-        if any(scores.empty for scores in self._scores.values()):
-            caption += " They are blank where no one team's predictions are stored."
+        if any(values.empty for values in self._values.values()):
+            caption += " They are blank where no single ensemble's predictions are stored."
         return caption
+
+
+def _stored_value(metric: Metric, outcome: Content, files: TrialFiles) -> float:
+    """NaN if the metric suits only others of the study's data sets, as `f1` suits only those with two classes."""
+    target = target_of(outcome["target"])
+    votes = StoredVotes(**outcome["test_votes"])
+    if not metric.is_built_in:
+        description = read_json(files.split.description)
+        try:
+            metric.check_applicable(len(description.get("classes", ())), is_weighted=votes.row_weights is not None)
+        except UserError:
+            return np.nan
+        metric = metric.for_target(target, description.get("positive", 1))
+    return metric.direction(target.spread) * votes.score(outcome["labels"], metric)

@@ -82,7 +82,7 @@ def _loss(table: TableSelection, outputs: np.ndarray, shares: np.ndarray, total:
     """Summed over the rows, and its derivative by `shares` (members, rows), which sum to 1 on each row."""
     scale, rows, labels = total if table.vote in SUMMED else 1.0, np.arange(len(table.labels)), table.labels
     votes = scale * np.einsum("mr,mcr->cr", shares, outputs)
-    loss = table.scorer.definition.loss
+    loss = table.scorer.metric.loss
     if not loss.is_classification:
         unhalved = 1 if loss.is_absolute else 2  # the penalties are set against the whole squared error
         losses = unhalved * loss.pointwise(labels, votes)
@@ -94,7 +94,7 @@ def _loss(table: TableSelection, outputs: np.ndarray, shares: np.ndarray, total:
         votes -= np.logaddexp.reduce(votes, axis=0)
         losses, slopes = -votes[labels, rows], np.exp(votes)
         slopes[labels, rows] -= 1
-    weights = len(rows) * row_weights(labels, table.scorer.definition.is_balanced, table.row_weights)
+    weights = len(rows) * row_weights(labels, table.scorer.metric.is_balanced, table.row_weights)
     return float(losses @ weights), scale * np.einsum("cr,mcr->mr", slopes * weights, outputs)
 
 

@@ -8,7 +8,6 @@ from annotated_types import Gt
 from evoensemble.data.weights import or_ones
 from evoensemble.ensemble.selection import Choice, Selection
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.metrics.base import metric_named
 from evoensemble.metrics.losses import reweighting
 from evoensemble.utils.settings import LABELLED_ROWS, declare
 
@@ -27,7 +26,7 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
     members, classes, rows = selection.outputs.shape
     inputs = selection.outputs.reshape(-1, rows).T.astype(np.float64)
     centre, spread = inputs.mean(axis=0), inputs.std() or 1.0
-    loss = metric_named(selection.metric).loss
+    loss = selection.scorer.metric.loss
     if not loss.is_classification:
         ridge = Ridge(regularisation * members).fit(inputs / spread, selection.labels, selection.row_weights)
         for _ in range(REWEIGHTINGS if loss.is_absolute else 0):
@@ -41,7 +40,7 @@ def stacking(selection: Selection, *, regularisation: Annotated[float, Gt(0)] = 
         return Choice(weights=np.ones(members))
     stack[:, -1] = np.where(np.isin(range(classes), present), 0, IMPOSSIBLE)
     if len(present) > 1:
-        weight = "balanced" if metric_named(selection.metric).is_balanced else None
+        weight = "balanced" if selection.scorer.metric.is_balanced else None
         model = LogisticRegression(C=1 / (regularisation * members), class_weight=weight, max_iter=1000)
         model.fit((inputs - centre) / spread, selection.labels, selection.row_weights)
         slopes = model.coef_ / spread

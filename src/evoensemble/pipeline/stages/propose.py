@@ -8,7 +8,6 @@ import numpy as np
 import optuna
 from optuna import distributions, samplers
 
-from evoensemble.metrics.base import direction
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
 from evoensemble.storage.layout import SEARCH, ExpectedPool
@@ -51,7 +50,7 @@ def _tried(job: Job) -> Tried:
     for pool in settings["earlier"]:
         trials = [ExpectedPool(*pool).trial(job.study / SEARCH, seed) for seed in settings["seeds"]]
         outcomes = [OUTCOME.load(trial.outcome(settings["algorithm"])) for trial in trials]
-        score = direction(settings["metric"]) * np.mean([outcome["test_score"] for outcome in outcomes])
+        score = settings["sign"] * np.mean([outcome["test_score"] for outcome in outcomes])
         tried.append((outcomes[0]["record"]["overrides"], float(score)))
     return tried
 

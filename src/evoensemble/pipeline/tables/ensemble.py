@@ -12,7 +12,7 @@ from evoensemble.ensemble.testing import TableTest, assess
 from evoensemble.fit.finalize import finalize
 from evoensemble.fit.select import select
 from evoensemble.members.base import pack
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.custom import metric_for_split
 from evoensemble.pipeline.tables.rows import load_splits, weighed_rows
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.job import Job
@@ -20,7 +20,7 @@ from evoensemble.storage.records import Outcome
 
 
 def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
-    metric = job.settings["metric"]
+    metric = metric_for_split(job.settings["metric"], pool.description)
     splits = load_splits(job, pool.description)
     selected = select(pool, splits, algorithm, metric, job.seed)
     ensemble = selected.ensemble
@@ -40,7 +40,7 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
         tester = TableTest(team.final, test, metric)
         combiner = team.combiner
         score, found["predictions"] = tester.result(combiner)
-        found["test_score"] = direction(metric, test.target.spread) * score
+        found["test_score"] = metric.direction(test.target.spread) * score
         found["test_score_best_size"] = None  # the curve is of the members before their refit
         found["refitted"] = pack(team.final)
     found["jackknife"] = vars(tester.jackknife(combiner))

@@ -16,9 +16,9 @@ from evoensemble.members.sklearn.boosters import with_typed_columns
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict, predict_all, warn_if_unweighted
 from evoensemble.members.sklearn.imported import read_predictions
 from evoensemble.members.sklearn.members import Predictions
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.base import score_probabilities
 from evoensemble.metrics.batch import Teams
-from evoensemble.metrics.scoring import score_probabilities
+from evoensemble.metrics.custom import metric_for_split
 from evoensemble.pipeline.tables.rows import weighed_rows
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Outcome
@@ -45,7 +45,7 @@ def agents(job: Job) -> Predictions:
 def baseline(job: Job, description: Description) -> Outcome:
     """Train and score a baseline. It learns from the training and the validation rows: all that other methods see."""
     entry = job.settings["entry"]
-    metric = job.settings["metric"]
+    metric = metric_for_split(job.settings["metric"], description)
     train, validation, test = _load_parts(job)
     train = train.join(validation)
     outcome: Outcome
@@ -59,7 +59,7 @@ def baseline(job: Job, description: Description) -> Outcome:
     alone = Teams.of_probabilities(predictions)
     score = score_probabilities(predictions, test.labels, metric, test.weights)
     return outcome | {
-        "test_score": direction(metric, test.target.spread) * score,
+        "test_score": metric.direction(test.target.spread) * score,
         "jackknife": vars(jackknife(test, metric, [alone])),
         "predictions": answers(alone.outputs[0], alone.vote),
         "test_votes": vars(StoredVotes.of(alone, test.weights)),

@@ -14,7 +14,7 @@ from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.ensemble.testing import TableTest, assess
 from evoensemble.fit.select import weighted_selection_rows
 from evoensemble.members.base import Members
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.custom import metric_for_split
 from evoensemble.pipeline.tables.rows import load_splits, weighed_rows
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Survey
@@ -44,7 +44,7 @@ def survey(
     measure_diversity: Callable[[TableSelection], dict[str, float]] = label_diversity,
 ) -> Survey:
     """Score an ensemble from each of the `snapshots`, which are by generation, and each member of the pool alone."""
-    metric = job.settings["metric"]
+    metric = metric_for_split(job.settings["metric"], pool.description)
     rows = weighted_selection_rows(pool, load_splits(job, pool.description), metric)
     test_rows = weighed_rows(job, "test", pool.description)
 
@@ -63,7 +63,7 @@ def survey(
 
     selection = SNAPSHOT_ALGORITHM.view(pool.members, rows, metric, job.seed)
     each_alone = np.eye(len(pool.members))
-    to_metric_units = direction(metric, rows.target.spread)
+    to_metric_units = metric.direction(rows.target.spread)
     member_scores = {
         "selection_score": to_metric_units * selection.scores(each_alone),
         "test_score": to_metric_units * TableTest(pool.members, test_rows, metric).curve(each_alone),

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from evoensemble.metrics.base import Metric
-from evoensemble.tasks.classification.settings import ClassSettings
+from evoensemble.tasks.classification.settings import ClassSettings, weighs_classes
 from evoensemble.tasks.tables.kind import TableKind
 from evoensemble.tasks.tables.settings import RowSettings
 from evoensemble.utils.checking import Checker, at
@@ -21,12 +21,14 @@ class Classification(TableKind):
         "members that err on the same rows, and 0 for independent ones."
     )
     baselines: ClassVar = {
-        name: f"evoensemble.members.sklearn.baselines:{name}"
+        name: f"evoensemble.members.sklearn.baselines:{name}_classifier"
         for name in (*usual_baselines, "gradient_boosting", "bagging", "boosting", "dvote")
     } | {name: f"evoensemble.members.sklearn.boosters:{name}_classifier" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
-        name: f"evoensemble.members.sklearn.sets:{name}"
-        for name in ("heterogeneous", "random_trees", "partitioned_trees", "partitioned_oner")
+        "heterogeneous": "evoensemble.members.sklearn.agents:heterogeneous_classifiers",
+        "random_trees": "evoensemble.members.sklearn.agents:random_classification_trees",
+        "partitioned_trees": "evoensemble.members.sklearn.agents:partitioned_classification_trees",
+        "partitioned_oner": "evoensemble.members.sklearn.agents:partitioned_oner",
     }
     _class_weight: dict[str, float] | None = None
 
@@ -40,6 +42,7 @@ class Classification(TableKind):
                 "Give all configs the same one and no agents, or use a `weight` column in `data`.",
             )
         self._class_weight = first
+        self.weighs_classes = any(map(weighs_classes, configs))
 
     @property
     def testing(self) -> dict[str, Any]:

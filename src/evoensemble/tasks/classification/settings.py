@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Gt, Lt
 
+from evoensemble.utils.settings import Settings
+
 FitnessMetric = Literal["loss", "accuracy"]
 ClassWeights = dict[str | bool | int | float, Annotated[float, Gt(0), Lt(1e100)]]
 
@@ -24,3 +26,8 @@ class ClassSettings:
 
     A mapping such as `{left: 5}` multiplies the [weights](data.md#weights) of those classes' rows.
     """
+
+
+def weighs_classes(settings: Settings) -> bool:
+    """Whether resolved settings give the rows weights by their class."""
+    return settings.of(ClassSettings).class_weight not in ("auto", "none")

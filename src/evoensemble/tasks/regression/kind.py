@@ -23,11 +23,13 @@ class Regression(TableKind):
     diversity: ClassVar = {"error_correlation": "Correlation of errors"}
     about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more a mean gains."
     baselines: ClassVar = {
-        name: f"evoensemble.members.sklearn.regressors:{name}" for name in (*usual_baselines, "gradient_boosting")
+        name: f"evoensemble.members.sklearn.baselines:{name}_regressor"
+        for name in (*usual_baselines, "gradient_boosting")
     } | {name: f"evoensemble.members.sklearn.boosters:{name}_regressor" for name in ("lightgbm", "catboost")}
     agent_sets: ClassVar = {
-        name: f"evoensemble.members.sklearn.regressors:{name}"
-        for name in ("heterogeneous", "random_trees", "partitioned_trees")
+        "heterogeneous": "evoensemble.members.sklearn.agents:heterogeneous_regressors",
+        "random_trees": "evoensemble.members.sklearn.agents:random_regression_trees",
+        "partitioned_trees": "evoensemble.members.sklearn.agents:partitioned_regression_trees",
     }
 
     @classmethod
