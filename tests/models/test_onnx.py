@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, Discrete
 from PIL import Image
 from typer.testing import CliRunner
 
-from evoensemble import EvenClassifier, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
+from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
 from evoensemble.cli.commands import app
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.schema import Schema
@@ -25,7 +25,7 @@ from evoensemble.ensemble.combiners.stack import Stack
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.members.families import forest
 from evoensemble.members.neat.activations import NAMES
-from evoensemble.models.onnx import combiners, to_onnx
+from evoensemble.models.onnx import combiners
 from evoensemble.models.onnx import export as whole
 from evoensemble.models.onnx import families as mixed
 from evoensemble.models.onnx.columns import Columns
@@ -86,7 +86,7 @@ def run(path, rows):
 @pytest.fixture
 def exported(tmp_path):
     def answers(model, rows):
-        to_onnx(model, tmp_path / "model.onnx")
+        model.to_onnx(tmp_path / "model.onnx")
         return run(tmp_path / "model.onnx", rows)
 
     return answers
@@ -274,17 +274,16 @@ def test_what_cannot_be_exported_is_named(classic, samples, tmp_path, monkeypatc
 
     policy = load(samples / "v1/policy.npz")
     for model, said in (
-        (EvenClassifier([]), "EvenClassifier"),
         (replace(classic, combiner=Oracle(classic.combiner.weights)), "combiner 'oracle'"),
         (replace(policy, combiner=Oracle(policy.combiner.weights)), "combiner 'oracle'"),
         (replace(policy, members=replace(policy.members, recurrent=True)), "Recurrent"),
         (fitted("classic", X=TRAINING[["size"]].set_axis(["label"], axis=1), population=4), "Column 'label'"),
     ):
         with pytest.raises(UserError, match=said):
-            to_onnx(model, tmp_path / "model.onnx")
+            model.to_onnx(tmp_path / "model.onnx")
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(UserError, match="`onnx` extra"):
-        to_onnx(classic, tmp_path / "model.onnx")
+        classic.to_onnx(tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

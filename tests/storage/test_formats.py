@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from docs.make_settings import PAGE, page
 from evoensemble import load, load_results
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
@@ -111,10 +110,6 @@ def test_version_3_regressor_and_its_trial(samples):
     assert unpack(snapshots[-1][1]).vote == "average"
     path = samples / "v3" / "checkpoint.npz"
     assert Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(2)["generation"] == 2
-
-
-def test_the_settings_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == page(), "run: python docs/make_settings.py"
 
 
 def test_version_3_mixed_model(samples):

@@ -1,13 +1,14 @@
 """A study's stored results: the columns of its tidy files, what `study.json` says, and reading both back."""
 
-import math
 from functools import cache
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 
+from evoensemble.storage.container import MISFIT
 from evoensemble.storage.formats import RESULTS_VERSION
+from evoensemble.storage.migrations import has_tidy_file, upgrade_study, upgraded_tidy
 from evoensemble.storage.records import Content, Environment, Facts
 from evoensemble.storage.spreadsheet import unquote
 from evoensemble.utils.errors import UserError
@@ -64,6 +65,8 @@ class Entry(TypedDict):
 
 
 class RecipeDescription(TypedDict):
+    """One config: its settings, and what is run under them."""
+
     settings: dict[str, Any]
     methods: list[Entry]
     algorithms: list[Entry]
@@ -82,7 +85,10 @@ class ExperimentDescription(Observed):
     """One data set of a study."""
 
     label: str
+    task: str
     metric: str
+    metric_details: Content
+    """Its `label`, `greater_is_better`, `bounds`, `has_units` and `decimals`, so that no plug-in is needed later."""
     source: Content | str
     split: Content | None
     sweep: Content | None
@@ -113,18 +119,23 @@ class StudyDescription(Planned):
     """The content of `study.json`."""
 
     version: int
+    """The format of the files on disk."""
     study: str
     environments: list[Environment]
     missing: list[str]
+    """The files of the trials that have not finished."""
 
 
 def read_description(folder: Path) -> StudyDescription:
+    """The content of a study's `study.json`, upgraded to the current format."""
     path = folder / "study.json"
     try:
         description = read_json(path)
-    except (OSError, ValueError):
+        is_too_new = description["version"] > RESULTS_VERSION
+        upgrade_study(description)
+    except (OSError, *MISFIT):
         raise _damaged(path) from None
-    if description["version"] > RESULTS_VERSION:
+    if is_too_new:
         raise UserError(
             f"{folder} has results format {description['version']}, which is newer than this release. Upgrade "
             "evoensemble."
@@ -133,8 +144,10 @@ def read_description(folder: Path) -> StudyDescription:
 
 
 def read_tidy(folder: Path, name: str) -> pd.DataFrame:
-    """Names stay text, even `NA` and `007`. Columns that the file lacks are empty."""
+    """One of a study's tidy files, with at least its `COLUMNS`. Names stay text, even `NA` and `007`."""
     path = folder / f"{name}.csv"
+    if not path.exists() and not has_tidy_file(name, read_description(folder)["version"]):
+        return pd.DataFrame(columns=COLUMNS[name])
     text_columns = dict.fromkeys([*VARIANT, *USERS_TEXT], "str")
     try:
         frame = pd.read_csv(path, dtype=text_columns, keep_default_na=False, na_values=[""])
@@ -142,7 +155,7 @@ def read_tidy(folder: Path, name: str) -> pd.DataFrame:
         raise _damaged(path) from None
     for column in frame.columns.intersection(USERS_TEXT):
         frame[column] = frame[column].map(cache(unquote), na_action="ignore").astype("str")
-    return frame.assign(**{column: math.nan for column in COLUMNS[name] if column not in frame})
+    return upgraded_tidy(frame, COLUMNS[name])
 
 
 def _damaged(path: Path) -> UserError:

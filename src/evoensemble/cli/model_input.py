@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from evoensemble.data.positive_class import require_two_classes
-from evoensemble.models.classifier import Model
+from evoensemble.models.classifier import ClassificationModel
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
 from evoensemble.utils.errors import UserError
@@ -20,7 +20,7 @@ def table_model(path: Path, threshold: float | None = None, pos_label: str | Non
         )
     if pos_label is not None:
         require_two_classes("pos_label", model.shape[1])
-        assert isinstance(model, Model)
+        assert isinstance(model, ClassificationModel)
         stored_positive = model.positive
         model.pos_label = pos_label
         if model.threshold is not None and model.positive != stored_positive:

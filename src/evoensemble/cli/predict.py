@@ -44,11 +44,11 @@ def _predictions(
     """CSV, a chunk of rows at a time."""
     names = [column.name for column in model.preprocessing.schema.columns]
     file = TableFile(table, reading, [*names, model.target], every_row=True)
-    tally = model.preprocessing.tally()
+    monitor = model.preprocessing.drift_monitor()
     for number, chunk in enumerate(file.chunks()):
         cells = chunk if file.has_header else by_position(chunk, names, model.target, table)
-        answers = model.columns(model.features(cells, reading, str(table), tally), probabilities, coverage)
+        answers = model.columns(model.features(cells, reading, str(table), monitor), probabilities, coverage)
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
         columns += [pd.Series(values, cells.index, name=name) for name, values in answers.items()]
         yield quote_frame(pd.concat(columns, axis=1)).to_csv(index=False, header=number == 0, lineterminator="\n")
-    tally.warn()
+    monitor.warn()

@@ -1,15 +1,20 @@
-"""Imputation, scaling and encoding, fitted on training rows and stored as plain values."""
+"""Imputation, scaling and encoding, fitted on training rows and stored as plain values.
 
-from dataclasses import asdict, dataclass, replace
+Parsed rows are given to members in one of two forms:
+
+- `encode` gives *inputs* for networks: standardised numbers, flags for missing values and one-hot categories.
+- `columns` gives *columns* for members that encode for themselves: numbers, category codes and the parts of dates.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
-from evoensemble.data.drift import Familiar, Tally
+from evoensemble.data.drift import ColumnProfile, DriftMonitor
 from evoensemble.data.outliers import tame_range
-from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.schema import Schema
@@ -17,66 +22,76 @@ from evoensemble.data.trends import LinearFit
 from evoensemble.storage.records import Content
 
 FURTHEST = 1e6
-"""Standard deviations. Beyond them, float32 sums could overflow."""
-MARGIN = 1e-6
-"""Days around the training dates, so that rounding cannot put the first or the last one outside."""
+"""Standardised numbers are clipped to this many standard deviations. Beyond them, float32 sums could overflow."""
+MARGIN_DAYS = 1e-6
+"""Around the training dates, so that rounding cannot put the first or the last one outside."""
 MOST_CLASSES = 8
 """Dates are judged by their effect on so many of the commonest classes."""
+MISSING_LEVEL = ""
+"""The category that stands for a missing value."""
 
 
 class ColumnStep(TypedDict, total=False):
-    """The `levels` that get an input each, or `fill`, `centre`, `spread` and whether to `flag` gaps."""
+    """How one column is encoded. A category has only `levels`, and every other kind of column has none."""
 
     levels: list[str]
+    """The categories that get an input each."""
     fill: float
+    """What is imputed for a missing value."""
     centre: float
     spread: float
+    """What standardises it."""
     flag: bool
+    """Whether a second input says that the value is missing."""
     bounds: tuple[float, float]
-    """For a column that had a wild value, and for a date without a trend. Its numbers are clipped to them first."""
+    """Values are first clipped to them. Only a column that had an outlier, and a date without a trend, have them."""
     fills_beyond: bool
-    """Whether a number beyond the `bounds` counts as `fill`, and not as the nearest bound."""
+    """Whether a value beyond the `bounds` counts as `fill`, and not as the nearest bound."""
     calendar: list[str]
-    """Of a date, the parts that follow it among the `columns`."""
+    """For a date, the parts that follow it among the `columns`."""
 
 
 @dataclass(frozen=True)
 class Preprocessing:
+    """From a table's parsed values to the arrays that members read.
+
+    Attributes
+    ----------
+    schema : Schema
+        Which columns are read, and how their cells are parsed.
+    steps : dict
+        For each column that is used, its `ColumnStep`.
+    profiles : dict
+        For each of those, what new rows are compared with to detect drift.
+    rare_levels : dict
+        By column, the categories that get no input. A saved model keeps them only if its members read `columns`.
+    standardises_columns : bool
+        Whether `columns` are standardised and rounded to float32.
+    """
+
     schema: Schema
     steps: dict[str, ColumnStep]
-    familiar: dict[str, Familiar] | None = None
-    """Models up to format 2 lack it."""
-    rarer: dict[str, list[str]] | None = None
-    """By column, the categories that get no input. Only a model whose members read `columns` keeps them."""
+    profiles: dict[str, ColumnProfile]
+    rare_levels: dict[str, list[str]] = field(default_factory=dict)
     standardises_columns: bool = False
-    """Whether `columns` are standardised and rounded to float32, as the members of formats up to 4 learnt them."""
 
     @classmethod
     def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
+        """Fit on the training rows' parsed `values`. Without `scale`, numbers are imputed and otherwise left alone."""
         steps: dict[str, ColumnStep] = {}
-        familiar, rarer = {}, {}
+        profiles = {}
+        rare_levels = {}
         for column in schema.used:
-            name, series = column.name, values[column.name]
+            name = column.name
             if column.kind == "category":
-                counts = series.fillna("").value_counts().sort_index().sort_values(ascending=False, kind="stable")
-                steps[name] = {"levels": sorted(counts.index[:MOST_CATEGORIES])}
-                rarer[name] = sorted(counts.index[MOST_CATEGORIES:])
-                familiar[name] = Familiar.of_categories(series, steps[name]["levels"])
-                continue
-            numbers = series.to_numpy()
-            gaps = np.isnan(numbers)
-            bounds = tame_range(numbers[~gaps]) if scale else None
-            numbers = numbers.clip(*bounds) if bounds else numbers
-            fill = 0.0 if gaps.all() else float(np.median(numbers[~gaps]))
-            filled = np.where(gaps, fill, numbers)
-            centre, spread = (float(filled.mean()), float(filled.std()) if np.ptp(filled) else 1.0) if scale else (0, 1)
-            steps[name] = {"fill": fill, "centre": centre, "spread": spread or 1.0, "flag": scale and bool(gaps.any())}
-            if bounds:
-                steps[name]["bounds"] = bounds
+                common, rare_levels[name] = _common_and_rare(values[name])
+                steps[name] = {"levels": common}
+                profiles[name] = ColumnProfile.of_categories(values[name], common)
+            else:
+                steps[name], profiles[name] = _fit_numbers(values[name].to_numpy(), scale)
             if column.kind == "date":
                 steps[name]["calendar"] = list(CALENDAR)
-            familiar[name] = Familiar.of_numbers(numbers[~gaps], len(numbers))
-        return cls(schema, steps, familiar, rarer)
+        return cls(schema, steps, profiles, rare_levels)
 
     def with_dates_judged(self, values: pd.DataFrame, labels: np.ndarray, outputs: int) -> Self:
         """Settle how dates beyond the training range are read, which is where nearly all new dates lie.
@@ -98,124 +113,192 @@ class Preprocessing:
             return self
         targets = [labels]
         if outputs > 1:
-            targets = [labels == label for label in np.argsort(-np.bincount(labels), kind="stable")[:MOST_CLASSES]]
+            commonest = np.argsort(-np.bincount(labels), kind="stable")[:MOST_CLASSES]
+            targets = [labels == label for label in commonest]
         features = self.encode(values)
-        steps = dict(self.steps)
-        for name in dates:
-            step = steps[name].copy()
-            days = values[name].to_numpy()
-            first, last = step.get("bounds", (float(np.nanmin(days)), float(np.nanmax(days))))
-            inputs = np.column_stack([features, *_seasons(days, last - first)])
-            fits = [LinearFit.of(inputs, target) for target in targets]
-            place = self.names.index(name)
-            has_trend = any(any(fit.end_slopes(place)) for fit in fits)
-            step["calendar"] = learnable_parts(last - first, has_trend)
-            if not has_trend:
-                step["bounds"] = (first - MARGIN, last + MARGIN)
-                step["fills_beyond"] = not any(fit.shifts_along(place) for fit in fits)
-            steps[name] = step
-        return replace(self, steps=steps)
+        judged = {name: self._judged_date(name, values[name].to_numpy(), features, targets) for name in dates}
+        return replace(self, steps=self.steps | judged)
+
+    def _judged_date(self, name: str, days: np.ndarray, features: np.ndarray, targets: list[np.ndarray]) -> ColumnStep:
+        step = self.steps[name].copy()
+        first, last = step.get("bounds", (float(np.nanmin(days)), float(np.nanmax(days))))
+        inputs = np.column_stack([features, *_seasons(days, span=last - first)])
+        fits = [LinearFit.of(inputs, target) for target in targets]
+        position = self.names.index(name)
+        has_trend = any(any(fit.end_slopes(position)) for fit in fits)
+        step["calendar"] = learnable_parts(last - first, has_trend)
+        if not has_trend:
+            step["bounds"] = (first - MARGIN_DAYS, last + MARGIN_DAYS)
+            step["fills_beyond"] = not any(fit.shifts_along(position) for fit in fits)
+        return step
 
     @property
     def names(self) -> list[str]:
-        """Of the inputs."""
-        names = []
-        for name, step in self.steps.items():
-            if "levels" in step:
-                names += [f"{name} = {level or 'missing'}" for level in step["levels"]]
-            else:
-                names += [name, f"{name} missing"][: 1 + step["flag"]]
-        return names
+        """The name of each input that `encode` gives."""
+        return [input_name for name in self.steps for input_name in self.input_names(name)]
 
-    def transform(self, values: pd.DataFrame) -> np.ndarray:
-        """As `encode`, with a warning for each column in which these rows are unlike the training rows."""
-        features = self.encode(values, tally := self.tally())
-        tally.warn()
-        return features
-
-    def tally(self) -> Tally:
-        return Tally(self.familiar or {name: _surmised(step) for name, step in self.steps.items()})
-
-    def encode(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
-        """(rows, inputs) float32. An unseen category sets none of its column's inputs."""
-        features, at = np.zeros((len(values), len(self.names)), np.float32), 0
-        for name, step in self.steps.items():
-            series, levels = values[name], step.get("levels")
-            if levels is not None:
-                matched = respelt(series, levels)  # for an old model, only times, which workbooks once gave as text
-                series = matched.where(series.str.contains(":"), series) if self.schema.is_old else matched
-                codes = pd.Index(levels).get_indexer(series.fillna(""))
-                features[codes >= 0, at + codes[codes >= 0]] = 1
-                at += len(levels)
-            else:
-                numbers = _bounded(series.to_numpy(), step)
-                gaps = np.isnan(numbers)
-                features[:, at] = _scaled(np.where(gaps, step["fill"], numbers), step)
-                if step["flag"]:
-                    features[:, at + 1] = gaps
-                at += 1 + step["flag"]
-            if tally:
-                tally.add(name, series, levels)
-        return features
+    def input_names(self, name: str) -> list[str]:
+        """Those of the `names` that come from one column."""
+        step = self.steps[name]
+        if "levels" in step:
+            return [f"{name} = {level or 'missing'}" for level in step["levels"]]
+        return [name, f"{name} missing"] if step["flag"] else [name]
 
     def all_levels(self, name: str) -> list[str]:
-        return self.steps[name]["levels"] + (self.rarer or {}).get(name, [])
+        """A column's categories, in the order of their codes."""
+        return self.steps[name]["levels"] + self.rare_levels.get(name, [])
 
     @property
     def levels(self) -> tuple[int, ...]:
-        """For each of `columns`, a category's number of codes, and 0 for a number."""
-        found = []
-        for column in self.schema.used:
-            found.append(len(self.all_levels(column.name)) if column.kind == "category" else 0)
-            found += [CALENDAR[part].codes for part in self.steps[column.name].get("calendar", ())]
-        return tuple(found)
+        """For each of the `columns`, a category's number of codes, and 0 for a number."""
+        return tuple(count for name in self.steps for count in self.code_counts(name))
 
-    def columns(self, values: pd.DataFrame, tally: Tally | None = None) -> np.ndarray:
-        """(rows, columns) float64, with nothing lost: codes, numbers with their missing values, and dates' parts."""
+    def code_counts(self, name: str) -> list[int]:
+        """Those of the `levels` that come from one of the user's columns."""
+        step = self.steps[name]
+        if "levels" in step:
+            return [len(self.all_levels(name))]
+        return [0, *(CALENDAR[part].codes for part in step.get("calendar", ()))]
+
+    def drift_monitor(self) -> DriftMonitor:
+        """One that has seen no rows yet."""
+        return DriftMonitor(self.profiles)
+
+    def transform(self, values: pd.DataFrame) -> np.ndarray:
+        """As `encode`, with a warning for each column in which these rows are unlike the training rows."""
+        monitor = self.drift_monitor()
+        features = self.encode(values, monitor)
+        monitor.warn()
+        return features
+
+    def encode(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+        """The inputs for networks. An unseen category sets none of its column's inputs.
+
+        Parameters
+        ----------
+        values : DataFrame
+            Parsed rows.
+        monitor : DriftMonitor, optional
+            It is shown every column.
+
+        Returns
+        -------
+        ndarray of shape (rows, inputs), float32
+        """
+        features = np.zeros((len(values), len(self.names)), np.float32)
+        start = 0
+        for name, step in self.steps.items():
+            series = values[name]
+            levels = step.get("levels")
+            if levels is None:
+                numbers = _bounded(series.to_numpy(), step)
+                is_missing = np.isnan(numbers)
+                features[:, start] = _standardised(np.where(is_missing, step["fill"], numbers), step)
+                start += 1
+                if step["flag"]:
+                    features[:, start] = is_missing
+                    start += 1
+            else:
+                series = self._spelt_as(levels, series)
+                codes = _codes(series, levels)
+                is_known = codes >= 0
+                features[is_known, start + codes[is_known]] = 1
+                start += len(levels)
+            if monitor:
+                monitor.add(name, series, levels)
+        return features
+
+    def _spelt_as(self, levels: list[str], categories: pd.Series) -> pd.Series:
+        matched = respelt(categories, levels)
+        if self.schema.parsing.unifies_categories:
+            return matched
+        is_time = categories.str.contains(":")  # a time's text depends on the kind of file, so it is matched anyway
+        return matched.where(is_time, categories)
+
+    def columns(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+        """The columns with nothing lost: category codes, numbers with NaN where they are missing, and dates' parts.
+
+        The parameters are those of `encode`. An unseen category has the code -1.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns), float64 unless `standardises_columns`
+        """
         parts = []
-        for column in self.schema.used:
-            series, step, levels = values[column.name], self.steps[column.name], None
-            if column.kind == "category":
-                places, distinct = pd.factorize(series, use_na_sentinel=False)  # each is matched only once
-                names = respelt(pd.Series(distinct), levels := self.all_levels(column.name))
-                parts.append(pd.Index(levels).get_indexer(names.fillna(""))[places])
-                series = names.astype("category").take(places)
+        for name, step in self.steps.items():
+            series = values[name]
+            levels = None
+            if "levels" in step:
+                levels = self.all_levels(name)
+                positions, distinct = pd.factorize(series, use_na_sentinel=False)  # so that each is matched only once
+                matched = respelt(pd.Series(distinct), levels)
+                parts.append(_codes(matched, levels)[positions])
+                series = matched.astype("category").take(positions)
             else:
                 numbers = _bounded(series.to_numpy(), step)
-                parts.append(_scaled(numbers, step) if self.standardises_columns else numbers)
+                parts.append(_standardised(numbers, step) if self.standardises_columns else numbers)
                 if "calendar" in step:
                     parts += calendar_parts(series.to_numpy(), step["calendar"])
-            if tally:
-                tally.add(column.name, series, levels)
+            if monitor:
+                monitor.add(name, series, levels)
         return np.stack(parts, axis=1, dtype=np.float32 if self.standardises_columns else np.float64)
 
     def content(self) -> Content:
-        schema = {name: value for name, value in asdict(self.schema).items() if name != "notes"}
-        familiar = [(name, asdict(usual)) for name, usual in (self.familiar or {}).items()]
-        return schema | {
+        """As plain values. Whatever goes by column is a list of pairs, since a column may have any name."""
+        return self.schema.content() | {
             "steps": list(self.steps.items()),
-            "familiar": familiar,
-            "rarer": self.rarer and [*self.rarer.items()],
+            "familiar": [(name, profile.content()) for name, profile in self.profiles.items()],
+            "rarer": list(self.rare_levels.items()),
             "standardises_columns": self.standardises_columns,
         }
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        columns = tuple(Column(**column | {"name": _text(column["name"])}) for column in content["columns"])
-        steps = {_text(name): step for name, step in content["steps"]}
-        remembered = {name: content[name] for name in ("missing", "date_format", "is_old") if name in content}
-        familiar = {name: Familiar(**usual) for name, usual in content.get("familiar", ())}
-        # Up to format 4, every date had all its parts, and columns were standardised.
-        for column in columns:
-            if column.kind == "date":
-                steps[column.name] = {"calendar": list(CALENDAR)} | steps[column.name]
         return cls(
-            schema=Schema(columns, **remembered),
-            steps=steps,
-            familiar=familiar or None,
-            rarer=dict(content.get("rarer") or ()),
-            standardises_columns=content.get("standardises_columns", True),
+            schema=Schema.from_content(content),
+            steps=dict(content["steps"]),
+            profiles={name: ColumnProfile.from_content(profile) for name, profile in content["familiar"]},
+            rare_levels=dict(content["rarer"] or ()),
+            standardises_columns=content["standardises_columns"],
         )
+
+
+def _common_and_rare(categories: pd.Series) -> tuple[list[str], list[str]]:
+    """The categories that get an input, and the rest. Of equally common ones, the first in the alphabet wins."""
+    counts = categories.fillna(MISSING_LEVEL).value_counts()
+    commonest_first = counts.sort_index().sort_values(ascending=False, kind="stable").index
+    return sorted(commonest_first[:MOST_CATEGORIES]), sorted(commonest_first[MOST_CATEGORIES:])
+
+
+def _fit_numbers(numbers: np.ndarray, scale: bool) -> tuple[ColumnStep, ColumnProfile]:
+    is_missing = np.isnan(numbers)
+    bounds = tame_range(numbers[~is_missing]) if scale else None
+    if bounds:
+        numbers = numbers.clip(*bounds)
+    present = numbers[~is_missing]
+    fill = float(np.median(present)) if len(present) else 0.0
+    step = ColumnStep(fill=fill, centre=0, spread=1, flag=False)
+    if scale:
+        filled = np.where(is_missing, fill, numbers)
+        spread = float(filled.std()) if np.ptp(filled) else 0.0  # rounding can give a constant a tiny one
+        step["centre"] = float(filled.mean())
+        step["spread"] = spread or 1.0
+        step["flag"] = bool(is_missing.any())
+    if bounds:
+        step["bounds"] = bounds
+    return step, ColumnProfile.of_numbers(present, rows=len(numbers))
+
+
+def _seasons(days: np.ndarray, span: float) -> list[np.ndarray]:
+    """An indicator (rows,) for each weekday and month, where the `span` is long enough to tell them from a trend."""
+    names = [name for name in learnable_parts(span, has_trend=True) if CALENDAR[name].codes]
+    parts = zip(names, calendar_parts(days, names), strict=True)
+    return [codes == code for name, codes in parts for code in range(CALENDAR[name].codes)]
+
+
+def _codes(categories: pd.Series, levels: list[str]) -> np.ndarray:
+    """(rows,) positions in `levels`, or -1."""
+    return pd.Index(levels).get_indexer(categories.fillna(MISSING_LEVEL))
 
 
 def _bounded(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
@@ -227,27 +310,5 @@ def _bounded(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
     return numbers.clip(low, high)
 
 
-def _seasons(days: np.ndarray, span: float) -> list[np.ndarray]:
-    """An indicator (rows,) for each weekday and month, where the `span` is long enough to tell them from a trend."""
-    names = [name for name in learnable_parts(span, has_trend=True) if CALENDAR[name].codes]
-    parts = zip(names, calendar_parts(days, names), strict=True)
-    return [codes == code for name, codes in parts for code in range(CALENDAR[name].codes)]
-
-
-def _scaled(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
+def _standardised(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:
     return ((numbers - step["centre"]) / step["spread"]).clip(-FURTHEST, FURTHEST)
-
-
-def _text(name: str | list[str]) -> str:
-    """Older models stored a name of several levels as a list."""
-    return name if isinstance(name, str) else str(tuple(name))
-
-
-def _surmised(step: ColumnStep) -> Familiar:
-    """As much as an older model's step tells of its training values."""
-    if "levels" in step:
-        return Familiar(float("" in step["levels"]), float(len(step["levels"]) == MOST_CATEGORIES))
-    if step["spread"] == 1:  # unscaled, or constant
-        return Familiar(float(step["flag"]))
-    reach = 100 * step["spread"]
-    return Familiar(float(step["flag"]), least=step["centre"] - reach, most=step["centre"] + reach)

@@ -1,44 +1,71 @@
-"""Which columns a model reads, and how."""
+"""Which columns a model reads, and how their cells are parsed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from evoensemble.data.frames import as_frame
 from evoensemble.data.parsing import dates, kinds
-from evoensemble.data.parsing.cells import Column
+from evoensemble.data.parsing.cells import USUAL_RULES, Column, ParsingRules
 from evoensemble.data.parsing.labels import unified, without_zero_fraction
 from evoensemble.data.parsing.numerals import Numerals, usual_mark
-from evoensemble.data.sources import Reading
+from evoensemble.data.sources import Kind, Reading
+from evoensemble.storage.records import Content
 from evoensemble.utils.errors import UserError, suggest
+
+MOST_SUGGESTED_FROM = 200
+"""A misspelt name is compared with so many columns."""
 
 
 def find_column(wanted: str | int, names: Iterable[str], source: str) -> str:
-    """The name as it stands, or else in another letter case or spacing."""
-    names, wanted = list(names), str(wanted)
-    folded = [name for name in names if name.casefold().split() == wanted.casefold().split()]
-    if wanted in names or len(folded) == 1:
-        return wanted if wanted in names else folded[0]
+    """The one of `names` that is `wanted`: as it stands, or else in another letter case or spacing.
+
+    `source` names the table in the `UserError` that is raised if there is none.
+    """
+    names = list(names)
+    wanted = str(wanted)
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.casefold().split() == wanted.casefold().split()]
+    if len(alike) == 1:
+        return alike[0]
     if names[:2] == ["1", "2"]:
         raise UserError(f"{source} has no column {wanted!r}. It has no header, so its columns are 1 to {len(names)}.")
-    raise UserError(f"{source} has no column {wanted!r}. {suggest(wanted, names[:200])}")
+    raise UserError(f"{source} has no column {wanted!r}. {suggest(wanted, names[:MOST_SUGGESTED_FROM])}")
 
 
 @dataclass(frozen=True)
 class Schema:
+    """What the training table showed of its columns, so that new rows are parsed in the same way.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+        All but the target, in their order, with those that are left out.
+    missing : list of str or None
+        The user's markers of a missing value. None stands for the usual ones.
+    date_format : str or None
+        The user's format of dates.
+    parsing : ParsingRules
+    notes : tuple of str
+        What the user should know about the training table. They are not stored.
+    """
+
     columns: tuple[Column, ...]
     missing: list[str] | None = None
     date_format: str | None = None
-    """These two are as the training table was read."""
-    is_old: bool = True
-    """Models up to format 2 judge each file afresh, drop percent signs, and match categories by their text."""
+    parsing: ParsingRules = USUAL_RULES
     notes: tuple[str, ...] = ()
-    """What the user should know about the training table, beside the columns that are left out. It is not stored."""
+
+    @property
+    def is_old(self) -> bool:
+        return not self.parsing.matches_integer_names
 
     @property
     def used(self) -> list[Column]:
+        """The columns that the model reads."""
         return [column for column in self.columns if column.kind != "ignore"]
 
     @property
@@ -49,84 +76,161 @@ class Schema:
 
     def with_column(self, changed: Column) -> Self:
         """With `changed` in place of the column of its name."""
-        return replace(self, columns=tuple(changed if old.name == changed.name else old for old in self.columns))
+        columns = tuple(changed if column.name == changed.name else column for column in self.columns)
+        return replace(self, columns=columns)
 
     @classmethod
     def infer(
         cls, frame: pd.DataFrame, reading: Reading, source: str, delimiter: str | None = None
     ) -> tuple[Self, pd.DataFrame]:
-        """The schema, and the parsed values of the columns that it uses."""
+        """Work out each column's kind, and parse it.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The training table's cells, without the target. Its `attrs` may list the columns that the file `declared`
+            as categories, and those that are its `index`.
+        reading : Reading
+            What the user says about the table. Its `types` overrule the guesses.
+        source : str
+            Names the table in messages.
+        delimiter : str, optional
+            That of a text file, which is a hint at the decimal mark.
+
+        Returns
+        -------
+        schema : Schema
+        values : DataFrame
+            The parsed values of the columns that are used.
+        """
         given = {find_column(name, frame.columns, source): kind for name, kind in reading.types.items()}
         declared = set(frame.attrs.get("declared", ()))
-        index = set(frame.attrs.get("index", ())) - set(given)
-        given |= dict.fromkeys(index, "ignore")
+        index_names = set(frame.attrs.get("index", ())) - set(given)
+        given |= dict.fromkeys(index_names, "ignore")
         cells = {
-            str(name): Numerals(series, reading, source, name in declared) for name, series in _bare(frame).items()
+            str(name): Numerals(series, reading, source, is_verbatim=name in declared)
+            for name, series in _without_attrs(frame).items()
         }
-        guesses = {name: (given[name], []) if name in given else kinds.guess(cells[name]) for name in cells}
-        mark = usual_mark((cells[name] for name, (kind, _) in guesses.items() if kind == "number"), delimiter)
-        columns, values, notes = [], {}, []
+        guesses: dict[str, tuple[Kind, list[str]]] = {
+            name: (given[name], []) if name in given else kinds.guess(cells[name]) for name in cells
+        }
+        numeric_cells = (cells[name] for name, (kind, _) in guesses.items() if kind == "number")
+        decimal_mark = usual_mark(numeric_cells, delimiter)
+
+        columns = []
+        values = {}
+        notes = []
         for name, (kind, doubts) in guesses.items():
-            column = Column(name, kind, mark if kind == "number" else None, is_verbatim=name in declared)
             notes += doubts
-            if name in index:
+            column = Column(name, kind, decimal_mark if kind == "number" else None, is_verbatim=name in declared)
+            if name in index_names:
                 column = replace(column, reason="the table's index")
             elif kind == "ignore":
                 column = replace(column, reason="as asked" if name in given else "an identifier")
             else:
                 parsed, column = parse_column(cells[name], column)
-                if name not in given and (reason := kinds.uselessness(parsed, column)):
-                    column = Column(name, "ignore", reason=reason)
+                reason_to_ignore = None if name in given else kinds.uselessness(parsed, column)
+                if reason_to_ignore:
+                    column = Column(name, "ignore", reason=reason_to_ignore)
                 else:
                     values[name] = parsed
                     notes += kinds.remarks(cells[name], parsed, column)
             columns.append(column)
-        schema = cls(tuple(columns), reading.missing, reading.date_format, is_old=False, notes=tuple(notes))
+        schema = cls(tuple(columns), missing=reading.missing, date_format=reading.date_format, notes=tuple(notes))
         return schema, pd.DataFrame(values, index=frame.index)
 
     def named(self, rows: Any) -> pd.DataFrame:
-        """An array or any library's frame, with its columns named for `parse`."""
-        if self.is_old and isinstance(rows, pd.DataFrame) and pd.api.types.is_integer_dtype(rows.columns):
-            rows = rows.set_axis(range(rows.shape[1]), axis=1)  # such columns went by position
+        """An array or any library's data frame, with its columns named for `parse`."""
+        has_integer_names = isinstance(rows, pd.DataFrame) and pd.api.types.is_integer_dtype(rows.columns)
+        if has_integer_names and not self.parsing.matches_integer_names:
+            rows = rows.set_axis(range(rows.shape[1]), axis=1)
         return as_frame(rows, [column.name for column in self.columns])
 
     def parse(self, frame: pd.DataFrame, reading: Reading, source: str) -> pd.DataFrame:
-        """Other rows' values, read as the training rows were unless `reading` says otherwise.
+        """Parse new rows as the training rows were parsed, unless `reading` says otherwise.
 
-        Columns are matched by name, and further ones are passed over.
+        Columns are matched by name, and further ones are passed over. `source` names the rows in messages.
         """
-        missing = self.missing if reading.missing is None else reading.missing
-        reading = replace(reading, missing=missing, date_format=reading.date_format or self.date_format)
-        frame, columns, cells = _bare(frame), self.used, {}
+        reading = replace(
+            reading,
+            missing=self.missing if reading.missing is None else reading.missing,
+            date_format=reading.date_format or self.date_format,
+        )
+        frame = _without_attrs(frame)
+        columns = self.used
+        cells = {}
         for column in columns:
             name = column.name if column.name in frame.columns else find_column(column.name, frame.columns, source)
-            cells[column.name] = Numerals(frame[name], reading, source, column.is_verbatim, self.is_old)
-        if self.is_old:
-            numeric = [column for column in columns if column.kind == "number"]
-            on_commas = {column.spelling for column in numeric} == {","}
-            mark = usual_mark((cells[column.name] for column in numeric), None, on_commas)
-            columns = [replace(column, spelling=mark) if column.kind == "number" else column for column in columns]
+            cells[column.name] = Numerals(frame[name], reading, source, column.is_verbatim, rules=self.parsing)
+        if not self.parsing.keeps_decimal_mark:
+            columns = _with_mark_shown_by(cells, columns)
         values = {column.name: parse_column(cells[column.name], column)[0] for column in columns}
         return pd.DataFrame(values, index=frame.index)
 
+    def content(self) -> Content:
+        """As plain values. Of the parsing rules, it lists only those that are turned off."""
+        return {
+            "columns": [asdict(column) for column in self.columns],
+            "missing": self.missing,
+            "date_format": self.date_format,
+            "parsing": {rule: holds for rule, holds in asdict(self.parsing).items() if not holds},
+        }
+
+    @classmethod
+    def from_content(cls, content: Content) -> Self:
+        return cls(
+            columns=tuple(Column(**column) for column in content["columns"]),
+            missing=content["missing"],
+            date_format=content["date_format"],
+            parsing=ParsingRules(**content["parsing"]),
+        )
+
 
 def parse_column(cells: Numerals, column: Column) -> tuple[pd.Series, Column]:
-    """Floats, or text for a category; and the column with all that has been learnt of it."""
+    """Parse one column's cells.
+
+    Returns
+    -------
+    values : Series
+        Text for a category, and floats for every other kind. A date counts in days, and a time in seconds.
+    column : Column
+        With all that the cells have shown of it, such as its decimal mark.
+    """
     if column.kind == "category":
-        texts = cells.distinct() if column.is_verbatim else cells.distinct().str.casefold()
-        return cells.spread(texts if column.is_verbatim or cells.is_old else unified(texts)), column
+        return _categories(cells, column), column
     if column.kind == "date":
         return dates.days(cells, column)
     if column.kind == "time":
         return dates.seconds(cells), column
     if column.kind == "number" or cells.typed in ("number", "boolean"):
         return cells.numbers(column)
+    return _booleans(cells), column
+
+
+def _categories(cells: Numerals, column: Column) -> pd.Series:
+    texts = cells.distinct()
+    if not column.is_verbatim:
+        texts = texts.str.casefold()
+        if cells.rules.unifies_categories:
+            texts = unified(texts)
+    return cells.spread(texts)
+
+
+def _booleans(cells: Numerals) -> pd.Series:
     words = without_zero_fraction(cells.distinct(weakly=True).str.lower())
-    return cells.checked(words.map(kinds.BOOLEANS | {"1": 1.0, "0": 0.0}), "is not true or false"), column
+    return cells.checked(words.map(kinds.BOOLEANS | {"1": 1.0, "0": 0.0}), "is not true or false")
 
 
-def _bare(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without its `attrs`, which pandas would copy at every step."""
+def _with_mark_shown_by(cells: dict[str, Numerals], columns: list[Column]) -> list[Column]:
+    """The `columns` with the decimal mark that these `cells` show. The training table's only settles a doubt."""
+    numeric = [column for column in columns if column.kind == "number"]
+    was_trained_on_commas = {column.spelling for column in numeric} == {","}
+    mark = usual_mark((cells[column.name] for column in numeric), None, was_trained_on_commas)
+    return [replace(column, spelling=mark) if column.kind == "number" else column for column in columns]
+
+
+def _without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas would copy them at every step."""
     frame = frame.copy(deep=False)
     frame.attrs = {}
     return frame

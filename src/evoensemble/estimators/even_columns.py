@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.drift import Familiar, Tally
+from evoensemble.data.drift import ColumnProfile, DriftMonitor
 from evoensemble.data.frames import numbered
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.schema import Schema
@@ -29,26 +29,26 @@ class ColumnSummary:
     def __init__(self, rows: Any, schema: Schema | None) -> None:
         self._schema = schema
         values = unparsed_values(parsed_by(schema, rows) if schema else rows)
-        self._familiar: dict[str, Familiar] = {}
+        self._profiles: dict[str, ColumnProfile] = {}
         self._hashes: dict[str, np.ndarray] = {}
         for name, cells in values.items():
             if cells.dtype.kind == "f":
-                self._familiar[name] = Familiar.of_numbers(cells.dropna().to_numpy(), len(cells))
+                self._profiles[name] = ColumnProfile.of_numbers(cells.dropna().to_numpy(), len(cells))
             else:
                 common = cells.value_counts().index[:MOST_CATEGORIES]
-                self._familiar[name] = Familiar.of_categories(cells, common)
+                self._profiles[name] = ColumnProfile.of_categories(cells, common)
                 self._hashes[name] = _hashed(common)
 
     @property
     def levels(self) -> list[int]:
         """For each column of `codes`, a category's number of codes, and 0 for a number."""
-        return [len(self._hashes.get(name, ())) for name in self._familiar]
+        return [len(self._hashes.get(name, ())) for name in self._profiles]
 
     def values(self, rows: Any) -> pd.DataFrame:
         """Columns of floats, and of text for categories."""
-        is_number = [name not in self._hashes for name in self._familiar]
+        is_number = [name not in self._hashes for name in self._profiles]
         values = unparsed_values(parsed_by(self._schema, rows) if self._schema else rows, is_number)
-        return values.set_axis(list(self._familiar), axis=1)
+        return values.set_axis(list(self._profiles), axis=1)
 
     def codes(self, values: pd.DataFrame) -> np.ndarray:
         """(rows, columns) numbers as they are, and categories' codes, with -1 for a rare, new or missing one."""
@@ -60,14 +60,14 @@ class ColumnSummary:
 
     def warn_of_drift(self, values: pd.DataFrame) -> None:
         """Once for each column in which these rows are unlike the training rows."""
-        tally = Tally(self._familiar)
+        monitor = DriftMonitor(self._profiles)
         for name, cells in values.items():
             known = None
             if name in self._hashes:
                 distinct = cells.dropna().unique()
                 known = list(distinct[np.isin(_hashed(distinct), self._hashes[name])])
-            tally.add(name, cells, known)
-        tally.warn()
+            monitor.add(name, cells, known)
+        monitor.warn()
 
 
 def unparsed_values(rows: Any, is_number: Sequence[bool] | None = None) -> pd.DataFrame:

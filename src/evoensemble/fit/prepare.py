@@ -45,7 +45,7 @@ def prepare(dataset: Dataset, seed: int, *, validation: float = 0, scale: bool =
     target = train.encoding()
     if scale:
         preprocessing = preprocessing.with_dates_judged(train.values, target.encode(train.labels), target.outputs)
-    description = {"preprocessing": preprocessing.content(), **vars(target), "target": dataset.target}
+    description = {"preprocessing": preprocessing.content(), **target.content(), "target": dataset.target}
     if len(dataset.classes) == 2:
         description["positive"] = default_positive(dataset.classes, dataset.labels, dataset.weights)
     return Splits(

@@ -10,13 +10,13 @@ import numpy as np
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.members.base import pack
 from evoensemble.members.neat.members import NeatMembers
+from evoensemble.models.onnx import require_onnx
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.records import Description
 from evoensemble.tasks.control.actors import Actor, EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
-from evoensemble.utils.plugins import find
 
 ONLY_THE_FIRST = np.zeros(1, np.int64)
 """An actor can play many episodes with many ensembles. A policy has one of each."""
@@ -129,4 +129,7 @@ class Policy:
 
     def to_onnx(self, path: PathLike) -> None:
         """Write it, from the flat observation to the action, to run without this package."""
-        find("evoensemble.models.onnx:to_onnx")(self, path)  # by name, to keep exporting out of the trials' digests
+        require_onnx()
+        from evoensemble.models.onnx.policy import policy_graph  # it needs an optional package
+
+        policy_graph(self.members, self.combiner, self.spec).save(path)

@@ -1,12 +1,12 @@
-"""An ensemble that predicts a number."""
+"""A finished ensemble that predicts a number."""
 
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.targets import Target, target_of
+from evoensemble.data.targets import Numbers
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.conformal import Calibration, Predicted
 from evoensemble.members.base import Members
@@ -14,44 +14,99 @@ from evoensemble.models.table import TableModel
 from evoensemble.storage.records import Description
 from evoensemble.utils.errors import UserError
 
+if TYPE_CHECKING:
+    from evoensemble.models.onnx.graph import Graph
+
 
 @dataclass(repr=False, eq=False)
 class RegressionModel(TableModel):
-    units: Target
+    """A finished regressor, with scikit-learn's interface and with prediction intervals.
+
+    Attributes
+    ----------
+    units : Numbers
+        What takes the members' standardised outputs back to the target's units.
+    calibration : Calibration
+        The conformal scores that give the intervals.
+    """
+
+    units: Numbers
     calibration: Calibration
     _estimator_type = "regressor"
 
     @classmethod
     def assembled(cls, members: Members, combiner: Combiner, description: Description) -> Self:
-        preprocessing = Preprocessing.from_content(description["preprocessing"])
-        calibration = Calibration.from_content(description["calibration"])
-        return cls(members, combiner, preprocessing, target_of(description), calibration, target=description["target"])
+        """Build it from the parts that a fit gives, or that a model file or a study's results hold."""
+        return cls(
+            members=members,
+            combiner=combiner,
+            preprocessing=Preprocessing.from_content(description["preprocessing"]),
+            units=Numbers(description["centre"], description["spread"], description["floor"]),
+            calibration=Calibration.from_content(description["calibration"]),
+            target=description["target"],
+        )
 
     def _description(self) -> Description:
-        return cast(Description, vars(self.units) | {"calibration": self.calibration.content()})
+        return cast(Description, self.units.content() | {"calibration": self.calibration.content()})
 
     @property
     def output_names(self) -> list[str]:
         return [self.target]
 
     @property
-    def encoding(self) -> Target:
+    def encoding(self) -> Numbers:
         return self.units
 
     def facts(self) -> dict[str, str]:
         return {
             "task": "regression",
-            "target": "a mean of {centre:.8g} and a standard deviation of {spread:.4g}".format(**vars(self.units)),
+            "target": f"a mean of {self.units.centre:.8g} and a standard deviation of {self.units.spread:.4g}",
             "intervals": f"calibrated on {len(self.calibration.scores)} rows",
         }
 
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,) in the target's units. A data frame's columns are matched by name."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (rows, columns)
+            Raw values, as in the training table. A data frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            In the target's units.
+        """
         return self._predictions(self._features_of(X))
 
+    def _predictions(self, features: np.ndarray) -> np.ndarray:
+        return self.units.decode(self.decide(self.combined(features)))
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0]
+
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
+        """Give a conformal prediction interval for each row.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (rows, columns)
+        coverage : float
+            About what share of new rows are to have their true value inside.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper bounds, in the target's units.
+        """
         return self.intervals(self._features_of(X), coverage)
+
+    def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
+        """As `predict_interval`, for rows that are already encoded."""
+        blocks = [Predicted.of(outputs, combiner, self.members.vote) for outputs, combiner in self._blocks(features)]
+        input_count, _ = self.shape
+        bounds = self.calibration.bounds(Predicted.joined(blocks), features[:, :input_count], coverage)
+        return self.units.decode(self.units.floored(bounds))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as scikit-learn's regressors give it."""
@@ -59,20 +114,17 @@ class RegressionModel(TableModel):
 
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
-    def _predictions(self, features: np.ndarray) -> np.ndarray:
-        return self.units.decode(self.combined(features)[:, 0])
-
-    def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
-        """As `predict_interval`, for rows that are already encoded."""
-        blocks = [Predicted.of(outputs, combiner, self.members.vote) for outputs, combiner in self._blocks(features)]
-        member_inputs = features[:, : self.shape[0]]
-        bounds = self.calibration.bounds(Predicted.joined(blocks), member_inputs, coverage)
-        return self.units.decode(self.units.floored(bounds))
-
     def columns(self, features: np.ndarray, probabilities: bool, coverage: float | None) -> dict[str, np.ndarray]:
         if probabilities:
             raise UserError("--probabilities needs a model of classes, and this one predicts a number. Use --interval.")
         columns = {"prediction": self._predictions(features)}
         if coverage is not None:
-            columns["lower"], columns["upper"] = self.intervals(features, coverage).T
+            bounds = self.intervals(features, coverage)
+            columns["lower"] = bounds[:, 0]
+            columns["upper"] = bounds[:, 1]
         return columns
+
+    def _onnx_graph(self) -> "Graph":
+        from evoensemble.models.onnx.export import regressor_graph  # it needs an optional package
+
+        return regressor_graph(self.members, self.combiner, self.preprocessing, self.units)

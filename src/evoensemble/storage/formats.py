@@ -1,15 +1,16 @@
-"""The formats that more than one package reads or writes."""
+"""The current version of each format that several packages read or write. `migrations` tells of the earlier ones."""
 
 from evoensemble.storage.container import Format
 
-# Version 2 of these four, and of the checkpoint, adds cross-validated members. Version 1 is read as it is.
-# Version 3 of the model and the pool remembers how the training table was read.
-# Version 3 of all five, and 2 of the results, add numeric targets.
-# Version 4 of all five adds recurrent networks, gates and thresholds, and 3 of the results adds steps.
-# Version 5 of all five stores how columns are encoded, the target's floor and the positive class.
 MODEL = Format("model", 5)
+"""A finished ensemble: its members, its combiner and its `Description`."""
 POOL = Format("pool", 5)
+"""The members that a search left, from which ensembles are selected."""
 HISTORY = Format("history", 5)
+"""A search's statistics for each generation, and snapshots of its members."""
 OUTCOME = Format("outcome", 5)
-RESULTS_VERSION = 3
-"""Of `study.json`, and of the CSV files beside it."""
+"""What one algorithm or baseline chose in one trial, and its scores."""
+ROWS = Format("rows", 4)
+"""The preprocessed rows of one part of a split."""
+RESULTS_VERSION = 4
+"""That of `study.json`, and of the CSV files beside it."""

@@ -10,15 +10,19 @@ Content = dict[str, Any]
 
 
 class Environment(TypedDict):
+    """The software that ran a job."""
+
     versions: dict[str, str]
+    """By package."""
     commit: str | None
 
 
 class Step(TypedDict):
-    """One job."""
+    """One job, and what it cost."""
 
     stage: str
     digest: str
+    """A hash of the job's settings and code."""
     environment: Environment
     cpu_seconds: float
     wall_seconds: float
@@ -26,17 +30,21 @@ class Step(TypedDict):
 
 
 class Facts(TypedDict, total=False):
-    """What `prepare` found of the data."""
+    """What `prepare` found out about the data."""
 
     rows: dict[str, int]
+    """The number in each part of the split."""
     notes: list[str]
+    """What the user should know about the table."""
     checksums: dict[str, str]
+    """By file."""
 
 
 class Record(Facts, total=False):
-    """What a result came from."""
+    """Where a result came from."""
 
     steps: list[Step]
+    """Every job that led to it, in order."""
     overrides: dict[str, Any]
     """The settings that a sweep chose."""
     ensembling: dict[str, dict[str, Any]]
@@ -44,52 +52,76 @@ class Record(Facts, total=False):
 
 
 class Description(TypedDict, total=False):
-    """Of a split: all that a finished ensemble needs besides members and a combiner. Each task fills its part."""
+    """All that a finished ensemble needs besides its members and its combiner. Each task fills in its own keys."""
 
+    task: str
+    """`classification`, `regression` or `control`."""
+
+    # Tables
     preprocessing: Content
     target: str
+    """The name of the target's column."""
+
+    # Classification
     classes: "list[Any] | np.ndarray"
     positive: int
-    """Of two classes, the position of the positive one. Files of formats 1 to 4 lack it, and mean the second."""
+    """If there are two classes, the position of the positive one."""
+    threshold: float
+    """If one is set, the probability from which the positive class is predicted."""
+    class_weight: str | dict[str, float]
+
+    # Regression: the target's mean, standard deviation and floor, and what gives prediction intervals
     centre: float
     spread: float
     floor: float | None
     calibration: Content
+
+    # Control
     arena: Content
-    class_weight: str | dict[str, float]
+    """The environment's spec."""
 
 
 class Outcome(TypedDict, total=False):
-    """Of one algorithm or baseline. What does not apply is left out."""
+    """The result of one algorithm or baseline in one trial. What does not apply is left out."""
 
     size: int
+    """The number of members that have a say."""
     test_score: float
     test_score_best_size: float | None
+    """The best test score along the `curve`, which is optimistic."""
     selection_score: float
     curve: "np.ndarray"
     """(3, sizes): sizes, selection scores and test scores."""
     combiner: Content
     details: Content
+    """Whatever else the algorithm reports."""
     refitted: Content
+    """The chosen members, if they were trained again on all rows."""
     model: Description
     """What its model needs besides the pool's description."""
     model_bytes: int
     ambiguity: dict[str, float]
-    """A mean's squared error on the test rows, and its two parts."""
+    """The squared error of the members' mean on the test rows, and the two terms of its ambiguity decomposition."""
     predictions: "np.ndarray | None"
     labels: "np.ndarray"
+    """Both are (test rows,), encoded as `target` says."""
     target: Content
     jackknife: Content
+    """The test score again, with each block of test rows left out."""
     test_votes: Content
+    """The ensemble's votes on the test rows, from which further metrics are computed."""
     worst_tenth: float
     """The mean reward of the worst tenth of the test episodes."""
     steps: int
     selection_steps: int
+    """The environment steps that training took, and those that the selection took."""
 
 
 class Survey(TypedDict):
-    """Of one pool."""
+    """What the figures show of one pool."""
 
     snapshots: list[dict[str, float]]
+    """The scores of each saved generation."""
     members: "dict[str, np.ndarray]"
+    """Each member's own scores, as arrays of shape (members,)."""
     diversity: dict[str, float]

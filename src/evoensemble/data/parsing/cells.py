@@ -50,17 +50,43 @@ class Column:
     """A category whose file declared it: letter case counts, and `NA` is a value."""
 
 
-class Cells:
-    """One column. Text is parsed once for each distinct value.
+@dataclass(frozen=True)
+class ParsingRules:
+    """How a model parses new rows. A fit applies every rule, and a stored model may turn some of them off."""
 
-    `is_old` asks for the reading of models up to format 2.
-    """
+    scales_percentages: bool = True
+    """`45%` is 0.45. Otherwise it is 45."""
+    keeps_decimal_mark: bool = True
+    """The decimal mark is the training table's. Otherwise each table's own cells show it."""
+    keeps_floats_among_text: bool = True
+    """A float in a column of mixed types is taken as it is. Otherwise its text is parsed."""
+    infers_century: bool = True
+    """A year of two digits lies near the training dates. Otherwise pandas chooses its century."""
+    checks_date_order: bool = True
+    """A date such as `45-03-12` or `3.25.2021` is refused. Otherwise pandas finds an order that fits."""
+    unifies_categories: bool = True
+    """`1` and `1.0` are one category. Otherwise categories are matched by their text."""
+    matches_integer_names: bool = True
+    """A data frame's integer column names are matched like others. Otherwise such columns go by position."""
+
+
+USUAL_RULES = ParsingRules()
+
+
+class Cells:
+    """One column. Text is parsed once for each distinct value."""
 
     def __init__(
-        self, series: pd.Series, reading: Reading, source: str, is_verbatim: bool = False, is_old: bool = False
+        self,
+        series: pd.Series,
+        reading: Reading,
+        source: str,
+        is_verbatim: bool = False,
+        rules: ParsingRules = USUAL_RULES,
     ) -> None:
         self.reading, self.source, self.name = reading, source, str(series.name)
-        self.is_verbatim, self.is_old = is_verbatim, is_old
+        self.is_verbatim = is_verbatim
+        self.rules = rules
         if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind not in "biuf":
             series = series.array.__arrow_array__().to_pandas(date_as_object=False).set_axis(series.index)
         self.series, self.typed = series, TYPED.get(series.dtype.kind)
@@ -86,9 +112,8 @@ class Cells:
     def stored_numbers(self) -> pd.Series:
         """The distinct values that are numbers already, and so have no decimal mark to doubt."""
         values = self._factors[1]
-        found = (
-            () if isinstance(values.dtype, pd.StringDtype) or (self.is_old and not self.typed) else enumerate(values)
-        )
+        may_hold_numbers = not isinstance(values.dtype, pd.StringDtype)
+        found = enumerate(values) if may_hold_numbers and (self.typed or self.rules.keeps_floats_among_text) else ()
         numbers = {place: float(value) for place, value in found if isinstance(value, float | np.floating | Decimal)}
         return pd.Series(numbers, dtype="float64")
 

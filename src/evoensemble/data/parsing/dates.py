@@ -70,7 +70,7 @@ def _from_text(cells: Cells, column: Column) -> tuple[pd.Series, Column]:
         day_first, column = _day_first(cells, left, column)
         for order, group in left.groupby(day_first):
             dates = dates.fillna(_parsed(group, "mixed", bool(order)))
-    if not cells.is_old and (short := has_short_year(cells) & dates.notna()).any():
+    if cells.rules.infers_century and (short := has_short_year(cells) & dates.notna()).any():
         dates = dates.mask(short, _in_their_century(cells, dates[short], column))
     return dates, column
 
@@ -83,7 +83,7 @@ def _day_first(cells: Cells, texts: pd.Series, column: Column) -> tuple[pd.Serie
     order = column.spelling
     if column.low is None:
         order = next((first for first, shown in shows.items() if shown.any()), order)
-    odd = ((leading > 31) | is_dotted & (second > 12)) & (not cells.is_old)
+    odd = ((leading > 31) | is_dotted & (second > 12)) & cells.rules.checks_date_order
     if order in shows:
         odd |= shows["month" if order == "day" else "day"]
     if odd.any():

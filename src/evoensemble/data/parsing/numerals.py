@@ -136,7 +136,7 @@ class Numerals(Cells):
     def _finished(self, values: pd.Series, column: Column, fault: str) -> pd.Series:
         texts = self.distinct(weakly=True)
         values = values.reindex(texts.index).fillna(self.stored_numbers)
-        if not self.is_old and (is_percent := texts.str.contains("%", regex=False)).any():
+        if self.rules.scales_percentages and (is_percent := texts.str.contains("%", regex=False)).any():
             if (column.high or 0) > max(1, values[is_percent].abs().max() / 2):
                 doubt = f"45% counts as 0.45, but the training values reach {column.high:g}"
                 warnings.warn(f"Column {self.name!r} may be on another scale: {doubt}.", stacklevel=2)

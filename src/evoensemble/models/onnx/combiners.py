@@ -16,7 +16,7 @@ from evoensemble.metrics.votes import NUMERIC, SUMMED, Vote
 from evoensemble.models.onnx.graph import Tensor, exporter
 
 
-class Poll(NamedTuple):
+class CombinerInputs(NamedTuple):
     """What a combiner may read."""
 
     outputs: Tensor
@@ -34,7 +34,7 @@ class Poll(NamedTuple):
         return self.outputs, self.vote
 
 
-def combined(combiner: Combiner, poll: Poll) -> Tensor:
+def combined(combiner: Combiner, poll: CombinerInputs) -> Tensor:
     """(rows, outputs) float64 probabilities, or a standardised number."""
     return exporter(COMBINERS, combiner.kind, "combiner")(combiner, poll)
 
@@ -47,18 +47,18 @@ def _counted(votes: Tensor, vote: Vote, weight: float = 1.0) -> Tensor:
     return shares if vote in NUMERIC else shares.softmax()
 
 
-def _vote(combiner: Combiner, poll: Poll) -> Tensor:
+def _vote(combiner: Combiner, poll: CombinerInputs) -> Tensor:
     ballots, vote = poll.cast(combiner.ballots)
     votes = (ballots * combiner.weights[:, None]).sum_in_order(1)  # so that a tie falls the same way
     return _counted(votes, vote, combiner.weights.sum())
 
 
-def _calibrated(combiner: Calibrated, poll: Poll) -> Tensor:
+def _calibrated(combiner: Calibrated, poll: CombinerInputs) -> Tensor:
     floor = 1e-3 if poll.cast(combiner.ballots)[1] == "share" else 1e-12
     return _counted(combiner.factor * (_vote(combiner, poll) + floor).log() + combiner.offsets, "sum")
 
 
-def _stack(combiner: Stack, poll: Poll) -> Tensor:
+def _stack(combiner: Stack, poll: CombinerInputs) -> Tensor:
     weights, intercepts = combiner.stack[:, :-1].T, combiner.stack[:, -1]
     inputs = poll.cast(combiner.ballots)[0].reshape(len(weights)).astype(np.float64)
     return _counted(inputs @ weights + intercepts, "total" if poll.vote in NUMERIC else "sum")
@@ -82,13 +82,13 @@ def _knora_shares(knora: Knora, features: Tensor) -> Tensor:
     return counts.replaced(counts.sum(1).reshape(1).equals(0), knora.weights > 0)
 
 
-def _by_row(shares_of: Callable[[Any, Tensor], Tensor], combiner: ByRow, poll: Poll) -> Tensor:
+def _by_row(shares_of: Callable[[Any, Tensor], Tensor], combiner: ByRow, poll: CombinerInputs) -> Tensor:
     (ballots, vote), total = poll.cast(combiner.ballots), combiner.weights.sum()
     shares = shares_of(combiner, poll.features).astype(np.float32).reshape(len(combiner.weights), 1)
     return _counted((ballots * shares).sum_in_order(1) * (total / shares.sum(1)), vote, total)
 
 
-COMBINERS: dict[str, Callable[[Any, Poll], Tensor]] = {
+COMBINERS: dict[str, Callable[[Any, CombinerInputs], Tensor]] = {
     "vote": _vote,
     "calibrated": _calibrated,
     "stack": _stack,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.members.neat.members import NeatMembers
 from evoensemble.models.onnx.combiners import gate_shares
 from evoensemble.models.onnx.graph import Graph, Tensor, exporter
 from evoensemble.models.onnx.neat import neat
-from evoensemble.models.policy import Policy
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 
 
@@ -21,7 +21,7 @@ SHARES: dict[str, Callable[[Any, Tensor], Tensor]] = {"vote": _vote_shares, "gat
 """For each kind of combiner, the function that gives the members' weights: (rows or 1, members), in any scale."""
 
 
-def policy_graph(policy: Policy) -> Graph:
+def policy_graph(members: NeatMembers, combiner: Combiner, spec: EnvironmentSpec) -> Graph:
     """Build the graph. Each step rounds as the policy's own does, so that close votes fall alike.
 
     Returns
@@ -30,18 +30,17 @@ def policy_graph(policy: Policy) -> Graph:
         Its input `observation` is (rows, width), of the spec's `observation_dtype`.
         Its output `action` is (rows,) for discrete actions, and (rows, *action_shape) for continuous ones.
     """
-    spec = policy.spec
     graph = Graph(["observation"])
-    about = f"the observation of {policy.environment}, flattened"
+    about = f"the observation of {spec.source.gym}, flattened"
     observations = graph.input("observation", spec.observation_dtype, spec.width, about)
     inputs = _standardise(spec, observations)
 
-    export_members = exporter({"neat": neat}, policy.members.kind, "kind of member")
-    outputs = export_members(policy.members, inputs, np.float64)  # (rows, members, outputs)
-    export_shares = exporter(SHARES, policy.combiner.kind, "combiner")
-    shares = export_shares(policy.combiner, inputs)
+    export_members = exporter({"neat": neat}, members.kind, "kind of member")
+    outputs = export_members(members, inputs, np.float64)  # (rows, members, outputs)
+    export_shares = exporter(SHARES, combiner.kind, "combiner")
+    shares = export_shares(combiner, inputs)
     weights = shares / shares.sum(axis=1).reshape(1)
-    means = (outputs.astype(np.float64) * weights.reshape(len(policy.members), 1)).sum_in_order(axis=1)
+    means = (outputs.astype(np.float64) * weights.reshape(len(members), 1)).sum_in_order(axis=1)
 
     action_shape = () if spec.bounds is None else spec.bounds.shape[1:]
     graph.output("action", _actions(spec, means), *action_shape)

@@ -132,7 +132,7 @@ def _spellings(levels: Sequence[str], column: Column, schema: Schema) -> dict[st
     numbers = [number for level in levels if (number := number_in(level)) is not None]
     others = {text for number in numbers for text in (f"{number.normalize():f}", str(float(number)))}
     others |= {"0", "0.0", "1", "1.0", *(("True", "False") if column.is_verbatim else ("true", "false"))}
-    texts = pd.Series([] if schema.is_old else sorted(others), dtype="str")
+    texts = pd.Series(sorted(others) if schema.parsing.unifies_categories else [], dtype="str")
     for text, level in zip(texts, respelt(texts, levels), strict=True):
         found.get(level, set()).add(text)
     return found

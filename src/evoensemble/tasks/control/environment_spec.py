@@ -187,7 +187,7 @@ class EnvironmentSpec:
     def description(self) -> Description:
         """The spec as splits, pools and models store it."""
         action_dtype = None if self.bounds is None else self.bounds.dtype.name
-        return Description(arena=asdict(self) | {"dtype": action_dtype})
+        return Description(task="control", arena=asdict(self) | {"dtype": action_dtype})
 
     @classmethod
     def from_description(cls, description: Description) -> Self:
@@ -201,8 +201,8 @@ class EnvironmentSpec:
             first_action=stored["first_action"],
             bounds=None if stored["bounds"] is None else np.array(stored["bounds"], stored["dtype"]),
             layout=stored["layout"],
-            hidden=stored.get("hidden", 0),
-            observation_dtype=stored.get("observation_dtype", "float32"),
+            hidden=stored["hidden"],
+            observation_dtype=stored["observation_dtype"],
         )
 
 
