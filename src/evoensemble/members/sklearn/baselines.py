@@ -104,12 +104,3 @@ class DVote(ProbabilisticClassifier):
 
 
 dvote_classifier = DVote
-
-# By the names that the task gives them.
-majority = majority_classifier
-logistic_regression = logistic_regression_classifier
-random_forest = random_forest_classifier
-gradient_boosting = gradient_boosting_classifier
-bagging = bagging_classifier
-boosting = boosting_classifier
-dvote = dvote_classifier
