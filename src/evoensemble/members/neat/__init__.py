@@ -1,1 +1,6 @@
-"""NEAT genomes, their operators and the compiled forward and backward passes. Internal."""
+"""NEAT networks (Stanley and Miikkulainen, 2002), with compiled kernels that work on a whole population. Internal.
+
+Start with `genes`, which says how a genome is stored, and `members`, which holds the class that other packages use.
+`breeding` and `distances` work on genes. `wiring` rearranges genes for evaluation, and `forward`, `backward` and
+`gains` work on a wiring.
+"""

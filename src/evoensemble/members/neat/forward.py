@@ -1,4 +1,9 @@
-"""The forward pass of a whole population."""
+"""The forward pass: of a whole population on blocks of rows, and of one network on one step of an episode.
+
+A NEAT network is too sparse and irregular for matrix products, so it is vectorised across rows instead. A *block* is
+`LANES` rows that go through a network together. Its `values` are a float32 array (slots, LANES), with a row for each
+slot of the `Wiring` and a column, or *lane*, for each row of the table.
+"""
 
 from typing import Any
 
@@ -9,53 +14,76 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from evoensemble.members.neat.activations import IDENTITY, activate, exact
+from evoensemble.members.neat.genes import BIAS
 from evoensemble.members.neat.wiring import Wiring
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import use_wide_vectors
 
 LANES = 96
-"""Rows that go through a network together. Their sums fill 12 of AVX2's 16 registers."""
-VECTOR, ALIGNMENT = 16, 64
-LARGEST = 1e30
-"""A loop that feeds itself is held here, short of infinity."""
+"""The rows of a block. Their sums fill 12 of AVX2's 16 registers."""
+VECTOR = 16
+"""The float32 values in the widest register, AVX-512's."""
+FLOAT_BYTES = 4
+CACHE_LINE_BYTES = 64
+LARGEST_STATE = 1e30
+"""A recurrent node that feeds itself is held here, short of infinity."""
 
 
 def new_values(wiring: Wiring, count: int = 1) -> np.ndarray:
-    """(count, slots, LANES) zeros that start on a cache line."""
+    """(count, slots, LANES) float32 zeros. They start on a cache line, so that no vector lies across two."""
     size = count * wiring.width * LANES
-    spare = np.zeros(size + ALIGNMENT // 4, np.float32)
-    skip = -spare.ctypes.data % ALIGNMENT // 4
-    return spare[skip : skip + size].reshape(count, -1, LANES)
+    padded = np.zeros(size + CACHE_LINE_BYTES // FLOAT_BYTES, np.float32)
+    bytes_to_next_line = -padded.ctypes.data % CACHE_LINE_BYTES
+    start = bytes_to_next_line // FLOAT_BYTES
+    return padded[start : start + size].reshape(count, -1, LANES)
 
 
 def sum_links_of(lanes: int) -> Any:
-    """`values[slot] = weights[first:last] @ values[sources[first:last]]`, for `values` (slots, lanes).
+    """Make a function for kernels, `sum_links(values, slot, sources, weights, first, last)`.
 
-    Numba would store the running sums after every link. Spelled as vectors, they stay in registers.
+    For `values` (slots, lanes), it sets `values[slot] = weights[first:last] @ values[sources[first:last]]`. It is
+    written in LLVM's own terms, because Numba would store the running sums in memory after every link. As explicit
+    vectors they stay in registers.
+
+    Parameters
+    ----------
+    lanes : int
+        A multiple of `VECTOR`.
     """
 
     @intrinsic
     def sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, first: Any, last: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            rows, origins, factors = (
-                context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 2, 3)
+            vector = ir.VectorType(ir.FloatType(), VECTOR)
+            int64 = ir.IntType(64)
+            vectors_per_slot = lanes // VECTOR
+            # An array is passed on as the pointer to its data.
+            values, slot, sources, weights, first, last = (
+                context.make_array(kind)(context, builder, argument).data if isinstance(kind, types.Array) else argument
+                for kind, argument in zip(signature.args, arguments, strict=True)
             )
-            vector, index = ir.VectorType(ir.FloatType(), VECTOR), ir.IntType(64)
-            totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(lanes // VECTOR)]
 
-            def parts(number: Any) -> list[Any]:
-                row = builder.gep(rows, [builder.mul(builder.zext(number, index), index(lanes))])
-                return [builder.gep(builder.bitcast(row, vector.as_pointer()), [index(i)]) for i in range(len(totals))]
+            def pointers_into(slot: Any) -> list[Any]:
+                """To each of the vectors that make up `values[slot]`."""
+                start = builder.gep(values, [builder.mul(builder.zext(slot, int64), int64(lanes))])
+                vectors = builder.bitcast(start, vector.as_pointer())
+                return [builder.gep(vectors, [int64(i)]) for i in range(vectors_per_slot)]
 
-            with cgutils.for_range(builder, arguments[5], start=arguments[4]) as loop:
-                weight, origin = (builder.load(builder.gep(array, [loop.index])) for array in (factors, origins))
-                weight = builder.insert_element(vector(None), weight, index(0))
-                weight = builder.shuffle_vector(weight, weight, ir.VectorType(ir.IntType(32), VECTOR)(None))
-                for total, part in zip(totals, parts(origin), strict=True):
-                    term = builder.fmul(weight, builder.load(part, align=4), flags=["contract"])
+            def broadcast(number: Any) -> Any:
+                in_first_lane = builder.insert_element(vector(None), number, int64(0))
+                all_from_first_lane = ir.VectorType(ir.IntType(32), VECTOR)(None)
+                return builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)
+
+            totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(vectors_per_slot)]  # zeros
+            with cgutils.for_range(builder, last, start=first) as link:
+                weight = broadcast(builder.load(builder.gep(weights, [link.index])))
+                source = builder.load(builder.gep(sources, [link.index]))
+                for total, pointer in zip(totals, pointers_into(source), strict=True):
+                    # "contract" lets the product and the sum become one fused instruction.
+                    term = builder.fmul(weight, builder.load(pointer, align=FLOAT_BYTES), flags=["contract"])
                     builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-            for total, part in zip(totals, parts(arguments[1]), strict=True):
-                builder.store(builder.load(total), part, align=4)
+            for total, pointer in zip(totals, pointers_into(slot), strict=True):
+                builder.store(builder.load(total), pointer, align=FLOAT_BYTES)
 
         return types.void(values, types.int32, sources, weights, types.int64, types.int64), generate
 
@@ -67,34 +95,56 @@ _sum_links = sum_links_of(LANES)
 
 @kernel(inline="always")
 def sum_node(wiring: Wiring, node: int, values: np.ndarray) -> None:
-    first, last = wiring.link_starts[node], wiring.link_starts[node + 1]
+    """Put the weighted sum of a node's inputs into its slot of a block's `values`."""
+    first = wiring.link_starts[node]
+    last = wiring.link_starts[node + 1]
     _sum_links(values, wiring.slots[node], wiring.sources, wiring.weights, first, last)
+
+
+@kernel(inline="always")
+def forward_block(wiring: Wiring, genome: int, values: np.ndarray) -> None:
+    """Run one network on a block, whose `values` already hold the constant and the inputs."""
+    for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
+        sum_node(wiring, node, values)
+        activate(wiring.activations[node], values[wiring.slots[node]], LANES)
 
 
 @kernel(_nrt=False)
 def forward(wiring: Wiring, features: np.ndarray, values: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
-    """Fill blocks `first` to `last` of `out` (genomes, outputs, rows) from `features` (rows, inputs)."""
+    """Run every network on a range of blocks.
+
+    Parameters
+    ----------
+    wiring : Wiring
+    features : ndarray of shape (rows, inputs)
+    values : ndarray of shape (slots, LANES)
+        Scratch space, from `new_values`.
+    first, last : int
+        The range of blocks. The table's last block may be partly empty.
+    out : ndarray of shape (genomes, outputs, rows)
+        Filled for the rows of those blocks.
+    """
     use_wide_vectors()
-    for i in range(LANES):
-        values[0, i] = 1
+    for lane in range(LANES):
+        values[BIAS, lane] = 1
     for start in range(first * LANES, last * LANES, LANES):
-        rows = min(LANES, len(features) - start)
-        for i in range(rows):
+        used_lanes = min(LANES, len(features) - start)
+        for lane in range(used_lanes):
             for column in range(wiring.inputs):
-                values[1 + column, i] = features[start + i, column]
+                values[1 + column, lane] = features[start + lane, column]
         for genome in range(len(out)):
-            for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
-                sum_node(wiring, node, values)
-                activate(wiring.activations[node], values[wiring.slots[node]], LANES)
+            forward_block(wiring, genome, values)
             for output in range(wiring.outputs):
-                source, target = values[wiring.inputs + 1 + output], out[genome, output, start:]
-                for i in range(rows):
-                    target[i] = source[i]
+                result = values[wiring.inputs + 1 + output]
+                destination = out[genome, output, start:]
+                for lane in range(used_lanes):
+                    destination[lane] = result[lane]
 
 
 @kernel(inline="always")
 def _node_value(wiring: Wiring, node: int, values: np.ndarray) -> float:
     total = np.float32(0)
+    # Unsigned indices spare Numba its test for negative ones.
     for link in range(np.uint64(wiring.link_starts[node]), np.uint64(wiring.link_starts[node + 1])):
         total += wiring.weights[link] * values[wiring.sources[link]]
     activation = wiring.activations[node]
@@ -103,28 +153,35 @@ def _node_value(wiring: Wiring, node: int, values: np.ndarray) -> float:
 
 @kernel(inline="always")
 def step_forward(wiring: Wiring, genome: int, values: np.ndarray) -> None:
-    """Fill `values` (slots,) for the one observation that they start with."""
+    """Run one feed-forward network on one observation. `values` (slots,) already hold the constant and the inputs."""
     for node in range(wiring.node_starts[genome], wiring.node_starts[genome + 1]):
         values[wiring.slots[node]] = _node_value(wiring, node, values)
 
 
 @kernel(inline="always")
 def step_recurrent(wiring: Wiring, genome: int, values: np.ndarray, memory: np.ndarray, row: int) -> None:
-    """The same, where each node reads what the others held a step ago. That `row` of `memory` moves on by a step."""
-    first, last = wiring.node_starts[genome], wiring.node_starts[genome + 1]
+    """As `step_forward`, for a recurrent network, in which each node reads what the nodes held a step ago.
+
+    `memory[row]` (nodes,) holds those values, with the outputs first, and is moved on by one step.
+    """
+    first = wiring.node_starts[genome]
+    last = wiring.node_starts[genome + 1]
     for node in range(first, last):
         values[wiring.slots[node]] = memory[row, node - first]
     for node in range(first, last):
-        start, end = wiring.link_starts[node], wiring.link_starts[node + 1]
-        is_fed = end > start and wiring.sources[end - 1] != 0  # neat-python leaves a node with only a bias at 0
-        memory[row, node - first] = min(max(_node_value(wiring, node, values), -LARGEST), LARGEST) if is_fed else 0.0
+        first_link = wiring.link_starts[node]
+        last_link = wiring.link_starts[node + 1] - 1
+        if last_link >= first_link and wiring.sources[last_link] != BIAS:
+            memory[row, node - first] = min(max(_node_value(wiring, node, values), -LARGEST_STATE), LARGEST_STATE)
+        else:  # neat-python leaves a node that has only a bias at 0
+            memory[row, node - first] = 0.0
     for node in range(first, last):
         values[wiring.slots[node]] = memory[row, node - first]
 
 
 @kernel
 def unroll(wiring: Wiring, features: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (genomes, outputs, steps) from the `features` (steps, inputs) of one episode."""
+    """Fill `out` (genomes, outputs, steps) by running recurrent networks on one episode's (steps, inputs)."""
     values = np.ones(wiring.width, np.float32)
     for genome in range(len(out)):
         memory = np.zeros((1, wiring.width), np.float32)

@@ -1,5 +1,6 @@
 """NEAT networks as members of a pool."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,113 +11,185 @@ from evoensemble.data.rows import Rows
 from evoensemble.members.neat import activations
 from evoensemble.members.neat.distances import distances
 from evoensemble.members.neat.forward import LANES, forward, new_values, unroll
-from evoensemble.members.neat.genes import BIAS, GENE, gather
+from evoensemble.members.neat.genes import BIAS, GENE, concatenate_genes, gather
 from evoensemble.members.neat.summing import Refit, trained_together
 from evoensemble.members.neat.wiring import Wiring, wire
 from evoensemble.metrics.votes import Vote
 from evoensemble.utils.parallel import share
 
-BLOCKS_PER_THREAD = 4
+FEWEST_BLOCKS_PER_THREAD = 4
+GENE_FIELDS = GENE.names or ()
 
 
 @dataclass(frozen=True)
 class NeatMembers:
+    """A population of NEAT networks. It follows the `Members` protocol.
+
+    Attributes
+    ----------
+    genes : ndarray of GENE
+        The genomes end to end, as the module `genes` describes.
+    starts : ndarray of shape (members + 1,)
+        Where each genome begins.
+    shape : tuple of (int, int)
+        The numbers of inputs and outputs.
+    vote : Vote
+        How an ensemble combines the outputs.
+    coefficients : tuple of float
+        The weights of excess genes, disjoint genes and weight differences in the compatibility distance.
+    normalise : bool
+        Whether that distance divides its counts of genes by the length of the longer genome.
+    refit : Refit or None
+        How `refitted` trains these networks together, if their outputs are summed and it is to train them at all.
+    recurrent : bool
+        Whether nodes read the values of the step before, as in neat-python's `RecurrentNetwork`.
+    """
+
     genes: np.ndarray
     starts: np.ndarray
-    """(members + 1,) where each genome begins."""
     shape: tuple[int, int]
-    """The numbers of inputs and outputs."""
     vote: Vote = "sum"
     coefficients: tuple[float, float, float] = (1.0, 1.0, 0.5)
     normalise: bool = False
     refit: Refit | None = None
-    """For the members of a growing team, if those that are chosen are to be trained together."""
     recurrent: bool = False
-    """Whether nodes read the values of the step before, as in neat-python's `RecurrentNetwork`."""
     kind = "neat"
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def genome(self, position: int) -> np.ndarray:
+        """A view of one member's genes."""
         return self.genes[self.starts[position] : self.starts[position + 1]]
 
     @cached_property
     def wiring(self) -> Wiring:
-        return wire(self.genes, self.starts, *self.shape, self.recurrent)
+        """The networks, rearranged for evaluation."""
+        inputs, outputs = self.shape
+        return wire(self.genes, self.starts, inputs, outputs, self.recurrent)
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """To recurrent networks, the rows are the steps of one episode."""
-        features, wiring = np.ascontiguousarray(features, np.float32), self.wiring
+        """(members, outputs, rows) for `features` (rows, inputs). To recurrent networks, the rows are one episode."""
+        features = np.ascontiguousarray(features, np.float32)
+        wiring = self.wiring
         if features.shape[1] != wiring.inputs:
             raise ValueError(f"These networks have {wiring.inputs} inputs, and the rows have {features.shape[1]}.")
-        out, blocks = np.empty((len(self), wiring.outputs, len(features)), np.float32), -(-len(features) // LANES)
+        out = np.empty((len(self), wiring.outputs, len(features)), np.float32)
         if self.recurrent:
             unroll(wiring, features, out)
             return out
-        threads = min(threads, blocks // BLOCKS_PER_THREAD)
-        share(lambda first, last: forward(wiring, features, new_values(wiring)[0], first, last, out), blocks, threads)
+
+        def run_blocks(first: int, last: int) -> None:
+            forward(wiring, features, new_values(wiring)[0], first, last, out)
+
+        blocks = math.ceil(len(features) / LANES)
+        share(run_blocks, blocks, min(threads, blocks // FEWEST_BLOCKS_PER_THREAD))
         return out
 
     def distances(self, others: Self | None = None) -> np.ndarray:
-        """(others, members) from each of `others`, which are by default these very members."""
-        ones = self if others is None else others
-        return distances(ones.genes, ones.starts, self.genes, self.starts, self.coefficients, self.normalise)
+        """(others, members) compatibility distances. By default, the others are these same members."""
+        if others is None:
+            others = self
+        return distances(others.genes, others.starts, self.genes, self.starts, self.coefficients, self.normalise)
 
     def sizes(self) -> dict[str, float]:
-        """The mean numbers of hidden nodes and of enabled connections."""
+        """The mean numbers of hidden nodes and of enabled connections, not counting biases."""
         wiring = self.wiring
-        nodes, connections = len(wiring.slots) / len(self), np.count_nonzero(wiring.sources) / len(self)
-        return {"mean_hidden_nodes": nodes - wiring.outputs, "mean_connections": connections}
+        return {
+            "mean_hidden_nodes": len(wiring.slots) / len(self) - wiring.outputs,
+            "mean_connections": np.count_nonzero(wiring.sources != BIAS) / len(self),
+        }
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
+        """The networks after they have been trained together on `rows`, if they have a `refit`."""
         if self.refit is None:
             return self
-        return replace(
-            self, genes=trained_together(self.genes, self.starts, self.shape, rows, self.refit, rng), refit=None
-        )
+        genes = trained_together(self.genes, self.starts, self.shape, rows=rows, refit=self.refit, rng=rng)
+        return replace(self, genes=genes, refit=None)
 
     def take(self, positions: np.ndarray) -> Self:
-        genes, starts = gather(self.genes, self.starts, np.arange(len(self))[positions])
+        checked_positions = np.arange(len(self))[positions]  # NumPy checks the bounds, as the kernel does not
+        genes, starts = gather(self.genes, self.starts, checked_positions)
         return replace(self, genes=genes, starts=starts)
 
     def join(self, other: Self) -> Self:
-        genes = np.concatenate([self.genes.view(np.uint8), other.genes.view(np.uint8)]).view(GENE)
-        return replace(self, genes=genes, starts=np.concatenate([self.starts, self.starts[-1] + other.starts[1:]]))
+        genes = concatenate_genes([self.genes, other.genes])
+        starts = np.concatenate([self.starts, self.starts[-1] + other.starts[1:]])
+        return replace(self, genes=genes, starts=starts)
 
     def content(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("starts", "shape", "vote", "coefficients", "normalise")}
-        plain |= {name: getattr(self, name) for name in ("refit", "recurrent") if getattr(self, name)}
-        return plain | {"genes": {name: self.genes[name].copy() for name in GENE.names or ()}}
+        content: dict[str, Any] = {
+            "starts": self.starts,
+            "shape": self.shape,
+            "vote": self.vote,
+            "coefficients": self.coefficients,
+            "normalise": self.normalise,
+        }
+        if self.refit:
+            content["refit"] = self.refit
+        if self.recurrent:
+            content["recurrent"] = self.recurrent
+        content["genes"] = {field: self.genes[field].copy() for field in GENE_FIELDS}
+        return content
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
         genes = np.zeros(len(content["genes"]["source"]), GENE)
-        for name in GENE.names or ():
-            genes[name] = content["genes"][name]
-        (inputs, outputs), coefficients = content["shape"], tuple(content["coefficients"])
-        members = cls(genes, content["starts"], (inputs, outputs), content["vote"], coefficients, content["normalise"])
-        members = replace(members, recurrent="recurrent" in content)
+        for field in GENE_FIELDS:
+            genes[field] = content["genes"][field]
+        inputs, outputs = content["shape"]
+        members = cls(
+            genes=genes,
+            starts=content["starts"],
+            shape=(inputs, outputs),
+            vote=content["vote"],
+            coefficients=tuple(content["coefficients"]),
+            normalise=content["normalise"],
+            refit=Refit(*content["refit"]) if "refit" in content else None,
+            recurrent="recurrent" in content,
+        )
         members.check()
-        return replace(members, refit=Refit(*content["refit"])) if "refit" in content else members
+        return members
 
     def check(self) -> None:
-        """Kernels trust their indices, so genes that come from outside are checked first."""
-        (inputs, outputs), genes, lengths = self.shape, self.genes, np.diff(self.starts)
-        if min(inputs, outputs, lengths.min()) < 1 or self.starts[0] != 0 or self.starts[-1] != len(genes):
+        """Raise a ValueError unless the genes are well formed. Kernels trust their indices, so files need this."""
+        self._check_ranges()
+        self._check_nodes()
+        _ = self.wiring  # which refuses a cycle
+
+    def _check_ranges(self) -> None:
+        has_empty_part = min(*self.shape, np.diff(self.starts).min()) < 1
+        if has_empty_part or self.starts[0] != 0 or self.starts[-1] != len(self.genes):
             raise ValueError("the genomes' bounds do not fit their genes")
-        source, target = genes["source"], genes["target"]
-        if min(source.min(), target.min()) < 0 or genes["activation"].max() >= len(activations.NAMES):
+        lowest_node = min(self.genes["source"].min(), self.genes["target"].min())
+        if lowest_node < 0 or self.genes["activation"].max() >= len(activations.NAMES):
             raise ValueError("a gene is out of range")
-        # With its genome's position in the high bits, a node's number is unique and all of them are in order.
-        genome, is_node = np.repeat(np.arange(len(self), dtype=np.int64) << 32, lengths), source == BIAS
-        newest, places = genome + np.maximum(source, target), is_node.cumsum() - 1
-        nodes, firsts = newest[is_node], places[self.starts[:-1], None] + np.arange(outputs)
-        in_order = is_node[self.starts[:-1]].all() and (np.diff(nodes) > 0).all() and (nodes[places] == newest).all()
-        wanted = genome[self.starts[:-1], None] + inputs + 1 + np.arange(outputs)
-        if not in_order or (nodes.take(firsts, mode="clip") != wanted).any():
+
+    def _check_nodes(self) -> None:
+        """That each genome's nodes rise, from its outputs on, and that every connection comes after its two nodes."""
+        inputs, outputs = self.shape
+        source = self.genes["source"]
+        target = self.genes["target"]
+        first_genes = self.starts[:-1]
+        is_bias_gene = source == BIAS
+
+        # With its genome's position in the high bits, a node's number is unique, so all genomes are checked at once.
+        prefix = np.repeat(np.arange(len(self), dtype=np.int64) << 32, np.diff(self.starts))
+        newer_end = prefix + np.maximum(source, target)
+        nodes = newer_end[is_bias_gene]
+        latest_node = is_bias_gene.cumsum() - 1  # for each gene, a position in `nodes`
+
+        first_nodes = latest_node[first_genes, None] + np.arange(outputs)
+        output_nodes = prefix[first_genes, None] + inputs + 1 + np.arange(outputs)
+        is_in_order = (
+            is_bias_gene[first_genes].all()
+            and (np.diff(nodes) > 0).all()
+            and (nodes[latest_node] == newer_end).all()
+            and (nodes.take(first_nodes, mode="clip") == output_nodes).all()
+        )
+        if not is_in_order:
             raise ValueError("a genome's genes are out of order")
-        ends = np.concatenate([genome + target, (genome + source)[source > inputs]])
+
+        ends = np.concatenate([prefix + target, (prefix + source)[source > inputs]])
         if (nodes[nodes.searchsorted(ends)] != ends).any():
             raise ValueError("a connection has no node")
-        _ = self.wiring  # which refuses a cycle

@@ -1,59 +1,100 @@
-"""Networks whose outputs are summed: a genome scaled to be one of them, and training them all together."""
+"""Ensembles whose prediction is the sum of their networks' outputs: scaling a genome to join one, and refitting one."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import evened, or_ones
-from evoensemble.members.neat.backward import add_gradient, load_rows
+from evoensemble.members.neat.backward import VALUES, WORK_PARTS, add_gradient, load_rows
 from evoensemble.members.neat.forward import LANES, new_values
-from evoensemble.members.neat.genes import BIAS, GENE, gene_order
+from evoensemble.members.neat.genes import BIAS, GENE, gene_order, sorted_genes
 from evoensemble.members.neat.wiring import Wiring, wire
 from evoensemble.metrics.losses import loss_for
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F
 
-RATE, RIDGE, MOST_STEPS_PER_PASS = 0.003, 3.0, 500
-BITS = 11
-"""Of a weight's precision. Those beyond would only make a stored model larger."""
+WEIGHT_BITS = 11
+"""Of a weight's precision. Any more would only make a stored model larger."""
+
+LEARNING_RATE = 0.003
+WARMUP_STEPS = 20
+MOST_STEPS_PER_PASS = 500
+RIDGE = 3.0
+"""The penalty on the squared weights, against the loss summed over the rows."""
+ADAM_BETA_1 = 0.9
+ADAM_BETA_2 = 0.99
+ADAM_EPSILON = 1e-16
 
 
 class Refit(NamedTuple):
+    """How the chosen members of an ensemble are to be trained together."""
+
     passes: int
+    """Over the rows."""
     is_balanced: bool
+    """Whether each class weighs the same."""
     loss_name: str | None = None
-    """By default, the log loss for classes and the squared error for a number."""
+    """By default, the log loss for classes and the squared error for a numeric target."""
+
+
+def scaled(genome: np.ndarray, shape: tuple[int, int], scales: np.ndarray, biases: np.ndarray) -> np.ndarray:
+    """A genome whose outputs are `biases + scales * outputs`, without the genes that have no effect.
+
+    The old outputs become hidden nodes, and each feeds a new, linear output.
+
+    Parameters
+    ----------
+    genome : ndarray of GENE
+    shape : tuple of (int, int)
+        The numbers of inputs and outputs.
+    scales, biases : ndarray of shape (outputs,)
+    """
+    inputs, outputs = shape
+    output_nodes = inputs + 1 + np.arange(outputs)
+    genes = genome[genome["enabled"] | (genome["source"] == BIAS)]
+    nodes = _with_ancestors(output_nodes, genes, inputs)
+    genes = genes[np.isin(genes["target"], nodes)]
+
+    first_hidden = inputs + 1 + outputs
+    for end in ("source", "target"):
+        genes[end] = np.where(genes[end] > inputs, first_hidden + nodes.searchsorted(genes[end]), genes[end])
+
+    result = np.zeros(2 * outputs + len(genes), GENE)
+    new_genes = result[: 2 * outputs]  # the new outputs' bias genes, and then their links from the old outputs
+    new_genes["source"][outputs:] = first_hidden + np.arange(outputs)
+    new_genes["target"] = np.tile(output_nodes, 2)
+    new_genes["weight"] = np.concatenate([biases, scales])
+    new_genes["enabled"] = True
+    result[2 * outputs :] = genes
+    result["weight"] = _rounded(result["weight"])
+    return sorted_genes(result)
+
+
+def _with_ancestors(nodes: np.ndarray, genes: np.ndarray, inputs: int) -> np.ndarray:
+    """`nodes` and all the hidden nodes that feed them, however indirectly, sorted."""
+    while True:
+        sources = genes["source"][np.isin(genes["target"], nodes)]
+        grown = np.union1d(nodes, sources[sources > inputs])
+        if len(grown) == len(nodes):
+            return grown
+        nodes = grown
 
 
 def _rounded(weights: np.ndarray) -> np.ndarray:
     fractions, exponents = np.frexp(weights)
-    return np.ldexp(np.rint(fractions * 2**BITS), exponents - BITS)
-
-
-def scaled(genome: np.ndarray, shape: tuple[int, int], scales: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    """Genes that give `biases + scales * outputs`, without those that have no effect. The outputs become hidden."""
-    inputs, outputs = shape
-    ends = inputs + 1 + np.arange(outputs)
-    genes, nodes, count = genome[genome["enabled"] | (genome["source"] == BIAS)], ends, 0
-    while count < len(nodes):
-        feeding = genes["source"][np.isin(genes["target"], nodes)]
-        count, nodes = len(nodes), np.union1d(nodes, feeding[feeding > inputs])
-    genes = genes[np.isin(genes["target"], nodes)]
-    for end in ("source", "target"):
-        genes[end] = np.where(genes[end] > inputs, ends[-1] + 1 + nodes.searchsorted(genes[end]), genes[end])
-    result = np.zeros(len(genes) + 2 * outputs, GENE)
-    result[2 * outputs :], added = genes, result[: 2 * outputs].reshape(2, outputs)
-    added["target"], added["weight"], added["enabled"] = ends, [biases, scales], True
-    added["source"][1] = ends + outputs
-    result["weight"] = _rounded(result["weight"])
-    return result[gene_order(result)]
+    return np.ldexp(np.rint(fractions * 2**WEIGHT_BITS), exponents - WEIGHT_BITS)
 
 
 def with_output_scales(genes: np.ndarray, starts: np.ndarray, shape: tuple[int, int], scales: np.ndarray) -> np.ndarray:
-    """The genes of `scaled` networks, whose outputs are linear, with each one's multiplied by its of `scales`."""
+    """The genes of a population of `scaled` networks, with each network's outputs multiplied by its scale.
+
+    `scales` is (networks,). The outputs are linear, so it is enough to multiply the weights that lead into them.
+    """
+    last_output = sum(shape)
+    feeds_output = genes["target"] <= last_output
     genes = genes.copy()
-    feeds_output = genes["target"] <= sum(shape)
     genes["weight"][feeds_output] *= np.repeat(scales, np.diff(starts))[feeds_output]
     return genes
 
@@ -61,35 +102,47 @@ def with_output_scales(genes: np.ndarray, starts: np.ndarray, shape: tuple[int, 
 def trained_together(
     genes: np.ndarray, starts: np.ndarray, shape: tuple[int, int], rows: Rows, refit: Refit, rng: np.random.Generator
 ) -> np.ndarray:
-    """The genes of scaled networks, after gradient descent on the loss of their sum."""
-    genes, last = genes.copy(), sum(shape)
-    biases = np.flatnonzero((genes["source"] == BIAS) & (genes["target"] <= last)).reshape(-1, shape[1])
-    genes["weight"][biases[0]] = genes["weight"][biases].sum(axis=0)
-    genes["weight"][biases[1:]] = 0
-    # As one network, in which the members share their outputs and nothing else.
-    whole, offsets = genes.copy(), np.repeat(starts[:-1], np.diff(starts))
-    for end in ("source", "target"):
-        whole[end] += np.where(whole[end] > last, offsets, 0)
-    order = gene_order(whole)
-    order = order[~np.isin(order, biases[1:])]
-    wiring = wire(whole[order], np.array([0, len(order)]), *shape, False)
+    """The genes of a population of `scaled` networks, after gradient descent on the loss of their sum over `rows`."""
+    inputs, outputs = shape
+    last_output = inputs + outputs
+    genes = genes.copy()
 
-    weights = or_ones(rows.relative_weights, len(rows))
-    weights = evened(rows.labels, weights) if refit.is_balanced else weights
-    steps = min(-(-refit.passes * len(rows) // LANES), refit.passes * MOST_STEPS_PER_PASS)
-    batches = rng.choice(len(rows), (steps, LANES), p=weights / weights.sum())
+    # The sum needs only one bias for each output, so the first network takes over those of the others.
+    is_output_bias = (genes["source"] == BIAS) & (genes["target"] <= last_output)
+    output_biases = np.flatnonzero(is_output_bias).reshape(-1, outputs)  # (networks, outputs)
+    genes["weight"][output_biases[0]] = genes["weight"][output_biases].sum(axis=0)
+    genes["weight"][output_biases[1:]] = 0
+
+    # The sum is itself one network, in which the members share their outputs and keep their hidden nodes apart.
+    merged = genes.copy()
+    offsets = np.repeat(starts[:-1], np.diff(starts))
+    for end in ("source", "target"):
+        merged[end] += np.where(merged[end] > last_output, offsets, 0)
+    order = gene_order(merged)
+    order = order[~np.isin(order, output_biases[1:])]
+    wiring = wire(merged[order], np.array([0, len(order)]), inputs, outputs, recurrent=False)
+
     adam(
         wiring,
-        rows.features,
-        rows.labels.astype(F),
-        batches,
-        rate=RATE,
+        features=rows.features,
+        labels=rows.labels.astype(F),
+        batches=_draw_batches(rows, refit, rng),
+        rate=LEARNING_RATE,
         ridge=RIDGE / len(rows),
-        work=new_values(wiring, 3),
-        is_absolute=loss_for(shape[1], refit.loss_name).is_absolute,
+        work=new_values(wiring, WORK_PARTS),
+        is_absolute=loss_for(outputs, refit.loss_name).is_absolute,
     )
     genes["weight"][order[wiring.genes]] = _rounded(wiring.weights)
     return genes
+
+
+def _draw_batches(rows: Rows, refit: Refit, rng: np.random.Generator) -> np.ndarray:
+    """(steps, LANES) positions of rows, drawn by their weights."""
+    weights = or_ones(rows.relative_weights, len(rows))
+    if refit.is_balanced:
+        weights = evened(rows.labels, weights)
+    steps = min(math.ceil(refit.passes * len(rows) / LANES), refit.passes * MOST_STEPS_PER_PASS)
+    return rng.choice(len(rows), (steps, LANES), p=weights / weights.sum())
 
 
 @kernel
@@ -103,16 +156,28 @@ def adam(
     work: np.ndarray,
     is_absolute: bool,
 ) -> None:
-    """Train the wiring's one network on `batches` (steps, LANES) of row numbers, at a rate that falls to nothing."""
-    weights, shares = wiring.weights, np.full(LANES, F(1 / LANES))
-    decays = F(ridge) * (wiring.sources != BIAS).astype(np.float32)
-    gradient, mean, square = np.zeros_like(weights), np.zeros_like(weights), np.zeros_like(weights)
+    """Train a wiring's one network by Adam (Kingma and Ba, 2015), with a ridge penalty on all but its biases.
+
+    `batches` is (steps, LANES) positions of rows. The learning rate rises briefly to `rate`, and falls linearly to
+    zero. The other arguments are as for `backward.descend`.
+    """
+    weights = wiring.weights
+    row_weights = np.full(LANES, F(1 / LANES))
+    penalties = F(ridge) * (wiring.sources != BIAS).astype(np.float32)
+    gradient = np.zeros_like(weights)
+    first_moments = np.zeros_like(weights)
+    second_moments = np.zeros_like(weights)
     for step in range(len(batches)):
-        load_rows(features, batches[step], work[0])
-        add_gradient(wiring, 0, labels[batches[step]], shares, work, gradient, is_absolute)
-        pace = F(rate * (1 - step / len(batches)) * min(1, (step + 1) / 20) * np.sqrt(1 - 0.99 ** (step + 1)))
+        load_rows(features, batches[step], work[VALUES])
+        add_gradient(wiring, 0, labels[batches[step]], row_weights, work, gradient, is_absolute)
+
+        scheduled_rate = rate * (1 - step / len(batches)) * min(1, (step + 1) / WARMUP_STEPS)
+        # Only the second moment is corrected for its start at zero. That of the first adds to the warm-up.
+        step_size = F(scheduled_rate * np.sqrt(1 - ADAM_BETA_2 ** (step + 1)))
         for link in range(len(weights)):
-            slope, gradient[link] = gradient[link] + decays[link] * weights[link], 0
-            mean[link] += F(0.1) * (slope - mean[link])
-            square[link] += F(0.01) * (slope * slope + F(1e-16) - square[link])
-            weights[link] -= pace * mean[link] / np.sqrt(square[link])
+            derivative = gradient[link] + penalties[link] * weights[link]
+            gradient[link] = 0
+            first_moments[link] += F(1 - ADAM_BETA_1) * (derivative - first_moments[link])
+            square = derivative * derivative + F(ADAM_EPSILON)
+            second_moments[link] += F(1 - ADAM_BETA_2) * (square - second_moments[link])
+            weights[link] -= step_size * first_moments[link] / np.sqrt(second_moments[link])
