@@ -1,4 +1,4 @@
-"""Cross-validated members, for tables that are too small to spare rows for fitness."""
+"""Cross-validated layered networks, for tables that are too small to spare rows for fitness."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,14 +12,26 @@ from evoensemble.members.mlp.network import Network
 from evoensemble.metrics.votes import NUMERIC, Vote
 from evoensemble.storage.records import Content
 
+NEW_ROW = -1
+"""In place of the fold that held a row out."""
+
 
 @dataclass(frozen=True)
 class FoldedMembers:
-    """Each member is one genome, trained once without each fold of the training rows."""
+    """A population in which each member is one genome, with a network for each fold. It follows `Members`.
+
+    A training row gets its out-of-fold prediction, and a new row gets the mean of all folds.
+
+    Attributes
+    ----------
+    folds : tuple of LayerMembers
+        For each fold, every member's network that was trained without it.
+    unseen : tuple of ndarray
+        For each fold, the ids of its rows. It is empty once every row is to be treated as new.
+    """
 
     folds: tuple[LayerMembers, ...]
     unseen: tuple[np.ndarray, ...]
-    """For each fold, the numbers of the rows that its networks did not learn from."""
     kind = "folded"
 
     def __len__(self) -> int:
@@ -31,36 +43,51 @@ class FoldedMembers:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of features and outputs."""
         return self.folds[0].shape
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        """One for each member."""
+        """One for each member: that of the first fold."""
         return self.folds[0].networks
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """Logs of the networks' mean probabilities, or their mean number. A training row gets one that never saw it."""
-        homes = np.full(len(features), -1)
+        """(members, outputs, rows) logs of mean probabilities, or mean predictions of a numeric target.
+
+        `numbers` (rows,) are the ids of the rows of `features`. Without them, every row is new.
+        """
+        fold_of_row = np.full(len(features), NEW_ROW)
         if numbers is not None:
-            for place, unseen in enumerate(self.unseen):
-                homes[np.isin(numbers, unseen)] = place
-        is_numeric = self.vote in NUMERIC
-        out = np.full((len(self), self.shape[1], len(features)), 0 if is_numeric else -np.inf, np.float32)
-        for place, fold in enumerate(self.folds):
-            asked = (homes == place) | (homes < 0)
-            if is_numeric:
-                out[..., asked] += fold.outputs(features[asked]) / np.where(homes[asked] < 0, len(self.folds), 1)
-            else:
-                out[..., asked] = np.logaddexp(out[..., asked], log_softmax(fold.outputs(features[asked]), axis=1))
-        if not is_numeric:
-            out[..., homes < 0] -= np.log(len(self.folds))  # a softmax would not mind the offset, but stacking would
+            for fold, ids in enumerate(self.unseen):
+                fold_of_row[np.isin(numbers, ids)] = fold
+        if self.vote in NUMERIC:
+            return self._mean_predictions(features, fold_of_row)
+        return self._log_mean_probabilities(features, fold_of_row)
+
+    def _mean_predictions(self, features: np.ndarray, fold_of_row: np.ndarray) -> np.ndarray:
+        is_new = fold_of_row == NEW_ROW
+        folds_per_row = np.where(is_new, len(self.folds), 1)
+        out = np.zeros((len(self), self.shape[1], len(features)), np.float32)
+        for fold, members in enumerate(self.folds):
+            rows = is_new | (fold_of_row == fold)
+            out[..., rows] += members.outputs(features[rows]) / folds_per_row[rows]
+        return out
+
+    def _log_mean_probabilities(self, features: np.ndarray, fold_of_row: np.ndarray) -> np.ndarray:
+        is_new = fold_of_row == NEW_ROW
+        out = np.full((len(self), self.shape[1], len(features)), -np.inf, np.float32)
+        for fold, members in enumerate(self.folds):
+            rows = is_new | (fold_of_row == fold)
+            log_probabilities = log_softmax(members.outputs(features[rows]), axis=1)
+            out[..., rows] = np.logaddexp(out[..., rows], log_probabilities)
+        out[..., is_new] -= np.log(len(self.folds))  # a softmax would not mind the offset, but stacking would
         return out
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
-        """The folds share the work, and no row is unseen afterwards."""
-        if not self.folds[0].regime.refit_work:
+        """The networks after all have trained on all of `rows`. The folds share the work."""
+        if not self.folds[0].config.refit_work:
             return self
-        folds = tuple(fold.refitted(rows, rng, threads, 1 / len(self.folds)) for fold in self.folds)
+        folds = tuple(fold.refitted(rows, rng, threads, share_of_work=1 / len(self.folds)) for fold in self.folds)
         return replace(self, folds=folds, unseen=())
 
     def for_new_rows(self) -> Self:
@@ -71,14 +98,16 @@ class FoldedMembers:
         return replace(self, folds=tuple(fold.take(positions) for fold in self.folds))
 
     def join(self, other: Self) -> Self:
-        return replace(self, folds=tuple(mine.join(more) for mine, more in zip(self.folds, other.folds, strict=True)))
+        folds = tuple(ours.join(theirs) for ours, theirs in zip(self.folds, other.folds, strict=True))
+        return replace(self, folds=folds)
 
     def content(self) -> Content:
         return {"folds": [fold.content() for fold in self.folds], "unseen": list(self.unseen)}
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        folds = tuple(map(LayerMembers.from_content, content["folds"]))
-        if len({(len(fold), fold.shape) for fold in folds}) != 1 or len(content["unseen"]) > len(folds):
+        folds = tuple(LayerMembers.from_content(fold) for fold in content["folds"])
+        distinct_shapes = {(len(fold), fold.shape) for fold in folds}
+        if len(distinct_shapes) != 1 or len(content["unseen"]) > len(folds):
             raise ValueError("the folds do not fit together")
         return cls(folds, tuple(content["unseen"]))

@@ -1,6 +1,8 @@
-"""The element-wise parts of training, each fused into one pass. Its matrix products are left to BLAS.
+"""The compiled loops of a layered network. In training, they are all that is not a matrix product, which BLAS does.
 
-Random numbers are read from tables drawn beforehand, each row from its own place, which costs almost nothing.
+Each makes one pass over float32 arrays, and writes in place. Noise and dropout read their random numbers from tables
+that were drawn beforehand, which costs almost nothing: each row of a batch reads on from its own place, which is a
+hash of its position and of the step's random `salt`.
 """
 
 import numpy as np
@@ -8,30 +10,44 @@ import numpy as np
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F, use_wide_vectors
 
-RELU, SMOOTH, SINE = range(3)
+# The activations
+RELU = 0
+SMOOTH = 1
+SINE = 2
+
 TABLE_STARTS = 1 << 13
-"""A table of random numbers holds this many, plus the length of the longest row."""
+"""The places at which a row may start to read. A table holds this many numbers, plus the length of the longest row."""
 SQUASH = 4.0
-"""Scaled inputs approach this bound smoothly, so that an outlier cannot swamp a network."""
-TINY = 1e-12
-"""Smaller values become zero before they can decay into denormals, which are a hundred times slower."""
+"""Scaled features approach this bound smoothly, so that an outlier cannot swamp a network."""
+LARGEST_SCALED = 1e6
+"""They are first clipped to this, so that their squares cannot overflow."""
 ROW_BLOCK = 4
 """The rows that `multiply` takes together."""
 
+# These keep out denormal numbers, on which arithmetic is a hundred times slower.
+TINY = 1e-12
+LOWEST_LOG_PROBABILITY = -20
+
+ADAM_BETA_1 = 0.9
+ADAM_BETA_2 = 0.98
+ADAM_EPSILON = 1e-18
+
 
 @kernel(inline="always")
-def _start(salt: int, row: int) -> int:
+def _table_start(salt: int, row: int) -> int:
+    """An integer hash: multiply by a large odd number, fold the high bits into the low ones, and multiply again."""
     mixed = ((salt + row) * 0x2C1B3C6D) & 0x7FFFFFFF
     return (((mixed ^ (mixed >> 15)) * 0x297A2D39) >> 16) & (TABLE_STARTS - 1)
 
 
 @kernel(inline="always")
 def _sine_cosine(angle: np.float32) -> tuple[np.float32, np.float32]:
-    """Within 1e-5, from series for the half angle. Unlike the library's, this vectorises."""
+    """Both, to within 1e-5. Unlike the C library's functions, this vectorises."""
     turns = angle * F(0.5 / np.pi)
-    half = (turns - np.floor(turns + F(0.5))) * F(np.pi)
-    square = half * half
-    sine = half * (F(0.9999966) + square * (F(-0.16664824) + square * (F(0.00830629) + square * F(-0.00018363))))
+    half_angle = (turns - np.floor(turns + F(0.5))) * F(np.pi)
+    # Polynomials that are fitted between -π/2 and π/2, and then the formulas for twice the angle.
+    square = half_angle * half_angle
+    sine = half_angle * (F(0.9999966) + square * (F(-0.16664824) + square * (F(0.00830629) + square * F(-0.00018363))))
     cosine = F(0.99999995) + square * (
         F(-0.49999905) + square * (F(0.04166358) + square * (F(-0.00138537) + square * F(0.00002315)))
     )
@@ -42,54 +58,76 @@ def _sine_cosine(angle: np.float32) -> tuple[np.float32, np.float32]:
 def scale_rows(
     features: np.ndarray,
     rows: np.ndarray,
-    shares: np.ndarray,
+    mixup_shares: np.ndarray,
     scaling: np.ndarray,
     noise: float,
     normals: np.ndarray,
     salt: int,
     out: np.ndarray,
 ) -> None:
-    """Fill the first columns of `out` (batch, inputs) with `rows` (batch,) of `features`, scaled and jittered.
+    """Gather a batch's features, and mix, scale, squash and jitter them.
 
-    Each row takes its part in `shares` (batch,) from the row before it. `scaling` is (2, features): centres, factors.
+    Parameters
+    ----------
+    features : ndarray of shape (rows, features)
+    rows : ndarray of shape (batch,)
+        Positions in `features`.
+    mixup_shares : ndarray of shape (batch,)
+        How much of the row before it in the batch is mixed into each row.
+    scaling : ndarray of shape (2, features)
+        The centres to subtract, and the factors to multiply by.
+    noise : float
+        The standard deviation of the jitter.
+    normals : ndarray
+        A table of standard normal numbers.
+    salt : int
+    out : ndarray of shape (batch, inputs)
+        Its first columns are filled. `expand` fills any others.
     """
     columns = features.shape[1]
-    centres, factors, spread = scaling[0], scaling[1], F(noise)
+    centres = scaling[0]
+    factors = scaling[1]
+    noise_scale = F(noise)
     for i in range(len(rows)):
-        own, other, share, target = features[rows[i]], features[rows[i - 1]], shares[i], out[i]
-        jitter = normals[_start(salt, i) :]
+        own = features[rows[i]]
+        other = features[rows[i - 1]]
+        share = mixup_shares[i]
+        scaled = out[i]
+        jitter = normals[_table_start(salt, i) :]
         for j in range(columns):
             value = (own[j] + share * (other[j] - own[j]) - centres[j]) * factors[j]
-            value = min(max(value, F(-1e6)), F(1e6))
-            target[j] = value / np.sqrt(F(1) + value * value * F(SQUASH**-2)) + spread * jitter[j]
+            value = min(max(value, F(-LARGEST_SCALED)), F(LARGEST_SCALED))
+            scaled[j] = value / np.sqrt(F(1) + value * value * F(SQUASH**-2)) + noise_scale * jitter[j]
 
 
 @kernel
 def expand(inputs: np.ndarray, sources: np.ndarray, lines: np.ndarray, periodic: bool) -> None:
-    """Fill the last columns of `inputs` with a wave or a ramp of each column in `sources` (extras,).
+    """Fill the last columns of `inputs` (batch, inputs) with the extra inputs that `Network` describes.
 
-    `lines` is (2, extras): the slope and the offset that are applied first.
+    Each is a linear function of a scaled feature, which is passed through a sine if `periodic`, and else clipped.
     """
     extras = len(sources)
-    slopes, offsets = lines[0], lines[1]
+    slopes = lines[0]
+    offsets = lines[1]
     for i in range(len(inputs)):
-        row, target = inputs[i], inputs[i, inputs.shape[1] - extras :]
-        for j in range(extras):
-            target[j] = row[sources[j]]
+        row = inputs[i]
+        extra = inputs[i, inputs.shape[1] - extras :]
+        for j in range(extras):  # gathered first, so that the loops below vectorise
+            extra[j] = row[sources[j]]
         if periodic:
             for j in range(extras):
-                target[j] = _sine_cosine(target[j] * slopes[j] + offsets[j])[0]
+                extra[j] = _sine_cosine(extra[j] * slopes[j] + offsets[j])[0]
         else:
             for j in range(extras):
-                target[j] = min(max(target[j] * slopes[j] + offsets[j], F(-1)), F(1))
+                extra[j] = min(max(extra[j] * slopes[j] + offsets[j], F(-1)), F(1))
 
 
 @kernel
 def multiply(values: np.ndarray, unit_weights: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (rows, units) with `values @ unit_weights.T`. The rows are a multiple of ROW_BLOCK.
+    """Fill `out` (rows, units) with `values @ unit_weights.T`. The number of rows is a multiple of ROW_BLOCK.
 
     BLAS rounds a row's sums by its place in the batch, which a prediction must not depend on. Here every row is summed
-    in the same order. Four rows meet two units at a time, so that the eight sums stay in registers.
+    in the same order. Four rows (a to d) meet two units (1 and 2) at a time, so that the eight sums stay in registers.
     """
     use_wide_vectors()
     for i in range(0, len(values), ROW_BLOCK):
@@ -97,123 +135,141 @@ def multiply(values: np.ndarray, unit_weights: np.ndarray, out: np.ndarray) -> N
         row_b = values[i + 1]
         row_c = values[i + 2]
         row_d = values[i + 3]
-        for first in range(0, len(unit_weights), 2):
-            second = min(first + 1, len(unit_weights) - 1)
-            ones = unit_weights[first]
-            twos = unit_weights[second]
+        for unit_1 in range(0, len(unit_weights), 2):
+            unit_2 = min(unit_1 + 1, len(unit_weights) - 1)  # an odd one out is paired with itself
+            weights_1 = unit_weights[unit_1]
+            weights_2 = unit_weights[unit_2]
             a1 = b1 = c1 = d1 = a2 = b2 = c2 = d2 = F(0)
-            for k in range(len(ones)):
-                a1 += row_a[k] * ones[k]
-                b1 += row_b[k] * ones[k]
-                c1 += row_c[k] * ones[k]
-                d1 += row_d[k] * ones[k]
-                a2 += row_a[k] * twos[k]
-                b2 += row_b[k] * twos[k]
-                c2 += row_c[k] * twos[k]
-                d2 += row_d[k] * twos[k]
-            out[i, first] = a1
-            out[i + 1, first] = b1
-            out[i + 2, first] = c1
-            out[i + 3, first] = d1
-            out[i, second] = a2
-            out[i + 1, second] = b2
-            out[i + 2, second] = c2
-            out[i + 3, second] = d2
+            for k in range(len(weights_1)):
+                a1 += row_a[k] * weights_1[k]
+                b1 += row_b[k] * weights_1[k]
+                c1 += row_c[k] * weights_1[k]
+                d1 += row_d[k] * weights_1[k]
+                a2 += row_a[k] * weights_2[k]
+                b2 += row_b[k] * weights_2[k]
+                c2 += row_c[k] * weights_2[k]
+                d2 += row_d[k] * weights_2[k]
+            out[i, unit_1] = a1
+            out[i + 1, unit_1] = b1
+            out[i + 2, unit_1] = c1
+            out[i + 3, unit_1] = d1
+            out[i, unit_2] = a2
+            out[i + 1, unit_2] = b2
+            out[i + 2, unit_2] = c2
+            out[i + 3, unit_2] = d2
 
 
 @kernel
-def drop(values: np.ndarray, rate: float, uniforms: np.ndarray, salt: int) -> None:
-    """Dropout on `values` (batch, width). The same `salt` drops the same places."""
-    threshold, gain = F(rate), F(1 / (1 - rate))
+def dropout(values: np.ndarray, rate: float, uniforms: np.ndarray, salt: int) -> None:
+    """Zero a random fraction of `values` (batch, width), and scale up the rest. The same `salt` drops the same ones."""
+    threshold = F(rate)
+    scale = F(1 / (1 - rate))
     for i in range(len(values)):
-        row, draws = values[i], uniforms[_start(salt, i) :]
+        row = values[i]
+        draws = uniforms[_table_start(salt, i) :]
         for j in range(len(row)):
-            row[j] *= gain if draws[j] >= threshold else F(0)
+            row[j] *= scale if draws[j] >= threshold else F(0)
 
 
 @kernel
-def activate(values: np.ndarray, biases: np.ndarray, activation: int, slopes: np.ndarray) -> None:
-    """Add `biases` to `values` (batch, width) and activate them in place, leaving the derivatives in `slopes`."""
+def activate(values: np.ndarray, biases: np.ndarray, activation: int, derivatives: np.ndarray) -> None:
+    """Add `biases` to `values` (batch, width), apply the activation in place, and fill `derivatives` with its slope."""
     for i in range(len(values)):
-        row, slope = values[i], slopes[i]
+        row = values[i]
+        derivative = derivatives[i]
         if activation == RELU:
             for j in range(len(row)):
                 value = row[j] + biases[j]
                 row[j] = max(value, F(0))
-                slope[j] = F(1) if value > 0 else F(0)
+                derivative[j] = F(1) if value > 0 else F(0)
         elif activation == SMOOTH:
             for j in range(len(row)):
                 value = row[j] + biases[j]
-                gate = min(max(F(0.5) + value * F(0.25), F(0)), F(1))
+                gate = min(max(F(0.5) + value * F(0.25), F(0)), F(1))  # rises from 0 at -2 to 1 at 2
                 row[j] = value * gate
-                slope[j] = gate + (value * F(0.25) if abs(value) < 2 else F(0))
+                derivative[j] = gate + (value * F(0.25) if abs(value) < 2 else F(0))
         else:
             for j in range(len(row)):
-                row[j], slope[j] = _sine_cosine(row[j] + biases[j])
+                row[j], derivative[j] = _sine_cosine(row[j] + biases[j])
 
 
 @kernel
-def through_activation(errors: np.ndarray, slopes: np.ndarray, bias_gradient: np.ndarray) -> None:
-    """Multiply `errors` (batch, width) by `slopes` in place, and sum them over the batch."""
+def back_through_activation(errors: np.ndarray, derivatives: np.ndarray, bias_gradient: np.ndarray) -> None:
+    """Multiply `errors` (batch, width) by `derivatives` in place, and fill `bias_gradient` (width,) with their sums."""
     for j in range(len(bias_gradient)):
         bias_gradient[j] = 0
     for i in range(len(errors)):
-        row, slope = errors[i], slopes[i]
+        row = errors[i]
+        derivative = derivatives[i]
         for j in range(len(row)):
-            row[j] *= slope[j]
+            row[j] *= derivative[j]
             bias_gradient[j] += row[j]
 
 
 @kernel
-def loss_gradient(
+def log_loss_gradient(
     logits: np.ndarray,
     biases: np.ndarray,
     labels: np.ndarray,
     rows: np.ndarray,
-    shares: np.ndarray,
+    mixup_shares: np.ndarray,
     class_weights: np.ndarray,
     bias_gradient: np.ndarray,
 ) -> None:
-    """Replace `logits` (batch, classes) with the gradient of the mean weighted cross-entropy.
+    """Replace the last layer's sums with the gradient, by them, of the batch's mean weighted log loss.
 
-    The labels of `rows` are mixed as `scale_rows` mixed the rows.
+    Parameters
+    ----------
+    logits : ndarray of shape (batch, classes)
+        Without their biases.
+    biases : ndarray of shape (classes,)
+    labels : ndarray of shape (rows,)
+    rows, mixup_shares : ndarray of shape (batch,)
+        The labels are mixed as `scale_rows` mixed the features.
+    class_weights : ndarray of shape (classes,)
+    bias_gradient : ndarray of shape (classes,)
+        Filled with the gradient by `biases`.
     """
     batch, classes = logits.shape
     for c in range(classes):
         bias_gradient[c] = 0
     for i in range(batch):
-        top, total = F(-np.inf), F(0)
+        largest = F(-np.inf)
         for c in range(classes):
             logits[i, c] += biases[c]
-            top = max(top, logits[i, c])
+            largest = max(largest, logits[i, c])
+        total = F(0)
         for c in range(classes):
-            logits[i, c] = np.exp(max(logits[i, c] - top, F(-20)))  # the floor keeps denormals out of BLAS
+            logits[i, c] = np.exp(max(logits[i, c] - largest, F(LOWEST_LOG_PROBABILITY)))
             total += logits[i, c]
-        label, other_label = int(labels[rows[i]]), int(labels[rows[i - 1]])
-        own = class_weights[label] * (F(1) - shares[i]) / F(batch)
-        other = class_weights[other_label] * shares[i] / F(batch)
+
+        # For each of the two labels, the gradient is its weight times the probabilities less its one-hot vector.
+        own_label = int(labels[rows[i]])
+        other_label = int(labels[rows[i - 1]])
+        own_weight = class_weights[own_label] * (F(1) - mixup_shares[i]) / F(batch)
+        other_weight = class_weights[other_label] * mixup_shares[i] / F(batch)
         for c in range(classes):
-            logits[i, c] *= (own + other) / total
-        logits[i, label] -= own
-        logits[i, other_label] -= other
+            logits[i, c] *= (own_weight + other_weight) / total
+        logits[i, own_label] -= own_weight
+        logits[i, other_label] -= other_weight
         for c in range(classes):
             bias_gradient[c] += logits[i, c]
 
 
 @kernel
-def error_gradient(
+def regression_gradient(
     outputs: np.ndarray,
     bias: float,
     labels: np.ndarray,
     rows: np.ndarray,
-    shares: np.ndarray,
+    mixup_shares: np.ndarray,
     is_absolute: bool,
     bias_gradient: np.ndarray,
 ) -> None:
-    """The same for `outputs` (batch, 1), and their mean absolute error or half their mean squared error."""
+    """As `log_loss_gradient`, for `outputs` (batch, 1) and their mean absolute error, or half their squared error."""
     bias_gradient[0] = 0
     for i in range(len(outputs)):
-        truth = labels[rows[i]] + shares[i] * (labels[rows[i - 1]] - labels[rows[i]])
+        truth = labels[rows[i]] + mixup_shares[i] * (labels[rows[i - 1]] - labels[rows[i]])
         error = outputs[i, 0] + bias - truth
         outputs[i, 0] = (np.sign(error) if is_absolute else error) / len(outputs)
         bias_gradient[0] += outputs[i, 0]
@@ -223,22 +279,28 @@ def error_gradient(
 def adam_step(
     weights: np.ndarray,
     gradient: np.ndarray,
-    means: np.ndarray,
-    squares: np.ndarray,
+    first_moments: np.ndarray,
+    second_moments: np.ndarray,
     step: int,
     rate: float,
     decay: float,
     sparsity: float,
 ) -> None:
-    """Step `step` (from 1) of AdamW on flat arrays, and then a pull of `rate * sparsity` towards zero."""
+    """One step of AdamW (Loshchilov and Hutter, 2019), and then of soft thresholding for an L1 penalty of `sparsity`.
+
+    The arrays are flat and of one length, and all but `gradient` are updated. `step` counts from 1.
+    """
     use_wide_vectors()
-    stride = F(rate * np.sqrt(1 - 0.98**step) / (1 - 0.9**step))
-    kept, pull = F(1 - rate * decay), F(rate * sparsity)
+    step_size = F(rate * np.sqrt(1 - ADAM_BETA_2**step) / (1 - ADAM_BETA_1**step))
+    kept = F(1 - rate * decay)
+    threshold = F(rate * sparsity)
     for j in range(len(weights)):
-        slope = gradient[j] if abs(gradient[j]) > F(TINY) else F(0)
-        mean = F(0.9) * means[j] + F(0.1) * slope
-        means[j] = mean if abs(mean) > F(TINY) else F(0)
-        squares[j] = F(0.98) * squares[j] + F(0.02) * slope * slope + F(1e-18)
-        weight = kept * weights[j] - stride * mean / np.sqrt(squares[j])
-        weight -= min(max(weight, -pull), pull)
+        derivative = gradient[j] if abs(gradient[j]) > F(TINY) else F(0)
+        mean = F(ADAM_BETA_1) * first_moments[j] + F(1 - ADAM_BETA_1) * derivative
+        first_moments[j] = mean if abs(mean) > F(TINY) else F(0)
+        second_moments[j] = (
+            F(ADAM_BETA_2) * second_moments[j] + F(1 - ADAM_BETA_2) * derivative * derivative + F(ADAM_EPSILON)
+        )
+        weight = kept * weights[j] - step_size * mean / np.sqrt(second_moments[j])
+        weight -= min(max(weight, -threshold), threshold)
         weights[j] = weight if abs(weight) > F(TINY) else F(0)

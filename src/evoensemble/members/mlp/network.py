@@ -1,5 +1,6 @@
-"""One layered network: its weights and its forward pass."""
+"""One layered network: its inputs, its weights, its forward pass, and how it is stored."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -9,46 +10,243 @@ import numpy as np
 from evoensemble.members.mlp import kernels
 from evoensemble.members.mlp.genome import Genome
 
-EXTRA_INPUTS, EXTRAS_PER_COLUMN = 128, 16
+MOST_PROFILED_ROWS = 10_000
+SCALED_RANGE = 3
+"""The width that the scaling `range` gives to every feature."""
+SMALLEST_SPREAD = 1e-6
+"""A feature that varies less is taken to be constant, and is scaled to 0."""
+FEWEST_CONTINUOUS_VALUES = 9
+
+MOST_EXTRA_INPUTS = 128
+MOST_EXTRAS_PER_FEATURE = 16
+NARROWEST_RAMP = 0.05
+SINE_FAN_IN = 4
+"""A sine layer with more inputs than this starts at lower frequencies."""
+
 ROWS_AT_ONCE = 1024
-PROFILE_ROWS = 10_000
+LARGEST_INT8 = 127
+SMALLEST_WEIGHT_SCALE = 1e-20
 
 
 @dataclass(frozen=True)
-class Columns:
-    """What encodings need to know about the training features."""
+class ColumnProfile:
+    """What a new network needs to know about the training features, to scale them and make its extra inputs.
+
+    Attributes
+    ----------
+    scalings : dict of str to ndarray of shape (2, features)
+        For each value of the gene `scaling`, the centres to subtract and the factors to multiply by.
+    continuous : ndarray of int
+        The features that have enough distinct values to be given extra inputs.
+    sample : ndarray of shape (rows, features)
+        Evenly spaced training rows.
+    """
 
     scalings: dict[str, np.ndarray]
-    """(2, features) centres and factors, by name."""
     continuous: np.ndarray
     sample: np.ndarray
 
     @classmethod
     def of(cls, features: np.ndarray) -> Self:
-        sample = features[:: -(-len(features) // PROFILE_ROWS)]
+        """The profile of `features` (rows, features)."""
+        stride = math.ceil(len(features) / MOST_PROFILED_ROWS)
+        sample = features[::stride]
+        centres = sample.mean(axis=0)
         ordered = np.sort(sample, axis=0)
-        spreads = {"standard": sample.std(axis=0), "range": (ordered[-1] - ordered[0]) / 3}
-        scalings = {
-            name: np.array([sample.mean(axis=0), (spread > 1e-6) / np.maximum(spread, 1e-6)], np.float32)
-            for name, spread in spreads.items()
-        }
-        return cls(scalings, np.flatnonzero((np.diff(ordered, axis=0) > 0).sum(axis=0) >= 8), sample)
+        spreads = {"standard": sample.std(axis=0), "range": (ordered[-1] - ordered[0]) / SCALED_RANGE}
+        scalings = {}
+        for name, spread in spreads.items():
+            factors = np.where(spread > SMALLEST_SPREAD, 1 / np.maximum(spread, SMALLEST_SPREAD), 0)
+            scalings[name] = np.array([centres, factors], np.float32)
+        distinct_values = 1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)
+        return cls(scalings, np.flatnonzero(distinct_values >= FEWEST_CONTINUOUS_VALUES), sample)
 
-    def encoding(self, genome: Genome, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The column of each extra input, and (2, extras) the slope and offset that are applied to it."""
-        each = min(EXTRAS_PER_COLUMN, EXTRA_INPUTS // max(1, len(self.continuous)))
-        sources = np.repeat(self.continuous, each if genome.encoding in ("periodic", "pieces") else 0)
-        if genome.encoding == "periodic" or not len(sources):
-            lines = [rng.normal(0, 2 * genome.frequency, len(sources)), rng.uniform(-np.pi, np.pi, len(sources))]
+    def extra_inputs(self, genome: Genome, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The `sources` (extras,) and the `lines` (2, extras) of a new `Network` with this genome."""
+        per_feature = 0
+        if genome.encoding in ("periodic", "pieces"):
+            per_feature = min(MOST_EXTRAS_PER_FEATURE, MOST_EXTRA_INPUTS // max(1, len(self.continuous)))
+        sources = np.repeat(self.continuous, per_feature)
+        if not len(sources):
+            return sources, np.empty((2, 0), np.float32)
+        if genome.encoding == "periodic":
+            slopes = rng.normal(0, 2 * genome.frequency, len(sources))
+            offsets = rng.uniform(-np.pi, np.pi, len(sources))
         else:
-            centres, factors = self.scalings[genome.scaling][:, self.continuous]
-            edges = (
-                np.quantile(self.sample[:, self.continuous], np.linspace(0, 1, each + 1), axis=0) - centres
-            ) * factors
-            edges = (edges / np.sqrt(1 + (edges / kernels.SQUASH) ** 2)).T
-            slopes = 2 / np.maximum(np.diff(edges), 0.05)
-            lines = [slopes.ravel(), (-slopes * (edges[:, 1:] + edges[:, :-1]) / 2).ravel()]
-        return sources, np.array(lines, np.float32)
+            slopes, offsets = self._ramps(genome.scaling, per_feature)
+        return sources, np.array([slopes, offsets], np.float32)
+
+    def _ramps(self, scaling: str, per_feature: int) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes and offsets of lines that each rise from -1 to 1 between two quantiles of a scaled feature."""
+        centres, factors = self.scalings[scaling][:, self.continuous]
+        quantiles = np.quantile(self.sample[:, self.continuous], np.linspace(0, 1, per_feature + 1), axis=0)
+        scaled = (quantiles - centres) * factors
+        edges = (scaled / np.sqrt(1 + (scaled / kernels.SQUASH) ** 2)).T  # squashed, as by `kernels.scale_rows`
+        slopes = 2 / np.maximum(np.diff(edges), NARROWEST_RAMP)
+        offsets = -slopes * (edges[:, 1:] + edges[:, :-1]) / 2
+        return slopes.ravel(), offsets.ravel()
+
+
+@dataclass(frozen=True)
+class Network:
+    """A multilayer perceptron with linear outputs.
+
+    Its inputs are the features, scaled and softly bounded, and then any *extra inputs*: sine waves or ramps of single
+    features, as the genome's `encoding` asks.
+
+    Attributes
+    ----------
+    genome : Genome
+    sizes : tuple of int
+        The number of inputs, the width of each hidden layer, and the number of outputs.
+    scaling : ndarray of shape (2, features)
+        The centres to subtract from the features, and the factors to multiply them by.
+    sources : ndarray of shape (extras,)
+        The feature that each extra input is made from.
+    lines : ndarray of shape (2, extras)
+        The slope and the offset that are applied to that feature, before its sine is taken or it is clipped to ±1.
+    parameters : float32 ndarray
+        One flat vector, so that one loop of the optimiser updates it. For each layer in turn, it holds the weights
+        (inputs, outputs) row by row, and then the biases (outputs,) as if they were one more row. See `layers`.
+    """
+
+    genome: Genome
+    sizes: tuple[int, ...]
+    scaling: np.ndarray
+    sources: np.ndarray
+    lines: np.ndarray
+    parameters: np.ndarray
+
+    @classmethod
+    def new(cls, genome: Genome, columns: ColumnProfile, outputs: int, rng: np.random.Generator) -> Self:
+        """An untrained network, with random weights of variance 1 / inputs in all but a sine layer."""
+        scaling = columns.scalings[genome.scaling]
+        sources, lines = columns.extra_inputs(genome, rng)
+        hidden_sizes = [genome.width] * genome.depth
+        sizes = (scaling.shape[1] + len(sources), *hidden_sizes, outputs)
+        parameters = np.zeros(layer_starts(sizes)[-1], np.float32)
+        network = cls(genome=genome, sizes=sizes, scaling=scaling, sources=sources, lines=lines, parameters=parameters)
+        for layer, (weights, biases) in enumerate(network.layers()):
+            fan_in = len(weights)
+            if network.activation(layer) == kernels.SINE:
+                gain = 2 * genome.frequency * min(1, SINE_FAN_IN / fan_in) ** 0.5
+                weights[:] = rng.normal(0, gain / fan_in**0.5, weights.shape)
+                biases[:] = rng.uniform(-np.pi, np.pi, len(biases))
+            else:
+                weights[:] = rng.normal(0, 1 / fan_in**0.5, weights.shape)
+        return network
+
+    def with_new_columns(self, columns: ColumnProfile) -> Self:
+        """A copy that can also train on features which were constant before, and vary in `columns`.
+
+        Their weights start at 0, so it predicts as it did.
+        """
+        new_scaling = columns.scalings[self.genome.scaling]
+        is_new = (self.scaling[1] == 0) & (new_scaling[1] != 0)
+        network = replace(self, scaling=np.where(is_new, new_scaling, self.scaling), parameters=self.parameters.copy())
+        first_weights, _ = network.layers()[0]
+        first_weights[np.flatnonzero(is_new)] = 0
+        return network
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """A copy with `parameters` rounded as they will be stored, so that the saved network is the one evaluated."""
+        return self.from_content(replace(self, parameters=parameters).content())
+
+    def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Views of each layer's weights (inputs, outputs) and biases (outputs,)."""
+        views = []
+        for (start, end), outputs in zip(pairwise(layer_starts(self.sizes)), self.sizes[1:], strict=True):
+            matrix = self.parameters[start:end].reshape(-1, outputs)
+            views.append((matrix[:-1], matrix[-1]))
+        return views
+
+    def activation(self, layer: int) -> int:
+        """That of a hidden layer, as one of the constants of `kernels`."""
+        if layer == 0 and self.genome.encoding == "sine":
+            return kernels.SINE
+        return kernels.RELU if self.genome.activation == "relu" else kernels.SMOOTH
+
+    def outputs(self, features: np.ndarray) -> np.ndarray:
+        """(outputs, rows) logits or standardised predictions, for float32 `features` (rows, features)."""
+        layers = [(weights.T.copy(), biases) for weights, biases in self.layers()]
+        last_weights, last_biases = layers.pop()
+        out = np.empty((self.sizes[-1], len(features)), np.float32)
+        for start in range(0, len(features), ROWS_AT_ONCE):
+            count = min(ROWS_AT_ONCE, len(features) - start)
+            # `kernels.multiply` takes whole blocks, so the last one is filled up with repeated rows.
+            padded_count = math.ceil(count / kernels.ROW_BLOCK) * kernels.ROW_BLOCK
+            values = self._inputs(features, rows=start + np.arange(padded_count) % count)
+            for layer, (weights, biases) in enumerate(layers):
+                values = _product(values, weights)
+                kernels.activate(values, biases, self.activation(layer), derivatives=np.empty_like(values))
+            values = _product(values, last_weights) + last_biases
+            out[:, start : start + count] = values[:count].T
+        return out
+
+    def _inputs(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(rows, inputs), made by the kernels that training uses, with no mixup and no noise."""
+        inputs = np.empty((len(rows), self.sizes[0]), np.float32)
+        kernels.scale_rows(
+            features,
+            rows,
+            mixup_shares=np.zeros(len(rows), np.float32),
+            scaling=self.scaling,
+            noise=0.0,
+            normals=np.zeros(kernels.TABLE_STARTS + features.shape[1], np.float32),
+            salt=0,
+            out=inputs,
+        )
+        if len(self.sources):
+            kernels.expand(inputs, self.sources, self.lines, self.genome.encoding == "periodic")
+        return inputs
+
+    def content(self) -> dict[str, Any]:
+        """What is stored. A weight takes one byte, as a whole multiple of a step that each unit has."""
+        layers = []
+        for weights, biases in self.layers():
+            largest = np.maximum(np.abs(weights).max(axis=0), SMALLEST_WEIGHT_SCALE)
+            steps = 2 ** np.ceil(np.log2(largest / LARGEST_INT8))  # powers of two, by which multiplying is exact
+            multiples = np.rint(weights / steps).astype(np.int8)
+            layers.append([multiples, np.array([steps, biases], np.float32)])
+        return {
+            "genome": asdict(self.genome),
+            "layers": layers,
+            "scaling": self.scaling,
+            "sources": self.sources,
+            "lines": self.lines,
+        }
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        """The network that `content` describes. Kernels trust their indices, so its shapes are checked."""
+        matrices = [np.vstack([multiples * steps, biases]) for multiples, (steps, biases) in content["layers"]]
+        sizes = (len(matrices[0]) - 1, *(matrix.shape[1] for matrix in matrices))
+        sources = content["sources"]
+        features = content["scaling"].shape[1]
+        shapes_agree = (
+            all(len(matrix) == inputs + 1 for matrix, inputs in zip(matrices, sizes[:-1], strict=True))
+            and sizes[0] == features + len(sources)
+            and content["lines"].shape == (2, len(sources))
+            and np.isin(sources, range(features)).all()
+        )
+        if not shapes_agree:
+            raise ValueError("the layers do not fit together")
+        return cls(
+            genome=Genome(**content["genome"]),
+            sizes=sizes,
+            scaling=content["scaling"],
+            sources=sources,
+            lines=content["lines"],
+            parameters=np.concatenate([matrix.ravel() for matrix in matrices]).astype(np.float32),
+        )
+
+
+def layer_starts(sizes: tuple[int, ...]) -> list[int]:
+    """Where each layer begins among the parameters of a network of these `sizes`, and then where the last one ends."""
+    starts = [0]
+    for inputs, outputs in pairwise(sizes):
+        starts.append(starts[-1] + (inputs + 1) * outputs)
+    return starts
 
 
 def _product(values: np.ndarray, unit_weights: np.ndarray) -> np.ndarray:
@@ -57,100 +255,4 @@ def _product(values: np.ndarray, unit_weights: np.ndarray) -> np.ndarray:
     return out
 
 
-@dataclass(frozen=True)
-class Network:
-    genome: Genome
-    sizes: tuple[int, ...]
-    """The widths from the encoded inputs to the classes."""
-    scaling: np.ndarray
-    sources: np.ndarray
-    lines: np.ndarray
-    parameters: np.ndarray
-    """Each layer's weights and then its biases, end to end."""
-
-    @classmethod
-    def new(cls, genome: Genome, columns: Columns, classes: int, rng: np.random.Generator) -> Self:
-        scaling, (sources, lines) = columns.scalings[genome.scaling], columns.encoding(genome, rng)
-        sizes = (scaling.shape[1] + len(sources), *[genome.width] * genome.depth, classes)
-        count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-        network = cls(genome, sizes, scaling, sources, lines, np.zeros(count, np.float32))
-        for layer, (weights, biases) in enumerate(network.layers()):
-            periodic = network.activation(layer) == kernels.SINE
-            gain = 2 * genome.frequency * min(1, 4 / len(weights)) ** 0.5 if periodic else 1.0
-            weights[:] = rng.normal(0, gain / len(weights) ** 0.5, weights.shape)
-            biases[:] = rng.uniform(-np.pi, np.pi, len(biases)) if periodic else 0
-        return network
-
-    def with_new_columns(self, columns: Columns) -> Self:
-        """Able to learn from features that had never varied. Their weights start at 0, so it answers as it did."""
-        scaling = columns.scalings[self.genome.scaling]
-        is_new = (self.scaling[1] == 0) & (scaling[1] != 0)
-        network = replace(self, scaling=np.where(is_new, scaling, self.scaling), parameters=self.parameters.copy())
-        first_weights, _ = network.layers()[0]
-        first_weights[np.flatnonzero(is_new)] = 0
-        return network
-
-    def layers(self, flat: np.ndarray | None = None) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Views of the parameters, or of another `flat` array like them, as weights (inputs, outputs) and biases."""
-        flat, views = self.parameters if flat is None else flat, []
-        for inputs, outputs in pairwise(self.sizes):
-            layer, flat = flat[: (inputs + 1) * outputs].reshape(-1, outputs), flat[(inputs + 1) * outputs :]
-            views.append((layer[:-1], layer[-1]))
-        return views
-
-    def activation(self, layer: int) -> int:
-        if layer == 0 and self.genome.encoding == "sine":
-            return kernels.SINE
-        return kernels.RELU if self.genome.activation == "relu" else kernels.SMOOTH
-
-    def encode(self, scaled: np.ndarray) -> None:
-        """Fill the extra columns of `scaled` (rows, inputs)."""
-        if len(self.sources):
-            kernels.expand(scaled, self.sources, self.lines, self.genome.encoding == "periodic")
-
-    def outputs(self, features: np.ndarray) -> np.ndarray:
-        """(classes, rows) logits."""
-        *hidden, (weights, biases) = [(matrix.T.copy(), offsets) for matrix, offsets in self.layers()]
-        logits = np.empty((self.sizes[-1], len(features)), np.float32)
-        silence = np.zeros(kernels.TABLE_STARTS + features.shape[1], np.float32)
-        for start in range(0, len(features), ROWS_AT_ONCE):
-            count = min(ROWS_AT_ONCE, len(features) - start)
-            rows = start + np.arange(count + -count % kernels.ROW_BLOCK) % count
-            values = np.empty((len(rows), self.sizes[0]), np.float32)
-            kernels.scale_rows(features, rows, np.zeros(len(rows), np.float32), self.scaling, 0.0, silence, 0, values)
-            self.encode(values)
-            for layer, (inner_weights, inner_biases) in enumerate(hidden):
-                values = _product(values, inner_weights)
-                kernels.activate(values, inner_biases, self.activation(layer), np.empty_like(values))
-            logits[:, start : start + count] = (_product(values, weights) + biases)[:count].T
-        return logits
-
-    def content(self) -> dict[str, Any]:
-        """Weights are stored in a byte each, as multiples of a step for each unit."""
-        layers = []
-        for weights, biases in self.layers():
-            steps = 2 ** np.ceil(np.log2(np.maximum(np.abs(weights).max(axis=0), 1e-20) / 127))  # exact to multiply by
-            layers.append([np.rint(weights / steps).astype(np.int8), np.array([steps, biases], np.float32)])
-        encoding = {"scaling": self.scaling, "sources": self.sources, "lines": self.lines}
-        return {"genome": asdict(self.genome), "layers": layers} | encoding
-
-    @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
-        layers = [np.vstack([counts * steps, biases]) for counts, (steps, biases) in content["layers"]]
-        sizes = (len(layers[0]) - 1, *(layer.shape[1] for layer in layers))
-        scaling, sources, lines = content["scaling"], content["sources"], content["lines"]
-        columns = scaling.shape[1]
-        parameters = np.concatenate([layer.ravel() for layer in layers]).astype(np.float32)
-        fits = all(len(later) == earlier.shape[1] + 1 for earlier, later in pairwise(layers))
-        if (
-            not fits
-            or sizes[0] != columns + len(sources)
-            or lines.shape != (2, len(sources))
-            or not np.isin(sources, range(columns)).all()
-        ):
-            raise ValueError("the layers do not fit together")
-        return cls(Genome(**content["genome"]), sizes, scaling, sources, lines, parameters)
-
-    def with_parameters(self, parameters: np.ndarray) -> Self:
-        """Rounded as they will be stored, so that a saved network is the very one that was judged."""
-        return self.from_content(replace(self, parameters=parameters).content())
+Columns = ColumnProfile
