@@ -40,7 +40,7 @@ def _trials_with_a_model(data: DataSetResults) -> dict[Variant, Trial]:
         files = data.trial_files(variant, _first_seed(data))
         outcome = OUTCOME.load(files.outcome(variant.algorithm))
         # A user's own combiner is not stored, so its trial gives no model.
-        if "combiner" in outcome and outcome["combiner"].get("kind", "vote") in COMBINERS:
+        if "combiner" in outcome and outcome["combiner"]["kind"] in COMBINERS:
             trials[variant] = Trial(files)
     return trials
 

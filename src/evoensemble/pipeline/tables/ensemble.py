@@ -52,7 +52,7 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     if team.final.kind != "predictions" and team.combiner.is_built_in:
         description = pool.description | finalized.description
         found["model_bytes"] = MODEL.size(model_content(team.final, team.combiner, description))
-    return found | {"labels": test.labels, "target": vars(test.target)}
+    return found | {"labels": test.labels, "target": test.target.content()}
 
 
 def _ambiguity_decomposition(outputs: np.ndarray, weights: np.ndarray, test: Rows) -> dict[str, float]:

@@ -64,7 +64,7 @@ def baseline(job: Job, description: Description) -> Outcome:
         "predictions": answers(alone.outputs[0], alone.vote),
         "test_votes": vars(StoredVotes.of(alone, test.weights)),
         "labels": test.labels,
-        "target": vars(test.target),
+        "target": test.target.content(),
     }
 
 
