@@ -11,17 +11,14 @@ import pandas as pd
 from evoensemble.analysis.tidy import VARIANT, ExperimentDescription, read_description, read_tidy
 from evoensemble.analysis.variance import SplitFacts
 from evoensemble.config.presentation import Presentation
-from evoensemble.metrics.base import Metric, as_metric
+from evoensemble.metrics.base import Metric
 from evoensemble.storage.layout import BASELINE, TrialFiles
 from evoensemble.tasks.base import task_kind
 
 
 def described_metric(description: ExperimentDescription) -> Metric:
     """A data set's metric as `study.json` has it, which needs none of a plug-in's code."""
-    stored: Any = description
-    if "metric_details" not in stored:
-        return as_metric(stored["metric"])
-    return Metric.from_details(stored["metric"], stored["task"], stored["metric_details"])
+    return Metric.from_details(description["metric"], description["task"], description["metric_details"])
 
 
 class Variant(NamedTuple):
@@ -117,7 +114,7 @@ class DataSetResults:
         self.description = description
         self.label = description["label"]
         self.metric = described_metric(description)
-        self.task = task_kind(self.metric.task)
+        self.task = task_kind(description["task"])
         self.splits = {int(seed): SplitFacts(**facts) for seed, facts in description.get("splits", {}).items()}
         """By seed. A control task has none."""
 

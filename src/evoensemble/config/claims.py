@@ -25,6 +25,8 @@ class Side:
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
+    """A statement about two rows of the main table, judged by the confidence interval of their paired difference."""
+
     text: str
     """The claim in words."""
     first: Side
@@ -40,9 +42,11 @@ class Claim:
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
+        """From a job's settings."""
         return replace(cls(**content), first=Side(**content["first"]), second=Side(**content["second"]))
 
     def problems(self) -> list[str]:
+        """The mistakes that no single field shows."""
         problems = []
         if self.expect != "better" and self.margin is None:
             problems.append(f"margin: `expect: {self.expect}` needs the largest difference that does not matter.")
@@ -51,13 +55,22 @@ class Claim:
         return problems
 
     def verdict(self, low: float, high: float) -> Verdict:
-        """Judge by the interval of the advantage of `first` over `second`."""
+        """Judge by the confidence interval of the advantage of `first` over `second`.
+
+        A claim holds if the whole interval agrees with it, and fails if none of it does, the margin allowed for.
+        """
         if math.isnan(low):
             return "cannot tell"
         margin = self.margin or 0.0
-        holds, fails = {
-            "better": (low > 0, high <= margin),
-            "equal": (-margin <= low and high <= margin, low > margin or high < -margin),
-            "no_better": (high <= margin, low > margin),
-        }[self.expect]
-        return "holds" if holds else "does not hold" if fails else "cannot tell"
+        if self.expect == "better":
+            holds = low > 0
+            fails = high <= margin
+        elif self.expect == "equal":
+            holds = -margin <= low and high <= margin
+            fails = low > margin or high < -margin
+        else:
+            holds = high <= margin
+            fails = low > margin
+        if holds:
+            return "holds"
+        return "does not hold" if fails else "cannot tell"

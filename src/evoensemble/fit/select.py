@@ -25,25 +25,30 @@ class Selected:
 
 
 def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: Metric | str, seed: int) -> Selected:
+    """Let the algorithm choose an ensemble that scores well under the metric, on the selection rows.
+
+    Those are the validation rows if there are any, else the rows that the search held out, else the training rows.
+    """
     metric = as_metric(metric).for_target(splits.train.target, splits.description.get("positive", 1))
     rows = weighted_selection_rows(pool, splits, metric)
     selection = algorithm.view(pool.members, rows, metric, seed)
     if rows.times is not None:
-        learnt = _learnt_rows(pool, splits)
-        selection.is_foreseeable = foreseeable(learnt, rows)
+        # In time, the latest rows may hold what no member could have foreseen, which should not decide among them.
+        earlier = _rows_trained_on(pool, splits)
+        selection.is_foreseeable = foreseeable(earlier, rows)
         if not metric.loss.is_classification:
-            selection.follows_a_jump = follows_a_jump(learnt, rows)
+            selection.follows_a_jump = follows_a_jump(earlier, rows)
     return Selected(pool, algorithm, selection, algorithm.choose(selection))
 
 
-def _learnt_rows(pool: Pool, splits: Splits) -> Rows:
+def _rows_trained_on(pool: Pool, splits: Splits) -> Rows:
     if pool.held_out is None:
         return splits.train
     return splits.train.take(np.delete(np.arange(len(splits.train)), pool.held_out))
 
 
 def weighted_selection_rows(pool: Pool, splits: Splits, metric: Metric) -> Rows:
-    """The rows to choose on, with the class weights that the pool was evolved under."""
+    """The rows to select on, with the class weights that the pool was evolved under."""
     rows = selection_rows(splits.train, splits.validation, pool.held_out)
     class_weight = pool.description.get("class_weight")
     # A balanced metric already evens the classes out in its loss, and its own value needs their true counts.

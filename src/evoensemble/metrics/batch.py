@@ -1,5 +1,6 @@
-"""A batch of teams on fixed rows, and the sums that fitness and every metric are made of."""
+"""A batch of ensembles on fixed rows, and the sums that fitness and the built-in metrics are made of."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,12 +13,13 @@ from evoensemble.metrics.votes import SUMMED, Vote, probabilities
 from evoensemble.utils.parallel import share
 
 NO_BASE = np.zeros((0, 0), np.float32)
+"""What a kernel is given for None, so that it is compiled for one signature."""
 BLOCKS_PER_THREAD = 2
 """Less work than this does not pay for waking a thread."""
 
 
 def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = None) -> np.ndarray:
-    """(rows,) shares of 1, in proportion to `counts`: over all rows, or within classes that weigh alike."""
+    """(rows,) shares of 1, in proportion to `counts` (rows,). If `balanced`, each class has the same total."""
     weights = or_ones(counts, len(labels))
     if balanced:
         weights = evened(labels, weights)
@@ -26,62 +28,85 @@ def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = 
 
 @dataclass(frozen=True)
 class Teams:
-    """A batch of teams, in the terms of `kernels`."""
+    """A batch of ensembles of one size, whose votes are summed only while they are scored.
+
+    Parameters
+    ----------
+    outputs : float32 ndarray of shape (members, outputs, rows)
+    members : ndarray of shape (ensembles, size)
+        Each ensemble's members, as positions in `outputs`.
+    vote : Vote
+    weight : float or ndarray of shape (ensembles,)
+        The total weight of each ensemble's members, those in `base` included.
+    base : float32 ndarray of shape (outputs, rows), optional
+        Summed votes that every ensemble starts from.
+    threads : int
+    """
 
     outputs: np.ndarray
     members: np.ndarray
     vote: Vote
     weight: np.ndarray | float
-    """The total weight of each team's members, those in `base` included."""
     base: np.ndarray | None = None
     threads: int = 1
 
     @classmethod
     def of_votes(cls, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> "Teams":
-        """Teams whose `votes` (teams, classes, rows) are already summed."""
+        """Ensembles whose `votes` (ensembles, outputs, rows) are already summed."""
         return cls(votes, np.arange(len(votes))[:, None], vote, weight)
 
     @classmethod
-    def of_probabilities(cls, chances: np.ndarray) -> "Teams":
-        """One model, from its `chances` (rows, classes), or from its standardised predictions (rows, 1)."""
-        votes = np.ascontiguousarray(chances.T[None], np.float32)
-        return cls.of_votes(votes, "share" if chances.shape[1] > 1 else "average", 1.0)
+    def of_probabilities(cls, predictions: np.ndarray) -> "Teams":
+        """One model, from its probabilities (rows, classes), or from its standardised predictions (rows, 1)."""
+        votes = np.ascontiguousarray(predictions.T[None], np.float32)
+        has_classes = predictions.shape[1] > 1
+        return cls.of_votes(votes, "share" if has_classes else "average", 1.0)
 
     def accuracies(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(ensembles,) the total of `weights` (rows,) over the rows whose class is predicted."""
         return self._sum(kernels.sum_hits, labels, weights)
 
     def losses(self, labels: np.ndarray, weights: np.ndarray, loss: Loss) -> np.ndarray:
-        """(teams,) weighted sums over the rows. A squared error is not halved."""
+        """(ensembles,) weighted sums over the rows. A squared error is not halved."""
+        divisor = 1.0 if self.vote in SUMMED else self.weight
+        scales = np.ones(len(self.members)) / divisor
         if loss.is_classification:
-            return self._sum(kernels.sum_losses, labels, weights, self._scales, self.vote != "share")
-        return self._sum(kernels.sum_errors, labels, weights, self._scales, not loss.is_absolute)
-
-    @property
-    def _scales(self) -> np.ndarray:
-        return np.ones(len(self.members)) / (1.0 if self.vote in SUMMED else self.weight)
+            needs_softmax = self.vote != "share"
+            return self._sum(kernels.sum_losses, labels, weights, scales, needs_softmax)
+        is_squared = not loss.is_absolute
+        return self._sum(kernels.sum_errors, labels, weights, scales, is_squared)
 
     def decisions(self, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """(teams, 2, classes) wrong and right predictions of each class."""
-        out = np.zeros((len(self.members), 2, self.outputs.shape[1]))
-        kernels.count_decisions(*self._arguments(labels), counts, self._scratch(), out)
-        return out
+        """(ensembles, 2, classes) the total of `counts` (rows,) over the wrong, and the right, predictions of each."""
+        totals = np.zeros((len(self.members), 2, self.outputs.shape[1]))
+        kernels.count_decisions(*self._arguments(labels), counts, self._scratch(), totals)
+        return totals
 
-    def probabilities(self, team: int) -> np.ndarray:
-        votes = self.outputs[self.members[team]].sum(axis=0) + (0 if self.base is None else self.base)
-        return probabilities(
-            votes, self.vote, self.weight if isinstance(self.weight, int | float) else self.weight[team]
-        )
+    def probabilities(self, ensemble: int) -> np.ndarray:
+        """(outputs, rows) of the ensemble at that position: probabilities, or the standardised number."""
+        votes = self.outputs[self.members[ensemble]].sum(axis=0)
+        if self.base is not None:
+            votes = votes + self.base
+        weight = self.weight[ensemble] if isinstance(self.weight, np.ndarray) else self.weight
+        return probabilities(votes, self.vote, weight)
 
     def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The first four of every kernel."""
         members = np.ascontiguousarray(self.members, np.int64)
-        return self.outputs, members, NO_BASE if self.base is None else self.base, labels.astype(np.float32)
+        base = NO_BASE if self.base is None else self.base
+        return self.outputs, members, base, labels.astype(np.float32)
 
     def _scratch(self) -> np.ndarray:
-        return np.empty((self.outputs.shape[1] + 3, kernels.BLOCK), np.float32)
+        return np.empty((self.outputs.shape[1] + kernels.SPARE_ROWS, kernels.BLOCK), np.float32)
 
     def _sum(self, kernel: Callable[..., None], labels: np.ndarray, *more: object) -> np.ndarray:
-        blocks, arguments = -(-len(labels) // kernels.BLOCK), self._arguments(labels)
-        out = np.empty((blocks, len(self.members)))
-        threads = min(self.threads, blocks // BLOCKS_PER_THREAD)
-        share(lambda first, last: kernel(*arguments, *more, self._scratch(), first, last, out), blocks, threads)
-        return out.sum(axis=0)
+        """Each block of rows has its own sum, so that the total is the same however many threads share the blocks."""
+        arguments = self._arguments(labels)
+        blocks = math.ceil(len(labels) / kernels.BLOCK)
+        sums = np.empty((blocks, len(self.members)))
+
+        def fill(first: int, last: int) -> None:
+            kernel(*arguments, *more, self._scratch(), first, last, sums)
+
+        share(fill, blocks, min(self.threads, blocks // BLOCKS_PER_THREAD))
+        return sums.sum(axis=0)

@@ -73,9 +73,8 @@ def resolve_metric(given: Any, task: str) -> Metric:
 
 def metric_for_split(setting: Any, description: Mapping[str, Any]) -> Metric:
     """A job's metric, ready to score the rows of the split that has this `description`."""
-    target = target_of(description)
-    task = "classification" if isinstance(target, Classes) else "regression"
-    return resolve_metric(setting, task).for_target(target, description.get("positive", 1))
+    metric = resolve_metric(setting, description["task"])
+    return metric.for_target(target_of(description), description.get("positive", 1))
 
 
 def _checked_entry(given: Any) -> dict[str, Any]:

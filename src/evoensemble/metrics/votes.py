@@ -1,25 +1,43 @@
-"""How members' summed outputs become probabilities or a number."""
+"""How members' summed outputs become probabilities or a number. Predicting needs this, and none of the kernels."""
 
 from typing import Literal
 
 import numpy as np
 
 Vote = Literal["sum", "mean", "share", "total", "average"]
-"""How weighted outputs become an answer. Probabilities are the softmax of their `sum`, or of their `mean`; or, where
-the outputs are already probabilities or one-hot labels, each class's `share` of the weight. A number is the `total` of
-members that each add a part of it, or else their `average`."""
+"""How an ensemble turns its members' weighted outputs into a prediction.
+
+- `sum`, `mean`: the outputs are logits, and the probabilities are the softmax of their sum, or of their mean.
+- `share`: they are probabilities or one-hot labels already, and each class gets its share of the weight.
+- `total`: each member adds a part of a number.
+- `average`: each member predicts the whole number.
+"""
 SUMMED = ("sum", "total")
+"""The votes that are not divided by the members' total weight."""
 NUMERIC = ("total", "average")
+"""The votes on a numeric target."""
 
 
 def probabilities(votes: np.ndarray, vote: Vote, weight: float = 1.0) -> np.ndarray:
-    """Float64 probabilities from summed `votes` (..., classes, rows), whose members weigh `weight` in all.
+    """An ensemble's probabilities or, for a numeric target, its standardised prediction.
 
-    Votes on a number give that number, standardised.
+    Parameters
+    ----------
+    votes : ndarray of shape (..., outputs, rows)
+        The weighted sum of the members' outputs.
+    vote : Vote
+    weight : float
+        The members' total weight.
+
+    Returns
+    -------
+    float64 ndarray of the same shape
     """
-    shares = votes.astype(np.float64)
+    sums = votes.astype(np.float64)
+    divisor = 1.0 if vote in SUMMED else weight
     if vote in NUMERIC:
-        return shares / (1.0 if vote in SUMMED else weight)
-    if vote != "share":
-        shares = np.exp((shares - shares.max(axis=-2, keepdims=True)) / (weight if vote == "mean" else 1.0))
-    return shares / shares.sum(axis=-2, keepdims=True)
+        return sums / divisor
+    if vote == "share":
+        return sums / sums.sum(axis=-2, keepdims=True)
+    powers = np.exp((sums - sums.max(axis=-2, keepdims=True)) / divisor)
+    return powers / powers.sum(axis=-2, keepdims=True)

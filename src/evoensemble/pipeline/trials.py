@@ -12,6 +12,7 @@ from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.estimates import PoolCosts
 from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.layout import BASELINE, ExpectedPool
+from evoensemble.utils.catalogue import STAGES
 from evoensemble.utils.entries import Named
 from evoensemble.utils.files import checksum
 from evoensemble.utils.plugins import find
@@ -108,7 +109,7 @@ class Trials:
 
     def _define(self, stage: str, name: str, settings: dict[str, Any], paths: Iterable[str] = ()) -> str:
         """The settings file of a unit whose code is its stage's, the task's part in that, and what `paths` name."""
-        task_part = self.task.stages[stage]
+        task_part = STAGES[self.task.name][stage]
         paths = [task_part, *paths]
         if "metric" in settings:
             paths += self.metric.code

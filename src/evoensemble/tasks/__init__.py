@@ -1,1 +1,1 @@
-"""The kinds of task. Nothing outside this package asks which kind it has. Internal."""
+"""The kinds of task: classification and regression on a table, and control. Internal."""

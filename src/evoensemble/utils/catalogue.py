@@ -6,18 +6,41 @@ No digest covers this file, so a new line reruns nothing. The planner adds the m
 from typing import TYPE_CHECKING, Literal
 
 TASKS = {
-    "classification": "evoensemble.tasks.classification.kind:Classification",
-    "regression": "evoensemble.tasks.regression.kind:Regression",
+    "classification": "evoensemble.tasks.tables.kinds:Classification",
+    "regression": "evoensemble.tasks.tables.kinds:Regression",
     "control": "evoensemble.tasks.control.kind:Control",
 }
+_TABLE_STAGES = {
+    "prepare": "evoensemble.pipeline.tables.prepare:run",
+    "evolve": "evoensemble.tasks.tables.training:TableTask",
+    "fit": "evoensemble.pipeline.tables.learners:agents",
+    "ensemble": "evoensemble.pipeline.tables.ensemble:outcome",
+    "survey": "evoensemble.pipeline.tables.survey:survey",
+    "baseline": "evoensemble.pipeline.tables.learners:baseline",
+}
+STAGES = {
+    "classification": _TABLE_STAGES,
+    "regression": _TABLE_STAGES | {"survey": "evoensemble.pipeline.tables.survey:regression_survey"},
+    "control": {
+        "prepare": "evoensemble.pipeline.control.prepare:run",
+        "evolve": "evoensemble.tasks.control.training:ControlTask",
+        "ensemble": "evoensemble.pipeline.control.outcomes:outcome",
+        "survey": "evoensemble.pipeline.control.outcomes:survey",
+        "baseline": "evoensemble.pipeline.control.outcomes:baseline",
+    },
+}
+"""By task and rule, the code that does that task's part. A job is given its own, and so depends on no other's."""
 METRICS = {
-    name: f"evoensemble.metrics.{task}:{name}"
-    for task, names in {
-        "classification": ("accuracy", "balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "log_loss"),
-        "regression": ("rmse", "mae", "r2"),
-        "control": ("reward",),
-    }.items()
-    for name in names
+    "accuracy": "evoensemble.metrics.built_in:accuracy",
+    "balanced_accuracy": "evoensemble.metrics.built_in:balanced_accuracy",
+    "f1_macro": "evoensemble.metrics.built_in:f1_macro",
+    "matthews_corrcoef": "evoensemble.metrics.built_in:matthews_corrcoef",
+    "roc_auc": "evoensemble.metrics.built_in:roc_auc",
+    "log_loss": "evoensemble.metrics.built_in:log_loss",
+    "rmse": "evoensemble.metrics.built_in:rmse",
+    "mae": "evoensemble.metrics.built_in:mae",
+    "r2": "evoensemble.metrics.built_in:r2",
+    "reward": "evoensemble.metrics.built_in:reward",
 }
 MEMBERS = {
     "neat": "evoensemble.members.neat.members:NeatMembers",

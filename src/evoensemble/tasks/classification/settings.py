@@ -1,33 +1,5 @@
-"""The settings that this task reads: of fitness where there are classes."""
+"""Moved."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from evoensemble.tasks.tables.settings import weighs_classes
 
-from annotated_types import Gt, Lt
-
-from evoensemble.utils.settings import Settings
-
-FitnessMetric = Literal["loss", "accuracy"]
-ClassWeights = dict[str | bool | int | float, Annotated[float, Gt(0), Lt(1e100)]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassSettings:
-    """Fitness in classification."""
-
-    own_metric: FitnessMetric = "loss"
-    """A genome's own fitness: exp(−loss), or accuracy."""
-    ensemble_metric: FitnessMetric = "loss"
-    """A genome's ensemble fitness: exp(−mean loss) of its teams (ACEL), or their mean accuracy (ACEA)."""
-    vote: Literal["sum", "mean"] = "sum"
-    """Whether a team's softmax is taken of the sum or the mean of its members' outputs."""
-    class_weight: Literal["auto", "none", "balanced"] | ClassWeights = "auto"
-    """`balanced` gives each class the same weight in fitness. `auto` does so where the study's metric does.
-
-    A mapping such as `{left: 5}` multiplies the [weights](data.md#weights) of those classes' rows.
-    """
-
-
-def weighs_classes(settings: Settings) -> bool:
-    """Whether resolved settings give the rows weights by their class."""
-    return settings.of(ClassSettings).class_weight not in ("auto", "none")
+__all__ = ["weighs_classes"]

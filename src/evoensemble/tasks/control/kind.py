@@ -49,14 +49,6 @@ class Control(TaskKind):
     reads = (EpisodeSettings,)
     usual_metric = "reward"
     cases = "episodes"
-    mark = "arena"
-    stages: ClassVar = {
-        "prepare": "evoensemble.pipeline.control.prepare:run",
-        "evolve": "evoensemble.tasks.control.training:ControlTask",
-        "ensemble": "evoensemble.pipeline.control.outcomes:outcome",
-        "survey": "evoensemble.pipeline.control.outcomes:survey",
-        "baseline": "evoensemble.pipeline.control.outcomes:baseline",
-    }
     baselines: ClassVar = {"random_policy": "evoensemble.tasks.control.environments:random_play"}
     usual_baselines = tuple(baselines)
     draws_bars = True
@@ -75,11 +67,6 @@ class Control(TaskKind):
         if self.source.gym:
             with check.catching(where):
                 check_spaces(self.source)
-
-    @classmethod
-    def metric(cls, check: Checker, asked: str | None, where: str) -> str:
-        """Always the reward: a study's `metric` is for its tables."""
-        return cls.usual_metric
 
     @classmethod
     def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:

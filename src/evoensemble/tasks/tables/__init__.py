@@ -1,1 +1,1 @@
-"""What the kinds of task on a table share."""
+"""Classification and regression. `kinds` is for planning, and `training` is all that an evolution runs."""

@@ -1,5 +1,6 @@
-"""Fitness from labelled training rows."""
+"""Fitness from labelled training rows: what a search evolves against on a table."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,25 +11,32 @@ import numpy as np
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
+from evoensemble.data.targets import Classes
 from evoensemble.ensemble.combiners.vote import answers, decisions
 from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.batch import Teams, row_weights
-from evoensemble.metrics.losses import Loss, loss_for
+from evoensemble.metrics.losses import LOG_LOSS, LOSSES, SQUARED_ERROR, Loss
 from evoensemble.metrics.votes import Vote
 from evoensemble.search.base import Search
 from evoensemble.storage.records import Description
-from evoensemble.tasks.classification.settings import ClassSettings
-from evoensemble.tasks.tables.settings import RowSettings
+from evoensemble.tasks.tables.settings import ClassSettings, FitnessMetric, RegressionSettings, RowSettings
 from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import Settings
 
 OUTPUTS_AT_ONCE = 1 << 25
 """Above this many outputs, rows are worked through in blocks and no outputs are kept."""
 BEHAVIOUR_ROWS = 512
+"""At most this many rows tell how much two members disagree."""
+FITNESS_DECIMALS = 12
+"""Sums are rounded to this, so that equal fitnesses tie in whatever order their rows were added."""
+CALIBRATION_SHARE = 0.2
+MOST_CALIBRATION_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class TableTask:
+    """The training rows of one evolution. It is a `search.base.RowTask`."""
+
     rows: Rows
     settings: Settings
     seed: int
@@ -48,20 +56,27 @@ class TableTask:
         seed: int,
         threads: int,
     ) -> Self:
-        """On the rows that this search may learn from."""
-        task = cls(with_class_weights(train, settings.of(ClassSettings).class_weight), settings, seed, threads)
+        """On the rows that this search may train on. Without validation rows, some may have to be held out."""
+        rows = with_class_weights(train, settings.of(ClassSettings).class_weight)
+        task = cls(rows=rows, settings=settings, seed=seed, threads=threads)
         if has_validation:
             return task
         if share := search.share_to_spare(settings):
             return task.sparing(share)
-        return task.with_nothing_held_out() if search.sees_all_rows else task
+        if search.sees_all_rows and not task.loss.is_classification:
+            # Prediction intervals are calibrated on rows that no member was trained on.
+            is_small = CALIBRATION_SHARE * len(rows) < MOST_CALIBRATION_ROWS
+            return task.sparing(CALIBRATION_SHARE if is_small else MOST_CALIBRATION_ROWS)
+        return task
 
     def sparing(self, amount: float) -> Self:
-        learning, spared = settled_holdout(self.rows, amount, stream(self.seed, "spared rows"))
-        return replace(self.on(learning), spared=spared)
+        """The same task with a fraction of its rows, or a count of them, held out."""
+        kept, spared = settled_holdout(self.rows, amount, stream(self.seed, "spared rows"))
+        return replace(self.on(kept), spared=spared)
 
-    def with_nothing_held_out(self) -> Self:
-        return self
+    def on(self, positions: np.ndarray) -> Self:
+        """The same task on some of its rows."""
+        return replace(self, rows=self.rows.take(positions))
 
     @property
     def inputs(self) -> int:
@@ -71,54 +86,70 @@ class TableTask:
     def outputs(self) -> int:
         return self.rows.target.outputs
 
-    @property
+    @cached_property
     def loss(self) -> Loss:
-        return loss_for(self.outputs)
+        if isinstance(self.rows.target, Classes):
+            return LOG_LOSS
+        name = self.settings.of(RegressionSettings).loss
+        return SQUARED_ERROR if name == "auto" else LOSSES[name]
 
     @cached_property
-    def _classes(self) -> ClassSettings:
-        return self.settings.of(ClassSettings)
+    def _class_settings(self) -> ClassSettings:
+        """For a numeric target, the defaults: fitness is exp(−loss), and no row weighs more for its class."""
+        return self.settings.of(ClassSettings) if self.loss.is_classification else ClassSettings()
 
     @property
     def vote(self) -> Vote:
-        return self._classes.vote
+        return self._class_settings.vote if self.loss.is_classification else "average"
 
     @property
     def is_balanced(self) -> bool:
-        return self._classes.class_weight == "balanced"
+        return self._class_settings.class_weight == "balanced"
 
     @cached_property
     def weights(self) -> np.ndarray:
+        """(rows,), which sum to 1."""
         return row_weights(self.rows.labels, self.is_balanced, self.rows.relative_weights)
 
-    def on(self, positions: np.ndarray) -> Self:
-        return replace(self, rows=self.rows.take(positions))
-
     @cached_property
-    def _running_weights(self) -> np.ndarray:
-        return self.weights.cumsum()[:-1]
+    def _cumulative_weights(self) -> np.ndarray:
+        return self.weights.cumsum()[:-1]  # without the last, no rounding can give a position past the end
 
     def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """Positions of rows, drawn with replacement in proportion to their weight."""
-        return self._running_weights.searchsorted(rng.random(shape))
+        return self._cumulative_weights.searchsorted(rng.random(shape))
 
     @cached_property
     def rows_per_generation(self) -> int:
         return self.settings.of(RowSettings).rows_per_generation or len(self.rows)
 
     def judge(self, members: Members, generation: int) -> "TableJudge":
-        rows, weights, count = self.rows, self.weights, self.rows_per_generation
-        if count < len(rows):
-            sample = np.sort(stream(self.seed, "rows", generation).choice(len(rows), count, replace=False))
-            rows, weights = rows.take(sample), weights[sample] / weights[sample].sum()
-        return TableJudge(members, rows, weights, self._classes, self.loss, self.threads)
+        """The members on all rows, or on this generation's sample of them."""
+        rows = self.rows
+        weights = self.weights
+        if self.rows_per_generation < len(rows):
+            rng = stream(self.seed, "rows", generation)
+            sample = np.sort(rng.choice(len(rows), self.rows_per_generation, replace=False))
+            rows = rows.take(sample)
+            weights = weights[sample] / weights[sample].sum()
+        return TableJudge(
+            members=members,
+            rows=rows,
+            weights=weights,
+            settings=self._class_settings,
+            loss=self.loss,
+            threads=self.threads,
+        )
 
 
 @dataclass
 class TableJudge:
+    """The fitness of one generation's members, alone and in ensembles. It is a `search.base.RowJudge`."""
+
     members: Members
     rows: Rows
     weights: np.ndarray
+    """(rows,), which sum to 1."""
     settings: ClassSettings
     loss: Loss
     threads: int
@@ -128,6 +159,7 @@ class TableJudge:
 
     @cached_property
     def outputs(self) -> np.ndarray:
+        """(members, outputs, rows)"""
         return outputs_on(self.members, self.rows, self.threads)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -141,34 +173,45 @@ class TableJudge:
             yield block, outputs_on(self.members, self.rows.take(block), self.threads)
 
     def own(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """Other row `weights` than the task's may be given."""
+        """(members,) each one's fitness alone, under the task's row weights or under other `weights` (rows,)."""
         metric = self.settings.own_metric
-        values = self._values(np.arange(len(self))[:, None], metric, self.weights if weights is None else weights)
+        each_alone = np.arange(len(self))[:, None]
+        values = self._values(each_alone, metric, self.weights if weights is None else weights)
         return np.exp(values) if metric == "loss" else values
 
     def teams(self, teams: np.ndarray) -> np.ndarray:
+        """(ensembles,) the accuracy, or minus the loss, of `teams` (ensembles, size) positions of members."""
         return self._values(teams, self.settings.ensemble_metric, self.weights)
 
     def fitness(self, values: np.ndarray) -> np.ndarray:
+        """Averages of what `teams` gives, on the scale of `own`."""
         return np.exp(values) if self.settings.ensemble_metric == "loss" else values
 
-    def _values(self, members: np.ndarray, metric: str, weights: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(members))
+    def _values(self, ensembles: np.ndarray, metric: FitnessMetric, weights: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(ensembles))
         for block, outputs in self.blocks():
-            teams = Teams(outputs, members, self.members.vote, members.shape[1], threads=self.threads)
-            rows = self.rows.labels[block], weights[block]
-            total += -teams.losses(*rows, self.loss) if metric == "loss" else teams.accuracies(*rows)
-        return total.round(12)
+            batch = Teams(outputs, ensembles, self.members.vote, weight=ensembles.shape[1], threads=self.threads)
+            labels = self.rows.labels[block]
+            if metric == "loss":
+                total -= batch.losses(labels, weights[block], self.loss)
+            else:
+                total += batch.accuracies(labels, weights[block])
+        return total.round(FITNESS_DECIMALS)
 
     def behaviour(self) -> np.ndarray:
-        step = -(-len(self.rows) // BEHAVIOUR_ROWS)
+        """(members, rows) integer decisions on evenly spaced rows, whose disagreement measures diversity."""
+        step = math.ceil(len(self.rows) / BEHAVIOUR_ROWS)
         rows = self.rows.take(slice(None, None, step))
         return decisions(outputs_on(self.members, rows), self.members.vote, rows.labels)
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
-        given = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))
-        errors = np.abs(given - self.rows.labels)
-        return errors > (0 if self.loss.is_classification else errors.mean())
+        """(rows,) where these members together predict a wrong class, or miss a number by more than they usually do."""
+        predictions = answers(self.outputs[team].sum(axis=0), self.members.vote, len(team))
+        if self.loss.is_classification:
+            return predictions != self.rows.labels
+        errors = np.abs(predictions - self.rows.labels)
+        return errors > errors.mean()
 
     def record(self) -> dict[str, float]:
+        """A table adds no columns to the history."""
         return {}
