@@ -1,53 +1,85 @@
-"""Working out, from a file's first rows, what separates its cells, where its table starts, and if it has a header."""
+"""Working out, from a file's first rows, what separates its cells, where its table starts, and if it has a header.
+
+Throughout, `name` is what messages call the file, and `known_names` are columns that the caller expects.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from evoensemble.data.io import limits
-from evoensemble.data.parsing.cells import MISSING, NUMERIC, WEAKLY_MISSING
+from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, WEAKLY_MISSING
 from evoensemble.utils.errors import UserError
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
 """In order of precedence: a comma often stands inside a cell, and a tab hardly ever."""
+COMMENT_MARKS = ("#", "%", "//")
+MOST_TITLE_CELLS = 2
+QUOTED_TEXT = re.compile(r'"[^"]*"')
+COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
+NUMERIC = re.compile(
+    rf"""
+    [-+−(]? [{SIGNS}]? \s? [-−]?                      # a sign or a bracket, and a currency
+    (?: [.,]? \d [\d.,{SPACES}]* (?: e [-+]? \d+ )?   # digits with any separators, and an exponent
+      | inf (?: inity )?
+    )
+    \s? [{SIGNS}]? [-)]?                              # a currency or a percent sign, and a minus or a bracket
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Anything that looks like a number. It is lenient, since it only has to tell a row of data from a header."""
+
 Row = tuple[int, list[str]]
-"""A line number, from 1, and cells."""
+"""A line number, from 1, and that line's cells. It is a bare tuple because one is made for each row of a file."""
 
 
 def is_filled(cells: list[str]) -> bool:
+    """Whether any cell holds more than spaces."""
     return any(map(str.strip, cells))
 
 
 def is_comment(text: str) -> bool:
-    return text.lstrip(' \t"').startswith(("#", "%", "//"))
+    """Whether a line or a cell starts as a comment does, even inside quotes."""
+    return text.lstrip(' \t"').startswith(COMMENT_MARKS)
 
 
 def column_names(cells: list[str], name: str) -> list[str]:
+    """A header's cells with single spaces. An empty one is named by its position, from 1."""
     limits.check("columns", len(cells), name)
-    names = [" ".join(cell.split()) or str(place) for place, cell in enumerate(cells, start=1)]
-    if repeated := [column for column, count in Counter(names).items() if count > 1]:
+    names = [" ".join(cell.split()) or str(position) for position, cell in enumerate(cells, start=1)]
+    repeated = [column for column, count in Counter(names).items() if count > 1]
+    if repeated:
         raise UserError(f"{name} has two columns named {repeated[0]!r}. Rename one, or set `header` to false.")
     return names
 
 
-def split(lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[Row]:
-    """The rows, but for blank lines."""
+# Splitting lines into cells
+
+
+def split(lines: Iterable[str], delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """The rows, without blank lines. Raises `csv.Error` if an unclosed quote has swallowed some."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = first
+    line = first_line
     for cells in reader:
-        if first + reader.line_num > line + 2 and any(_holds_rows(cell, delimiter, len(cells)) for cell in cells):
+        next_line = first_line + reader.line_num
+        has_inner_lines = next_line - line > 2
+        if has_inner_lines and any(_holds_rows(cell, delimiter, width=len(cells)) for cell in cells):
             raise csv.Error(f"a cell on line {line} holds whole rows")
         if len(cells) > 1 or is_filled(cells):
             yield line, cells
-        line = first + reader.line_num
+        line = next_line
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
-    inner = cell.split("\n")[1:-1]
-    return width > 1 and bool(inner) and all(line.count(delimiter) == width - 1 for line in inner)
+    """Whether all of a cell's lines, but for its first and last, are as wide as the table."""
+    inner_lines = cell.split("\n")[1:-1]
+    if width <= 1 or not inner_lines:
+        return False
+    return all(line.count(delimiter) == width - 1 for line in inner_lines)
 
 
 def _try_split(lines: Iterable[str], delimiter: str) -> list[Row]:
@@ -57,111 +89,195 @@ def _try_split(lines: Iterable[str], delimiter: str) -> list[Row]:
         return []
 
 
+# The delimiter
+
+
 def find_delimiter(comments: Sequence[str], lines: Sequence[str], name: str) -> str:
-    """The one under which the most rows have the same, plural, number of cells.
+    """The delimiter under which the most rows have the same number of cells, and more than one.
 
     Of the `comments` above the `lines`, only the last has a say, and only if it may be the header.
     """
-    has_names = any(_names_numbers(_try_split(lines, delimiter)) for delimiter in DELIMITERS.values())
-    if not has_names:
-        lines = [*comments[-1:], *lines] if lines[1:] else [*comments, *lines]
-    agreeing: dict[str, list[int]] = {}
-    for delimiter in DELIMITERS.values():
-        widths = {line: len(cells) for line, cells in _try_split(lines, delimiter)}
-        plural = Counter(width for width in widths.values() if width > 1)
-        if plural and 2 * plural.total() >= len(widths):
-            usual = plural.most_common(1)[0][0]
-            agreeing[delimiter] = [line for line, width in widths.items() if width == usual]
-    if " " in agreeing and len(agreeing) > 1:  # titles have spaces too: they must also fit all of the rival's rows
-        rival = max((rows for delimiter, rows in agreeing.items() if delimiter != " "), key=len)
-        if not set(agreeing[" "]) > set(rival):
-            del agreeing[" "]
-    most = max(map(len, agreeing.values()), default=0)
-    best = [delimiter for delimiter, rows in agreeing.items() if len(rows) == most] or [","]
-    if best[1:] == [","] and not any(re.search(r"(?<!\d),|,(?!\d)", re.sub(r'"[^"]*"', "", line)) for line in lines):
-        return best[0]  # every comma is inside a number
-    if len(best) > 1 and best[0] != "\t":
-        names = " or ".join(word for word, delimiter in DELIMITERS.items() if delimiter in best)
-        raise UserError(f"{name} is ambiguous: its cells could be separated by {names}. Set `delimiter`.")
-    return best[0]
+    starts_with_header = any(_has_words_above_numbers(_try_split(lines, sign)) for sign in DELIMITERS.values())
+    if not starts_with_header:
+        # With one line or none, the "comments" may be the table itself.
+        lines = [*comments[-1:], *lines] if len(lines) > 1 else [*comments, *lines]
+
+    agreeing = {delimiter: _lines_of_usual_width(lines, delimiter) for delimiter in DELIMITERS.values()}
+    # Titles have spaces too, so spaces must split every line that their best rival does, and more.
+    rival = max((numbers for delimiter, numbers in agreeing.items() if delimiter != " "), key=len)
+    if not agreeing[" "] > rival:
+        del agreeing[" "]
+    most = max(len(numbers) for numbers in agreeing.values())
+    if not most:
+        return ","  # a single column
+
+    best = [delimiter for delimiter, numbers in agreeing.items() if len(numbers) == most]
+    favourite, *tied = best
+    if not tied or favourite == "\t":
+        return favourite
+    if tied == [","] and _are_commas_all_in_numbers(lines):
+        return favourite
+    choices = " or ".join(word for word, delimiter in DELIMITERS.items() if delimiter in best)
+    raise UserError(f"{name} is ambiguous: its cells could be separated by {choices}. Set `delimiter`.")
 
 
-def count_comments(comments: Sequence[str], lines: Sequence[str], delimiter: str, known_names: Sequence[str]) -> int:
-    """How many of the `comments` are such. Those just above a table with no header, and as wide, are part of it."""
-    if not (rows := [row for row in split(lines, delimiter) if is_filled(row[1])]):
-        return 0
-    remarks = [next(split([line], delimiter), (0, []))[1] for line in comments]
-    if not remarks or _is_above_header(remarks[-1], rows, known_names):
-        return len(comments)
-    width = _usual_width(rows)
-    fits = [not cells or len(cells) in (width, width + (not cells[-1])) for cells in remarks]
-    return max((number for number, fit in enumerate(fits, start=1) if not fit), default=0)
+def _lines_of_usual_width(lines: Sequence[str], delimiter: str) -> set[int]:
+    """The numbers of the lines that have the commonest width above 1. None do if most lines stay whole."""
+    rows = _try_split(lines, delimiter)
+    split_rows = [(line, cells) for line, cells in rows if len(cells) > 1]
+    if not split_rows or len(split_rows) < len(rows) / 2:
+        return set()
+    width = _usual_width(split_rows)
+    return {line for line, cells in split_rows if len(cells) == width}
+
+
+def _are_commas_all_in_numbers(lines: Sequence[str]) -> bool:
+    return not any(COMMA_OUTSIDE_NUMBER.search(QUOTED_TEXT.sub("", line)) for line in lines)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
-    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    width, _ = Counter(len(cells) for _, cells in rows).most_common(1)[0]
+    return width
+
+
+# Where the table starts
+
+
+def count_comments(comments: Sequence[str], lines: Sequence[str], delimiter: str, known_names: Sequence[str]) -> int:
+    """How many of the `comments`, which are the lines above `lines` that look like comments, really are.
+
+    A header or a row may start with `#` too. So those just above a table with no header, and as wide, are part of it.
+    """
+    rows = [(line, cells) for line, cells in split(lines, delimiter) if is_filled(cells)]
+    if not rows or not comments:
+        return 0
+    comment_cells = [_cells_of(comment, delimiter) for comment in comments]
+    if _is_above_header(comment_cells[-1], rows, known_names):
+        return len(comments)
+    width = _usual_width(rows)
+    count = len(comments)
+    while count and _fits_table(comment_cells[count - 1], width):
+        count -= 1
+    return count
+
+
+def _cells_of(line: str, delimiter: str) -> list[str]:
+    for _, cells in split([line], delimiter):
+        return cells
+    return []
+
+
+def _fits_table(cells: list[str], width: int) -> bool:
+    """Whether a line is blank or as wide as the table, perhaps with a delimiter at its end."""
+    if not cells or len(cells) == width:
+        return True
+    return len(cells) == width + 1 and not cells[-1]
 
 
 def count_titles(rows: Sequence[Row], known_names: Sequence[str]) -> int:
-    """How many rows stand above the table: comments, and those with far fewer cells, none of them only numbers."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
-    usual, width = sorted(filled)[len(filled) // 2], _usual_width(rows)
-    for place, (_, cells) in enumerate(rows[: len(rows) // 2 + 1]):
-        words = any(cell.strip() and not re.fullmatch(NUMERIC, cell.strip()) for cell in cells)
-        is_title = words and filled[place] < usual and filled[place] <= max(1, min(2, usual // 2))
-        is_remark = is_comment(cells[0]) and (
-            len(cells) != width or _is_above_header(cells, rows[place + 1 :], known_names)
-        )
-        if not is_title and not is_remark:
-            return place
+    """How many rows stand above the table: comments, and titles, which are words in far fewer cells than usual."""
+    filled_counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    usual_count = sorted(filled_counts)[len(rows) // 2]
+    most_in_title = max(1, min(MOST_TITLE_CELLS, usual_count // 2))
+    width = _usual_width(rows)
+    for position, (_, cells) in enumerate(rows[: len(rows) // 2 + 1]):
+        has_words = any(cell.strip() and not _is_number(cell.strip()) for cell in cells)
+        filled_count = filled_counts[position]
+        if has_words and filled_count < usual_count and filled_count <= most_in_title:
+            continue
+        rows_below = rows[position + 1 :]
+        if is_comment(cells[0]) and (len(cells) != width or _is_above_header(cells, rows_below, known_names)):
+            continue
+        return position
     return 0
 
 
-def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], bool]]:
-    """Each column's top cell, the filled cells below it, and whether most of those are numbers."""
-    missing = MISSING | WEAKLY_MISSING
-    numeric = re.compile(NUMERIC)
-    for place, top in enumerate(map(str.strip, rows[0][1])):
-        below = [cells[place].strip() for _, cells in rows[1:] if place < len(cells)]
-        below = [cell for cell in below if cell.lower() not in missing]
-        if below and top.lower() not in missing:
-            yield top, below, 2 * sum(map(bool, map(numeric.fullmatch, below))) > len(below)
-
-
-def _count_known(cells: list[str], known_names: Sequence[str]) -> int:
-    return len(
-        {cell.strip().casefold() for cell in cells} & {name.casefold() for name in known_names if not name.isdigit()}
-    )
-
-
-def _names_numbers(rows: Sequence[Row]) -> bool:
-    """Whether there are columns of numbers, and the first row has a word above each."""
-    tops = [top for top, _, is_numeric in _columns(rows) if is_numeric] if rows else []
-    return bool(tops) and not any(re.fullmatch(NUMERIC, top) for top in tops)
-
-
 def _is_above_header(cells: list[str], rows: Sequence[Row], known_names: Sequence[str]) -> bool:
-    """For `cells` that look like a comment, and could as well be the header or a row."""
-    here, below = _count_known(cells, known_names), _count_known(rows[0][1] if rows else [], known_names)
-    return below > here or (below == here and _names_numbers(rows))
+    """Whether the header is the first of `rows`, and not the `cells` above them, which look like a comment."""
+    known_here = _count_known(cells, known_names)
+    known_below = _count_known(_first_cells(rows), known_names)
+    if known_below == known_here:
+        return _has_words_above_numbers(rows)
+    return known_below > known_here
+
+
+# The header
+
+
+class _SampleColumn(NamedTuple):
+    top: str
+    """The cell of the first row."""
+    below: list[str]
+    """The cells of the other rows, without missing values."""
+    is_numeric: bool
+    """Whether most of those are numbers."""
+
+    @property
+    def has_word_above_numbers(self) -> bool:
+        return self.is_numeric and not _is_number(self.top)
+
+    @property
+    def is_categorical(self) -> bool:
+        return not self.is_numeric and len(set(self.below)) <= len(self.below) / 2
 
 
 def has_header(rows: Sequence[Row], known_names: Sequence[str], name: str) -> bool:
-    """`known_names` are columns that the caller expects."""
-    first, columns = [cell.strip() for cell in rows[0][1]], list(_columns(rows))
-    if _count_known(first, known_names) or any(
-        is_numeric and not re.fullmatch(NUMERIC, top) for top, _, is_numeric in columns
-    ):
+    """Whether the first row names the columns. Raises `UserError` if it could as well be data."""
+    first_cells = [cell.strip() for cell in _first_cells(rows)]
+    columns = _columns(rows)
+    if _count_known(first_cells, known_names) or any(column.has_word_above_numbers for column in columns):
         return True
-    recurs = [
-        top in below for top, below, is_numeric in columns if not is_numeric and 2 * len(set(below)) <= len(below)
-    ]
-    fits_below, stands_out = any(recurs), not all(recurs)
-    numbers = [cell for cell in first if re.fullmatch(NUMERIC, cell)]
-    if fits_below or (numbers and not stands_out):
+
+    # A category recurs further down its column, and a name does not.
+    categorical = [column for column in columns if column.is_categorical]
+    if any(column.top in column.below for column in categorical):
         return False
-    if not numbers or numbers == [str(number) for number in range(len(numbers))]:  # as pandas names columns
+    numbers = [cell for cell in first_cells if _is_number(cell)]
+    if not numbers:
         return True
-    if all(number.isdigit() for number in numbers) and len(set(first)) == len(first):
+    if not categorical:
+        return False
+
+    # The first row's words look like names, and its numbers like data.
+    if numbers == [str(position) for position in range(len(numbers))]:  # as pandas names columns
+        return True
+    are_all_different = len(set(first_cells)) == len(first_cells)
+    if are_all_different and all(number.isdigit() for number in numbers):
         raise UserError(f"{name} is ambiguous: its first row could be a header or data. Set `header` to true or false.")
     return False
+
+
+def _has_words_above_numbers(rows: Sequence[Row]) -> bool:
+    """Whether there are columns of numbers, and the first row has a word above each."""
+    numeric = [column for column in _columns(rows) if column.is_numeric]
+    return bool(numeric) and all(column.has_word_above_numbers for column in numeric)
+
+
+def _columns(rows: Sequence[Row]) -> list[_SampleColumn]:
+    """The columns that have a value in the first row, and another below it."""
+    missing = MISSING | WEAKLY_MISSING
+    columns = []
+    for position, top in enumerate(cell.strip() for cell in _first_cells(rows)):
+        below = [cells[position].strip() for _, cells in rows[1:] if position < len(cells)]
+        below = [cell for cell in below if cell.lower() not in missing]
+        if below and top.lower() not in missing:
+            number_count = sum(map(_is_number, below))
+            columns.append(_SampleColumn(top, below, is_numeric=number_count > len(below) / 2))
+    return columns
+
+
+def _first_cells(rows: Sequence[Row]) -> list[str]:
+    if not rows:
+        return []
+    _, cells = rows[0]
+    return cells
+
+
+def _is_number(text: str) -> bool:
+    return NUMERIC.fullmatch(text) is not None
+
+
+def _count_known(cells: list[str], known_names: Sequence[str]) -> int:
+    """How many of the known names are among the cells. One that is a number proves nothing."""
+    names = {name.casefold() for name in known_names if not name.isdigit()}
+    return len(names & {cell.strip().casefold() for cell in cells})

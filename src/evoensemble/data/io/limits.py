@@ -2,14 +2,24 @@
 
 from evoensemble.utils.errors import UserError
 
-LIMITS = {"bytes": 2_000_000_000, "rows": 10_000_000, "columns": 10_000, "classes": 500}
+LIMITS = {
+    "bytes": 2_000_000_000,
+    "rows": 10_000_000,
+    "columns": 10_000,
+    "classes": 500,
+}
 LONGEST_LINE = 10_000_000
+"""In characters."""
+REMEDIES = {
+    "bytes": "Use a part of it.",
+    "rows": "Use a part of it.",
+    "columns": "Check the delimiter, or keep fewer.",
+    "classes": "Check the target, or merge classes.",
+}
 
 
 def check(what: str, count: int, name: object) -> None:
+    """Refuse the table called `name` if it has too many of `what`, which is a key of `LIMITS`."""
     if count > LIMITS[what]:
-        remedy = {"classes": "Check the target, or merge classes.", "columns": "Check the delimiter, or keep fewer."}
         unit = "bytes when unpacked" if what == "bytes" else what
-        raise UserError(
-            f"{name} has more than {LIMITS[what]:,} {unit}, the limit. {remedy.get(what, 'Use a part of it.')}"
-        )
+        raise UserError(f"{name} has more than {LIMITS[what]:,} {unit}, the limit. {REMEDIES[what]}")

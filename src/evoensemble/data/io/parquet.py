@@ -1,4 +1,4 @@
-"""Parquet files, with the types of their columns."""
+"""Reading Parquet files, with the types of their columns."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,53 +10,102 @@ from pyarrow import parquet
 from evoensemble.data.io import dialect, limits
 from evoensemble.utils.errors import UserError
 
-UNNAMED_INDEX = "__index_level_"
-NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.uint64(): pd.UInt64Dtype()} | dict.fromkeys(
-    [pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16(), pa.uint32()], pd.Int64Dtype()
-)
-"""Gaps would otherwise turn booleans into objects, and integers into floats."""
+UNNAMED_INDEX_PREFIX = "__index_level_"
+"""pandas stores an index that has no name as a column whose name starts so."""
+FEWEST_BYTES_PER_CELL = 4
+"""In memory. On disk, a column that repeats its values takes next to nothing."""
+NULLABLE_DTYPES = {
+    pa.bool_(): pd.BooleanDtype(),
+    pa.int8(): pd.Int64Dtype(),
+    pa.int16(): pd.Int64Dtype(),
+    pa.int32(): pd.Int64Dtype(),
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint8(): pd.Int64Dtype(),
+    pa.uint16(): pd.Int64Dtype(),
+    pa.uint32(): pd.Int64Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+}
+"""Missing values would otherwise turn booleans into objects, and integers into floats."""
 
 
 def frames(
-    path: Path, name: str, known_names: Collection[str], any_length: bool, cells_at_once: int
+    path: Path, name: str, *, known_names: Collection[str], any_length: bool, cells_at_once: int
 ) -> Iterator[pd.DataFrame]:
-    """A pandas index comes as columns, but for levels with no name."""
+    """The table in chunks, with rows numbered from 1.
+
+    Parameters
+    ----------
+    path : Path
+    name : str
+        What messages call the file.
+    known_names : collection of str
+        Columns that the caller expects. A pandas index comes as columns, but one with no name only if it is expected.
+    any_length : bool
+        Whether to lift the limits on rows and bytes.
+    cells_at_once : int
+        The size of a chunk.
+    """
     try:
         # In nanoseconds, Spark's INT96 timestamps would wrap round outside the years 1677 to 2262.
         with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
             if not any_length:
                 _check_size(file.metadata, name)
-            stored = file.schema_arrow.names
-            names = dialect.column_names(stored, name)
-            renamed = dict(zip(stored, names, strict=True))
-            about = file.schema_arrow.pandas_metadata or {}
-            index = about.get("index_columns", [])
-            ranges = [level for level in index if isinstance(level, dict) and level["name"] not in (None, *stored)]
-            unnamed = [column for column in names if column.startswith(UNNAMED_INDEX) and column not in known_names]
-            # Parquet itself remembers only categories of text.
-            categories = {
-                entry.get("field_name") for entry in about.get("columns", []) if entry["pandas_type"] == "categorical"
-            }
-            categories |= {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
-            declared = [renamed[column] for column in stored if column in categories and column not in unnamed]
-            levels = [renamed[column] for column in stored if column in index and column not in unnamed]
-            done = 0
-            for batch in file.iter_batches(max(1, cells_at_once // max(1, len(names)))):
-                frame = pd.DataFrame(dict(zip(names, map(_series, batch.columns), strict=True))).drop(columns=unnamed)
-                frame = frame.astype(dict.fromkeys(declared, "category"))
-                for level in ranges:
-                    frame[str(level["name"])] = level["start"] + level["step"] * (done + frame.index)
-                frame.attrs = {"declared": declared, "index": levels + [str(level["name"]) for level in ranges]}
-                yield frame.set_axis(frame.index + done + 1)
-                done += len(frame)
+            columns = _Columns(file.schema_arrow, name, known_names)
+            rows_at_once = max(1, cells_at_once // max(1, len(columns.names)))
+            rows_before = 0
+            for batch in file.iter_batches(rows_at_once):
+                frame = columns.frame(batch, rows_before)
+                yield frame
+                rows_before += len(frame)
     except pa.ArrowException as error:
         raise UserError(f"{name} is a damaged Parquet file ({error}). Save it again.") from None
 
 
-def _check_size(about: parquet.FileMetaData, name: str) -> None:
-    limits.check("rows", about.num_rows, name)
-    stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    limits.check("bytes", max(stored, 4 * about.num_rows * about.num_columns), name)
+class _Columns:
+    """What a file's schema, and the metadata that pandas adds to it, say about its columns."""
+
+    def __init__(self, schema: pa.Schema, file_name: str, known_names: Collection[str]) -> None:
+        stored_names = schema.names
+        self.names = dialect.column_names(stored_names, file_name)
+        self.dropped = [
+            name for name in self.names if name.startswith(UNNAMED_INDEX_PREFIX) and name not in known_names
+        ]
+        kept = {
+            stored: name for stored, name in zip(stored_names, self.names, strict=True) if stored not in self.dropped
+        }
+
+        pandas_metadata = schema.pandas_metadata or {}
+        index_levels = pandas_metadata.get("index_columns", [])
+        # A `RangeIndex` is stored as its name, start and step, with no column.
+        self.ranges = [
+            level for level in index_levels if isinstance(level, dict) and level["name"] not in (None, *stored_names)
+        ]
+        self.index = [name for stored, name in kept.items() if stored in index_levels]
+        self.index += [str(level["name"]) for level in self.ranges]
+
+        # Parquet itself remembers only categories of text.
+        categories = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+        for column in pandas_metadata.get("columns", []):
+            if column["pandas_type"] == "categorical":
+                categories.add(column.get("field_name"))
+        self.declared = [name for stored, name in kept.items() if stored in categories]
+
+    def frame(self, batch: pa.RecordBatch, rows_before: int) -> pd.DataFrame:
+        frame = pd.DataFrame({name: _series(column) for name, column in zip(self.names, batch.columns, strict=True)})
+        frame = frame.drop(columns=self.dropped)
+        frame = frame.astype(dict.fromkeys(self.declared, "category"))
+        positions = rows_before + frame.index
+        for level in self.ranges:
+            frame[str(level["name"])] = level["start"] + level["step"] * positions
+        frame.attrs = {"declared": self.declared, "index": self.index}
+        return frame.set_axis(positions + 1)
+
+
+def _check_size(metadata: parquet.FileMetaData, name: str) -> None:
+    limits.check("rows", metadata.num_rows, name)
+    stored_bytes = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+    bytes_in_memory = FEWEST_BYTES_PER_CELL * metadata.num_rows * metadata.num_columns
+    limits.check("bytes", max(stored_bytes, bytes_in_memory), name)
 
 
 def _series(column: pa.Array) -> pd.Series:
@@ -64,4 +113,4 @@ def _series(column: pa.Array) -> pd.Series:
         return column.to_pandas().astype("float64")
     if column.type == pa.time64("ns"):  # Python's times stop at microseconds
         column = column.cast(pa.time64("us"), safe=False)
-    return column.to_pandas(date_as_object=False, types_mapper=NULLABLE.get if column.null_count else None)
+    return column.to_pandas(date_as_object=False, types_mapper=NULLABLE_DTYPES.get if column.null_count else None)

@@ -1,4 +1,4 @@
-"""Any supported file, as frames of cells. Their index holds line numbers, for messages."""
+"""Reading any supported file as frames of cells. A frame's index holds line numbers, for messages."""
 
 import csv
 import re
@@ -17,143 +17,230 @@ from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 
-SAMPLE_LINES, MOST_COMMENTS, CELLS_AT_ONCE = 300, 100_000, 500_000
-WORKBOOK, OLD_WORKBOOK, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+SAMPLE_LINES = 300
+"""The delimiter and the header are worked out from this many lines."""
+MOST_COMMENTS = 100_000
+CELLS_AT_ONCE = 500_000
+"""The size of a chunk."""
+
+# A format is known by a file's first bytes, whatever the file is called.
+SIGNATURE_BYTES = 4
+PARQUET_SIGNATURE = b"PAR1"
+XLSX_SIGNATURE = b"PK\x03\x04"
+XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+
+DELIMITER_HINT = re.compile(r'"?sep=(?P<delimiter>.)"?\n')
+"""The first line by which Excel is told the delimiter."""
 
 
 class TableFile:
-    """`known_names` are columns that the caller expects.
+    """A table in a text file, an ARFF file, a workbook or a Parquet file.
 
-    With `every_row`, as for predicting, there is no limit on length, and a row of empty cells counts as a row.
+    A frame's `attrs` may hold two lists of columns. `declared` are categories whose values are to be taken as they
+    stand, and `index` are those that were a pandas index.
 
-    A frame's `attrs` may list columns: as `declared`, the categories whose values are to be taken as they stand,
-    and as `index`, those that were a pandas index.
+    Parameters
+    ----------
+    path : path-like
+    reading : Reading
+        Overrides for what is otherwise worked out from the file.
+    known_names : iterable of str
+        Columns that the caller expects. They help to find the header.
+    every_row : bool, default=False
+        For predicting: there is no limit on length, and a row of empty cells counts as a row.
+
+    Attributes
+    ----------
+    has_header : bool
+    facts : dict of str to str
+        How the file was understood. Both are filled in as the file is read.
     """
 
     def __init__(
         self, path: PathLike, reading: Reading, known_names: Iterable[str] = (), every_row: bool = False
     ) -> None:
-        self.path, self.name, self.reading = Path(path), str(path), reading
-        self.known_names, self.every_row = list(known_names), every_row
+        self.path = Path(path)
+        self.name = str(path)
+        self.reading = reading
+        self.known_names = list(known_names)
+        self.every_row = every_row
         self.has_header = True
         self.facts: dict[str, str] = {}
-        """How the file was understood. It is filled in as the file is read."""
 
     def read(self) -> pd.DataFrame:
+        """The whole table."""
         frame = pd.concat(self.chunks())
-        attrs, frame.attrs = frame.attrs, {}  # pandas would copy them for each column
+        attrs = frame.attrs
+        frame.attrs = {}  # pandas would copy them for each column
         frame = frame.astype(dict.fromkeys(attrs.get("declared", []), "category"))  # chunks may differ in categories
         frame.attrs = attrs
         return frame
 
     def chunks(self) -> Iterator[pd.DataFrame]:
-        rows = 0
+        """The table in parts of about `CELLS_AT_ONCE` cells."""
+        row_count = 0
         try:
-            for chunk in self._chunks():
-                rows += len(chunk)
-                self._check("rows", rows)
+            for chunk in self._chunks_of_any_format():
+                row_count += len(chunk)
+                self._check_limit("rows", row_count)
                 yield chunk
         except (OSError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
             raise UserError(f"Cannot read {self.name}: {cause}. Check the path, and that the file is whole.") from None
         except csv.Error as error:
             raise UserError(f"{self.name} cannot be split into cells ({error}). Look for an unclosed quote.") from None
-        if not rows:
+        if not row_count:
             raise UserError(f"{self.name} is empty: it has no rows of data. Check the path.")
 
-    def _check(self, what: str, count: int) -> None:
+    def _check_limit(self, what: str, count: int) -> None:
         if not self.every_row:
             limits.check(what, count, self.name)
 
-    def _chunks(self) -> Iterator[pd.DataFrame]:
+    def _chunks_of_any_format(self) -> Iterator[pd.DataFrame]:
         if self.path.exists() and not self.path.is_file():
             raise UserError(f"{self.name} is not a regular file. Give the path of the table itself.")
-        self._check("bytes", self.path.stat().st_size)
+        self._check_limit("bytes", self.path.stat().st_size)
         with self.path.open("rb") as file:
-            magic = file.read(4)
-        if magic == PARQUET:
-            return self._parquet()
-        return self._workbook() if magic in (WORKBOOK, OLD_WORKBOOK) else self._text()
+            signature = file.read(SIGNATURE_BYTES)
+        if signature == PARQUET_SIGNATURE:
+            return self._parquet_chunks()
+        if signature in (XLSX_SIGNATURE, XLS_SIGNATURE):
+            return self._workbook_chunks()
+        return self._text_chunks()
 
-    def _parquet(self) -> Iterator[pd.DataFrame]:
-        from evoensemble.data.io import parquet
+    def _parquet_chunks(self) -> Iterator[pd.DataFrame]:
+        from evoensemble.data.io import parquet  # only such a file pays for importing its library
 
         self.facts["format"] = "Parquet"
-        return parquet.frames(self.path, self.name, self.known_names, self.every_row, CELLS_AT_ONCE)
+        return parquet.frames(
+            self.path, self.name, known_names=self.known_names, any_length=self.every_row, cells_at_once=CELLS_AT_ONCE
+        )
 
-    def _workbook(self) -> Iterator[pd.DataFrame]:
-        from evoensemble.data.io import workbook
+    def _workbook_chunks(self) -> Iterator[pd.DataFrame]:
+        from evoensemble.data.io import workbook  # only such a file pays for importing its library
 
-        return self._frames(workbook.rows(self.path, self.name, self.reading, self.facts))
+        return self._chunks_from_rows(workbook.rows(self.path, self.name, self.reading, self.facts))
 
-    def _text(self) -> Iterator[pd.DataFrame]:
-        file = TextFile(self.path, self.name, self.reading.encoding, self.every_row)
+    def _text_chunks(self) -> Iterator[pd.DataFrame]:
+        file = TextFile(self.path, self.name, encoding=self.reading.encoding, any_length=self.every_row)
         self.facts["encoding"] = file.encoding
         lines = islice(file.lines(), self.reading.skip_rows, None)
-        comments: list[str] = []
-        sample: list[str] = []
-        for line in lines:
-            if len(comments) == MOST_COMMENTS or (line.strip() and not dialect.is_comment(line)):
-                sample = [line, *islice(lines, SAMPLE_LINES - 1)]
-                break
-            comments.append(line)
+        comments, sample = _take_comments_and_sample(lines)
         if is_arff(comments + sample):
-            frames = ArffFile(self.name, self.reading, self.facts).frames(chain(comments, sample, lines), CELLS_AT_ONCE)
+            arff_file = ArffFile(self.name, self.reading, self.facts)
+            chunks = arff_file.frames(chain(comments, sample, lines), CELLS_AT_ONCE)
         else:
-            frames = self._delimited(comments, sample, lines)
-        for number, frame in enumerate(frames):
+            chunks = self._chunks_from_rows(self._delimited_rows(comments, sample, rest=lines))
+        for number, chunk in enumerate(chunks):
             if number == 0 and not self.every_row:
-                file.check_rows(first_line=frame.index[0])
-            yield frame
+                file.check_rows(first_line=chunk.index[0])
+            yield chunk
 
-    def _delimited(self, comments: list[str], sample: list[str], rest: Iterator[str]) -> Iterator[pd.DataFrame]:
-        """`comments` are the first lines that look like comments. The last of them may yet belong to the table."""
-        delimiter = dialect.DELIMITERS.get(self.reading.delimiter or "", self.reading.delimiter)
-        if sample and (hint := re.fullmatch(r'"?sep=(.)"?\n', sample[0])):  # Excel's own way to say it
-            delimiter, sample[0] = delimiter or hint[1], "\n"
-        if not delimiter:
-            delimiter = dialect.find_delimiter(comments[-SAMPLE_LINES:], sample, self.name)
-        delimiter = "\t" if delimiter == r"\t" else delimiter
+    def _delimited_rows(self, comments: list[str], sample: list[str], rest: Iterator[str]) -> Iterator[Row]:
+        """The three arguments are the file's lines in turn. The last of the `comments` may yet belong to the table."""
+        hint = DELIMITER_HINT.fullmatch(sample[0]) if sample else None
+        if hint:
+            sample = ["\n", *sample[1:]]  # a blank in its place keeps the line numbers
+        delimiter = self._delimiter(comments, sample, hinted=hint["delimiter"] if hint else None)
+        words = {sign: word for word, sign in dialect.DELIMITERS.items()}
+        self.facts["format"] = "text"
+        self.facts["delimiter"] = words.get(delimiter, delimiter)
+
+        lines_above = self.reading.skip_rows
+        if lines_above is None:
+            lines_above = dialect.count_comments(comments, sample, delimiter, self.known_names)
+            if any(line.strip() for line in comments[:lines_above]):
+                self.facts["comments"] = f"everything above line {lines_above + 1} is left out"
+            comments = comments[lines_above:]
+        return dialect.split(chain(comments, sample, rest), delimiter, first_line=lines_above + 1)
+
+    def _delimiter(self, comments: list[str], sample: list[str], hinted: str | None) -> str:
+        """The one that the user gives, or else that the file names, or else that its lines show."""
+        given = self.reading.delimiter
+        if given == r"\t":  # as typed in a shell
+            delimiter = "\t"
+        elif given:
+            delimiter = dialect.DELIMITERS.get(given, given)
+        else:
+            delimiter = hinted or dialect.find_delimiter(comments[-SAMPLE_LINES:], sample, self.name)
         if len(delimiter) != 1 or delimiter in '"\n\r':
             raise UserError(f"delimiter: {delimiter!r} must be one character, `tab` or `spaces`.")
-        word = next((word for word, sign in dialect.DELIMITERS.items() if sign == delimiter), delimiter)
-        self.facts |= {"format": "text", "delimiter": word}
-        above = self.reading.skip_rows
-        if above is None:
-            above = dialect.count_comments(comments, sample, delimiter, self.known_names)
-            if any(map(str.strip, comments[:above])):
-                self.facts["comments"] = f"everything above line {above + 1} is left out"
-            comments = comments[above:]
-        return self._frames(dialect.split(chain(comments, sample, rest), delimiter, first=above + 1))
+        return delimiter
 
-    def _frames(self, rows: Iterator[Row]) -> Iterator[pd.DataFrame]:
+    def _chunks_from_rows(self, rows: Iterator[Row]) -> Iterator[pd.DataFrame]:
+        """Find where the table starts and what its columns are called, and give the rest as frames of text."""
         rows = dropwhile(lambda row: not dialect.is_filled(row[1]), rows)
-        start = list(islice(rows, SAMPLE_LINES))
-        if not (sample := [row for row in start if dialect.is_filled(row[1])]):
+        first_rows = list(islice(rows, SAMPLE_LINES))
+        sample = [(line, cells) for line, cells in first_rows if dialect.is_filled(cells)]
+        if not sample:
             return iter(())
         limits.check("columns", max(len(cells) for _, cells in sample), self.name)
-        if self.reading.skip_rows is None and (titles := dialect.count_titles(sample, self.known_names)):
-            self.facts["title"], sample = f"everything above line {sample[titles][0]} is left out", sample[titles:]
-        header = self.reading.header
-        header = self.has_header = dialect.has_header(sample, self.known_names, self.name) if header is None else header
-        self.facts["header"] = f"line {sample[0][0]}" if header else "none: columns are named 1, 2, 3 and so on"
-        body = [row for row in start if row[0] >= sample[0][0] + header]
-        names = sample.pop(0)[1] if header else [""] * len(sample[0][1])
-        while header and not names[-1].strip() and all(len(cells) < len(names) for _, cells in sample):
-            names.pop()
-        return self._body(chain(body, rows), names)
+        sample = self._without_titles(sample)
 
-    def _body(self, rows: Iterator[Row], header: list[str]) -> Iterator[pd.DataFrame]:
+        if self.reading.header is None:
+            self.has_header = dialect.has_header(sample, self.known_names, self.name)
+        else:
+            self.has_header = self.reading.header
+        top_line, top_cells = sample[0]
+        if self.has_header:
+            self.facts["header"] = f"line {top_line}"
+            header = _without_trailing_blanks(top_cells, rows_below=sample[1:])
+            first_data_line = top_line + 1
+        else:
+            self.facts["header"] = "none: columns are named 1, 2, 3 and so on"
+            header = [""] * len(top_cells)
+            first_data_line = top_line
+        first_data_rows = [(line, cells) for line, cells in first_rows if line >= first_data_line]
+        return self._frames(chain(first_data_rows, rows), header)
+
+    def _without_titles(self, sample: list[Row]) -> list[Row]:
+        if self.reading.skip_rows is not None:
+            return sample
+        title_count = dialect.count_titles(sample, self.known_names)
+        if title_count:
+            top_line, _ = sample[title_count]
+            self.facts["title"] = f"everything above line {top_line} is left out"
+        return sample[title_count:]
+
+    def _frames(self, rows: Iterator[Row], header: list[str]) -> Iterator[pd.DataFrame]:
         names = dialect.column_names(header, self.name)
-        rows = (row for row in rows if dialect.is_filled(row[1]) or (self.every_row and len(row[1]) >= len(names)))
-        while batch := list(islice(rows, max(1, CELLS_AT_ONCE // max(1, len(names))))):
-            for line, cells in batch:
-                if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
-                    raise UserError(
-                        f"{self.name} is ragged: line {line} has {len(cells)} cells, and the table has {len(names)} "
-                        "columns. Mend or remove that line, or set `delimiter` or `skip_rows`."
-                    )
-                if cells == header:
-                    raise UserError(f"{self.name} repeats its header on line {line}. Remove that line.")
-            columns = dict(zip(names, zip(*(cells for _, cells in batch), strict=False), strict=False))
-            yield pd.DataFrame(columns, index=[line for line, _ in batch], dtype="str")
+        width = len(names)
+        rows = (row for row in rows if dialect.is_filled(row[1]) or (self.every_row and len(row[1]) >= width))
+        rows_at_once = max(1, CELLS_AT_ONCE // max(1, width))
+        while batch := list(islice(rows, rows_at_once)):
+            self._check_batch(batch, header)
+            # Neither zip is strict, which drops the empty cells beyond the last column.
+            columns = zip(*(cells for _, cells in batch), strict=False)
+            by_name = dict(zip(names, columns, strict=False))
+            yield pd.DataFrame(by_name, index=[line for line, _ in batch], dtype="str")
+
+    def _check_batch(self, batch: list[Row], header: list[str]) -> None:
+        width = len(header)
+        for line, cells in batch:
+            if len(cells) < width or (len(cells) > width and dialect.is_filled(cells[width:])):
+                raise UserError(
+                    f"{self.name} is ragged: line {line} has {len(cells)} cells, and the table has {width} "
+                    "columns. Mend or remove that line, or set `delimiter` or `skip_rows`."
+                )
+            if cells == header:
+                raise UserError(f"{self.name} repeats its header on line {line}. Remove that line.")
+
+
+def _take_comments_and_sample(lines: Iterator[str]) -> tuple[list[str], list[str]]:
+    """The first lines that are blank or look like comments, and up to `SAMPLE_LINES` after them."""
+    comments: list[str] = []
+    for line in lines:
+        looks_like_data = line.strip() and not dialect.is_comment(line)
+        if looks_like_data or len(comments) == MOST_COMMENTS:
+            return comments, [line, *islice(lines, SAMPLE_LINES - 1)]
+        comments.append(line)
+    return comments, []
+
+
+def _without_trailing_blanks(header: list[str], rows_below: list[Row]) -> list[str]:
+    """A header may end in delimiters that no row has."""
+    widest_row = max((len(cells) for _, cells in rows_below), default=0)
+    width = len(header)
+    while width > widest_row and not header[width - 1].strip():
+        width -= 1
+    return header[:width]

@@ -1,4 +1,4 @@
-"""A text file's lines, gzipped or not, without holding it in memory."""
+"""Reading a text file line by line, gzipped or not, without holding it in memory."""
 
 import gzip
 import io
@@ -13,27 +13,42 @@ from charset_normalizer import from_bytes
 from evoensemble.data.io import limits
 from evoensemble.utils.errors import UserError
 
-GZIP = b"\x1f\x8b"
-BLOCK = 1 << 18
-SAMPLE_BYTES = 1 << 25
+GZIP_SIGNATURE = b"\x1f\x8b"
+BLOCK = 256 * 1024
+"""How many bytes or characters are read at a time."""
+SAMPLE_BYTES = 32 * 1024 * 1024
 """The most that is held in memory to tell the encoding from."""
 ENCODINGS = {"utf_32": "utf-32", "utf_16": "utf-16", "utf_8": "utf-8", "cp1252": "windows-1252"}
+"""From charset-normalizer's names to the usual ones."""
+FILE_MARKS = "\ufeff\x1a"
+"""The byte-order mark, and DOS's end-of-file character."""
+BLANK_BYTES = b" \t,;|\x1a"
+"""A line that holds nothing else is not a row."""
 
 
 class TextFile:
-    """With `any_length`, there is no limit on its bytes."""
+    """A text file whose encoding is known.
+
+    Parameters
+    ----------
+    path : Path
+    name : str
+        What messages call the file.
+    encoding : str or None
+        With None, it is detected.
+    any_length : bool
+        Whether to lift the limit on the file's size.
+    """
 
     def __init__(self, path: Path, name: str, encoding: str | None, any_length: bool) -> None:
         self.path = path
         self.name = name
         if not any_length:
-            with self._open() as file:
-                file.seek(limits.LIMITS["bytes"])  # only unpacking tells the size of a gzipped file
-                if file.read(1):
-                    limits.check("bytes", file.tell(), name)
+            self._check_size()
         self.encoding = encoding or self._detect_encoding()
 
     def lines(self) -> Iterator[str]:
+        """Each line, with its line break."""
         try:
             with io.TextIOWrapper(self._open(), self.encoding) as text:
                 while line := text.readline(limits.LONGEST_LINE):
@@ -41,40 +56,44 @@ class TextFile:
                         raise UserError(
                             f"{self.name} has a line of over {len(line):,} characters, the limit. Is it a table?"
                         )
-                    yield line.strip("\ufeff\x1a")
+                    yield line.strip(FILE_MARKS)
         except (UnicodeError, LookupError):
             raise UserError(
                 f"{self.name} cannot be read as {self.encoding}. Set `encoding`, or save it as UTF-8."
             ) from None
 
     def check_rows(self, first_line: int) -> None:
-        """Refuse too many rows without splitting them into cells: count the filled lines that start outside quotes."""
+        """Refuse too many rows from `first_line` on, without the cost of splitting them into cells."""
         with io.TextIOWrapper(self._open(), self.encoding, errors="replace") as text:
-            list(islice(text, first_line - 1))
-            rows = quotes_before = 0
+            list(islice(text, first_line - 1))  # skip the lines above the first row
+            row_count = 0
+            quote_count = 0
             while block := text.read(BLOCK) + text.readline(limits.LONGEST_LINE):
-                codes = np.frombuffer(f"\n{block}\n".encode().translate(None, b" \t,;|\x1a"), np.uint8)
-                starts, quotes = np.flatnonzero(codes[:-1] == ord("\n")) + 1, np.flatnonzero(codes == ord('"'))
-                is_filled = (codes[starts] != ord("\n")) & (codes[starts] != ord("%"))  # ARFF's comments are no rows
-                rows += int(((quotes_before + quotes.searchsorted(starts[is_filled])) % 2 == 0).sum())
-                quotes_before += len(quotes)
-                limits.check("rows", rows, self.name)
+                new_rows, new_quotes = _count_rows_and_quotes(block, quotes_before=quote_count)
+                row_count += new_rows
+                quote_count += new_quotes
+                limits.check("rows", row_count, self.name)
 
     def _open(self) -> IO[bytes]:
         with self.path.open("rb") as file:
-            is_zipped = file.read(len(GZIP)) == GZIP
+            is_zipped = file.read(len(GZIP_SIGNATURE)) == GZIP_SIGNATURE
         return cast(IO[bytes], gzip.open(self.path)) if is_zipped else self.path.open("rb")
+
+    def _check_size(self) -> None:
+        with self._open() as file:
+            file.seek(limits.LIMITS["bytes"])  # only unpacking tells the size of a gzipped file
+            if file.read(1):
+                limits.check("bytes", file.tell(), self.name)
 
     def _sample(self) -> bytearray:
         """The blocks that are not plain ASCII, from anywhere in the file. The others tell no encoding from another."""
         sample = bytearray()
         with self._open() as file:
-            while len(sample) < SAMPLE_BYTES and (block := bytearray(file.read(BLOCK))):
-                # So as not to end in the middle of a character. Four bytes keep UTF-16 and UTF-32 aligned.
-                while not block[-2:].isascii() and len(block) < limits.LONGEST_LINE and (more := file.read(4)):
-                    block += more
+            for block in _blocks(file):
                 if b"\0" in block or not block.isascii():
                     sample += block
+                if len(sample) >= SAMPLE_BYTES:
+                    break
         return sample
 
     def _detect_encoding(self) -> str:
@@ -83,8 +102,31 @@ class TextFile:
         match = from_bytes(
             sample, steps=1, chunk_size=1, threshold=100, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
         ).best()
-        if b"\0" in sample and not (match and match.encoding in ("utf_16", "utf_32")):
+        may_hold_zeros = match is not None and match.encoding in ("utf_16", "utf_32")
+        if b"\0" in sample and not may_hold_zeros:
             raise UserError(f"{self.name} is not text, or is UTF-16 with no mark. Save it as CSV, or set `encoding`.")
         if match is None:
             raise UserError(f"{self.name} is neither UTF-8 nor Windows-1252. Set `encoding`, or save it as UTF-8.")
         return ENCODINGS[match.encoding]
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytearray]:
+    """The file in blocks, none of which ends in the middle of a character."""
+    while block := bytearray(file.read(BLOCK)):
+        while not block[-2:].isascii() and len(block) < limits.LONGEST_LINE:
+            more = file.read(4)  # four bytes keep UTF-16 and UTF-32 aligned
+            if not more:
+                break
+            block += more
+        yield block
+
+
+def _count_rows_and_quotes(block: str, quotes_before: int) -> tuple[int, int]:
+    """In a block of whole lines. A line starts a row if it is filled, and an even number of quotes precede it."""
+    codes = np.frombuffer(f"\n{block}\n".encode().translate(None, BLANK_BYTES), np.uint8)
+    line_starts = np.flatnonzero(codes[:-1] == ord("\n")) + 1
+    quotes = np.flatnonzero(codes == ord('"'))
+    first_codes = codes[line_starts]
+    is_filled = (first_codes != ord("\n")) & (first_codes != ord("%"))  # % starts a comment in ARFF
+    preceding_quotes = quotes_before + quotes.searchsorted(line_starts[is_filled])
+    return int((preceding_quotes % 2 == 0).sum()), len(quotes)

@@ -1,4 +1,4 @@
-"""A workbook's sheet as rows of text that has one meaning, however the cells are displayed."""
+"""Reading a workbook's sheet as rows of text that has one meaning, however the cells are displayed."""
 
 import re
 import zipfile
@@ -14,31 +14,60 @@ from evoensemble.data.parsing.cells import spell
 from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError, suggest
 
+LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+"""A number such as 1.125, whose point could be taken for a thousands separator."""
+
 
 def rows(path: Path, name: str, reading: Reading, facts: dict[str, str]) -> Iterator[Row]:
-    """Of the sheet that `reading` names, or else of the only visible one that holds a table."""
+    """The rows of the sheet that `reading` names, or else of the only visible one that holds a table.
+
+    Parameters
+    ----------
+    path : Path
+    name : str
+        What messages call the file.
+    reading : Reading
+    facts : dict
+        Gains the format and the name of the sheet.
+    """
+    sheet = _find_sheet(path, name, reading.sheet)
+    if sheet is None:
+        return
+    facts["format"] = "workbook"
+    facts["sheet"] = sheet.name
+    skipped_rows = reading.skip_rows or 0
+    for line, cells in enumerate(_cells(sheet, name), start=1):
+        if line > skipped_rows:
+            yield line, [_unambiguous(cell) for cell in cells]
+
+
+def _find_sheet(path: Path, name: str, wanted: str | None) -> CalamineSheet | None:
+    """None if there are only empty sheets."""
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                limits.check("bytes", sum(entry.file_size for entry in archive.infolist()), name)
+        _check_size(path, name)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-            wanted = [title for title in book.sheet_names if reading.sheet in (None, title)]
-            sheets = {title: sheet for title in wanted if (sheet := book.get_sheet_by_name(title)).height}
+            sheets = [book.get_sheet_by_name(title) for title in book.sheet_names if wanted in (None, title)]
     except (CalamineError, zipfile.BadZipFile):
         raise UserError(f"{name} is damaged, or is not a workbook. Unpack it, or save it again.") from None
-    if not wanted:
-        raise UserError(f"{name} has no sheet {reading.sheet!r}. {suggest(str(reading.sheet), book.sheet_names)}")
-    tables = [title for title, sheet in sheets.items() if min(sheet.height, sheet.width) > 1] or list(sheets)
-    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    tables = [title for title in tables if title in visible] or tables
-    if len(tables) > 1:
-        raise UserError(f"{name} is ambiguous: it has the sheets {', '.join(tables)}. Set `sheet`.")
-    for title in tables:
-        facts |= {"format": "workbook", "sheet": title}
-        for line, cells in enumerate(_cells(sheets[title], name), start=1):
-            if line > (reading.skip_rows or 0):
-                yield line, [_unambiguous(cell) for cell in cells]
+    if not sheets:
+        raise UserError(f"{name} has no sheet {wanted!r}. {suggest(str(wanted), book.sheet_names)}")
+
+    # Prefer a sheet with several rows and columns, and then a visible one.
+    filled = [sheet for sheet in sheets if sheet.height]
+    tables = [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
+    visible_titles = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
+    candidates = [sheet for sheet in tables if sheet.name in visible_titles] or tables
+    if len(candidates) > 1:
+        titles = ", ".join(sheet.name for sheet in candidates)
+        raise UserError(f"{name} is ambiguous: it has the sheets {titles}. Set `sheet`.")
+    return candidates[0] if candidates else None
+
+
+def _check_size(path: Path, name: str) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.check("bytes", sum(entry.file_size for entry in archive.infolist()), name)
 
 
 def _cells(sheet: CalamineSheet, name: str) -> list[list[Any]]:
@@ -54,6 +83,8 @@ def _cells(sheet: CalamineSheet, name: str) -> list[list[Any]]:
 
 
 def _unambiguous(cell: Any) -> str:
-    """Dates are as in ISO 8601, and a number's point cannot be taken for a thousands separator."""
+    """The cell as text. Dates are as in ISO 8601, and 1.125 is written 1.1250."""
     text = spell(cell)
-    return text + "0" if isinstance(cell, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+    if isinstance(cell, float) and LIKE_THOUSANDS.fullmatch(text):
+        return text + "0"
+    return text
