@@ -1,4 +1,4 @@
-"""Reading a target that is a quantity, and telling it from one of classes."""
+"""Reading a numeric target, and telling it from one of classes."""
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ def read(tmp_path, target, sep=",", **options):
 )
 def test_a_quantity_is_read_however_it_is_written(tmp_path, texts, values, sep):
     dataset = read(tmp_path, texts, sep)
-    assert dataset.task == "regression" and "taken as a quantity" in dataset.choice
+    assert dataset.task == "regression" and "taken as numeric" in dataset.choice
     np.testing.assert_allclose(dataset.labels, values, rtol=1e-15)
 
 

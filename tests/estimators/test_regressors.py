@@ -141,7 +141,7 @@ def test_the_commands_on_a_numeric_target(command):  # noqa: F811
     frame.assign(stars=Y[:300].round().clip(-2, 2)).to_csv("homes.csv", index=False)
     fit = "fit", "homes.csv", "--output", "m.npz", "--force", *QUICK, "--set", "gradient_steps=2"
     status, said = command(*fit, "--target", "price")
-    assert status == 0 and "Held-out rmse" in said and "ridge" in said and "a quantity (regression)" in command.stderr
+    assert status == 0 and "Held-out rmse" in said and "ridge" in said and "numeric (regression)" in command.stderr
     given = pd.read_csv(io.StringIO(command("predict", "m.npz", "homes.csv", "--interval", "0.9")[1]))
     assert list(given) == ["prediction", "lower", "upper"]
     assert 0.8 < pd.Series(5000 + 300 * Y[:300]).between(given["lower"], given["upper"]).mean() < 0.98

@@ -11,43 +11,80 @@ from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike, atomic
 from evoensemble.utils.seeds import stream
 
-WAVEFORM_REPEATS, IMAGES_PER_DIGIT = 10, 500
+WAVEFORM_FEATURES = 21
+TRIANGLE_HEIGHT = 6
+TRIANGLE_PEAKS = (7, 15, 11)
+"""The feature, from 1, at which each triangular wave is highest."""
+TRIANGLES_OF_CLASS = ((0, 1), (0, 2), (1, 2))
+WAVEFORM_REPEATS = 10
+IMAGES_PER_DIGIT = 500
 
 
 def waveform(rows: int) -> pd.DataFrame:
-    """Breiman, Friedman, Olshen and Stone's three classes: a random mix of two of three triangles, plus noise."""
+    """The waveform data of Breiman, Friedman, Olshen and Stone (1984), with the column `label` last.
+
+    Each of three classes is a random mix of two of three triangular waves, plus standard normal noise.
+    """
     rng = stream(0, "waveform")
-    triangles = np.maximum(6 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0)
-    labels, share = rng.integers(3, size=rows), rng.random((rows, 1))
-    first, second = np.array([[0, 1], [0, 2], [1, 2]])[labels].T
-    features = share * triangles[first] + (1 - share) * triangles[second] + rng.standard_normal((rows, 21))
+    positions = np.arange(1, WAVEFORM_FEATURES + 1)
+    peaks = np.array(TRIANGLE_PEAKS)[:, None]
+    triangles = np.maximum(TRIANGLE_HEIGHT - np.abs(positions - peaks), 0)
+    labels = rng.integers(len(TRIANGLES_OF_CLASS), size=rows)
+    share = rng.random((rows, 1))
+    noise = rng.standard_normal((rows, WAVEFORM_FEATURES))
+    first, second = np.array(TRIANGLES_OF_CLASS)[labels].T
+    features = share * triangles[first] + (1 - share) * triangles[second] + noise
     return pd.DataFrame(features.round(2)).add_prefix("x").assign(label=labels)
 
 
 def load_builtin(
     name: str, path: PathLike | None = None, split: Split | None = None, task: TaskName | None = None
 ) -> Dataset:
-    """`path` is the copy of a set that has to be downloaded."""
+    """A built-in data set.
+
+    Parameters
+    ----------
+    name : str
+        A key of `BUILT_IN`.
+    path : path-like, optional
+        The local copy of a set that has to be downloaded.
+    split : Split, optional
+        It may name a group or a time column.
+    task : {"classification", "regression"}, optional
+        By default, the one that the set is known for.
+    """
+    frame = _load_frame(name, path)
+    _check_shape(frame, name, origin=str(path))
+    *features, target = frame.columns
+    return from_frame(
+        frame.reset_index(drop=True),
+        target=target,
+        reading=Reading(types=dict.fromkeys(features, "number")),
+        source=name,
+        split=split or Split(),
+        task=task or BUILT_IN[name].task,
+        follows_protocol=True,
+    )
+
+
+def _load_frame(name: str, path: PathLike | None) -> pd.DataFrame:
+    """With the target in the last column."""
     if name.startswith("waveform"):
         repeats = WAVEFORM_REPEATS if name.endswith("repeated") else 1
-        frame = pd.concat([waveform(BUILT_IN[name].rows // repeats)] * repeats)
-    elif name == "heart" or path:
+        return pd.concat([waveform(BUILT_IN[name].rows // repeats)] * repeats)
+    if name == "heart" or path:
         try:
-            frame = pd.read_csv(path or HEART)
+            return pd.read_csv(path or HEART)
         except (OSError, ValueError, EOFError) as error:
             raise UserError(f"Cannot read {path}: {error}. Replace it with a whole copy of {name}.") from None
-    elif name == "diabetes":
-        frame = datasets.load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": "progression"})
-    else:
-        bunch = getattr(datasets, f"load_{name}")(as_frame=True)
-        frame = bunch.data.assign(label=bunch.target_names[bunch.target])
-    _check_shape(frame, name, str(path))
-    numeric = Reading(types=dict.fromkeys(frame.columns[:-1], "number"))
-    frame, task = frame.reset_index(drop=True), task or BUILT_IN[name].task
-    return from_frame(frame, frame.columns[-1], numeric, name, split or Split(), task=task, follows_protocol=True)
+    if name == "diabetes":
+        return datasets.load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": "progression"})
+    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    return bunch.data.assign(label=bunch.target_names[bunch.target])
 
 
 def download(name: str, path: PathLike) -> None:
+    """Fetch a data set from OpenML, and save it at `path` as CSV."""
     try:
         bunch = datasets.fetch_openml(data_id=BUILT_IN[name].openml, as_frame=True, n_retries=1)
     except Exception as error:
@@ -58,13 +95,19 @@ def download(name: str, path: PathLike) -> None:
     frame = bunch.data.astype(float).assign(label=bunch.target)
     if name == "mnist-5k":
         frame = frame.groupby("label", observed=True).head(IMAGES_PER_DIGIT)
-    _check_shape(frame, name, "The download")
+    _check_shape(frame, name, origin="The download")
     with atomic(path) as partial:
         frame.to_csv(partial, index=False)
 
 
 def _check_shape(frame: pd.DataFrame, name: str, origin: str) -> None:
-    found = len(frame), frame.shape[1] - 1, frame.iloc[:, -1].nunique() if BUILT_IN[name].outputs > 1 else 1
-    if found != BUILT_IN[name][:3]:
-        shapes = ["{} rows, {} features and {} classes".format(*shape) for shape in (found, BUILT_IN[name])]
-        raise UserError(f"{origin} has {shapes[0]}, but {name} has {shapes[1]}. Put the right file in data_dir.")
+    known = BUILT_IN[name]
+    outputs = frame.iloc[:, -1].nunique() if known.outputs > 1 else 1
+    found = _describe_shape(rows=len(frame), features=frame.shape[1] - 1, outputs=outputs)
+    expected = _describe_shape(rows=known.rows, features=known.features, outputs=known.outputs)
+    if found != expected:
+        raise UserError(f"{origin} has {found}, but {name} has {expected}. Put the right file in data_dir.")
+
+
+def _describe_shape(rows: int, features: int, outputs: int) -> str:
+    return f"{rows} rows, {features} features and {outputs} classes"

@@ -1,4 +1,4 @@
-"""Arrays, and the data frames of any library, as pandas frames with text for names."""
+"""Turning arrays, and the data frames of any library, into pandas frames whose columns have text for names."""
 
 from typing import Any
 
@@ -10,8 +10,8 @@ from evoensemble.utils.errors import UserError
 
 
 def numbered(count: int) -> list[str]:
-    """The names of columns that have none."""
-    return [str(place + 1) for place in range(count)]
+    """The names of columns that have none: 1, 2, 3 and so on."""
+    return [str(position + 1) for position in range(count)]
 
 
 def in_pandas(rows: Any) -> Any:
@@ -22,27 +22,49 @@ def in_pandas(rows: Any) -> Any:
 
 
 def as_frame(rows: Any, names: list[str] | None = None) -> pd.DataFrame:
-    """`names` are the columns that a model was fitted on. An array's columns get them, or else 1, 2, 3 and so on."""
+    """The rows as a pandas frame.
+
+    Parameters
+    ----------
+    rows : array-like or data frame of shape (rows, columns)
+    names : list of str, optional
+        The columns that a model was fitted on. Columns that have no names get these, or else 1, 2, 3 and so on.
+
+    Returns
+    -------
+    DataFrame of shape (rows, columns)
+        A level of the index that is one of `names` becomes a column too.
+    """
     table = in_pandas(rows)
     if np.ndim(table) != 2:
         raise UserError("The rows must be a data frame or a two-dimensional array. For one row, pass [row].")
     frame = pd.DataFrame(table).infer_objects()
-    if names and (indexed := [name for name in frame.index.names if name in names and name not in frame.columns]):
-        frame = frame.reset_index(indexed)
-    given = pd.Index([str(name) for name in frame.columns])
-    if given.has_duplicates:
-        raise UserError(f"The rows have two columns named {given[given.duplicated()][0]!r}. Rename one.")
-    width, places = len(given), list(range(len(given)))
-    has_no_names = list(frame.columns) == places
+    if names:
+        frame = _with_index_as_columns(frame, names)
+    own_names = pd.Index([str(name) for name in frame.columns])
+    if own_names.has_duplicates:
+        raise UserError(f"The rows have two columns named {own_names[own_names.duplicated()][0]!r}. Rename one.")
+    width = len(own_names)
+    positions = list(range(width))
+    has_no_names = list(frame.columns) == positions
+
     if names is None:
-        return frame.set_axis(numbered(width) if has_no_names else given, axis=1)
-    if isinstance(table, pd.DataFrame) and set(names) == set(given):
-        return frame.set_axis(given, axis=1)
-    if names == numbered(width) and set(frame.columns) == set(places):  # pandas counts columns from 0
-        return frame.rename(columns=lambda place: str(place + 1))
-    may_go_by_place = table is not rows or pd.api.types.is_integer_dtype(frame.columns)
-    if not has_no_names and not (may_go_by_place and names == numbered(len(names))):
-        return frame.set_axis(given, axis=1)
+        return frame.set_axis(numbered(width) if has_no_names else own_names, axis=1)
+    if isinstance(table, pd.DataFrame) and set(names) == set(own_names):
+        return frame.set_axis(own_names, axis=1)
+    if names == numbered(width) and set(frame.columns) == set(positions):  # pandas counts columns from 0
+        return frame.rename(columns=lambda position: str(position + 1))
+
+    # Other libraries make names up for an array's columns, such as `column_0`.
+    may_have_made_up_names = table is not rows or pd.api.types.is_integer_dtype(frame.columns)
+    goes_by_position = has_no_names or (may_have_made_up_names and names == numbered(len(names)))
+    if not goes_by_position:
+        return frame.set_axis(own_names, axis=1)
     if len(names) != width:
         raise UserError(f"The rows have {width} columns, and the model was fitted on {len(names)}. Pass the same ones.")
     return frame.set_axis(names, axis=1)
+
+
+def _with_index_as_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    levels = [level for level in frame.index.names if level in names and level not in frame.columns]
+    return frame.reset_index(levels) if levels else frame

@@ -1,27 +1,43 @@
-"""The few numbers that are so far from the rest that scaling by them would flatten a column."""
+"""Finding the few numbers that are so far from the rest that scaling by them would flatten a column."""
 
 import numpy as np
 
-JUMP, RAREST, FEWEST_TAME = 300, 20, 5
+LEAST_JUMP = 300
+"""An outlier lies at least this many times as far from the median as any other number."""
+ROWS_PER_OUTLIER = 20
+"""At most one number in so many is an outlier."""
+FEWEST_INLIERS = 5
 
 
 def tame_range(numbers: np.ndarray) -> tuple[float, float] | None:
-    """The range of the rest, if up to one number in `RAREST` lies `JUMP` times as far out as any of them.
+    """The range of the numbers without their outliers.
 
-    The longer the tail of the rest, the larger the jump must be, so a column that is merely skewed has no such numbers.
+    Outliers lie beyond a jump in the sorted distances from the median. The longer the tail of the rest, the larger
+    that jump must be, so a column that is merely skewed has none.
+
+    Parameters
+    ----------
+    numbers : ndarray of shape (rows,)
+        Without NaN.
+
+    Returns
+    -------
+    (low, high), or None if there are no outliers.
     """
-    if len(numbers) <= FEWEST_TAME:
+    if len(numbers) <= FEWEST_INLIERS:
         return None
     ordered = np.sort(numbers)
     offsets = np.abs(ordered - ordered[len(ordered) // 2])
     distances = np.sort(offsets[offsets > 0], kind="stable")  # two sorted runs, which this kind merges at once
-    tail = distances[max(FEWEST_TAME, len(distances) - max(1, len(numbers) // RAREST)) - 1 :]
+    most_outliers = max(1, len(numbers) // ROWS_PER_OUTLIER)
+    sure_inliers = max(FEWEST_INLIERS, len(distances) - most_outliers)
+    tail = distances[sure_inliers - 1 :]  # the last sure inlier, and each possible outlier
     if len(tail) < 2:
         return None
-    jumps = np.flatnonzero(
-        tail[1:] / tail[:-1] > JUMP * np.maximum(1, tail[:-1] / distances[(len(distances) - len(tail)) // 2])
-    )
+    typical_distance = distances[(sure_inliers - 1) // 2]
+    tail_length = np.maximum(1, tail[:-1] / typical_distance)
+    jumps = np.flatnonzero(tail[1:] / tail[:-1] > LEAST_JUMP * tail_length)
     if not len(jumps):
         return None
-    tame = ordered[offsets <= tail[jumps[0]]]
-    return float(tame[0]), float(tame[-1])
+    inliers = ordered[offsets <= tail[jumps[0]]]
+    return float(inliers[0]), float(inliers[-1])

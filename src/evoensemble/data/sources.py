@@ -37,6 +37,8 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class TableSource(Reading):
+    """A labelled table in a file, and how to read it."""
+
     path: str
     """A CSV (also gzipped), Excel, Parquet or ARFF file."""
     target: str | int
@@ -49,6 +51,8 @@ class TableSource(Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class Split:
+    """Which rows are held out, and what keeps rows together."""
+
     validation: Annotated[int, Ge(0)] | Annotated[float, Ge(0), Lt(1)] = 0.0
     """The rows that choose members, weights and size: a fraction of all rows, or a count. With 0, the training rows."""
     test: Annotated[int, Ge(1)] | Annotated[float, Gt(0), Lt(1)] = 0.2
@@ -63,11 +67,14 @@ class Split:
     """Repeated k-fold in place of `test`: seed s tests on fold s mod k of repeat s div k."""
 
     def problems(self) -> list[str]:
-        found = []
+        """Messages on settings that contradict each other."""
         if self.folds and self.test_file:
-            found.append("folds: the test rows come either from folds or from test_file. Keep one of them.")
-        elif (self.folds or self.test_file) and self.test != Split.test:
-            found.append(f"test: {'folds' if self.folds else 'test_file'} already gives the test rows. Remove it.")
-        elif self.validation < 1 and self.test < 1 and self.validation + self.test >= 1:
-            found.append("validation: with test, it leaves no rows to train on. Lower one of them.")
-        return found
+            return ["folds: the test rows come either from folds or from test_file. Keep one of them."]
+        is_test_given = self.test != Split.test
+        if is_test_given and (self.folds or self.test_file):
+            other = "folds" if self.folds else "test_file"
+            return [f"test: {other} already gives the test rows. Remove it."]
+        are_fractions = self.validation < 1 and self.test < 1
+        if are_fractions and self.validation + self.test >= 1:
+            return ["validation: with test, it leaves no rows to train on. Lower one of them."]
+        return []

@@ -1,4 +1,4 @@
-"""The target column: whether it holds classes or quantities, and each row's label."""
+"""The target column: whether it holds classes or a numeric target, and each row's label."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -14,13 +14,23 @@ from evoensemble.data.parsing.numerals import Numerals, usual_mark
 from evoensemble.data.sources import TaskName
 from evoensemble.utils.errors import UserError, listed
 
-RARE = 5
+FEWEST_ROWS_PER_CLASS = 5
 """A class with fewer rows may be absent from some part of a split."""
 FEW_CLASSES = 10
+"""Up to so many different numbers are classes, even with fractions."""
 MANY_CLASSES = 20
+"""Up to so many different whole numbers are classes, unless the other columns show otherwise."""
+FEW_STRAY_WORDS = 2
+NUMBERS_PER_STRAY_WORD = 50
+"""A few words among many different numbers are mistakes, and not classes."""
+LEADING_ZERO = r"0\d"
+DOLLARS_OR_POUNDS = "-?[$£]"
+"""Amounts in these are written with a decimal point."""
 
 
 class TargetColumn(NamedTuple):
+    """The target's cells, and what helps to read them."""
+
     files: list[Numerals]
     """Its cells in the table, and then in any test file."""
     is_declared: bool = False
@@ -28,32 +38,53 @@ class TargetColumn(NamedTuple):
     neighbours: Iterable[Numerals] = ()
     """The table's numeric columns, which can settle a doubtful decimal mark."""
     delimiter: str | None = None
+    """The name of the table's delimiter, which can settle it too."""
 
     @property
     def place(self) -> str:
+        """How a message on the target starts."""
         return f"{self.files[0].source}: the target {self.files[0].name!r}"
 
 
 class Labelling(NamedTuple):
+    """A target that has been read."""
+
     labels: np.ndarray
-    """Of the `kept` rows: positions in `classes`, or else float64 in the target's own units."""
+    """(kept,) positions in `classes`, or else float64 in the target's own units."""
     kept: np.ndarray
+    """(kept,) the positions of the rows that have a label."""
     classes: tuple[str, ...]
+    """Empty for a numeric target."""
     notes: list[str]
     summary: str
+    """The end of a sentence that starts with the target's name."""
 
 
 def spellings(files: list[Numerals]) -> pd.Series:
     """One column's texts in the table and then in any test file, with one spelling for each value."""
-    first, *others = (cells.labels() for cells in files)
-    first = first if files[0].is_verbatim else unified(first)
-    return pd.concat([first, *(unified(respelt(labels, first.dropna().unique())) for labels in others)])
+    table_cells, *test_cells = files
+    labels = table_cells.labels()
+    if not table_cells.is_verbatim:
+        labels = unified(labels)
+    test_labels = [unified(respelt(cells.labels(), labels.dropna().unique())) for cells in test_cells]
+    return pd.concat([labels, *test_labels])
+
+
+def decimal_mark(column: TargetColumn) -> str | None:
+    """The mark to assume for the column's numbers, or None if the table leaves doubt."""
+    cells = column.files[0]
+    if cells.typed or cells.evidence() or not cells.distinct().str.contains("[.,]").any():
+        return "."  # only a default, which the column's own evidence overrules
+    mark = usual_mark([cells, *column.neighbours], column.delimiter)
+    if mark is None and cells.distinct().str.match(DOLLARS_OR_POUNDS).any():
+        return "."
+    return mark
 
 
 def detect(
     column: TargetColumn, by_columns: Callable[[np.ndarray, np.ndarray], TaskName | None]
 ) -> tuple[TaskName, str]:
-    """The task that a target calls for and, where it could be either, a sentence that says which was taken.
+    """Decide between classification and regression.
 
     Parameters
     ----------
@@ -61,91 +92,121 @@ def detect(
     by_columns : callable
         Asked only about whole numbers that could be either. It gets the positions of the table's labelled rows and
         their numbers, and gives the task that the other columns show, or None if they leave doubt.
+
+    Returns
+    -------
+    task : {"classification", "regression"}
+    choice : str
+        A sentence that says which was taken, or an empty one if the target could only be classes.
     """
     texts = spellings(column.files).dropna()
     is_number = np.concatenate([cells.rows_with(_numerals(cells))[cells.labels().notna()] for cells in column.files])
+    numerals = texts[is_number].drop_duplicates()
     words = {word for cells in column.files for word in _words(cells)}
-    distinct, rows = texts[is_number].drop_duplicates(), is_number.sum()
-    are_slips = len(words) <= max(2, len(distinct) / 50)
-    if column.is_declared or len(distinct) <= 2 or not are_slips:
+    has_many_words = len(words) > max(FEW_STRAY_WORDS, len(numerals) / NUMBERS_PER_STRAY_WORD)
+    if column.is_declared or len(numerals) <= 2 or has_many_words:
         return "classification", ""
-    are_codes = (_plain(distinct) % 1 == 0).all()
-    most = min(limits.LIMITS["classes"], max(MANY_CLASSES, rows / RARE)) if are_codes else FEW_CLASSES
-    told = f"{column.place} has {len(distinct)} different numbers, and is taken as"
+
     task: TaskName | None = "classification"
-    if len(distinct) > most or len(distinct) == len(texts):
+    if len(numerals) > _most_classes(numerals, row_count=is_number.sum()) or len(numerals) == len(texts):
         task = "regression"
-    elif len(distinct) > FEW_CLASSES and not distinct.str.match(r"0\d").any():  # only a code starts with 0
-        numbers = _plain(column.files[0].labels()).to_numpy()
+    elif len(numerals) > FEW_CLASSES and not numerals.str.match(LEADING_ZERO).any():  # only a code starts with 0
+        numbers = _bare_numbers(column.files[0].labels()).to_numpy()
         labelled = np.flatnonzero(np.isfinite(numbers))
         task = by_columns(labelled, numbers[labelled])
-    if task is None and len(distinct) > MANY_CLASSES:
+    if task is None and len(numerals) > MANY_CLASSES:
         raise UserError(
-            f"{column.place} has {len(distinct)} different whole numbers. Some columns follow their order and others "
-            "do not, so they may be a quantity or classes. Set `task` to regression or classification."
+            f"{column.place} has {len(numerals)} different whole numbers. Some columns follow their order and others "
+            "do not, so they may be a numeric target or classes. Set `task` to regression or classification."
         )
+
+    opening = f"{column.place} has {len(numerals)} different numbers, and is taken as"
     if task == "regression":
-        return "regression", f"{told} a quantity (regression). If they are classes, set `task` to classification."
-    return "classification", f"{told} classes (classification). If it is a quantity, set `task` to regression."
+        return "regression", f"{opening} numeric (regression). If they are classes, set `task` to classification."
+    return "classification", f"{opening} classes (classification). If it is numeric, set `task` to regression."
+
+
+def _most_classes(numerals: pd.Series, row_count: int) -> float:
+    """How many different numbers could still be classes."""
+    are_whole = (_bare_numbers(numerals) % 1 == 0).all()
+    if not are_whole:
+        return FEW_CLASSES
+    return min(limits.LIMITS["classes"], max(MANY_CLASSES, row_count / FEWEST_ROWS_PER_CLASS))
 
 
 def _numerals(cells: Numerals) -> pd.Series:
+    """The distinct texts that are numbers."""
     return cells.distinct(weakly=True)[cells.fits.any(axis=1)]
 
 
 def _words(cells: Numerals) -> pd.Series:
+    """The distinct texts that are not."""
     return cells.distinct(weakly=True).drop(_numerals(cells).index)
 
 
-def _plain(texts: pd.Series) -> pd.Series:
-    """NaN for all but bare numbers, such as a price or a percentage."""
+def _bare_numbers(texts: pd.Series) -> pd.Series:
+    """The texts as floats. Any that is more than a number, such as a price or a percentage, is NaN."""
     return pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
 
 
-def _classes(column: TargetColumn) -> Labelling:
-    """They are sorted, by value if they are all numbers."""
+def _read_classes(column: TargetColumn) -> Labelling:
     labels = spellings(column.files)
-    kept, names = np.flatnonzero(labels.notna()), labels.dropna().drop_duplicates().sort_values()
-    limits.check("classes", len(names), column.place)
-    if len(names) < 2:
-        held = f"a single class, {names.iloc[0]!r}" if len(names) else "no labels"
-        raise UserError(f"{column.place} has {held}. At least two classes are needed: check the target.")
-    if not column.is_declared and len(names) == len(kept) > 2:
+    kept = np.flatnonzero(labels.notna())
+    classes = _sorted_classes(labels)
+    limits.check("classes", len(classes), column.place)
+    if len(classes) < 2:
+        content = f"a single class, {classes[0]!r}" if classes else "no labels"
+        raise UserError(f"{column.place} has {content}. At least two classes are needed: check the target.")
+    if not column.is_declared and len(classes) > 2 and len(classes) == len(kept):
         raise UserError(f"{column.place} is different in every row, so it is not a class. Check the target.")
-    numbers = _plain(names).to_numpy()
-    classes = tuple(names if np.isnan(numbers).any() else names.iloc[np.argsort(numbers, kind="stable")])
-    codes, notes = pd.Index(classes).get_indexer(labels.iloc[kept]), []
+    codes = pd.Index(classes).get_indexer(labels.iloc[kept])
     counts = dict(zip(classes, np.bincount(codes), strict=True))
-    if rare := [f"{name!r} ({count})" for name, count in counts.items() if count < RARE]:
+
+    notes = []
+    rare = [f"{name!r} ({count})" for name, count in counts.items() if count < FEWEST_ROWS_PER_CLASS]
+    if rare:
         notes.append(
             f"Classes with too few rows to stratify are kept, but may be missing from a split: {', '.join(rare)}."
         )
     if len({name.casefold() for name in classes}) < len(classes) and not column.files[0].is_verbatim:
         notes.append("Some labels differ only in letter case. They count as different classes.")
     shown = listed([f"{name} ({count})" for name, count in counts.items()])
-    return Labelling(codes, kept, classes, notes, f"has {len(classes)} classes: {shown}")
+    summary = f"has {len(classes)} classes: {shown}"
+    return Labelling(labels=codes, kept=kept, classes=classes, notes=notes, summary=summary)
 
 
-def _quantities(column: TargetColumn) -> Labelling:
-    first, *others = column.files
-    if len(words := _words(first)):
-        first.refuse(words, "is not a number. Mend it, list it under `missing`, or set `task` to classification.")
-    values, learnt = first.numbers(Column(first.name, "number", decimal_mark(column)))
-    notes = remarks(first, values, learnt)
-    values = pd.concat([values, *(cells.numbers(learnt)[0] for cells in others)])
+def _sorted_classes(labels: pd.Series) -> tuple[str, ...]:
+    """By value if they are all numbers, and otherwise as text."""
+    names = labels.dropna().drop_duplicates().sort_values()
+    numbers = _bare_numbers(names).to_numpy()
+    if np.isnan(numbers).any():
+        return tuple(names)
+    return tuple(names.iloc[np.argsort(numbers, kind="stable")])
+
+
+def _read_numeric_target(column: TargetColumn) -> Labelling:
+    table_cells, *test_cells = column.files
+    words = _words(table_cells)
+    if len(words):
+        table_cells.refuse(words, "is not a number. Mend it, list it under `missing`, or set `task` to classification.")
+    table_values, fitted = table_cells.numbers(Column(table_cells.name, "number", spelling=decimal_mark(column)))
+    notes = remarks(table_cells, table_values, fitted)
+    test_values = [cells.numbers(fitted)[0] for cells in test_cells]
+    values = pd.concat([table_values, *test_values])
     if values.nunique() < 2:
-        held = f"is {values.max():g} in every row" if values.count() else "has no values"
-        raise UserError(f"{column.place} {held}, so there is nothing to learn. Check the target.")
-    summary = f"is a number from {values.min():.8g} to {values.max():.8g}, with the median {values.median():.8g}"
-    return Labelling(values.dropna().to_numpy(np.float64), np.flatnonzero(values.notna()), (), notes, summary)
+        content = f"is {values.max():g} in every row" if values.count() else "has no values"
+        raise UserError(f"{column.place} {content}, so there is nothing to learn. Check the target.")
+    return Labelling(
+        labels=values.dropna().to_numpy(np.float64),
+        kept=np.flatnonzero(values.notna()),
+        classes=(),
+        notes=notes,
+        summary=f"is a number from {values.min():.8g} to {values.max():.8g}, with the median {values.median():.8g}",
+    )
 
 
-def decimal_mark(column: TargetColumn) -> str | None:
-    cells = column.files[0]
-    if cells.typed or cells.evidence() or not cells.distinct().str.contains("[.,]").any():
-        return "."  # only a default, which the column's own evidence overrules
-    mark = usual_mark([cells, *column.neighbours], column.delimiter)
-    return mark or ("." if cells.distinct().str.match("-?[$£]").any() else None)
-
-
-READERS: dict[TaskName, Callable[[TargetColumn], Labelling]] = {"classification": _classes, "regression": _quantities}
+READERS: dict[TaskName, Callable[[TargetColumn], Labelling]] = {
+    "classification": _read_classes,
+    "regression": _read_numeric_target,
+}
+"""How each task reads its target."""

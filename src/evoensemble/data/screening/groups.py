@@ -5,6 +5,7 @@ how alike the rows of one key are. That is measured as agreement: 1 if they are 
 as any two rows. The column's name only settles how much agreement is asked for.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ FEWEST_PAIRS = 20
 FEWEST_REPEATS = 0.1
 """The share of the rows that must repeat an earlier row's key."""
 LARGEST_GROUP = 0.25
+"""As a share of the rows."""
 FEW_ROWS_PER_KEY = 20
 MOST_PAIRS = 2000
 STANDARD_ERRORS = 3.5
@@ -38,7 +40,7 @@ class Group(NamedTuple):
 
     is_named: bool
     is_code: bool
-    """Whether its values are mere names. A number such as an income can mark a person too, and is worth learning."""
+    """Whether its values are mere names. A number such as an income can mark a person too, and is a useful feature."""
     agreement: float
     name: str
 
@@ -49,6 +51,7 @@ class Pairs(NamedTuple):
     rows: np.ndarray
     same_key: np.ndarray
     next_key: np.ndarray
+    """A row of the key that is next in sorted order."""
     any_key: np.ndarray
 
 
@@ -60,7 +63,7 @@ def find_group(keys: pd.DataFrame, values: pd.DataFrame, labels: np.ndarray) -> 
     keys : DataFrame of shape (rows, candidates)
         Text, or floats.
     values : DataFrame of shape (rows, columns)
-        The columns that are learnt from.
+        The features.
     labels : ndarray of shape (rows,)
         Integer classes, or floats.
     """
@@ -77,6 +80,7 @@ def group_numbers(key: pd.Series) -> np.ndarray:
 
 
 def _as_group(key: pd.Series, order: np.ndarray, values: pd.DataFrame, target: np.ndarray) -> Group | None:
+    """The column `key` as a group, if the rows that share a value agree enough in their target and their features."""
     if is_numeric(key) and (key.to_numpy() % 1 > 0).any():
         return None  # a measurement
     codes = pd.factorize(key, sort=True)[0]
@@ -101,6 +105,7 @@ def _as_group(key: pd.Series, order: np.ndarray, values: pd.DataFrame, target: n
     has_few_rows = sizes.mean() <= FEW_ROWS_PER_KEY
     agreement = _row_agreement(values.drop(columns=name, errors="ignore"), pairs)
 
+    # A person's name needs little evidence, and a key that new rows are likely to share needs much.
     if words & PEOPLE:
         needed = 0 if has_few_rows else SLIGHT
     elif words & SHARED_KEYS or not has_few_rows:
@@ -113,10 +118,11 @@ def _as_group(key: pd.Series, order: np.ndarray, values: pd.DataFrame, target: n
 
 
 def _pairs(codes: np.ndarray, sizes: np.ndarray, order: np.ndarray) -> Pairs:
+    """Up to `MOST_PAIRS`, from each row's key in `codes`, each key's number of rows, and a random order of the rows."""
     order = order[codes[order] >= 0]
     by_key = order[np.argsort(codes[order], kind="stable")]
     places = np.flatnonzero(np.diff(codes[by_key]) == 0)
-    places = places[:: -(-len(places) // MOST_PAIRS)]
+    places = places[:: math.ceil(len(places) / MOST_PAIRS)]
     rows = by_key[places]
     steps = sizes[codes[rows]]
     next_key = by_key[np.where(places + steps < len(by_key), places + steps, places - steps)]

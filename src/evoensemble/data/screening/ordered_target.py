@@ -12,10 +12,14 @@ from evoensemble.data.sources import TaskName
 
 MOST_ROWS = 5000
 DEGREE = 3
+"""Of the polynomial in the target that counts as a smooth change."""
 CHANCE = 1e-3
+"""The level of the tests, before Bonferroni's correction for the number of inputs."""
 MOSTLY_SMOOTH = 0.8
 MOSTLY_ROUGH = 0.5
+"""Between these two shares of smooth variance, the task is in doubt."""
 LEAST_FILLED = 0.7
+"""The share of the whole numbers in its range that a numeric target takes."""
 LEAST_COUNT_AUTOCORRELATION = 0.6
 
 
@@ -47,11 +51,14 @@ def task_of_whole_numbers(target: np.ndarray, values: pd.DataFrame) -> TaskName 
     rough = np.maximum(between - smooth, tiny)
     noise = np.maximum(np.square(inputs).sum(axis=0) - between, tiny) / (len(rows) - len(counts))
     level = CHANCE / max(1, inputs.shape[1])
+    # `fdtrc` is the p-value of an F test.
     is_smooth = fdtrc(DEGREE, rough_freedom, (smooth / DEGREE) / (rough / rough_freedom)) < level
     is_rough = fdtrc(rough_freedom, len(rows) - len(counts), rough / rough_freedom / noise) < level
 
     if not is_smooth.any():
-        return "regression" if not is_rough.any() and _has_smooth_histogram(counts) else "classification"
+        if is_rough.any():
+            return "classification"
+        return "regression" if _has_smooth_histogram(counts) else "classification"
     smooth_part = smooth[is_smooth].sum()
     share = smooth_part / (smooth_part + (rough - rough_freedom * noise)[is_rough].sum())
     if share >= MOSTLY_SMOOTH:

@@ -21,6 +21,7 @@ def words_of(name: str) -> set[str]:
 
 
 def is_numeric(column: pd.Series) -> bool:
+    """Whether a parsed column holds floats, as every kind but a category does."""
     return column.dtype.kind == "f"
 
 
@@ -70,7 +71,8 @@ def out_of_fold_residuals(inputs: np.ndarray, target: np.ndarray, parts: np.ndar
     if not inputs.shape[1]:
         return target
     relevance = np.abs(inputs.T @ target).max(axis=1)
-    inputs = inputs[:, np.argsort(-relevance, kind="stable")[: min(MOST_INPUTS, len(target) // ROWS_PER_INPUT)]]
+    input_count = min(MOST_INPUTS, len(target) // ROWS_PER_INPUT)
+    inputs = inputs[:, np.argsort(-relevance, kind="stable")[:input_count]]
     order = shuffled_rows(len(target))
     after_line = np.empty_like(target)
     after_forest = np.empty_like(target)

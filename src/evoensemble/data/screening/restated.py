@@ -24,13 +24,16 @@ MOST_WRONG = 0.03
 MOST_WRONG_IF_NAMED = 0.1
 """For a column that bears the target's name, such as `churn_code` beside `churn`."""
 MOST_WRONG_OF_MINORITY = 1 / 3
+"""Without this, a constant column would restate any target that has a rare class."""
 FEWEST_TELLING_ROWS = 12
 PLACEHOLDERS = WEAKLY_MISSING | {"not applicable"}
 MANY_VALUES = 20
 FEWEST_BANDS = 4
 FAR_IN_RANK = 0.04
+"""A row that is out of order by this share of the rows is a wrong cell, and not noise."""
 FEWEST_PLACES_FAR = 3
 LEAST_FILL = 0.8
+"""How much of its width a band of the target must cover, on average."""
 MOST_DECIMALS = 12
 SINGLE_PRECISION = 1e-6
 FOLDS = 3
@@ -68,6 +71,7 @@ def find_restatements(values: pd.DataFrame, labels: np.ndarray, target: str) -> 
 
 
 def bears_name(column: str, target: str) -> bool:
+    """Whether a column's name has all the words of the target's."""
     return bool(words_of(target)) and words_of(target) <= words_of(column)
 
 

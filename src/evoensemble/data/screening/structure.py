@@ -47,7 +47,7 @@ def infer_structure(
     ----------
     schema : Schema
     values : DataFrame of shape (rows, columns)
-        The columns that are learnt from.
+        The features.
     cells : DataFrame of shape (rows, left-out columns)
         Unparsed. An identifier is likely to be among them.
     labels : ndarray of shape (rows,)

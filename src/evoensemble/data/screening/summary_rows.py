@@ -14,6 +14,9 @@ TOLERANCE = 1e-3
 """Relative. A total may have been worked out before its parts were rounded."""
 EXACT = 1e-9
 MOST_OF_THEM = 0.8
+"""The share of the rows with one summary word that must add up, for all of them to be summaries."""
+MOST_MARKED = 0.4
+"""Each summary has at least two parts, so a word in a greater share of the rows is a category."""
 FEWEST_PARTS = 3
 FEWEST_PARTS_OF_TOTAL = 8
 LEAST_EXCESS = 1.5
@@ -45,10 +48,10 @@ def find_summary_rows(cells: pd.DataFrame, target: np.ndarray) -> np.ndarray:
 
 
 def _labelled(cells: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+    """(rows,) whether each is marked by a word such as `Total`, and has a target to match."""
     texts = [column.astype("str") for _, column in cells.items() if column.dtype.kind in "OUT"]
     marks = [(column, column.str.contains(SUMMARY_WORD).to_numpy(bool)) for column in texts]
-    # Each summary has at least two parts, so a word that is more common than that is a category.
-    marks = [(column, is_marked) for column, is_marked in marks if 0 < is_marked.mean() < 0.4]
+    marks = [(column, is_marked) for column, is_marked in marks if 0 < is_marked.mean() < MOST_MARKED]
     is_summary = np.zeros(len(target), bool)
     for column, is_marked in marks:
         fits = _sums_up(target, is_marked, [text for text in texts if text is not column])
@@ -65,9 +68,9 @@ def _sums_up(target: np.ndarray, is_marked: np.ndarray, categories: list[pd.Seri
     parts = pd.Series(np.where(is_marked, np.nan, target))
     follows_mark = np.r_[False, is_marked[:-1]]
     blocks = [
-        np.zeros(len(target), int),
-        np.cumsum(~is_marked & follows_mark),
-        np.cumsum(is_marked & ~follows_mark),
+        np.zeros(len(target), int),  # the whole table
+        np.cumsum(~is_marked & follows_mark),  # a summary with the rows above it
+        np.cumsum(is_marked & ~follows_mark),  # a summary with the rows below it
         *(pd.factorize(column)[0] for column in categories),
     ]
     fits = np.zeros(len(target), bool)
@@ -83,7 +86,8 @@ def _subtotals(target: np.ndarray) -> np.ndarray:
     """(rows,) whether each is exactly the sum of the rows since the last such row. One alone could be chance."""
     is_subtotal = np.zeros(len(target), bool)
     start = 0
-    while len(rest := target[start:]) > FEWEST_PARTS:
+    while len(target) - start > FEWEST_PARTS:
+        rest = target[start:]
         parts = rest[:-1]
         is_sum = np.isclose(rest[1:], parts.cumsum(), rtol=EXACT, atol=0)
         is_sum &= np.cumsum(parts != 0) >= FEWEST_PARTS

@@ -33,10 +33,14 @@ STRETCHES = 4
 LEAST_AUTOCORRELATION = 0.2
 STANDARD_ERRORS = 3.5
 COMPACT_DATES = (19000101, 21001231)
+"""The range of dates that are written as one number, such as 20240105."""
 UNIX_SECONDS = (5e8, 4e9)
+"""From 1985 to 2096."""
+UNIX_TICKS_PER_SECOND = (1, 1e3, 1e6, 1e9)
 
 
 def is_named_as_time(name: str) -> bool:
+    """Whether a column's name has a word such as `date` or `week`."""
     return bool(words_of(name) & (TIME_WORDS | UNIT_WORDS))
 
 
@@ -51,7 +55,7 @@ def counts_time(numbers: pd.Series) -> bool:
         return bool(pd.to_datetime(present.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna().all())
     if not is_named:
         return False
-    if any(present.between(*np.multiply(UNIX_SECONDS, per_second)).all() for per_second in (1, 1e3, 1e6, 1e9)):
+    if any(present.between(*np.multiply(UNIX_SECONDS, per_second)).all() for per_second in UNIX_TICKS_PER_SECOND):
         return True
     counts = present.value_counts().sort_index()
     if len(counts) < FEWEST_STEPS:
@@ -74,7 +78,7 @@ def find_time(moments: pd.DataFrame, values: pd.DataFrame, labels: np.ndarray, g
     moments : DataFrame of shape (rows, candidates)
         Floats that grow with time.
     values : DataFrame of shape (rows, columns)
-        The columns that are learnt from.
+        The features.
     labels : ndarray of shape (rows,)
         Integer classes, or floats.
     groups : ndarray of shape (rows,), optional

@@ -16,6 +16,7 @@ LEAST_JUMP_TO_CODE = 3.0
 CHANCE = 1e-4
 """How seldom a long tail may make a jump, for that jump to count as wild."""
 NINES = re.compile(r"-?9{2,}(?:\.9+|\.0)")
+"""A float such as -999.0 or 99.99."""
 LEAST_CORRELATION = 0.5
 
 
@@ -51,9 +52,12 @@ def _codes(target: np.ndarray) -> np.ndarray:
     centre = np.median(tame)
     reach = LEAST_JUMP_TO_CODE * np.abs(tame - centre).max()
     are_prices = np.mean(np.floor(tame) % 10 == 9) > 0.5  # such as 199 and 299, beside which 999 is no code
-    codes = [
-        value for value in nines if value < 0 <= tame.min() or (abs(value - centre) > reach > 0 and not are_prices)
-    ]
+    codes = []
+    for value in nines:
+        is_only_negative = value < 0 <= tame.min()
+        is_far = reach > 0 and abs(value - centre) > reach
+        if is_only_negative or (is_far and not are_prices):
+            codes.append(value)
     return np.isin(target, codes)
 
 
