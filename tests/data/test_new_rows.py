@@ -18,6 +18,7 @@ from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split
 from evoensemble.data.targets import Classes
 from evoensemble.members.sklearn.imported import read_predictions
+from evoensemble.storage.migrations import upgrade
 from evoensemble.utils.errors import UserError
 
 NAN = np.nan
@@ -235,7 +236,9 @@ def test_unfamiliar_rows_draw_one_warning(training, cells, said):
 def test_an_older_model_keeps_its_reading():
     columns = [{"name": "x", "kind": "number", "spelling": ","}, {"name": "c", "kind": "category"}]
     steps = [("x", {"fill": 0, "centre": 0, "spread": 1, "flag": False}), ("c", {"levels": ["3", "3.0"]})]
-    old = Preprocessing.from_content({"columns": columns, "steps": steps})
+    description = {"classes": ["a", "b"], "preprocessing": {"columns": columns, "steps": steps}}
+    upgrade("pool", {"members": {"kind": "neat"}, "description": description}, version=2)
+    old = Preprocessing.from_content(description["preprocessing"])
     frame = pd.read_csv(io.StringIO("x,c\n45%,3.0\n1.125,3\n1.125,3.00"), dtype=str)
     for preprocessing in (old, Preprocessing.from_content(old.content())):
         features = preprocessing.transform(preprocessing.schema.parse(frame, Reading(), "new"))

@@ -81,7 +81,7 @@ def test_folds_test_each_row_once_and_only_training_rows_set_the_scale(tmp_path)
 def test_planning_reads_a_table_once_and_says_what_it_took(tmp_path, monkeypatch):
     def planned(**entry):
         _, studies, notes = read_configuration({"studies": {"s": {"data": {"path": "t.csv", "target": "y"} | entry}}})
-        return studies["s"].experiments[0].metric, " ".join(notes)
+        return studies["s"].experiments[0].metric.name, " ".join(notes)
 
     monkeypatch.chdir(tmp_path)
     written(tmp_path, np.arange(60) % 5)

@@ -223,7 +223,8 @@ def from_frame(
     read_target = READERS[task]
     labelling = read_target(layout.target_column(rows.tables))
     row_notes = _row_notes(total=count_rows(tables), weighted=len(rows.row_ids), labelled=len(labelling.kept))
-    if task == "regression" and not follows_protocol:
+    is_numeric_target = not labelling.classes
+    if is_numeric_target and not follows_protocol:
         is_summary, summary_notes = _summary_rows(rows.tables, labelling)
         if is_summary.any():
             row_notes += summary_notes

@@ -1,11 +1,11 @@
-"""A column's cells as text, less the missing ones."""
+"""A column's cells as text, and which of them are missing."""
 
 import datetime
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -15,39 +15,75 @@ from evoensemble.data.sources import Kind, Reading
 from evoensemble.utils.errors import UserError
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
+"""These are missing values in any column, and in any letter case."""
 WEAKLY_MISSING = frozenset(
     {"-", "--", "–", "—", ".", "..", "none", "nil", "missing", "unknown", "#div/0!", "#value!", "#null!"}
 )
 """These are missing among numbers, dates and booleans, but may well name a category or a class."""
-SPACES, SIGNS = " \u00a0\u202f\u2009'’", "$€£¥%"
-NUMERIC = rf"(?i)[-+−(]?[{SIGNS}]?\s?[-−]?(?:[.,]?\d[\d.,{SPACES}]*(?:e[-+]?\d+)?|inf(?:inity)?)\s?[{SIGNS}]?[-)]?"
-TYPED: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "time", "i": "number", "u": "number", "f": "number"}
+SPACES = " \u00a0\u202f\u2009'’"
+"""The spaces and apostrophes that may separate thousands."""
+SIGNS = "$€£¥%"
+"""The units that may stand beside a number."""
+NO_BREAK_SPACE = "\u00a0"
+LARGEST_SPELT_IN_FULL = 1e15
+"""A float holds every whole number up to here exactly."""
+KIND_OF_DTYPE: dict[str, Kind] = {
+    "b": "boolean",
+    "M": "date",
+    "m": "time",
+    "i": "number",
+    "u": "number",
+    "f": "number",
+}
+"""By NumPy's `dtype.kind`."""
 
 
 def spell(value: Any) -> str:
     """A value as a person would write it: 3, not 3.0."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e15:
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    if is_whole and abs(float(value)) < LARGEST_SPELT_IN_FULL:
         return str(int(value))
-    return value.isoformat() if isinstance(value, datetime.date) else str(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return str(value)
 
 
 @dataclass(frozen=True)
 class Column:
-    """What the training table showed of a column. It settles how each later cell is read."""
+    """What the training table showed of a column. It settles how each later cell is read.
+
+    Attributes
+    ----------
+    name : str
+    kind : {"number", "category", "boolean", "date", "time", "ignore"}
+    spelling : str or None
+        For numbers, the decimal mark. For dates, `day` or `month`, whichever comes first.
+    reason : str
+        Why the column is left out, if it is.
+    low, high : float or None
+        For dates, the first and last year. For numbers, the least and greatest absolute value other than 0.
+    is_whole : bool
+        Whether all its numbers are whole.
+    has_thousands : bool
+        Whether any of its numbers has a thousands separator.
+    is_verbatim : bool
+        Whether it is a category that its file declared. Letter case then counts, and `NA` is a value.
+    """
 
     name: str
     kind: Kind
     spelling: str | None = None
-    """The decimal mark, or `day` or `month` for what a date starts with."""
     reason: str = ""
-    """Why it is left out."""
     low: float | None = None
     high: float | None = None
-    """The first and last year, or the least and greatest size of a number other than 0. None until they are learnt."""
     is_whole: bool = False
     has_thousands: bool = False
     is_verbatim: bool = False
-    """A category whose file declared it: letter case counts, and `NA` is a value."""
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the training table's numbers or dates have been read, so that any further cells are new rows."""
+        return self.low is not None
 
 
 @dataclass(frozen=True)
@@ -73,8 +109,37 @@ class ParsingRules:
 USUAL_RULES = ParsingRules()
 
 
+class Factors(NamedTuple):
+    """A column as its distinct values."""
+
+    codes: np.ndarray
+    """(rows,) positions in `values`, with -1 for NaN or None."""
+    values: pd.Index
+
+
 class Cells:
-    """One column. Text is parsed once for each distinct value."""
+    """One column of a table.
+
+    Text is parsed once for each distinct value: `distinct` gives the texts, and `spread` takes a result for each of
+    them back to the rows. A series of distinct texts keeps its index through any filter, which ties it to its rows.
+
+    Parameters
+    ----------
+    series : Series of shape (rows,)
+        Of any type. Messages name a row by its index.
+    reading : Reading
+    source : str
+        What messages call the table.
+    is_verbatim : bool, default=False
+        Whether only an empty cell is missing, as in a category that its file declared.
+    rules : ParsingRules
+
+    Attributes
+    ----------
+    name : str
+    typed : Kind or None
+        The kind that the series' type shows. It is None for text, categories and mixed objects.
+    """
 
     def __init__(
         self,
@@ -84,74 +149,93 @@ class Cells:
         is_verbatim: bool = False,
         rules: ParsingRules = USUAL_RULES,
     ) -> None:
-        self.reading, self.source, self.name = reading, source, str(series.name)
+        self.name = str(series.name)
+        self.series = _without_arrow_type(series)
+        self.typed = KIND_OF_DTYPE.get(self.series.dtype.kind)
+        self.reading = reading
+        self.source = source
         self.is_verbatim = is_verbatim
         self.rules = rules
-        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind not in "biuf":
-            series = series.array.__arrow_array__().to_pandas(date_as_object=False).set_axis(series.index)
-        self.series, self.typed = series, TYPED.get(series.dtype.kind)
-        self._present: dict[bool, pd.Series] = {}
+        self._distinct_cache: dict[bool, pd.Series] = {}
 
     @cached_property
-    def _factors(self) -> tuple[np.ndarray, pd.Index]:
+    def _factors(self) -> Factors:
         try:
-            return pd.factorize(self.series)
-        except TypeError:
-            return pd.factorize(self.series.map(str, na_action="ignore"))
+            return Factors(*pd.factorize(self.series))
+        except TypeError:  # cells that cannot be hashed, such as lists
+            return Factors(*pd.factorize(self.series.map(str, na_action="ignore")))
 
     @cached_property
     def _texts(self) -> pd.Series:
-        values = self._factors[1]
+        """Each distinct value as text, the missing ones too."""
+        values = self._factors.values
         is_text = isinstance(values.dtype, pd.StringDtype)
         texts = pd.Series(values if is_text else [spell(value) for value in values], dtype="str")
         if not texts.str.isascii().all():  # an accent can be typed in two ways
-            texts = texts.map(lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "))
+            texts = texts.map(lambda text: unicodedata.normalize("NFC", text).replace(NO_BREAK_SPACE, " "))
         return texts.str.strip()
 
     @cached_property
     def stored_numbers(self) -> pd.Series:
         """The distinct values that are numbers already, and so have no decimal mark to doubt."""
-        values = self._factors[1]
-        may_hold_numbers = not isinstance(values.dtype, pd.StringDtype)
-        found = enumerate(values) if may_hold_numbers and (self.typed or self.rules.keeps_floats_among_text) else ()
-        numbers = {place: float(value) for place, value in found if isinstance(value, float | np.floating | Decimal)}
+        values = self._factors.values
+        is_text = isinstance(values.dtype, pd.StringDtype)
+        numbers = {}
+        if not is_text and (self.typed or self.rules.keeps_floats_among_text):
+            for position, value in enumerate(values):
+                if isinstance(value, float | np.floating | Decimal):
+                    numbers[position] = float(value)
         return pd.Series(numbers, dtype="float64")
 
     def distinct(self, weakly: bool = False) -> pd.Series:
-        """The distinct texts that are not missing, indexed by their position among all distinct values."""
-        if weakly not in self._present:
-            texts = self._texts
-            if self.reading.missing:
-                markers = without_zero_fraction(pd.Series(["", *self.reading.missing], dtype="str"))
-                is_missing = without_zero_fraction(texts).isin(markers)
-            elif self.is_verbatim or self.reading.missing is not None:
-                is_missing = texts == ""
-            else:
-                is_missing = texts.str.lower().isin(MISSING | WEAKLY_MISSING if weakly else MISSING)
-            self._present[weakly] = texts[~is_missing]
-        return self._present[weakly]
+        """The distinct texts that are not missing, indexed by their position among all distinct values.
+
+        With `weakly`, those in `WEAKLY_MISSING` count as missing too.
+        """
+        if weakly not in self._distinct_cache:
+            self._distinct_cache[weakly] = self._texts[~self._is_missing(weakly)]
+        return self._distinct_cache[weakly]
+
+    def _is_missing(self, weakly: bool) -> pd.Series:
+        if self.reading.missing:
+            markers = pd.Series(["", *self.reading.missing], dtype="str")
+            return without_zero_fraction(self._texts).isin(without_zero_fraction(markers))
+        if self.is_verbatim or self.reading.missing is not None:
+            return self._texts == ""
+        usual_markers = MISSING | WEAKLY_MISSING if weakly else MISSING
+        return self._texts.str.lower().isin(usual_markers)
 
     def rows_with(self, texts: pd.Series) -> np.ndarray:
-        """Whether each row holds one of these distinct texts."""
-        return np.isin(self._factors[0], texts.index)
+        """(rows,) whether each holds one of these distinct texts."""
+        return np.isin(self._factors.codes, texts.index)
 
     def spread(self, values: pd.Series) -> pd.Series:
-        """From a value for each distinct text to one for each row."""
-        return values.reindex(self._factors[0]).set_axis(self.series.index)
+        """From a value for each distinct text to one for each row. A row whose text has none gets NaN."""
+        return values.reindex(self._factors.codes).set_axis(self.series.index)
 
     def labels(self) -> pd.Series:
+        """(rows,) texts, with NaN for a missing value."""
         return self.spread(self.distinct())
 
     def about(self, texts: pd.Series, what: str) -> str:
-        """A message on the first of these distinct texts."""
+        """A message that names the first of these distinct texts and its line, and ends in `what`."""
         line = self.series.index[np.argmax(self.rows_with(texts.iloc[:1]))]
-        return f"{self.source}, line {line}, column {self.name!r}: {self._texts[texts.index[0]]!r} {what}"
+        text = self._texts[texts.index[0]]
+        return f"{self.source}, line {line}, column {self.name!r}: {text!r} {what}"
 
     def refuse(self, texts: pd.Series, what: str) -> NoReturn:
+        """Raise the message of `about` as a `UserError`."""
         raise UserError(self.about(texts, what))
 
     def checked(self, values: pd.Series, what: str) -> pd.Series:
-        """Each row's float, if every distinct text has one."""
+        """As `spread`, for floats. A distinct text whose value is NaN could not be parsed, and is refused."""
         if values.isna().any():
             self.refuse(values[values.isna()], f"{what}. Mend it, or list it under `missing`.")
         return self.spread(values.astype("float64"))
+
+
+def _without_arrow_type(series: pd.Series) -> pd.Series:
+    """Arrow's dates, times and texts in pandas' own types. Its numbers and booleans work as they are."""
+    if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind not in "biuf":
+        return series.array.__arrow_array__().to_pandas(date_as_object=False).set_axis(series.index)
+    return series

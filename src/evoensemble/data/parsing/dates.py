@@ -1,4 +1,4 @@
-"""Dates as days since 1970, and durations and times of day as seconds."""
+"""Parsing dates as days since 1970, and durations and times of day as seconds."""
 
 import datetime
 import re
@@ -9,96 +9,169 @@ import pandas as pd
 from evoensemble.data.parsing.cells import Cells, Column
 from evoensemble.utils.errors import UserError
 
-DATE = (
-    r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|"
-    r"\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t]\d.*)?"
-)
-SHORT_YEAR = r"(?i)\d\d?(?:[-/.]\d\d?[-/.]|[- ][a-z]{3,9}[- ])\d\d(?:[ t]\d.*)?"
-TIME = r"(?i)^(?:(-?\d+) days?,? ?)?(?:([-+])?(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?)?$"
+SECONDS_A_MINUTE = 60
+SECONDS_AN_HOUR = 3600
 SECONDS_A_DAY = 86_400
+MONTHS = 12
+MOST_DAYS_IN_MONTH = 31
+CENTURY = 100
+
+# pandas hands these patterns to Arrow, which has no verbose form, so they are put together from named parts.
+_TWO_NUMBERS = r"\d\d?[-/.]\d\d?[-/.]"  # 31/12/ or 12-31-
+_DAY_AND_MONTH_NAME = r"\d\d?[- ][a-z]{3,9}[- ]"  # 31-Dec-
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"  # 2024-12-31
+_YEAR_LAST = rf"(?:{_TWO_NUMBERS}|{_DAY_AND_MONTH_NAME})\d{{2,4}}"
+_MONTH_NAME_FIRST = r"[a-z]{3,9} \d\d?, \d{4}"  # December 31, 2024
+_ANY_TIME_OF_DAY = r"(?:[ t]\d.*)?"
+DATE = rf"(?i)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAME_FIRST}){_ANY_TIME_OF_DAY}"
+SHORT_YEAR = rf"(?i)(?:{_TWO_NUMBERS}|{_DAY_AND_MONTH_NAME})\d\d{_ANY_TIME_OF_DAY}"
+DAY_AND_MONTH = r"^(?P<first>\d\d?)(?P<separator>[-/.])(?P<second>\d\d?)[-/.]"
+"""They may stand in either order."""
+
+_DAYS = r"(?P<days>-?\d+) days?,? ?"
+_HOURS_AND_MINUTES = r"(?P<sign>[-+])?(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+_SECONDS = r":(?P<seconds>[0-5]\d(?:[.,]\d+)?)"
+TIME = rf"(?i)^(?:{_DAYS})?(?:{_HOURS_AND_MINUTES}(?:{_SECONDS})? ?(?P<half_of_day>[ap]m)?)?$"
+"""A time of day or a duration: `1:45 pm`, `-0:30:15.5` or `2 days, 13:45:00`."""
 
 
 def seconds(cells: Cells) -> pd.Series:
+    """(rows,) each duration, or time since midnight, in seconds."""
     if cells.typed == "time":
         return cells.series.dt.total_seconds().astype("float64")
     parts = cells.distinct(weakly=True).str.lower().str.extract(TIME)
-    whole_days, hours, minutes, rest = (parts[n].str.replace(",", ".").astype("float64") for n in (0, 2, 3, 4))
-    hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
-    clock = (3600 * hours + 60 * minutes + rest.fillna(0)) * (1 - 2 * (parts[1] == "-"))
-    return cells.checked(clock.add(SECONDS_A_DAY * whole_days, fill_value=0), "is not a time, such as 13:45:00")
+
+    def number(part: str) -> pd.Series:
+        return parts[part].str.replace(",", ".").astype("float64")
+
+    hours = number("hours")
+    is_after_noon = parts["half_of_day"] == "pm"
+    hours = hours.mask(parts["half_of_day"].notna(), hours % 12 + 12 * is_after_noon)
+    clock = SECONDS_AN_HOUR * hours + SECONDS_A_MINUTE * number("minutes") + number("seconds").fillna(0)
+    clock = clock.mask(parts["sign"] == "-", -clock)
+    total = clock.add(SECONDS_A_DAY * number("days"), fill_value=0)
+    return cells.checked(total, "is not a time, such as 13:45:00")
 
 
 def days(cells: Cells, column: Column) -> tuple[pd.Series, Column]:
-    """Each row's date, and the column with all that has been learnt of it."""
+    """Parse a column of dates.
+
+    Returns
+    -------
+    values : Series of shape (rows,)
+        Days since 1970, with the time of day as a fraction.
+    column : Column
+        If it was not fitted yet, it gains the range of the years, and whether the day or the month comes first.
+    """
     if cells.typed == "date":
         dates = pd.to_datetime(cells.series, utc=True)
-        values = _days(dates)
+        values = _days_since_1970(dates)
     else:
         dates, column = _from_text(cells, column)
-        values = cells.checked(_days(dates), "is not a date, or needs another `date_format`")
-    if column.low is None and dates.notna().any():
+        values = cells.checked(_days_since_1970(dates), "is not a date, or needs another `date_format`")
+    if not column.is_fitted and dates.notna().any():
         column = replace(column, low=dates.min().year, high=dates.max().year)
     return values, column
 
 
 def has_short_year(cells: Cells) -> pd.Series:
     """For each distinct text, whether its year has only two digits."""
-    texts, pattern = cells.distinct(weakly=True), cells.reading.date_format
-    if pattern and "%y" in pattern:
-        return _parsed(texts, pattern).notna()
-    return texts.str.fullmatch(SHORT_YEAR) & (not pattern)
+    texts = cells.distinct(weakly=True)
+    date_format = cells.reading.date_format
+    if not date_format:
+        return texts.str.fullmatch(SHORT_YEAR)
+    if "%y" in date_format:
+        return _parsed(texts, date_format).notna()
+    return pd.Series(False, index=texts.index)
 
 
-def _days(dates: pd.Series) -> pd.Series:
-    return (dates.dt.tz_convert(None) - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
+def _days_since_1970(dates: pd.Series) -> pd.Series:
+    epoch = pd.Timestamp(0).as_unit("s")  # nanoseconds would overflow outside the years 1677 to 2262
+    return (dates.dt.tz_convert(None) - epoch) / pd.Timedelta(days=1)
 
 
-def _parsed(texts: pd.Series, pattern: str, day_first: bool = False) -> pd.Series:
+def _parsed(texts: pd.Series, date_format: str, day_first: bool = False) -> pd.Series:
+    """NaT for a text that does not fit."""
     try:
-        return pd.to_datetime(texts, format=pattern, dayfirst=day_first, errors="coerce", utc=True).dt.as_unit("us")
+        dates = pd.to_datetime(texts, format=date_format, dayfirst=day_first, errors="coerce", utc=True)
+        return dates.dt.as_unit("us")
     except (ValueError, re.error) as error:
         raise UserError(f"date_format: {error}. Write it like %d/%m/%Y.") from None
 
 
 def _from_text(cells: Cells, column: Column) -> tuple[pd.Series, Column]:
-    texts, pattern = cells.distinct(weakly=True), cells.reading.date_format
-    dates = _parsed(texts, pattern or "ISO8601")
-    left = texts[dates.isna()]
-    if pattern and not pattern.lower().startswith("%y"):  # a date that starts with its year is then beyond doubt
-        dates = dates.fillna(_parsed(left, "ISO8601"))
-    elif not pattern and len(left := left[left.str.fullmatch(DATE)]):
-        day_first, column = _day_first(cells, left, column)
-        for order, group in left.groupby(day_first):
-            dates = dates.fillna(_parsed(group, "mixed", bool(order)))
-    if cells.rules.infers_century and (short := has_short_year(cells) & dates.notna()).any():
-        dates = dates.mask(short, _in_their_century(cells, dates[short], column))
+    """The date of each distinct text."""
+    texts = cells.distinct(weakly=True)
+    date_format = cells.reading.date_format
+    dates = _parsed(texts, date_format or "ISO8601")
+    unparsed = texts[dates.isna()]
+    if date_format:
+        # Unless the format starts with the year too, a text that does so can only be in the order of ISO 8601.
+        if not date_format.lower().startswith("%y"):
+            dates = dates.fillna(_parsed(unparsed, "ISO8601"))
+    else:
+        other_dates = unparsed[unparsed.str.fullmatch(DATE)]
+        if len(other_dates):
+            is_day_first, column = _find_order(cells, other_dates, column)
+            for day_first, group in other_dates.groupby(is_day_first):
+                dates = dates.fillna(_parsed(group, "mixed", day_first=bool(day_first)))
+
+    if cells.rules.infers_century:
+        is_short = has_short_year(cells) & dates.notna()
+        if is_short.any():
+            dates = dates.mask(is_short, _in_their_century(cells, dates[is_short], column))
     return dates, column
 
 
-def _day_first(cells: Cells, texts: pd.Series, column: Column) -> tuple[pd.Series, Column]:
-    """For each text, whether its day stands before its month. Dotted dates are always written so."""
-    parts = texts.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.]")
-    leading, second, is_dotted = parts[0].astype("float64"), parts[2].astype("float64"), parts[1] == "."
-    shows = {"day": (leading > 12) & ~is_dotted, "month": (second > 12) & ~is_dotted}
+def _find_order(cells: Cells, texts: pd.Series, column: Column) -> tuple[pd.Series, Column]:
+    """For each text, whether its day stands before its month; and the column with that order.
+
+    A number above 12 must be the day, which settles the order for the whole column. Dates with dots always have the
+    day first.
+    """
+    parts = texts.str.extract(DAY_AND_MONTH)
+    first = parts["first"].astype("float64")
+    second = parts["second"].astype("float64")
+    is_dotted = parts["separator"] == "."
+    shows_day_first = (first > MONTHS) & ~is_dotted
+    shows_month_first = (second > MONTHS) & ~is_dotted
+
     order = column.spelling
-    if column.low is None:
-        order = next((first for first, shown in shows.items() if shown.any()), order)
-    odd = ((leading > 31) | is_dotted & (second > 12)) & cells.rules.checks_date_order
-    if order in shows:
-        odd |= shows["month" if order == "day" else "day"]
-    if odd.any():
-        cells.refuse(texts[odd], "has its parts in another order than expected. Mend it, or set `date_format`.")
-    if order not in shows and (doubtful := (leading <= 12) & (second <= 12) & (leading != second) & ~is_dotted).any():
-        cells.refuse(texts[doubtful], "is ambiguous: the day or the month may come first. Set `date_format`.")
-    return is_dotted | shows["day"] | (leading.notna() & (order == "day")), replace(column, spelling=order)
+    if not column.is_fitted:
+        if shows_day_first.any():
+            order = "day"
+        elif shows_month_first.any():
+            order = "month"
+
+    is_out_of_order = pd.Series(False, index=texts.index)
+    if cells.rules.checks_date_order:
+        is_out_of_order = (first > MOST_DAYS_IN_MONTH) | (is_dotted & (second > MONTHS))
+    if order == "day":
+        is_out_of_order |= shows_month_first
+    elif order == "month":
+        is_out_of_order |= shows_day_first
+    if is_out_of_order.any():
+        fault = "has its parts in another order than expected. Mend it, or set `date_format`."
+        cells.refuse(texts[is_out_of_order], fault)
+
+    is_ambiguous = (first <= MONTHS) & (second <= MONTHS) & (first != second) & ~is_dotted
+    if order not in ("day", "month") and is_ambiguous.any():
+        cells.refuse(texts[is_ambiguous], "is ambiguous: the day or the month may come first. Set `date_format`.")
+    is_day_first = first.notna() if order == "day" else is_dotted | shows_day_first
+    return is_day_first, replace(column, spelling=order)
 
 
 def _in_their_century(cells: Cells, dates: pd.Series, column: Column) -> pd.Series:
-    """In training, the last hundred years. Later, the hundred years around the training dates."""
+    """Put two-digit years in the last hundred years or, for new rows, in the hundred around the training dates."""
     this_year = datetime.date.today().year
-    last = this_year if column.low is None or column.high is None else int(column.low + column.high + 1) // 2 + 49
-    years = last - (last - dates.dt.year) % 100
-    if (future := years > max(this_year, column.high or 0)).any():
-        cells.refuse(dates[future], "is ambiguous: its year may be in the future. Write it with four digits.")
-    shifts = dates.groupby(years - dates.dt.year)
-    return pd.concat(group + pd.DateOffset(years=int(str(shift))) for shift, group in shifts)
+    if column.low is None or column.high is None:
+        last_year = this_year
+    else:
+        middle_year = int(column.low + column.high + 1) // 2
+        last_year = middle_year + CENTURY // 2 - 1
+    years = last_year - (last_year - dates.dt.year) % CENTURY
+    is_future = years > max(this_year, column.high or 0)
+    if is_future.any():
+        cells.refuse(dates[is_future], "is ambiguous: its year may be in the future. Write it with four digits.")
+    shifts = years - dates.dt.year
+    return pd.concat(dates[shifts == shift] + pd.DateOffset(years=int(shift)) for shift in shifts.unique())

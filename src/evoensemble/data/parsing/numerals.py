@@ -1,4 +1,9 @@
-"""Numbers, however they are written."""
+"""Parsing numbers, however they are written.
+
+The hard part is the *mark*: in 1.125 or 1,125 it may be for decimals or for thousands. In a training table, one
+decimal mark holds for a whole column, and the other cells show which. A new row must be read in the same way in any
+file, so each of its cells is judged by itself, against what the training column was like.
+"""
 
 import re
 import warnings
@@ -14,24 +19,50 @@ from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, Cells, Column
 from evoensemble.data.parsing.labels import number_in
 from evoensemble.utils.errors import UserError
 
-WRITTEN_WITH = {
-    mark: rf"(?i)[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2}})*(?:[{other}]\d{{3}})+)"
-    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
-    for mark, other in (".,", ",.")
-}
-TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-OTHER_MARK = {".": ",", ",": "."}
-AMBIGUOUS = "is ambiguous: its mark may be for decimals or for thousands. Set `decimal`."
 LARGEST = 1e100
+"""A larger number is refused, as an infinite one is."""
 LEEWAY = 10
 """How many times smaller or larger than all training values a number may plausibly be."""
+OTHER_MARK = {".": ",", ",": "."}
+AMBIGUOUS = "is ambiguous: its mark may be for decimals or for thousands. Set `decimal`."
 
 
-PLAIN_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+\n)++")
+def _number_pattern(decimal: str, thousands: str) -> str:
+    """It is put together from parts, since pandas hands it to Arrow, which has no verbose form."""
+    # Groups of two digits are Indian usage, as in 12,34,567.
+    grouped_digits = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{2}})*(?:[{thousands}]\d{{3}})+"
+    mantissa = rf"(?:\d+|{grouped_digits})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    exponent = r"e[-+]?\d+"
+    return rf"(?i)[-+]?(?:{mantissa})(?:{exponent})?|[-+]?inf(?:inity)?"
+
+
+NUMBER_WITH_MARK = {mark: _number_pattern(decimal=mark, thousands=other) for mark, other in OTHER_MARK.items()}
+ANY_MARK = "[.,]"
+TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+"""A number that can be read with either decimal mark."""
+
+ANY_DECORATION = f"[{SPACES}{SIGNS}(−]|-$"
+UNIT = rf"\s*[{SIGNS}]\s*"
+SPACED_THOUSANDS = rf"(\d)[{SPACES}](\d{{3}})"
+BRACKETED = r"^\((.*)\)$"
+TRAILING_MINUS = r"^(.*\d)-$"
+"""Accountants write a negative number as (12) or 12-."""
+
+PLAIN_LINES = re.compile(
+    r"""
+    (?: -? [0-9]++ (?: \.[0-9]++ )?+    # digits, perhaps with a fraction
+        (?: [eE] [-+]? [0-9]++ )?+      # and an exponent,
+        \n
+    )++                                 # on every line, with no backtracking
+    """,
+    re.VERBOSE,
+)
 TWO_WAYS_LINE = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])", re.MULTILINE)
 
 
 class PlainNumbers(NamedTuple):
+    """A column that holds only numbers as a program writes them, such as -1.5 or 2e-3."""
+
     values: np.ndarray
     """(rows,) with any point read as the decimal mark."""
     points: int
@@ -43,151 +74,230 @@ class PlainNumbers(NamedTuple):
 class Numerals(Cells):
     """Cells that may hold numbers."""
 
-    @cached_property
-    def plain(self) -> PlainNumbers | None:
-        """The column read in one pass, if it holds only numbers as a program writes them, such as -1.5 or 2e-3.
+    def numbers(self, column: Column) -> tuple[pd.Series, Column]:
+        """Parse the cells as numbers.
 
-        Most columns do, and the general reading costs them dozens of passes.
+        Parameters
+        ----------
+        column : Column
+            If it is not fitted yet, its `spelling` is the decimal mark to assume where the cells show none.
+
+        Returns
+        -------
+        values : Series of shape (rows,)
+            Floats, with NaN for a missing value.
+        column : Column
+            Fitted: with its decimal mark, and the size of its numbers.
         """
-        is_usual = self.reading.missing is None and self.reading.decimal != "," and not self.is_verbatim
-        if not is_usual or not isinstance(self.series.dtype, pd.StringDtype):
-            return None
-        codes, distinct = self._factors
-        texts = distinct.to_numpy(object)
-        is_present = np.array([text.lower() not in MISSING for text in texts], bool)
-        lines = "\n".join(texts[is_present]) + "\n"
-        if lines.count("\n") != is_present.sum() or not PLAIN_LINES.fullmatch(lines):
-            return None
-        numbers = np.full(len(texts) + 1, np.nan)  # the last is for the code -1
-        numbers[:-1][is_present] = texts[is_present].astype(float)
-        return PlainNumbers(numbers[codes], lines.count("."), len(TWO_WAYS_LINE.findall(lines)))
+        if self.typed in ("number", "boolean"):
+            values = self.series.astype("float64")
+        elif self.plain and self._are_points_decimal(self.plain, column):
+            values = pd.Series(self.plain.values, self.series.index)
+            if self._has_one_mark(column):
+                column = replace(column, spelling=self._mark(column), has_thousands=False)
+        elif self._has_one_mark(column):
+            values, column = self._read_with_one_mark(column)
+        else:
+            values = self._to_rows(self._read_each_by_itself(column), column, fault="is not a number")
+        values = self._without_missing_markers(values)
 
-    @cached_property
-    def _bare(self) -> pd.Series:
-        texts = self.distinct(weakly=True)
-        if not texts.str.contains(f"[{SPACES}{SIGNS}(−]|-$").any():
-            return texts
-        texts = texts.str.replace(rf"\s*[{SIGNS}]\s*", "", regex=True).str.replace("−", "-")
-        for _ in range(2):
-            texts = texts.str.replace(rf"(\d)[{SPACES}](\d{{3}})", r"\1\2", regex=True)
-        return texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
-
-    @cached_property
-    def fits(self) -> pd.DataFrame:
-        """For each distinct text, whether it is a number if the decimal mark is `.`, and if it is `,`."""
-        return pd.DataFrame({mark: self._bare.str.fullmatch(pattern) for mark, pattern in WRITTEN_WITH.items()})
-
-    @cached_property
-    def _written(self) -> pd.Series:
-        return self._bare.drop(self.stored_numbers.index, errors="ignore") if len(self.stored_numbers) else self._bare
+        sizes = np.abs(values.to_numpy())
+        is_too_large = sizes > LARGEST
+        if is_too_large.any():
+            raise UserError(
+                f"{self.source}, line {values.index[is_too_large][0]}, column {self.name!r}: the value is infinite, "
+                "or too large. Replace it with a number, or leave it empty."
+            )
+        return values, column if column.is_fitted else _with_sizes(column, sizes)
 
     def evidence(self) -> set[str]:
-        """The decimal marks that some cell can only be read with."""
+        """Each decimal mark that some cell needs, since it is no number with the other."""
         if self.typed:
             return set()
         if self.plain:
             return {"."} if self.plain.points > self.plain.doubtful_points else set()
         fits = self.fits.loc[self._written.index]
-        return {mark for mark in fits if (fits[mark] & ~fits[OTHER_MARK[mark]]).any()}
+        return {mark for mark, other in OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()}
 
-    def numbers(self, column: Column) -> tuple[pd.Series, Column]:
-        """Each row's number, and the column with all that has been learnt of it."""
-        markers = [float(number) for text in self.reading.missing or () if (number := number_in(text)) is not None]
-        if self.typed in ("number", "boolean"):
-            values = self.series.astype("float64")
-            if str(self.series.dtype).lower().startswith("float32"):
-                markers = np.array(markers, np.float32).tolist()
-        elif self.plain and self._reads_plainly(self.plain, column):
-            values = pd.Series(self.plain.values, self.series.index)
-            if column.low is None or self.reading.decimal:
-                column = replace(column, spelling=self._mark(column), has_thousands=False)
-        elif column.low is None or self.reading.decimal:
-            values, column = self._under_one_mark(column)
-        else:
-            values = self._finished(self._each_by_itself(column), column, "is not a number")
-        values = values.mask(values.isin(markers)) if markers else values
-        sizes = np.abs(values.to_numpy())
-        if (endless := sizes > LARGEST).any():
-            place = f"{self.source}, line {values.index[endless][0]}, column {self.name!r}"
-            raise UserError(
-                f"{place}: the value is infinite, or too large. Replace it with a number, or leave it empty."
-            )
-        if column.low is not None:
-            return values, column
-        sizes = sizes[sizes > 0]
-        low, high = (float(sizes.min()), float(sizes.max())) if len(sizes) else (0.0, 0.0)
-        return values, replace(column, low=low, high=high, is_whole=bool((sizes == np.rint(sizes)).all()))
+    @cached_property
+    def plain(self) -> PlainNumbers | None:
+        """The column read in one pass, or None unless all of its numbers are plain.
+
+        Those of most columns are, and the general reading would cost them dozens of passes.
+        """
+        is_usual = self.reading.missing is None and self.reading.decimal != "," and not self.is_verbatim
+        if not is_usual or not isinstance(self.series.dtype, pd.StringDtype):
+            return None
+        texts = self._factors.values.to_numpy(object)
+        is_present = np.array([text.lower() not in MISSING for text in texts], bool)
+        lines = "\n".join(texts[is_present]) + "\n"
+        has_one_line_each = lines.count("\n") == is_present.sum()
+        if not has_one_line_each or not PLAIN_LINES.fullmatch(lines):
+            return None
+        numbers = np.full(len(texts) + 1, np.nan)  # the last is for the code -1
+        numbers[:-1][is_present] = texts[is_present].astype(float)
+        return PlainNumbers(
+            values=numbers[self._factors.codes],
+            points=lines.count("."),
+            doubtful_points=len(TWO_WAYS_LINE.findall(lines)),
+        )
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """(distinct texts, 2) whether each is a number if the decimal mark is `.`, and if it is `,`."""
+        return pd.DataFrame({mark: self._bare.str.fullmatch(pattern) for mark, pattern in NUMBER_WITH_MARK.items()})
+
+    @cached_property
+    def _bare(self) -> pd.Series:
+        """The distinct texts without units or spaces between thousands, and with any minus in front."""
+        texts = self.distinct(weakly=True)
+        if not texts.str.contains(ANY_DECORATION).any():
+            return texts
+        texts = texts.str.replace(UNIT, "", regex=True)
+        texts = texts.str.replace("−", "-")
+        for _ in range(2):  # neighbouring matches overlap, so one pass finds only every other
+            texts = texts.str.replace(SPACED_THOUSANDS, r"\1\2", regex=True)
+        texts = texts.str.replace(BRACKETED, r"-\1", regex=True)
+        return texts.str.replace(TRAILING_MINUS, r"-\1", regex=True)
+
+    @cached_property
+    def _written(self) -> pd.Series:
+        """Those of `_bare` that came as text, and not as numbers."""
+        if self.stored_numbers.empty:
+            return self._bare
+        return self._bare.drop(self.stored_numbers.index, errors="ignore")
+
+    def _has_one_mark(self, column: Column) -> bool:
+        """Whether one decimal mark holds for all cells: in training, or where the user gives it."""
+        return not column.is_fitted or bool(self.reading.decimal)
 
     def _mark(self, column: Column) -> str | None:
+        """The user's mark, or else the one that the cells show, or else the column's."""
         return self.reading.decimal or min(self.evidence(), default=None) or column.spelling
 
-    def _reads_plainly(self, plain: PlainNumbers, column: Column) -> bool:
-        """Whether no point can be for thousands."""
+    def _are_points_decimal(self, plain: PlainNumbers, column: Column) -> bool:
         if not plain.points:
             return True
-        if column.low is None or self.reading.decimal:
+        if self._has_one_mark(column):
             return self._mark(column) == "."
         return column.spelling != "," and not plain.doubtful_points
 
     def _read(self, texts: pd.Series, mark: str) -> pd.Series:
-        plain = texts.str.replace(OTHER_MARK[mark], "").str.replace(",", ".")
-        return plain.where(self.fits[mark]).astype("float64")
+        """The texts' numbers under this decimal mark, with NaN for those that do not fit it."""
+        standard = texts.str.replace(OTHER_MARK[mark], "").str.replace(",", ".")
+        return standard.where(self.fits[mark]).astype("float64")
 
-    def _finished(self, values: pd.Series, column: Column, fault: str) -> pd.Series:
-        texts = self.distinct(weakly=True)
-        values = values.reindex(texts.index).fillna(self.stored_numbers)
-        if self.rules.scales_percentages and (is_percent := texts.str.contains("%", regex=False)).any():
-            if (column.high or 0) > max(1, values[is_percent].abs().max() / 2):
-                doubt = f"45% counts as 0.45, but the training values reach {column.high:g}"
-                warnings.warn(f"Column {self.name!r} may be on another scale: {doubt}.", stacklevel=2)
-            values = values.mask(is_percent, values / 100)
-        return self.checked(values, fault)
-
-    def _under_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
+    def _read_with_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
         texts = self._written
         mark = self._mark(column)
-        if mark is None and (doubtful := texts.str.contains("[.,]")).any():
-            self.refuse(texts[doubtful], AMBIGUOUS)
-        values = self._finished(
-            self._read(texts, mark or "."), column, f"is not a number with the decimal mark {mark or '.'!r}"
-        )
-        has_thousands = bool(texts.str.contains(OTHER_MARK[mark or "."], regex=False).any())
+        if mark is None:
+            has_mark = texts.str.contains(ANY_MARK)
+            if has_mark.any():
+                self.refuse(texts[has_mark], AMBIGUOUS)
+        assumed = mark or "."
+        fault = f"is not a number with the decimal mark {assumed!r}"
+        values = self._to_rows(self._read(texts, assumed), column, fault)
+        has_thousands = bool(texts.str.contains(OTHER_MARK[assumed], regex=False).any())
         return values, replace(column, spelling=mark, has_thousands=has_thousands)
 
-    def _each_by_itself(self, column: Column) -> pd.Series:
-        """Only a text such as 1.125 can be read in two ways. The training values settle it, or else the user must."""
-        texts, mark = self._written, column.spelling or "."
-        has_foreign_mantissa = texts.str.contains(rf"[{OTHER_MARK[mark]}]\d+[eE]")  # which never has thousands
-        values = self._read(texts, mark).mask(has_foreign_mantissa)
-        if (is_foreign := values.isna()).any():
-            values = values.fillna(self._read(texts[is_foreign], OTHER_MARK[mark]))
+    def _read_each_by_itself(self, column: Column) -> pd.Series:
+        """The number of each distinct text of new rows: with the training column's mark, or else with the other."""
+        texts = self._written
+        mark = column.spelling or "."
+        other_mark = OTHER_MARK[mark]
+        has_other_mark_in_mantissa = texts.str.contains(rf"[{other_mark}]\d+[eE]")  # which never has thousands
+        values = self._read(texts, mark).mask(has_other_mark_in_mantissa)
+        needs_other_mark = values.isna()
+        if needs_other_mark.any():
+            values = values.fillna(self._read(texts[needs_other_mark], other_mark))
+
+        # Only a text such as 1.125 can be read in both ways. The training values settle it, or else the user must.
         doubtful = texts[texts.str.fullmatch(TWO_WAYS)]
         if doubtful.empty:
             return values
-        usual, other = values[doubtful.index], self._read(doubtful, OTHER_MARK[mark])
-        usual_fits, other_fits = _is_plausible(usual, column), _is_plausible(other, column)
-        is_familiar = column.has_thousands | (doubtful.str.contains(mark, regex=False) & (column.spelling == mark))
-        is_contradicted = values[is_foreign].notna().any()
-        keep = (usual_fits & ~other_fits) | (is_familiar & (usual_fits == other_fits) & (not is_contradicted))
-        switch = other_fits & ~usual_fits & ~is_familiar
-        if not (keep | switch).all():
-            self.refuse(doubtful[~(keep | switch)], AMBIGUOUS)
-        values.loc[other.index[switch]] = other[switch]
+        other_values = self._read(doubtful, other_mark)
+        is_usual_plausible = _is_plausible(values[doubtful.index], column)
+        is_other_plausible = _is_plausible(other_values, column)
+        # Whether the training column had the mark that the text has.
+        has_decimal_mark = doubtful.str.contains(mark, regex=False) & (column.spelling == mark)
+        is_familiar = has_decimal_mark | column.has_thousands
+        keeps = is_usual_plausible & ~is_other_plausible
+        is_other_mark_in_use = values[needs_other_mark].notna().any()
+        if not is_other_mark_in_use:
+            keeps |= is_familiar & (is_usual_plausible == is_other_plausible)
+        switches = is_other_plausible & ~is_usual_plausible & ~is_familiar
+        is_settled = keeps | switches
+        if not is_settled.all():
+            self.refuse(doubtful[~is_settled], AMBIGUOUS)
+        values.loc[other_values.index[switches]] = other_values[switches]
         return values
+
+    def _to_rows(self, values: pd.Series, column: Column, fault: str) -> pd.Series:
+        """From the numbers of the written texts to each row's. A text that has none is refused with `fault`."""
+        texts = self.distinct(weakly=True)
+        values = values.reindex(texts.index).fillna(self.stored_numbers)
+        if self.rules.scales_percentages:
+            values = self._with_percentages_scaled(values, texts, column)
+        return self.checked(values, fault)
+
+    def _with_percentages_scaled(self, values: pd.Series, texts: pd.Series, column: Column) -> pd.Series:
+        is_percent = texts.str.contains("%", regex=False)
+        if not is_percent.any():
+            return values
+        largest_percentage = values[is_percent].abs().max()
+        if (column.high or 0) > max(1, largest_percentage / 2):
+            doubt = f"45% counts as 0.45, but the training values reach {column.high:g}"
+            warnings.warn(f"Column {self.name!r} may be on another scale: {doubt}.", stacklevel=2)
+        return values.mask(is_percent, values / 100)
+
+    def _without_missing_markers(self, values: pd.Series) -> pd.Series:
+        """A marker such as -999 is missing in any spelling, and in a column that holds no text."""
+        numbers = map(number_in, self.reading.missing or ())
+        markers = [float(number) for number in numbers if number is not None]
+        if not markers:
+            return values
+        if str(self.series.dtype).lower().startswith("float32"):  # they must be rounded as the cells were
+            markers = np.array(markers, np.float32).tolist()
+        return values.mask(values.isin(markers))
+
+
+def _with_sizes(column: Column, sizes: np.ndarray) -> Column:
+    """The column fitted on these absolute values."""
+    sizes = sizes[sizes > 0]
+    if not len(sizes):
+        return replace(column, low=0.0, high=0.0, is_whole=True)
+    is_whole = bool((sizes == np.rint(sizes)).all())
+    return replace(column, low=float(sizes.min()), high=float(sizes.max()), is_whole=is_whole)
 
 
 def _is_plausible(values: pd.Series, column: Column) -> pd.Series:
+    """Whether each is like the training column's numbers."""
     is_in_range = values.abs().between((column.low or 0) / LEEWAY, (column.high or 0) * LEEWAY)
     return is_in_range & (values % 1 == 0) if column.is_whole else is_in_range
 
 
 def usual_mark(columns: Iterable[Numerals], delimiter: str | None, trained_on_commas: bool = False) -> str | None:
-    """The decimal mark for numbers such as 1.234, by the other numbers, a model's own table, or the delimiter."""
+    """A table's decimal mark, for numbers such as 1.234 whose own column does not show it.
+
+    Parameters
+    ----------
+    columns : iterable of Numerals
+        The table's numeric columns. If they agree on a mark, that is the one.
+    delimiter : str or None
+        The name of the table's delimiter. Semicolons often go with decimal commas.
+    trained_on_commas : bool, default=False
+        Whether these are new rows for a model whose training table had decimal commas.
+
+    Returns
+    -------
+    "." or ",", or None if there is doubt.
+    """
     columns = list(columns)
-    seen = set().union(*(cells.evidence() for cells in columns))
-    if len(seen) == 1:
-        return seen.pop()
+    shown = {mark for cells in columns for mark in cells.evidence()}
+    if len(shown) == 1:
+        return shown.pop()
     if trained_on_commas:
         return ","
-    commas = any(cells.distinct().str.contains(",").any() for cells in columns if not cells.typed and not cells.plain)
-    return None if commas or delimiter == "semicolon" else "."
+    written = (cells for cells in columns if not cells.typed and not cells.plain)
+    has_commas = any(cells.distinct().str.contains(",").any() for cells in written)
+    return None if has_commas or delimiter == "semicolon" else "."

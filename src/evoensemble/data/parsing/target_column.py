@@ -10,7 +10,7 @@ from evoensemble.data.io import limits
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import remarks
 from evoensemble.data.parsing.labels import respelt, unified
-from evoensemble.data.parsing.numerals import Numerals, usual_mark
+from evoensemble.data.parsing.numerals import ANY_MARK, Numerals, usual_mark
 from evoensemble.data.sources import TaskName
 from evoensemble.utils.errors import UserError, listed
 
@@ -26,6 +26,11 @@ NUMBERS_PER_STRAY_WORD = 50
 LEADING_ZERO = r"0\d"
 DOLLARS_OR_POUNDS = "-?[$£]"
 """Amounts in these are written with a decimal point."""
+CHOICES = {
+    "classification": "classes (classification). If it is numeric, set `task` to regression.",
+    "regression": "numeric (regression). If they are classes, set `task` to classification.",
+}
+"""How a message ends that says which task was taken."""
 
 
 class TargetColumn(NamedTuple):
@@ -73,7 +78,7 @@ def spellings(files: list[Numerals]) -> pd.Series:
 def decimal_mark(column: TargetColumn) -> str | None:
     """The mark to assume for the column's numbers, or None if the table leaves doubt."""
     cells = column.files[0]
-    if cells.typed or cells.evidence() or not cells.distinct().str.contains("[.,]").any():
+    if cells.typed or cells.evidence() or not cells.distinct().str.contains(ANY_MARK).any():
         return "."  # only a default, which the column's own evidence overrules
     mark = usual_mark([cells, *column.neighbours], column.delimiter)
     if mark is None and cells.distinct().str.match(DOLLARS_OR_POUNDS).any():
@@ -119,11 +124,8 @@ def detect(
             f"{column.place} has {len(numerals)} different whole numbers. Some columns follow their order and others "
             "do not, so they may be a numeric target or classes. Set `task` to regression or classification."
         )
-
-    opening = f"{column.place} has {len(numerals)} different numbers, and is taken as"
-    if task == "regression":
-        return "regression", f"{opening} numeric (regression). If they are classes, set `task` to classification."
-    return "classification", f"{opening} classes (classification). If it is numeric, set `task` to regression."
+    task = task or "classification"
+    return task, f"{column.place} has {len(numerals)} different numbers, and is taken as {CHOICES[task]}"
 
 
 def _most_classes(numerals: pd.Series, row_count: int) -> float:
