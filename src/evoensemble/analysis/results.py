@@ -1,12 +1,13 @@
 """A results folder, for a notebook."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from evoensemble.analysis.tidy import read_description, read_tidy
+from evoensemble.analysis.tidy import POOL, StudyDescription, read_description, read_tidy
 from evoensemble.analysis.trial import Trial
 from evoensemble.storage.layout import TrialFiles
 from evoensemble.utils.errors import UserError, suggest
@@ -14,25 +15,43 @@ from evoensemble.utils.files import PathLike
 
 
 def load_results(path: PathLike = "results") -> "Results":
-    """The studies in a results folder, or the one in a study's folder. The folder may have been moved."""
+    """Open what a run has written, with this release or any earlier one.
+
+    Parameters
+    ----------
+    path : str or Path
+        A results folder, or one study's folder in it. It may have been moved or copied.
+
+    Returns
+    -------
+    Results
+    """
     root = Path(path).expanduser()
-    folders = [root] if (root / "study.json").exists() else sorted(file.parent for file in root.glob("*/study.json"))
+    if (root / "study.json").exists():
+        return Results([root])
+    folders = sorted(file.parent for file in root.glob("*/study.json"))
     if not folders:
         raise UserError(f"{path} holds no finished study. Name the `results` folder of a run that has made its tables.")
     return Results(folders)
 
 
 class Results:
-    """Tidy data frames, each with the study's name in its first column."""
+    """Finished studies as tidy data frames, each with the study's name in its first column."""
 
     def __init__(self, folders: list[Path]) -> None:
-        described = [(folder, read_description(folder)) for folder in folders]
-        self._studies = {description["study"]: (folder, description) for folder, description in described}
+        self._folders: dict[str, Path] = {}
+        self._descriptions: dict[str, StudyDescription] = {}
+        for folder in folders:
+            description = read_description(folder)
+            self._folders[description["study"]] = folder
+            self._descriptions[description["study"]] = description
 
     def _frame(self, name: str) -> pd.DataFrame:
-        frames = {study: read_tidy(folder, name) for study, (folder, _) in self._studies.items()}
-        filled = {study: frame for study, frame in frames.items() if len(frame)} or frames
-        return pd.concat(filled, names=["study", None]).reset_index("study").reset_index(drop=True)
+        """One tidy file, of all studies together."""
+        frames = {study: read_tidy(folder, name) for study, folder in self._folders.items()}
+        with_rows = {study: frame for study, frame in frames.items() if len(frame)}  # others would change the dtypes
+        joined = pd.concat(with_rows or frames, names=["study", None])
+        return joined.reset_index("study").reset_index(drop=True)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -40,17 +59,11 @@ class Results:
 
         `steps` are those that were used, and `steps_setting` is their budget.
         """
-        keys, rows = ["study", "data", "config", "method"], list[dict[str, Any]]()
-        for study, (_, description) in self._studies.items():
-            for experiment in description["experiments"]:
-                for config, recipe in experiment["recipes"].items():
-                    for method in (entry["label"] for entry in recipe["methods"]):
-                        names = study, experiment["label"], config, method
-                        row = dict(zip(keys, names, strict=True)) | recipe["settings"]
-                        winner = experiment.get("winners", {}).get(method)
-                        rows += [row] if winner is None else [row, row | {"config": "winner"} | winner]
         trials = self._frame("trials")
-        return trials.merge(pd.DataFrame(rows), on=keys, how="left", suffixes=("", "_setting")) if rows else trials
+        settings = [row for description in self._descriptions.values() for row in _settings_of_pools(description)]
+        if not settings:
+            return trials
+        return trials.merge(pd.DataFrame(settings), on=["study", *POOL], how="left", suffixes=("", "_setting"))
 
     @cached_property
     def histories(self) -> pd.DataFrame:
@@ -59,7 +72,7 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """A row for each size that an algorithm gives a team for."""
+        """A row for each size that an algorithm gives an ensemble of."""
         return self._frame("curves")
 
     @cached_property
@@ -68,17 +81,35 @@ class Results:
         return self._frame("weights")
 
     def trial(self, study: str, method: str, seed: int, *, config: str = "default", data: str | None = None) -> Trial:
-        """One trial's pool, predictions and models. `data` may be left out where the study has one data set."""
+        """Open one trial, for its pool, predictions and models.
+
+        The parameters are values of the columns of `trials`. `data` may be left out if the study has one data set.
+        """
+        wanted = {"study": study, "data": data, "method": method, "config": config, "seed": seed}
         rows = self.trials
-        for column, value in {"study": study, "data": data, "method": method, "config": config, "seed": seed}.items():
-            if value is not None and not (rows[column] == value).any():
-                raise UserError(
-                    f"There is no trial with {column} {value!r}. "
-                    f"{suggest(str(value), rows[column].astype(str).unique())}"
-                )
-            rows = rows if value is None else rows[rows[column] == value]
-        if rows["data"].nunique() > 1:
-            raise UserError(
-                f"The study {study} has several data sets. Pass data= one of: {', '.join(rows['data'].unique())}."
-            )
-        return Trial(TrialFiles(self._studies[study][0], rows["data"].iloc[0], config, method, seed))
+        for column, value in wanted.items():
+            if value is None:
+                continue
+            matching = rows[rows[column] == value]
+            if matching.empty:
+                known = rows[column].astype(str).unique()
+                raise UserError(f"There is no trial with {column} {value!r}. {suggest(str(value), known)}")
+            rows = matching
+        data_sets = rows["data"].unique()
+        if len(data_sets) > 1:
+            raise UserError(f"The study {study} has several data sets. Pass data= one of: {', '.join(data_sets)}.")
+        return Trial(TrialFiles(study=self._folders[study], data=data_sets[0], config=config, method=method, seed=seed))
+
+
+def _settings_of_pools(description: StudyDescription) -> Iterator[dict[str, Any]]:
+    """For each pool that was evolved, its names and its settings. A sweep's winner is a config of its own."""
+    for experiment in description["experiments"]:
+        winners = experiment.get("winners", {})
+        for config, recipe in experiment["recipes"].items():
+            for entry in recipe["methods"]:
+                method = entry["label"]
+                names = {"study": description["study"], "data": experiment["label"], "config": config, "method": method}
+                row = names | recipe["settings"]
+                yield row
+                if method in winners:
+                    yield row | {"config": "winner"} | winners[method]

@@ -18,8 +18,55 @@ from evoensemble.utils.errors import UserError, suggest
 
 
 class Trial:
+    """One pool of members under one seed, and the ensembles that were selected from it. `Results.trial` gives one."""
+
     def __init__(self, files: TrialFiles) -> None:
         self._files = files
+
+    def pool(self, part: str = "test") -> pd.DataFrame:
+        """Each member's own predictions.
+
+        Parameters
+        ----------
+        part : {"train", "validation", "test"}
+
+        Returns
+        -------
+        DataFrame
+            Indexed by row number. For classes it holds probabilities, in columns (member, class). For a numeric target
+            it has a column for each member.
+        """
+        rows = self._rows(part)
+        members = self._pool.members
+        predictions = rows.target.in_units(probabilities(outputs_on(members, rows), members.vote))
+        levels = {"member": getattr(members, "names", range(len(members)))} | rows.target.levels
+        columns: pd.Index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+        if columns.nlevels == 1:
+            columns = columns.get_level_values(0)
+        return pd.DataFrame(predictions.reshape(len(columns), -1).T, index=_row_index(rows), columns=columns)
+
+    def predictions(self, algorithm: str) -> pd.DataFrame:
+        """The `label` of each test row and the `prediction` of one algorithm's ensemble, indexed by row number."""
+        rows = self._rows("test")
+        outcome = self._outcome(algorithm)
+        if "predictions" not in outcome:
+            raise UserError(f"{algorithm} averages many ensembles, so it has no predictions. Choose another algorithm.")
+        columns = {"label": rows.target.decode(rows.labels), "prediction": rows.target.decode(outcome["predictions"])}
+        return pd.DataFrame(columns, index=_row_index(rows))
+
+    def model(self, algorithm: str) -> Any:
+        """The ensemble that one algorithm chose, as `load` would return it. It has a `save` method."""
+        outcome = self._outcome(algorithm)
+        pool = self._pool
+        if "combiner" not in outcome or pool.members.kind == "predictions":
+            raise UserError(
+                f"{algorithm} gives no one ensemble of networks here. Of agents, only predictions are kept: use "
+                "EvenClassifier or EvenRegressor."
+            )
+        members, combiner = Combiner.from_content(outcome["combiner"]).narrowed(pool.members)
+        if "refitted" in outcome:
+            members = unpack(outcome["refitted"])
+        return assemble(members, combiner, pool.description | outcome.get("model", {}))
 
     @cached_property
     def _pool(self) -> Pool:
@@ -28,10 +75,8 @@ class Trial:
     def _outcome(self, algorithm: str) -> Content:
         path = self._files.outcome(algorithm)
         if path.parent.is_dir() and not path.exists():
-            raise UserError(
-                f"This trial has no {algorithm!r}. "
-                f"{suggest(algorithm, (file.stem for file in path.parent.glob('*.npz')))}"
-            )
+            algorithms = [file.stem for file in path.parent.glob("*.npz")]
+            raise UserError(f"This trial has no {algorithm!r}. {suggest(algorithm, algorithms)}")
         return OUTCOME.load(path)
 
     def _rows(self, part: str) -> Rows:
@@ -43,33 +88,6 @@ class Trial:
                 f"({error})"
             ) from None
 
-    def pool(self, part: str = "test") -> pd.DataFrame:
-        """By row number, each member's probabilities in columns (member, class), or its number in a column."""
-        rows, members = self._rows(part), self._pool.members
-        values = rows.target.in_units(probabilities(outputs_on(members, rows), members.vote))
-        levels = {"member": getattr(members, "names", range(len(members)))} | rows.target.levels
-        columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
-        columns = columns if columns.nlevels > 1 else columns.get_level_values(0)
-        return pd.DataFrame(values.reshape(len(columns), -1).T, pd.Index(rows.numbers, name="row"), columns)
 
-    def predictions(self, algorithm: str) -> pd.DataFrame:
-        """The `label` and the `prediction` of each test row, indexed by row number."""
-        rows, outcome = self._rows("test"), self._outcome(algorithm)
-        if "predictions" not in outcome:
-            raise UserError(f"{algorithm} averages many teams, so it has no predictions. Choose another algorithm.")
-        return pd.DataFrame(
-            {"label": rows.target.decode(rows.labels), "prediction": rows.target.decode(outcome["predictions"])},
-            pd.Index(rows.numbers, name="row"),
-        )
-
-    def model(self, algorithm: str) -> Any:
-        """The chosen networks, as `load` would return them. They have a `save` method."""
-        outcome = self._outcome(algorithm)
-        if "combiner" not in outcome or self._pool.members.kind == "predictions":
-            raise UserError(
-                f"{algorithm} gives no one team of networks here. Of agents, only predictions are kept: use "
-                "EvenClassifier or EvenRegressor."
-            )
-        members, combiner = Combiner.from_content(outcome["combiner"]).narrowed(self._pool.members)
-        members = unpack(outcome["refitted"]) if "refitted" in outcome else members
-        return assemble(members, combiner, self._pool.description | outcome.get("model", {}))
+def _row_index(rows: Rows) -> pd.Index:
+    return pd.Index(rows.numbers, name="row")

@@ -1,4 +1,4 @@
-"""A weight for each class, as a weight for each row."""
+"""The setting `class_weight`: a weight for each class, turned into a weight for each row."""
 
 import difflib
 import warnings
@@ -13,66 +13,75 @@ from evoensemble.data.targets import Classes
 from evoensemble.data.weights import evened, or_ones
 from evoensemble.utils.errors import UserError, suggest
 
-SLIP_SIMILARITY = 0.75
-TRUTHS = {"true": ("true", "yes", "on"), "false": ("false", "no", "off")}
+TYPO_SIMILARITY = 0.75
+"""A name that is this similar to a class, by `difflib`'s measure, is taken for a misspelling of it."""
+YAML_BOOLEANS = {"true": ("true", "yes", "on"), "false": ("false", "no", "off")}
 """YAML reads each of these words as a boolean, even as a key."""
 
 
-def class_weights(given: Mapping[str, float], classes: Sequence[str]) -> np.ndarray:
-    """(classes,), with 1 for any that is not named.
-
-    A name may be of a class that these rows lack, as a fold may. But one that is nearly that of a class with no
-    weight is a slip, and is refused.
-    """
-    weights = np.ones(len(classes))
-    names_by_place: dict[int, str] = {}
-    absent = []
-    for name, weight in given.items():
-        place = _place(name, classes)
-        if place is None:
-            absent.append(name)
-        elif names_by_place.setdefault(place, name) != name:
-            raise UserError(f"class_weight: {names_by_place[place]!r} and {name!r} name the same class. Remove one.")
-        else:
-            weights[place] = weight
-    unweighted = [name for place, name in enumerate(classes) if place not in names_by_place]
-    for name in absent:
-        _check_absent(name, unweighted)
-    return weights
-
-
-def _check_absent(name: str, unweighted: Sequence[str]) -> None:
-    # Classes such as `grade 1` and `grade 2` are alike by design.
-    candidates = [] if any(character.isdigit() for character in name) else unweighted
-    if slips := difflib.get_close_matches(name, candidates, n=1, cutoff=SLIP_SIMILARITY):
-        raise UserError(f"class_weight: {name!r} is not a class of the target. Did you mean {slips[0]!r}?")
-    if unweighted:
-        warnings.warn(f"class_weight: no row is of the class {name!r}, so its weight has no effect.", stacklevel=2)
-
-
 def with_balanced_classes(rows: Rows) -> Rows:
-    """With weights under which each class counts the same in all."""
+    """The rows, with weights under which each class counts the same in all."""
     return replace(rows, weights=evened(rows.labels, or_ones(rows.weights, len(rows))))
 
 
 def with_class_weights(rows: Rows, class_weight: str | Mapping[Any, float] | None) -> Rows:
-    """The rows as they are, unless the setting `class_weight` is a mapping."""
+    """The rows, with each one's weight times that of its class. Unless `class_weight` is a mapping, nothing changes."""
     if not isinstance(class_weight, Mapping) or not isinstance(rows.target, Classes):
         return rows
     factors = class_weights(class_weight, rows.target.classes)[rows.labels]
     return replace(rows, weights=or_ones(rows.weights, len(rows)) * factors)
 
 
-def _place(name: str, classes: Sequence[str]) -> int | None:
+def class_weights(given: Mapping[str, float], classes: Sequence[str]) -> np.ndarray:
+    """Match the user's weights to the classes.
+
+    A name may be that of a class which these rows lack, as a fold may. But one that is nearly that of a class with no
+    weight is a typo, and is refused.
+
+    Returns
+    -------
+    ndarray of shape (classes,)
+        With 1 for each class that is not named.
+    """
+    weights = np.ones(len(classes))
+    name_by_position: dict[int, str] = {}
+    absent = []
+    for name, weight in given.items():
+        position = _position_of(name, classes)
+        if position is None:
+            absent.append(name)
+        elif position in name_by_position:
+            earlier = name_by_position[position]
+            raise UserError(f"class_weight: {earlier!r} and {name!r} name the same class. Remove one.")
+        else:
+            name_by_position[position] = name
+            weights[position] = weight
+    unweighted = [name for position, name in enumerate(classes) if position not in name_by_position]
+    for name in absent:
+        _check_absent(name, unweighted)
+    return weights
+
+
+def _position_of(name: str, classes: Sequence[str]) -> int | None:
+    """Of the class that has this name, in any letter case or spelling of a number or a boolean."""
     if name in classes:
         return classes.index(name)
     import pandas as pd  # a job that evolves has no other use for it
 
     from evoensemble.data.parsing.labels import respelt
 
-    (spelt,) = respelt(pd.Series([name], dtype="str"), classes)
-    words = spelt.casefold(), *TRUTHS.get(name.casefold(), ())
-    found = [place for place, known in enumerate(classes) if known.casefold() in words]
+    (as_a_class,) = respelt(pd.Series([name], dtype="str"), classes)
+    spellings = [as_a_class.casefold(), *YAML_BOOLEANS.get(name.casefold(), ())]
+    found = [position for position, known in enumerate(classes) if known.casefold() in spellings]
     if len(found) > 1:
         raise UserError(f"class_weight: {name!r} could mean several classes. {suggest(name, classes)}")
     return found[0] if found else None
+
+
+def _check_absent(name: str, unweighted: Sequence[str]) -> None:
+    has_digits = any(character.isdigit() for character in name)  # `grade 1` and `grade 2` are alike by design
+    similar = [] if has_digits else difflib.get_close_matches(name, unweighted, n=1, cutoff=TYPO_SIMILARITY)
+    if similar:
+        raise UserError(f"class_weight: {name!r} is not a class of the target. Did you mean {similar[0]!r}?")
+    if unweighted:
+        warnings.warn(f"class_weight: no row is of the class {name!r}, so its weight has no effect.", stacklevel=2)

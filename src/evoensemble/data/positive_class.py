@@ -26,11 +26,13 @@ def default_positive(classes: Sequence[str], labels: np.ndarray, weights: np.nda
     weights : ndarray of shape (rows,), optional
         They settle a tie in the number of rows. If the tie remains, the second class is positive.
     """
-    first, second = (name.strip().casefold() for name in classes)
+    first, second = [name.strip().casefold() for name in classes]
     is_affirmative = [_is_affirmative(first, second), _is_affirmative(second, first)]
     if sum(is_affirmative) == 1:
         return is_affirmative.index(True)
-    for totals in (np.bincount(labels, minlength=2), np.bincount(labels, weights, minlength=2)):
+    row_counts = np.bincount(labels, minlength=2)
+    total_weights = np.bincount(labels, weights, minlength=2)
+    for totals in (row_counts, total_weights):
         if not math.isclose(totals[0], totals[1]):
             return int(totals.argmin())
     return 1

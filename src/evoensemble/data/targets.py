@@ -132,6 +132,6 @@ Target = Classes | Numbers
 
 def target_of(content: Mapping[str, Any]) -> Target:
     """The inverse of a target's `content`. Other keys are passed over."""
-    if "classes" in content:
+    if content["task"] == Classes.task:
         return Classes(tuple(content["classes"]))
     return Numbers(content["centre"], content["spread"], content["floor"])

@@ -1,12 +1,12 @@
 """NEAT members as formulas, in the names and units of the user's columns."""
 
+import itertools
 import json
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
-from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.preprocessing import ColumnStep, Preprocessing
 from evoensemble.data.targets import Numbers
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.members import NeatMembers
@@ -16,6 +16,7 @@ from evoensemble.models.table import TableModel
 FACTORS = {"tanh": 2.5, "sigmoid": 5.0, "gauss": math.sqrt(5), "sin": 5.0, "softplus": 5.0}
 """neat-python's scale factors. They go into the weights, so that a printed function is the usual one."""
 RENAMED = {"sin": "wave", "log": "floored_log"}
+"""These clip their argument, so they must not pass for the usual functions."""
 DEFINITIONS = {
     "sigmoid": "1 / (1 + exp(-z))",
     "relu": "max(z, 0)",
@@ -40,99 +41,172 @@ VOTES = {
     "average": "The prediction is the weighted mean of the members.",
 }
 FAR = 10
-"""Standard deviations from 0, beyond which a column's centre is written out, since digits would cancel."""
+"""Standard deviations from 0, beyond which a centre is written out in full, since its digits would cancel."""
+DIGITS = 6
+DIGITS_IF_FAR = 16
 
 
 class Term(NamedTuple):
-    """A value, which is `shift + factor * text`."""
+    """The value `shift + factor * text`. Keeping the three apart lets a sum fold all constants into its weights."""
 
     text: str
     factor: float = 1.0
     shift: float = 0.0
 
 
+BIAS = Term("", factor=0, shift=1)
+
+
 def formulas(model: TableModel) -> Iterator[str]:
-    """Lines of text. There are none for other members than NEAT's."""
-    if not isinstance(members := model.members, NeatMembers):
+    """Lines of text: a legend, and then each member's formulas. There are none unless the members are NEAT's."""
+    members = model.members
+    if not isinstance(members, NeatMembers):
         return
-    is_plain = (model.combiner.kind, model.combiner.ballots) == ("vote", "auto")
-    yield VOTES[members.vote] if is_plain else "The combiner takes these outputs of the members."
-    units = model.encoding
-    if isinstance(units, Numbers) and units.floor is not None:
-        yield f"A prediction below {units.floor:g} is raised to {units.floor:g}."
+    yield from _legend(model, members)
+    inputs = [BIAS, *_inputs(model.preprocessing)]
+    for member, weight in enumerate(model.combiner.weights):
+        heading = f"Member {member + 1}"
+        yield ""
+        yield heading if weight == 1 else f"{heading}, with the weight {weight:.{DIGITS}g}"
+        for line in _network(members.wiring, member, inputs, _outputs(model, member)):
+            yield f"  {line}"
+
+
+def _legend(model: TableModel, members: NeatMembers) -> Iterator[str]:
+    is_plain_vote = model.combiner.kind == "vote" and model.combiner.ballots == "auto"
+    yield VOTES[members.vote] if is_plain_vote else "The combiner takes these outputs of the members."
+    target = model.encoding
+    if isinstance(target, Numbers) and target.floor is not None:
+        yield f"A prediction below {target.floor:g} is raised to {target.floor:g}."
+
     kinds = {column.kind for column in model.preprocessing.schema.used}
-    counted = ["true counts as 1 and false as 0", *(unit for kind, unit in UNITS.items() if kind in kinds)]
-    yield f"A column stands in `backticks`; {', '.join(counted)}, and a gap as in the table above."
+    units = ["true counts as 1 and false as 0", *(unit for kind, unit in UNITS.items() if kind in kinds)]
+    yield f"A column stands in `backticks`; {', '.join(units)}, and a missing value as in the table above."
+
     if any(step.get("fills_beyond") for step in model.preprocessing.steps.values()):
         yield "inside(z, low, high, usual) = z + (usual - z) * (z != clip(z, low, high))"
-    used = sorted({RENAMED.get(NAMES[number], NAMES[number]) for number in members.wiring.activations})
-    yield from (f"{name}(z) = {DEFINITIONS[name]}" for name in used if name in DEFINITIONS)
-    inputs = [Term("", 0, 1), *_inputs(model.preprocessing)]
-    for place, weight in enumerate(model.combiner.weights):
-        yield ""
-        yield f"Member {place + 1}" + f", with the weight {weight:.6g}" * bool(weight != 1)
-        if isinstance(units, Numbers):
-            has_centre = members.vote == "average" or not place
-            outputs = [Term(_column(model.target), units.spread, units.centre * has_centre)]
-        else:
-            outputs = [Term(f"score[{_quoted(name)}]") for name in model.output_names]
-        yield from (f"  {line}" for line in _network(members.wiring, place, inputs, outputs))
-
-
-def _network(wiring: Wiring, genome: int, inputs: list[Term], outputs: list[Term]) -> Iterator[str]:
-    """A node gets a line of its own unless it only feeds one output."""
-    nodes, starts = range(*wiring.node_starts[genome : genome + 2]), wiring.link_starts
-    links = {node: slice(starts[node], starts[node + 1]) for node in nodes}
-    shown = dict(enumerate(outputs, len(inputs)))
-    uses: Counter[int] = Counter()
-    for node in reversed(nodes):
-        if (slot := wiring.slots[node]) in shown or uses[slot]:
-            uses.update(wiring.sources[links[node]].tolist() * (1 if slot in shown else 2))
-    values, results, named = dict(enumerate(inputs)), {}, 0
-    for node in nodes:
-        if (slot := int(wiring.slots[node])) not in shown and not uses[slot]:
-            continue
-        terms = [
-            (float(weight), values[source])
-            for weight, source in zip(wiring.weights[links[node]], wiring.sources[links[node]].tolist(), strict=True)
-        ]
-        if (name := NAMES[wiring.activations[node]]) != "identity":
-            terms = [(1.0, Term(f"{RENAMED.get(name, name)}({_sum(terms, FACTORS.get(name, 1.0))})"))]
-        if slot in shown:
-            results[slot] = f"{shown[slot].text} = {_sum(terms, *shown[slot][1:])}"
-        if uses[slot] > 1:
-            named += 1
-            values[slot] = Term(f"n{named}")
-            yield f"n{named} = {_sum(terms)}"
-        else:
-            values[slot] = Term(f"({_sum(terms)})") if name == "identity" else terms[0][1]
-    yield from (results[slot] for slot in shown)
-
-
-def _sum(terms: list[tuple[float, Term]], factor: float = 1.0, shift: float = 0.0) -> str:
-    constant = shift + factor * sum(weight * term.shift for weight, term in terms)
-    parts = [f"{constant:+.{6 + (abs(shift) > FAR * factor) * 10}g}"] * bool(constant)
-    for weight, term in terms:
-        if number := factor * weight * term.factor:
-            parts.append(f"+{term.text}" if number == 1 else f"{number:+.6g}*{term.text}")
-    text = " ".join(f"{part[0]} {part[1:]}" for part in parts)
-    return "-" + text[2:] if text.startswith("-") else text[2:] or "0"
+    for name in sorted({_shown_name(NAMES[number]) for number in members.wiring.activations}):
+        if name in DEFINITIONS:
+            yield f"{name}(z) = {DEFINITIONS[name]}"
 
 
 def _inputs(preprocessing: Preprocessing) -> Iterator[Term]:
+    """The networks' inputs, in the order of `Preprocessing.encode`."""
     for name, step in preprocessing.steps.items():
-        text, gap = _column(name), Term(f"missing({_column(name)})")
+        column = _column(name)
+        is_missing = Term(f"missing({column})")
         if "levels" in step:
-            yield from (Term(f"({text} == {_quoted(level)})") if level else gap for level in step["levels"])
+            for level in step["levels"]:
+                yield Term(f"({column} == {_quoted(level)})") if level else is_missing
+        else:
+            yield _standardised(_bounded(column, step), step["centre"], step["spread"])
+            if step["flag"]:
+                yield is_missing
+
+
+def _bounded(column: str, step: ColumnStep) -> str:
+    if "bounds" not in step:
+        return column
+    low, high = step["bounds"]
+    if step.get("fills_beyond"):
+        return f"inside({column}, {low:.15g}, {high:.15g}, {step['fill']:.15g})"
+    return f"clip({column}, {low:.15g}, {high:.15g})"
+
+
+def _standardised(text: str, centre: float, spread: float) -> Term:
+    origin = 0.0
+    if abs(centre) > FAR * spread:  # as with years: `(year - 2020)` keeps the digits that matter
+        origin = round(centre, -math.floor(math.log10(spread)))
+        text = f"({text} {'-' if origin > 0 else '+'} {abs(origin):.15g})"
+    return Term(text, factor=1 / spread, shift=(origin - centre) / spread)
+
+
+def _outputs(model: TableModel, member: int) -> list[Term]:
+    """The left-hand side of each of a member's formulas, with the factor and the shift that take it to its units."""
+    target = model.encoding
+    if not isinstance(target, Numbers):
+        return [Term(f"score[{_quoted(name)}]") for name in model.output_names]
+    adds_centre = model.members.vote == "average" or member == 0  # a sum must hold it only once
+    return [Term(_column(model.target), factor=target.spread, shift=target.centre if adds_centre else 0.0)]
+
+
+def _network(wiring: Wiring, member: int, inputs: list[Term], outputs: list[Term]) -> Iterator[str]:
+    """A line for each hidden node that has a name, and then one for each output."""
+    nodes = range(wiring.node_starts[member], wiring.node_starts[member + 1])
+    output_in_slot = dict(enumerate(outputs, start=len(inputs)))
+    needed, named = _needed_and_named_slots(wiring, nodes, output_in_slot.keys())
+    value_in_slot = dict(enumerate(inputs))
+    output_lines = {}
+    names = (f"n{number}" for number in itertools.count(1))
+    for node in nodes:
+        slot = int(wiring.slots[node])
+        if slot not in needed:
             continue
-        if step.get("fills_beyond"):
-            text = "inside({}, {:.15g}, {:.15g}, {:.15g})".format(text, *step["bounds"], step["fill"])
-        elif "bounds" in step:
-            text = "clip({}, {:.15g}, {:.15g})".format(text, *step["bounds"])
-        centre, spread = step["centre"], step["spread"]
-        origin = round(centre, -math.floor(math.log10(spread))) if abs(centre) > FAR * spread else 0
-        text = f"({text} {'-' if origin > 0 else '+'} {abs(origin):.15g})" if origin else text
-        yield from [Term(text, 1 / spread, (origin - centre) / spread), gap][: 1 + step["flag"]]
+        links = _links(wiring, node)
+        sources = [value_in_slot[source] for source in wiring.sources[links].tolist()]
+        terms = list(zip(wiring.weights[links].tolist(), sources, strict=True))
+        activation = NAMES[wiring.activations[node]]
+        if activation == "identity":
+            value = Term(f"({_sum(terms)})")
+        else:
+            value = Term(f"{_shown_name(activation)}({_sum(terms, FACTORS.get(activation, 1.0))})")
+            terms = [(1.0, value)]
+        if slot in output_in_slot:
+            output = output_in_slot[slot]
+            output_lines[slot] = f"{output.text} = {_sum(terms, output.factor, output.shift)}"
+        if slot in named:
+            value = Term(next(names))
+            yield f"{value.text} = {_sum(terms)}"
+        value_in_slot[slot] = value
+    for slot in output_in_slot:
+        yield output_lines[slot]
+
+
+def _needed_and_named_slots(wiring: Wiring, nodes: range, output_slots: Set[int]) -> tuple[set[int], set[int]]:
+    """The slots that lead to an output, and those of them that get a line of their own.
+
+    A node is written in place only if one output alone reads it, so that formulas neither repeat nor nest deeply.
+    """
+    needed = set(output_slots)
+    named = set()
+    already_read = set()
+    for node in reversed(nodes):
+        slot = int(wiring.slots[node])
+        if slot not in needed:
+            continue
+        for source in wiring.sources[_links(wiring, node)].tolist():
+            if source in already_read or slot not in output_slots:
+                named.add(source)
+            already_read.add(source)
+            needed.add(source)
+    return needed, named
+
+
+def _links(wiring: Wiring, node: int) -> slice:
+    return slice(wiring.link_starts[node], wiring.link_starts[node + 1])
+
+
+def _sum(terms: list[tuple[float, Term]], factor: float = 1.0, shift: float = 0.0) -> str:
+    """The text of `shift + factor * sum(weight * term)`, with one constant and one number for each term."""
+    signed_parts = []
+    constant = shift + factor * sum(weight * term.shift for weight, term in terms)
+    if constant:
+        digits = DIGITS_IF_FAR if abs(shift) > FAR * factor else DIGITS
+        signed_parts.append(f"{constant:+.{digits}g}")
+    for weight, term in terms:
+        coefficient = factor * weight * term.factor
+        if coefficient == 1:
+            signed_parts.append(f"+{term.text}")
+        elif coefficient:
+            signed_parts.append(f"{coefficient:+.{DIGITS}g}*{term.text}")
+    if not signed_parts:
+        return "0"
+    first, *others = signed_parts
+    return " ".join([first.removeprefix("+"), *(f"{part[0]} {part[1:]}" for part in others)])
+
+
+def _shown_name(activation: str) -> str:
+    return RENAMED.get(activation, activation)
 
 
 def _column(name: str) -> str:

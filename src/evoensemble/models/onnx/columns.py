@@ -14,88 +14,107 @@ from evoensemble.models.onnx.graph import Graph, Tensor, beside
 
 
 class Columns:
-    """The graph's inputs."""
+    """Declares an input of shape (rows, 1) for each column that is used: float64 for a number, and else text.
+
+    To keep the graph small, all numeric columns are treated together, and the results are put in order at the end.
+    """
 
     def __init__(self, graph: Graph, preprocessing: Preprocessing) -> None:
-        self.preprocessing, schema = preprocessing, preprocessing.schema
-        self.raw = {
-            column.name: graph.input(column.name, np.float64, 1, "a number")
-            if column.kind == "number"
-            else graph.input(column.name, object, 1, text.FORMS[column.kind])
-            for column in schema.used
-        }
+        self.preprocessing = preprocessing
+        schema = preprocessing.schema
+        self.raw = {column.name: _declare(graph, column) for column in schema.used}
         graph.note("columns", json.dumps({column.name: _about(column, schema) for column in schema.used}))
-        self.numbers, dates, times, booleans, self.categories = (
-            [column for column in schema.used if column.kind == kind]
-            for kind in ("number", "date", "time", "boolean", "category")
-        )
-        self.dates = {column.name: text.dates(self.raw[column.name], column, schema) for column in dates}
-        self.parsed = {name: parts.days for name, parts in self.dates.items()}
-        self.parsed |= {column.name: text.seconds(self.raw[column.name], column, schema) for column in times}
-        self.parsed |= {column.name: text.booleans(self.raw[column.name], column, schema) for column in booleans}
-        self.numeric = [column.name for column in self.numbers] + [*self.parsed]
-        self._steps = [preprocessing.steps[name] for name in self.numeric]
+
+        def of_kind(kind: str) -> list[Column]:
+            return [column for column in schema.used if column.kind == kind]
+
+        self._numbers = of_kind("number")
+        self._categories = of_kind("category")
+        self._dates = {column.name: text.dates(self.raw[column.name], column, schema) for column in of_kind("date")}
+        self._parsed_texts = {name: dates.days for name, dates in self._dates.items()}
+        for column in of_kind("time"):
+            self._parsed_texts[column.name] = text.seconds(self.raw[column.name], column, schema)
+        for column in of_kind("boolean"):
+            self._parsed_texts[column.name] = text.booleans(self.raw[column.name], column, schema)
+        self._numeric_names = [column.name for column in self._numbers] + list(self._parsed_texts)
+        self._numeric_steps = [preprocessing.steps[name] for name in self._numeric_names]
 
     def encoded(self) -> Tensor:
-        """As `Preprocessing.encode`."""
-        parts, owners = [], []
-        if self.numeric:
-            is_missing = self._values.is_nan()
-            filled = self._values.replaced(is_missing, [step["fill"] for step in self._steps])
-            flagged = np.flatnonzero([step["flag"] for step in self._steps])
-            parts += [self._scaled(filled), is_missing.take(flagged)]
-            owners += self.numeric + [self.numeric[place] for place in flagged]
-        for column in self.categories:
+        """(rows, inputs), as `Preprocessing.encode`."""
+        parts = []
+        sources = []
+        if self._numeric_names:
+            is_missing = self._numeric_values.is_nan()
+            filled = self._numeric_values.replaced(is_missing, [step["fill"] for step in self._numeric_steps])
+            flagged = np.flatnonzero([step["flag"] for step in self._numeric_steps])
+            parts += [self._standardised(filled), is_missing.take(flagged)]
+            sources += self._numeric_names + [self._numeric_names[position] for position in flagged]
+        for column in self._categories:
             levels = self.preprocessing.steps[column.name]["levels"]
             parts.append(self._codes(column, levels).equals(range(len(levels))))
-            owners += [column.name] * len(levels)
-        return self._in_order(parts, owners, np.float32)
+            sources += [column.name] * len(levels)
+        return self._in_order(parts, sources, np.float32)
 
     def unencoded(self) -> Tensor:
-        """As `Preprocessing.columns`."""
+        """(rows, columns), as `Preprocessing.columns`."""
         is_standardised = self.preprocessing.standardises_columns
-        parts = [self._values] if self.numeric else []
-        if is_standardised:
-            parts = [self._scaled(values).replaced(values.is_nan(), np.nan) for values in parts]
-        parts += [self._codes(column, self.preprocessing.all_levels(column.name)) for column in self.categories]
-        owners = self.numeric + [column.name for column in self.categories]
-        for name, dates in self.dates.items():
-            calendar = self.preprocessing.steps[name]["calendar"]
-            parts += [dates.calendar[part] for part in calendar]
-            owners += [name] * len(calendar)
-        return self._in_order(parts, owners, np.float32 if is_standardised else np.float64)
+        parts = []
+        sources = list(self._numeric_names)
+        if self._numeric_names:
+            values = self._numeric_values
+            parts.append(self._standardised(values).replaced(values.is_nan(), np.nan) if is_standardised else values)
+        for column in self._categories:
+            parts.append(self._codes(column, self.preprocessing.all_levels(column.name)))
+            sources.append(column.name)
+        for name, dates in self._dates.items():
+            for part in self.preprocessing.steps[name]["calendar"]:
+                parts.append(dates.calendar[part])
+                sources.append(name)
+        return self._in_order(parts, sources, np.float32 if is_standardised else np.float64)
 
     @cached_property
-    def _values(self) -> Tensor:
+    def _numeric_values(self) -> Tensor:
         """(rows, numeric columns) float64 within their bounds, with NaN for a missing value."""
-        numbers = [self._numbers()] if self.numbers else []
-        return self._bounded(beside([*numbers, *self.parsed.values()], np.float64))
+        numbers = [self._numbers_without_markers()] if self._numbers else []
+        return self._bounded(beside([*numbers, *self._parsed_texts.values()], np.float64))
 
-    def _numbers(self) -> Tensor:
-        numbers = beside([self.raw[column.name] for column in self.numbers], np.float64)
+    def _numbers_without_markers(self) -> Tensor:
+        """A number that the user lists as missing, such as -999, becomes NaN."""
+        numbers = beside([self.raw[column.name] for column in self._numbers], np.float64)
         for marker in map(number_in, self.preprocessing.schema.missing or ()):
-            numbers = numbers if marker is None else numbers.replaced(numbers.equals(float(marker)), np.nan)
+            if marker is not None:
+                numbers = numbers.replaced(numbers.equals(float(marker)), np.nan)
         return numbers
 
     def _bounded(self, values: Tensor) -> Tensor:
-        """By comparisons, which leave NaN alone."""
-        if not any("bounds" in step for step in self._steps):
+        """It clips by comparisons, which leave NaN alone."""
+        steps = self._numeric_steps
+        if not any("bounds" in step for step in steps):
             return values
-        bounds = np.transpose([step.get("bounds", (-np.inf, np.inf)) for step in self._steps])
-        fills_beyond = [step.get("fills_beyond", False) for step in self._steps]
-        below, above = np.where(fills_beyond, [step["fill"] for step in self._steps], bounds)
-        return values.replaced(values < bounds[0], below).replaced(values > bounds[1], above)
+        lows, highs = np.transpose([step.get("bounds", (-np.inf, np.inf)) for step in steps])
+        fills_beyond = [step.get("fills_beyond", False) for step in steps]
+        fills = [step["fill"] for step in steps]
+        bounded_below = values.replaced(values < lows, np.where(fills_beyond, fills, lows))
+        return bounded_below.replaced(values > highs, np.where(fills_beyond, fills, highs))
 
-    def _scaled(self, values: Tensor) -> Tensor:
-        centres, spreads = np.transpose([(step["centre"], step["spread"]) for step in self._steps])
+    def _standardised(self, values: Tensor) -> Tensor:
+        centres = np.array([step["centre"] for step in self._numeric_steps])
+        spreads = np.array([step["spread"] for step in self._numeric_steps])
         return ((values - centres) / spreads).clip(-FURTHEST, FURTHEST)
 
     def _codes(self, column: Column, levels: list[str]) -> Tensor:
         return text.codes(self.raw[column.name], levels, column, self.preprocessing.schema)
 
-    def _in_order(self, parts: list[Tensor], owners: list[str], dtype: type) -> Tensor:
-        places = {name: place for place, name in enumerate(self.raw)}
-        return beside(parts, dtype).take(np.argsort([places[name] for name in owners], kind="stable"))
+    def _in_order(self, parts: list[Tensor], sources: list[str], dtype: type) -> Tensor:
+        """The `parts` joined, in the order of the user's columns. `sources` names the column of each joined one."""
+        positions = {name: position for position, name in enumerate(self.raw)}
+        return beside(parts, dtype).take(np.argsort([positions[name] for name in sources], kind="stable"))
+
+
+def _declare(graph: Graph, column: Column) -> Tensor:
+    if column.kind == "number":
+        return graph.input(column.name, np.float64, width=1, about="a number")
+    return graph.input(column.name, object, width=1, about=text.FORMS[column.kind])
 
 
 def _about(column: Column, schema: Schema) -> dict[str, str | bool | None]:

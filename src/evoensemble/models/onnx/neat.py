@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from evoensemble.utils.errors import UserError
 MEMBERS_AT_ONCE = 16
 """The matrices are mostly zeros, and grow as the square of this."""
 LARGEST = float(np.finfo(np.float32).max)
+
+Source = int | None
+"""Where a link comes from: a node's number, `~column` for an input, or None for the bias."""
 
 
 def _elu(z: Tensor, scale: float) -> Tensor:
@@ -52,10 +55,22 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "square": lambda z: _finite(z * z),
     "cube": lambda z: _finite(z * z * z),
 }
+"""They have neat-python's scale factors and limits, as the networks' own do."""
+
+
+class Layout(NamedTuple):
+    """Several networks as one, whose nodes are numbered as in their `Wiring`."""
+
+    layers: dict[tuple[int, int], list[int]]
+    """The nodes, by their depth and activation."""
+    sources: list[list[Source]]
+    """For each node, those of its links."""
+    outputs: list[int]
+    """The output nodes, network by network."""
 
 
 def neat(members: NeatMembers, features: Tensor, precision: Any = np.float32) -> Tensor:
-    """(rows, members, outputs). Activations are computed in that `precision`."""
+    """(rows, members, outputs), from `features` (rows, inputs). Activations are computed in that `precision`."""
     if members.recurrent:
         raise UserError("Recurrent networks cannot be exported to ONNX. Evolve others, without `recurrent`.")
     groups = np.split(np.arange(len(members)), range(MEMBERS_AT_ONCE, len(members), MEMBERS_AT_ONCE))
@@ -63,39 +78,53 @@ def neat(members: NeatMembers, features: Tensor, precision: Any = np.float32) ->
     return beside(outputs).reshape(len(members), members.shape[1])
 
 
-def _networks(wiring: Wiring, values: Tensor, precision: Any) -> Tensor:
-    """Each layer's values are put beside those before it, after the inputs."""
-    layers, sources, outputs = _layers(wiring)
-    places = {~column: column for column in range(wiring.inputs)}
-    for (_, activation), nodes in sorted(layers.items()):
-        read = sorted({places[source] for node in nodes for source in sources[node] if source is not None}) or [0]
-        weights, biases = np.zeros((len(read), len(nodes))), np.zeros(len(nodes))
-        for column, node in enumerate(nodes):
-            for source, weight in zip(sources[node], wiring.weights[wiring.link_starts[node] :], strict=False):
-                if source is None:
-                    biases[column] += weight
-                else:
-                    weights[read.index(places[source]), column] += weight
-            places[node] = len(places)
+def _networks(wiring: Wiring, features: Tensor, precision: Any) -> Tensor:
+    """(rows, networks × outputs). `values` starts as the inputs, and each layer's results are put beside it."""
+    layout = _layout(wiring)
+    values = features
+    positions = {~column: column for column in range(wiring.inputs)}  # of each source, among the values
+    for (_, activation), nodes in sorted(layout.layers.items()):
+        read, weights, biases = _dense_layer(wiring, layout, nodes, positions)
         sums = (values.take(read) @ weights + biases).astype(precision)
-        values = beside([values, exporter(ACTIVATIONS, NAMES[activation], "activation")(sums)])
-    return values.take([places[node] for node in outputs])
+        activate = exporter(ACTIVATIONS, NAMES[activation], "activation")
+        values = beside([values, activate(sums)])
+        for node in nodes:
+            positions[node] = len(positions)
+    return values.take([positions[node] for node in layout.outputs])
 
 
-def _layers(wiring: Wiring) -> tuple[dict[tuple[int, int], list[int]], list[list[int | None]], list[int]]:
-    """The nodes by depth and activation; each node's sources; and the output nodes.
+def _dense_layer(
+    wiring: Wiring, layout: Layout, nodes: list[int], positions: dict[int, int]
+) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The positions of the values that these `nodes` read, the weights (read, nodes) and the biases (nodes,)."""
+    read = sorted({positions[source] for node in nodes for source in layout.sources[node] if source is not None})
+    read = read or [0]  # a matrix product needs at least one row, even if it is all zeros
+    weights = np.zeros((len(read), len(nodes)))
+    biases = np.zeros(len(nodes))
+    for column, node in enumerate(nodes):
+        for source, weight in zip(layout.sources[node], wiring.weights[_links(wiring, node)], strict=True):
+            if source is None:
+                biases[column] += weight
+            else:
+                weights[read.index(positions[source]), column] += weight
+    return read, weights, biases
 
-    A source is a node, `~column` for an input, or None for the bias.
-    """
-    layers, sources, outputs = defaultdict(list), [], []
-    depths: dict[int | None, int] = {}
-    for first, last in pairwise(wiring.node_starts.tolist()):
+
+def _layout(wiring: Wiring) -> Layout:
+    layout = Layout(layers=defaultdict(list), sources=[], outputs=[])
+    depths: dict[Source, int] = {}
+    first_output_slot = 1 + wiring.inputs
+    for first, end in pairwise(wiring.node_starts.tolist()):
         in_slot = {0: None} | {1 + column: ~column for column in range(wiring.inputs)}
-        for node in range(first, last):
-            slots = wiring.sources[wiring.link_starts[node] : wiring.link_starts[node + 1]]
-            sources.append([in_slot[slot] for slot in slots.tolist()])
-            depths[node] = 1 + max((depths.get(source, 0) for source in sources[node]), default=0)
-            layers[depths[node], int(wiring.activations[node])].append(node)
+        for node in range(first, end):
+            sources = [in_slot[slot] for slot in wiring.sources[_links(wiring, node)].tolist()]
+            depths[node] = 1 + max((depths.get(source, 0) for source in sources), default=0)
+            layout.sources.append(sources)
+            layout.layers[depths[node], int(wiring.activations[node])].append(node)
             in_slot[int(wiring.slots[node])] = node
-        outputs += [cast(int, in_slot[1 + wiring.inputs + output]) for output in range(wiring.outputs)]
-    return layers, sources, outputs
+        layout.outputs.extend(cast(int, in_slot[first_output_slot + output]) for output in range(wiring.outputs))
+    return layout
+
+
+def _links(wiring: Wiring, node: int) -> slice:
+    return slice(wiring.link_starts[node], wiring.link_starts[node + 1])
