@@ -107,7 +107,7 @@ def test_growth_by_the_day_goes_on_into_the_next_month(in_time):
     rng = np.random.default_rng(0)
     days = np.arange(450)
     X = pd.DataFrame({"day": START + pd.to_timedelta(days, "D"), "x": rng.normal(size=450)})
-    y = 0.2 * days + 4 * np.abs(X.x) + 5 * (X.day.dt.dayofweek == 5) + rng.normal(size=450)
+    y = 0.2 * days + 4 * np.abs(X.x) + 5 * (X.day.dt.day_of_week == 5) + rng.normal(size=450)
     model = fitted(X[:420], y[:420], times=days[:420] if in_time else None)
     assert rmse(y[420:], model.predict(X[420:])) < 2.5  # standing still would miss by 3.5
 
@@ -131,3 +131,21 @@ def test_later_dates_keep_the_latest_state_of_affairs(change):
     X = pd.DataFrame({"day": START + pd.to_timedelta(days, "D"), "x": rng.normal(size=700)})
     y = np.where(days > 150, change(X.x), X.x) + rng.normal(0, 0.2, 700)
     assert rmse(y[600:], fitted(X[:600], y[:600]).predict(X[600:])) < 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_unusual_value_in_a_noisy_table_moves_a_prediction_by_about_the_noise(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1000, 4))
+    model = fitted(X, 0.6 * X.sum(axis=1) + rng.normal(size=1000), "linear")
+    at_edge, far_out = model.predict([[X[:, 0].max(), 0, 0, 0], [12, 0, 0, 0]])
+    assert 0 <= far_out - at_edge < 1  # the straight line would add 5
+
+
+def test_a_sum_of_straight_lines_is_followed_along_each():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 10, (500, 4))
+    slopes = np.array([3, -2, 1, 0.5])
+    model = fitted(X, X @ slopes + rng.normal(0, 0.5, 500))
+    new = 5 + 15 * np.vstack([np.eye(4), -np.eye(4)])
+    np.testing.assert_allclose(model.predict(new), new @ slopes, atol=1.5)

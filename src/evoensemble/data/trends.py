@@ -91,6 +91,19 @@ class LinearFit:
         partial = self.residuals[order] + self.slopes[place] * values
         return _end_slope(values[::-1], partial[::-1]), _end_slope(values, partial)
 
+    def horizons(self, place: int) -> tuple[float, float]:
+        """How far below and above an input's range its trend may be followed, in the input's units.
+
+        A line that stands far out of the noise is likely a law, and one that does not is only a tendency of the usual
+        rows. So the horizon is the input's spread times the line's signal-to-noise ratio, and one unusual value in a
+        noisy table moves a prediction by about as much as the noise does.
+        """
+        order = self.inputs[:, place].argsort(kind="stable")
+        values = self.inputs[order, place]
+        residuals = self.residuals[order]
+        below, above = self.end_slopes(place)
+        return _horizon(values[::-1], residuals[::-1], below), _horizon(values, residuals, above)
+
     def shifts_along(self, place: int) -> bool:
         """Whether the target's level, or the effect of any input, is unusual in some stretch of this input's range."""
         standard = _standardised(self.inputs[:, self.chosen])[0]
@@ -116,14 +129,34 @@ def _standardised(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _end_slope(x: np.ndarray, y: np.ndarray) -> float:
     """At the last of the sorted `x`: that of the widest window which no narrower one contradicts (Lepski's rule)."""
-    sizes = [len(x) // parts for parts in WINDOWS if len(x) // parts >= FEWEST_ROWS]
-    slopes = [_slope(x[-size:], y[-size:]) for size in sizes]
+    slopes = [_slope(x[-size:], y[-size:]) for size in _window_sizes(len(x))]
     for at, slope in enumerate(slopes):
         if all(abs(slope.value - narrower.value) <= DIFFERENT * narrower.error for narrower in slopes[at + 1 :]):
             # The last stretch of a wave is steady too, so a wide window must show the same direction.
             is_lasting = any(wide.is_significant and wide.value * slope.value > 0 for wide in slopes[:2])
             return slope.value if slope.is_significant and is_lasting else 0.0
     return 0.0
+
+
+def _window_sizes(rows: int) -> list[int]:
+    """From the widest to the narrowest."""
+    return [rows // parts for parts in WINDOWS if rows // parts >= FEWEST_ROWS]
+
+
+def _horizon(x: np.ndarray, residuals: np.ndarray, slope: float) -> float:
+    """How far a line with this slope may be followed beyond the last of the sorted `x`."""
+    if not slope:
+        return 0.0
+    sizes = _window_sizes(len(x))
+    spread = max(_spread(x[-size:]) for size in sizes)  # in a long tail, the outer rows spread most
+    noise_at_end = max(np.mean(residuals[-sizes[-1] :] ** 2), np.finfo(np.float32).tiny)
+    return float(spread * (slope * spread) ** 2 / noise_at_end)
+
+
+def _spread(x: np.ndarray) -> float:
+    """The standard deviation or, where values are spread evenly as dates are, the wider interquartile range."""
+    lower, upper = np.quantile(x, [0.25, 0.75])
+    return max(x.std(), upper - lower)
 
 
 def _slope(x: np.ndarray, y: np.ndarray) -> Slope:

@@ -20,7 +20,8 @@ class Extrapolation:
     slopes : ndarray of shape (2, columns)
         Of the encoded target, below and above the edges. They are 0 where the training rows show no trend.
     limits : ndarray of shape (2, columns)
-        How far a trend is followed: to where a value is far out of range, and more likely a mistake.
+        How far a trend is followed: as far as it stands out of the noise, and at most to where a value is far out of
+        range, and more likely a mistake.
     """
 
     edges: np.ndarray
@@ -52,7 +53,9 @@ class Extrapolation:
             if slopes[:, number].any():
                 values = columns[:, number]
                 familiar = Familiar.of_numbers(values[~np.isnan(values)], len(values))
-                limits[:, number] = familiar.least, familiar.most
+                below, above = np.multiply(fit.horizons(place), spreads[place])
+                limits[0, number] = max(familiar.least, self.edges[0, number] - below)
+                limits[1, number] = min(familiar.most, self.edges[1, number] + above)
         return replace(self, slopes=slopes, limits=limits)
 
     @property
