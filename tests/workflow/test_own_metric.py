@@ -1,5 +1,6 @@
 """A metric of one's own, through a study, a rerun, its results, the command line and an estimator."""
 
+import shlex
 import subprocess
 import sys
 
@@ -110,7 +111,7 @@ def test_a_study_scores_by_it_an_edit_reruns_no_evolution_and_its_results_open_w
 def test_the_command_line_takes_it(tmp_path):
     TABLE[["a", "b", "status"]].to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "mine.py").write_text((ROOT / "examples/missed_cases.py").read_text())
-    arguments = "fit t.csv --target status --output m.npz --effort 0.03 --threshold tuned --metric".split()
+    arguments = shlex.split("fit t.csv --target status --output m.npz --effort 0.03 --threshold tuned --metric")
     command = [sys.executable, "-c", "from evoensemble.cli.main import main; main()", *arguments]
     metric = '{name: "mine:cost", greater_is_better: false}'
     done = subprocess.run([*command, metric], cwd=tmp_path, capture_output=True, text=True, check=False)

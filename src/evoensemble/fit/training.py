@@ -11,7 +11,7 @@ from evoensemble.fit.finalize import Finalized, finalize
 from evoensemble.fit.select import Selected, select
 from evoensemble.members.base import Members
 from evoensemble.metrics.base import Metric, as_metric
-from evoensemble.tasks.base import task_kind_for
+from evoensemble.utils.catalogue import STAGES
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import Plugin
 
@@ -49,7 +49,7 @@ def train(splits: Splits, config: FitConfig, seed: int, callbacks: Callbacks | N
     (method,) = config.recipe.methods
     (algorithm,) = method.algorithms
     evolution_config = EvolutionConfig(
-        evaluator=task_kind_for(splits.train.target).stages["evolve"],
+        evaluator=STAGES[splits.train.target.task]["evolve"],
         search=method.search,
         heuristic=Plugin(method.path, method.options),
         settings=config.recipe.settings_of(method),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from evoensemble.data.targets import Classes, Target
 from evoensemble.metrics.base import Metric, as_metric
-from evoensemble.utils.catalogue import STAGES, TASKS
+from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.costs import Cost, Size
 from evoensemble.utils.entries import Named
@@ -37,7 +37,6 @@ class TaskKind(ABC):
     """What searches, heuristics and algorithms may count on, such as labelled rows. They list their `needs`."""
     reads: ClassVar[tuple[type, ...]]
     """The dataclasses of the settings that its fitness depends on."""
-    stages: ClassVar = STAGES["classification"]
     usual_metric: ClassVar[str]
     usual_baselines: ClassVar[tuple[str, ...]]
     baselines: ClassVar[dict[str, str]]
