@@ -12,8 +12,9 @@ from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
 from evoensemble.data.targets import Classes
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
-from evoensemble.search.base import Task
+from evoensemble.search.evaluator import Evaluator
 from evoensemble.search.generation import Fitness
+from evoensemble.search.loop import run_generation
 from evoensemble.search.neat.search import NeatSearch
 from evoensemble.tasks.tables.training import TableTask
 from evoensemble.utils.catalogue import HEURISTICS
@@ -48,10 +49,10 @@ def training_rows(name: str) -> Rows:
 
 
 def advance(search: NeatSearch, heuristic: str, generation: int) -> None:
-    search.advance(generation, Fitness(Plugin(HEURISTICS[heuristic]), Settings(), 0))
+    run_generation(search, generation, Fitness(Plugin(HEURISTICS[heuristic]), Settings(), 0))
 
 
-def grown_search(task: Task, heuristic: str, generations: int = GROWN) -> NeatSearch:
+def grown_search(task: Evaluator, heuristic: str, generations: int = GROWN) -> NeatSearch:
     search = NeatSearch(task, Settings(), 0)
     for generation in range(1, generations + 1):
         advance(search, heuristic, generation)

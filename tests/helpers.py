@@ -8,10 +8,11 @@ from evoensemble.ensemble.choosing import choose
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.search import loop
+from evoensemble.search.base import search_class
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.tasks.tables.training import TableTask
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
-from evoensemble.utils.plugins import Plugin, find
+from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
 
 LAYERS = {
@@ -39,7 +40,7 @@ def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progr
     settings = Settings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
     task = TableTask(make_rows() if rows is None else rows, settings, seed, threads)
     name = "growing_team" if method == "residual" else given.get("search") or given.get("genome", "neat")
-    search = find(TEAM_METHODS.get(method) or SEARCHES[name])(task, settings, seed)
+    search = search_class(TEAM_METHODS.get(method) or SEARCHES.get(name, name))(task, settings, seed)
     return loop.evolve(search, settings, Plugin(HEURISTICS.get(method, method)), checkpoint, progress)
 
 

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from evoensemble.estimators.even import EvenClassifier, EvenRegressor
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.neat_population import from_neat
+    from evoensemble.members.neat.dense import networks
     from evoensemble.models.loading import load
     from evoensemble.search.generation import Generation
+    from evoensemble.search.protocol import Search
     from evoensemble.tasks.control.shaping import Steps
 
 __all__ = [
@@ -23,11 +25,13 @@ __all__ = [
     "EvolvedEnsembleClassifier",
     "EvolvedEnsembleRegressor",
     "Generation",
+    "Search",
     "Selection",
     "Steps",
     "from_neat",
     "load",
     "load_results",
+    "networks",
 ]
 _MODULES = {
     "Choice": "ensemble.selection",
@@ -36,11 +40,13 @@ _MODULES = {
     "EvolvedEnsembleClassifier": "estimators.evolved",
     "EvolvedEnsembleRegressor": "estimators.evolved",
     "Generation": "search.generation",
+    "Search": "search.protocol",
     "Selection": "ensemble.selection",
     "Steps": "tasks.control.shaping",
     "from_neat": "estimators.neat_population",
     "load": "models.loading",
     "load_results": "analysis.results",
+    "networks": "members.neat.dense",
 }
 
 

@@ -153,14 +153,15 @@ def test_raising_a_sweeps_trials_keeps_the_settings_of_the_finished_ones():
     [
         {"configs": {"default": {}, "short": {"max_epochs": 2}}},
         {"configs": {"default": {"population": 3}, "random": {"layer_search": "random"}}},
+        {"configs": {"default": {"genome": "layers"}}},
+        {"configs": {"default": {"archive": 2}}},
         {"sweep": {"random": 2, "ranges": {"max_epochs": [2, 4]}}},
     ],
 )
-def test_a_study_that_tunes_layers_under_accurate_runs_layers_throughout(study):
-    made = plan(preset="accurate", **study)
-    searches = {content["search"] for content in made.contents.values() if "search" in content}
-    assert len(searches) == 1 and "LayerSearch" in searches.pop()
-    assert sum("runs the preset `layered`" in note for note in made.notes) == 1
+def test_tuning_layered_networks_under_accurate_is_refused_with_the_preset_to_use(study):
+    with pytest.raises(UserError, match="Set `preset: layered`"):
+        plan(preset="accurate", **study)
+    assert not plan(preset="layered", **study).notes
 
 
 @pytest.mark.parametrize("preset", ["accurate", "layered", "compact"])

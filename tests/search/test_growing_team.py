@@ -18,6 +18,7 @@ from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.generation import Fitness
 from evoensemble.search.growing.residuals import STEPS, Residuals
 from evoensemble.search.growing.search import GrowingTeam
+from evoensemble.search.loop import run_generation
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.kind import Control
 from evoensemble.tasks.regression.training import RegressionTask
@@ -42,7 +43,7 @@ def residuals_of(rows, ridge=3.0):
     return Residuals(rows, rng.uniform(0.5, 1.5, len(rows)).astype(np.float32), sums, ridge)
 
 
-def plain_offers(residuals, given):
+def plain_gains(residuals, given):
     sums, labels = residuals.sums.astype(float), residuals.rows.labels
     chances = softmax(sums, axis=0)
     g, h = (labels - sums, 1 + 0 * sums) if len(sums) == 1 else (np.eye(3)[labels].T - chances, chances - chances**2)
@@ -62,11 +63,11 @@ def loss(members, rows):
 @BOTH
 def test_gains_are_as_defined_and_a_sample_estimates_them(rows):
     residuals, genomes = residuals_of(rows), mutated(rows=rows, rounds=8, output_activation="random")
-    gains, scales = plain_offers(residuals, genomes.outputs(rows.features))
-    found = residuals.offers(genomes, residuals.everything)
+    gains, scales = plain_gains(residuals, genomes.outputs(rows.features))
+    found = residuals.gains(genomes, residuals.everything)
     np.testing.assert_allclose(found.gains, gains, rtol=2e-3, atol=1e-4)
     np.testing.assert_allclose(found.scales, scales, rtol=2e-3, atol=1e-4)
-    sampled = residuals.offers(genomes, residuals.sample(20_000, np.random.default_rng(0)))
+    sampled = residuals.gains(genomes, residuals.sample(20_000, np.random.default_rng(0)))
     np.testing.assert_allclose(sampled.gains, gains, atol=0.05 * gains.max())
 
 
@@ -82,7 +83,7 @@ def test_the_gains_gradient_equals_finite_differences(rows):
     def gain(gene, change):
         genes = genome.genes.copy()
         genes["weight"][gene] += change
-        return plain_offers(residuals, replace(genome, genes=genes).outputs(rows.features))[0][0]
+        return plain_gains(residuals, replace(genome, genes=genes).outputs(rows.features))[0][0]
 
     expected = np.array([(gain(gene, 2e-3) - gain(gene, -2e-3)) / 4e-3 for gene in wiring.genes])
     np.testing.assert_allclose(2 * gradient, expected, atol=0.01 * np.abs(expected).max())
@@ -150,8 +151,8 @@ def test_no_species_is_held_to_its_record_from_before_a_member_joined():
     search = GrowingTeam(TableTask(CLASSES, settings, 0), settings, 0)
     search.plan(3)
     for generation, value in enumerate([9.0, 8.0, 1.0], 1):
-        search.advance(generation, lambda judge, _, value=value: np.full(len(judge), value))
-    assert {tuple(history) for _, _, history, _ in search.state()["species"]} - {()} == {(1.0,)}
+        run_generation(search, generation, lambda judge, _, value=value: np.full(len(judge), value))
+    assert {tuple(history) for _, _, history, _ in search.get_state()["species"]} - {()} == {(1.0,)}
 
 
 def test_a_run_that_is_cut_short_before_the_first_join_has_a_member(monkeypatch):

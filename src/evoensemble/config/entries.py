@@ -1,4 +1,4 @@
-"""The entries of `fitness`, `ensembling`, `agents` and `baselines`: a name, or a mapping with a name and options."""
+"""The entries of `ensembling`, `agents` and `baselines`: each a name, or a mapping with a name and options."""
 
 import re
 from collections.abc import Mapping
@@ -14,11 +14,17 @@ from evoensemble.ensemble.combining import Algorithm
 from evoensemble.tasks.base import TaskKind
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.checking import INVALID, Checker, at, hints_of
-from evoensemble.utils.entries import Named, open_entry, path_of
-from evoensemble.utils.plugins import find
+from evoensemble.utils.entries import Named, OpenedEntry, open_entry, path_of
+from evoensemble.utils.plugins import find, is_built_in, name_of
 from evoensemble.utils.settings import CLASSES, LABELLED_ROWS
 
-DEFAULT_MEMBERS = 25
+DEFAULT_AGENTS = 25
+EVOLVED_TEAM = ALGORITHMS["evolved_team"]
+NEED_WHOLE_PREDICTIONS = (ALGORITHMS["knora"], ALGORITHMS["cma"])
+"""The algorithms that mean nothing for parts of a sum: one asks which member is right, and one shares out votes."""
+NUMBER = r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?"
+PLACEHOLDER = r"\W*\{\w+\}"
+"""Such as `-{seed}` in the name of a file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,112 +36,187 @@ class Sizing:
     votes: Ballots = "auto"
     """Vote with `hard` labels or with `probabilities`. `auto` is networks' outputs, and agents' labels."""
     refit: bool = True
-    """Whether chosen members that can do so learn again, from the training and validation rows together."""
+    """Whether chosen members that can do so train again, on the training and validation rows together."""
     calibrate: bool = False
     """Fit a temperature and an offset for each class to the vote, on the selection rows."""
 
 
-def algorithm_entries(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> list[Algorithm]:
-    """Several, where `dbrr` has a list of `thresholds`."""
-    if not (opened := open_entry(check, raw, where)):
+def read_algorithms(check: Checker, entries: list[Any], where: str, task: TaskKind) -> list[Algorithm]:
+    """The entries of `ensembling`, less those with mistakes."""
+    algorithms = []
+    for number, raw in enumerate(entries):
+        entry_at = f"{where}[{number}]"
+        for entry in _one_for_each_threshold(check, open_entry(check, raw, entry_at), entry_at):
+            if algorithm := _read_algorithm(check, entry, entry_at, task):
+                algorithms.append(algorithm)
+    check.distinct([algorithm.label for algorithm in algorithms], where)
+    return algorithms
+
+
+def _one_for_each_threshold(check: Checker, entry: OpenedEntry | None, where: str) -> list[OpenedEntry]:
+    """`dbrr` with a list of `thresholds` stands for several entries."""
+    if entry is None:
         return []
-    name, label, options = opened
-    if name == "dbrr" and "thresholds" in options:
-        thresholds = check.value(options.pop("thresholds"), list[float], at(where, "thresholds"))
-        if thresholds is INVALID:
-            return []
-        each = [options | {"name": name, "label": f"{label}_{value:g}", "threshold": value} for value in thresholds]
-        return [algorithm for entry in each for algorithm in algorithm_entries(check, entry, where, task)]
-    sizing = (
-        check.build(Sizing, {key: options.pop(key) for key in hints_of(Sizing) if key in options}, where) or Sizing()
-    )
-    if not (path := path_of(check, name, ALGORITHMS, where)):
+    if entry.name != "dbrr" or "thresholds" not in entry.options:
+        return [entry]
+    options = dict(entry.options)
+    thresholds = check.value(options.pop("thresholds"), list[float], at(where, "thresholds"))
+    if thresholds is INVALID:
         return []
-    if sizing.size is not None and path in ALGORITHMS.values() and not getattr(find(path), "has_sizes", True):
+    return [
+        OpenedEntry("dbrr", check.name(f"{entry.label}_{value:g}", at(where, "label")), options | {"threshold": value})
+        for value in thresholds
+    ]
+
+
+def _read_algorithm(check: Checker, entry: OpenedEntry, where: str, task: TaskKind) -> Algorithm | None:
+    options = dict(entry.options)
+    given_sizing = {key: options.pop(key) for key in hints_of(Sizing) if key in options}
+    sizing = check.build(Sizing, given_sizing, where) or Sizing()
+    path = path_of(check, entry.name, ALGORITHMS, where)
+    if path is None:
+        return None
+    function = find(path)
+    name = name_of(entry.name)
+    if sizing.size is not None and is_built_in(path) and not getattr(function, "has_sizes", True):
         check.add(at(where, "size"), f"{name} gives one ensemble, and no order to cut. Remove it.")
-    task.admit(check, name, getattr(find(path), "needs", ()), where)
-    needs = [CLASSES] * (sizing.votes == "hard") + [LABELLED_ROWS] * (sizing.votes != "auto")
-    task.admit(check, f"votes: {sizing.votes}", needs, where)
-    return [Algorithm(label, path, check.options(find(path), options, where, name in ALGORITHMS), **vars(sizing))]
+    task.admit(check, name, getattr(function, "needs", ()), where)
+    if sizing.votes != "auto":
+        needs = [CLASSES, LABELLED_ROWS] if sizing.votes == "hard" else [LABELLED_ROWS]
+        task.admit(check, f"votes: {sizing.votes}", needs, where)
+    options = check.options(function, options, where, ours=is_built_in(path))
+    return Algorithm(entry.label, path, options, **vars(sizing))
 
 
-def learner_entry(check: Checker, raw: Any, table: Mapping[str, str], where: str, task: type[TaskKind]) -> Named | None:
-    """A scikit-learn estimator, by a name in `table` or by its import path, with its parameters."""
-    if not (opened := open_entry(check, raw, where)) or not (path := path_of(check, opened[0], table, where)):
-        return None
-    name, label, options = opened
-    options = {key: _number(value) for key, value in options.items()}
-    if name == "catboost" and not find_spec(name):
-        check.add(where, "catboost is not installed. Run `pip install catboost`, or use lightgbm.")
-    elif options or name not in table:  # importing scikit-learn takes seconds
-        try:
-            learner = find(path)(**options)
-            if not all(hasattr(learner, method) for method in ("fit", "predict", "get_params")):
-                raise TypeError(f"it is not a scikit-learn {task.learner or 'estimator'}")
-            kind = learner.__sklearn_tags__().estimator_type if hasattr(learner, "__sklearn_tags__") else None
-            if kind and task.learner and kind != task.learner:
-                raise TypeError(f"it is a {kind}, and {task.name} needs a {task.learner}")
-            if hasattr(learner, "_parameter_constraints"):
-                learner._validate_params()
-        except (TypeError, ValueError) as error:
-            check.add(where, f"cannot make {name}: {str(error).rstrip('.')}. Check its name and parameters.")
-    return Named(label, path, options)
+def algorithms_for(
+    check: Checker, method: str, team: dict[str, int] | None, algorithms: list[Algorithm], where: str
+) -> list[Algorithm]:
+    """Those of `algorithms` that run on a method's pool.
+
+    `team` is the search's attribute. It is None for most. Team evolution gives its options for `evolved_team`, which
+    replaces all other algorithms. A growing team gives no options, and has `evolved_team` beside the others.
+    """
+    if team is None:
+        others = [algorithm for algorithm in algorithms if algorithm.path != EVOLVED_TEAM]
+        if algorithms and not others:
+            check.add(where, f"evolved_team has no team under {method}. Name another algorithm too.")
+        return others
+    evolved_team = Algorithm("evolved_team", EVOLVED_TEAM, team)
+    if team:
+        return [evolved_team]
+    for algorithm in algorithms:
+        _check_for_summed_members(check, algorithm, where)
+    if any(algorithm.path == EVOLVED_TEAM for algorithm in algorithms):
+        return algorithms
+    return [evolved_team, *algorithms]
 
 
-def _number(value: Any) -> Any:
-    """YAML reads 1e-3 as text, and `--config` reads every nested number so."""
-    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?", value):
-        return int(value) if value.lstrip("+-").isdigit() else float(value)
-    return value
-
-
-def _files(check: Checker, raw: Any, where: str) -> list[str]:
-    files = check.value([raw] if isinstance(raw, str) else raw, list[str], where)
-    if files == []:
-        check.add(where, "name at least one file.")
-    return [] if files is INVALID else files
-
-
-def agent_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> Named | None:
-    """A set of agents. Its `path` is that of a built-in set, or else `classifiers` or `predictions`."""
-    kind = next(
-        (key for key in ("classifiers", "regressors", "predictions") if isinstance(raw, Mapping) and key in raw), None
+def _check_for_summed_members(check: Checker, algorithm: Algorithm, where: str) -> None:
+    """Each member of a growing team corrects those before it, so its outputs are no prediction by themselves."""
+    if algorithm.path == EVOLVED_TEAM and algorithm.options.get("members") is not None:
+        check.add(where, "a growing team has no fixed number of `members`. Give evolved_team a `size`.")
+    if algorithm.path in NEED_WHOLE_PREDICTIONS:
+        refused = algorithm.label
+    elif algorithm.votes != "auto":
+        refused = f"`votes: {algorithm.votes}`"
+    else:
+        return
+    check.add(
+        where,
+        f"{refused} needs members that each predict alone, and those of a growing team are parts of a sum. "
+        "Use evolved_team, greedy1, caruana or stacking for it, or choose another preset.",
     )
-    if not (opened := open_entry(check, raw, where, kind)):
+
+
+def read_agents(check: Checker, raw: Any, where: str, task: TaskKind) -> Named | None:
+    """An entry of `agents`. Its `path` is that of a built-in set, or else `classifiers` or `predictions`."""
+    keys = raw if isinstance(raw, Mapping) else ()
+    kind = next((key for key in ("classifiers", "regressors", "predictions") if key in keys), None)
+    entry = open_entry(check, raw, where, default_name=kind)
+    if entry is None:
         return None
-    name, label, options = opened
     if kind == "predictions":
-        files = _files(check, check.values(options, {kind: Any}, where)[kind], at(where, kind))
-        check.distinct(files, at(where, kind))
-        return Named(label, kind, {"files": files})
-    if kind or "." in name or ":" in name:
-        listed = check.values(options, {kind: list[Any]}, where).get(kind, []) if kind else [raw]
-        key = kind or f"{task.learner}s"
-        found = [
-            classifier
-            for place, entry in enumerate(listed)
-            if (classifier := learner_entry(check, entry, {}, f"{where}.{key}[{place}]", task))
-        ]
-        check.distinct([classifier.label for classifier in found], at(where, key))
-        if not listed:
-            check.add(at(where, key), "name at least one.")
-        return Named(label, "classifiers", {"classifiers": [vars(classifier) for classifier in found]})
-    if not (path := path_of(check, name, task.agent_sets, where)):
+        given = check.values(entry.options, {kind: Any}, where)[kind]
+        return Named(entry.label, kind, {"files": _read_files(check, given, at(where, kind))})
+    if kind:
+        estimators = check.values(entry.options, {kind: list[Any]}, where).get(kind, [])
+        return _read_estimator_set(check, entry.label, estimators, at(where, kind), task)
+    if "." in entry.name or ":" in entry.name:  # one estimator's import path
+        return _read_estimator_set(check, entry.label, [raw], at(where, f"{task.learner}s"), task)
+
+    path = path_of(check, entry.name, task.agent_sets, where)
+    if path is None:
         return None
-    if name == "heterogeneous":
-        return Named(label, path, check.values(options, {}, where))
-    return Named(
-        label, path, {"members": DEFAULT_MEMBERS} | check.values(options, {"members": Annotated[int, Ge(1)]}, where)
-    )
+    if entry.name == "heterogeneous":  # it has one agent of each kind
+        return Named(entry.label, path, check.values(entry.options, {}, where))
+    options = check.values(entry.options, {"members": Annotated[int, Ge(1)]}, where)
+    return Named(entry.label, path, {"members": DEFAULT_AGENTS} | options)
 
 
-def baseline_entry(check: Checker, raw: Any, where: str, task: type[TaskKind]) -> Named | None:
+def read_baseline(check: Checker, raw: Any, where: str, task: TaskKind) -> Named | None:
+    """An entry of `baselines`. Its `path` is that of an estimator, or else `predictions`."""
     if not isinstance(raw, str) or raw not in task.baselines:
         task.admit(check, repr(raw), [LABELLED_ROWS], where)
     if not (isinstance(raw, Mapping) and "predictions" in raw):
-        return learner_entry(check, raw, task.baselines, where, task)
-    stem = re.sub(r"\W*\{\w+\}", "", Path(str(raw["predictions"])).stem)
-    if not (opened := open_entry(check, raw, where, stem)):
+        return _read_estimator(check, raw, task.baselines, where, task)
+    stem = re.sub(PLACEHOLDER, "", Path(str(raw["predictions"])).stem)
+    entry = open_entry(check, raw, where, default_name=stem)
+    if entry is None:
         return None
-    file = check.values(opened[2], {"predictions": str}, where).get("predictions")
-    return Named(opened[1], "predictions", {"files": [file]}) if file else None
+    file = check.values(entry.options, {"predictions": str}, where).get("predictions")
+    return Named(entry.label, "predictions", {"files": [file]}) if file else None
+
+
+def _read_files(check: Checker, raw: Any, where: str) -> list[str]:
+    files = check.value([raw] if isinstance(raw, str) else raw, list[str], where)
+    if files is INVALID:
+        return []
+    if not files:
+        check.add(where, "name at least one file.")
+    check.distinct(files, where)
+    return files
+
+
+def _read_estimator_set(check: Checker, label: str, entries: list[Any], where: str, task: TaskKind) -> Named:
+    if not entries:
+        check.add(where, "name at least one.")
+    read = [_read_estimator(check, raw, {}, f"{where}[{number}]", task) for number, raw in enumerate(entries)]
+    estimators = [estimator for estimator in read if estimator]
+    check.distinct([estimator.label for estimator in estimators], where)
+    return Named(label, "classifiers", {"classifiers": [vars(estimator) for estimator in estimators]})
+
+
+def _read_estimator(check: Checker, raw: Any, built_in: Mapping[str, str], where: str, task: TaskKind) -> Named | None:
+    """A scikit-learn estimator, by a name in `built_in` or by its import path, with its parameters."""
+    entry = open_entry(check, raw, where)
+    if entry is None:
+        return None
+    path = path_of(check, entry.name, built_in, where)
+    if path is None:
+        return None
+    parameters = {key: _as_number(value) for key, value in entry.options.items()}
+    if entry.name == "catboost" and not find_spec("catboost"):
+        check.add(where, "catboost is not installed. Run `pip install catboost`, or use lightgbm.")
+    elif parameters or entry.name not in built_in:  # importing scikit-learn takes seconds, so only where there is doubt
+        try:
+            _check_estimator(find(path)(**parameters), task)
+        except (TypeError, ValueError) as error:
+            check.add(where, f"cannot make {entry.name}: {str(error).rstrip('.')}. Check its name and parameters.")
+    return Named(entry.label, path, parameters)
+
+
+def _check_estimator(estimator: Any, task: TaskKind) -> None:
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+        raise TypeError(f"it is not a scikit-learn {task.learner or 'estimator'}")
+    kind = estimator.__sklearn_tags__().estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    if kind and task.learner and kind != task.learner:
+        raise TypeError(f"it is a {kind}, and {task.name} needs a {task.learner}")
+    if hasattr(estimator, "_parameter_constraints"):
+        estimator._validate_params()
+
+
+def _as_number(value: Any) -> Any:
+    """YAML reads 1e-3 as text, and `--config` reads every nested number so."""
+    if isinstance(value, str) and re.fullmatch(NUMBER, value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return value

@@ -8,6 +8,9 @@ from typing import Any, get_args
 from evoensemble.search.neat.settings import Activation
 from evoensemble.utils.errors import UserError
 
+TRUE = {"true", "1", "yes", "on"}
+FALSE = {"false", "0", "no", "off"}
+SPARSE_START = r"unconnected|partial\w*\s+(?P<fraction>\d*\.?\d+)"
 RENAMED = {
     "pop_size": ["population"],
     "activation_default": ["hidden_activation", "output_activation"],
@@ -26,8 +29,9 @@ RENAMED = {
     "elitism": ["elitism"],
     "survival_threshold": ["survival_fraction"],
 }
+"""neat-python's keys, with the settings that take their values."""
 ALWAYS = {
-    "feed_forward": {"true", "1", "yes", "on"},
+    "feed_forward": TRUE,
     "fitness_criterion": {"max"},
     "species_fitness_func": {"max"},
     "initial_connection": {"full", "full_direct", "full_nodirect"},
@@ -35,12 +39,15 @@ ALWAYS = {
     "aggregation_options": {"sum"},
     "enabled_default": {"true"},
     "compatibility_excess_coefficient": {"auto"},
-    **dict.fromkeys(("num_hidden", "weight_init_mean", "bias_init_mean"), frozenset({"0"})),
-    **dict.fromkeys(("aggregation_mutate_rate", "enabled_mutate_rate"), frozenset({"0"})),
-    **dict.fromkeys(
-        ("response_init_stdev", "response_mutate_rate", "response_replace_rate", "response_mutate_power"),
-        frozenset({"0"}),
-    ),
+    "num_hidden": {"0"},
+    "weight_init_mean": {"0"},
+    "bias_init_mean": {"0"},
+    "aggregation_mutate_rate": {"0"},
+    "enabled_mutate_rate": {"0"},
+    "response_init_stdev": {"0"},
+    "response_mutate_rate": {"0"},
+    "response_replace_rate": {"0"},
+    "response_mutate_power": {"0"},
     "response_init_mean": {"1"},
     "species_elitism": {"1"},
     "min_species_size": {"2"},
@@ -49,46 +56,79 @@ ALWAYS = {
 
 
 def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
-    """The settings, and a note that names each key which has no counterpart."""
-    parser = configparser.ConfigParser(inline_comment_prefixes="#", interpolation=None)
-    try:
-        raw = Path(path).read_bytes()
-        parser.read_file(raw.decode("utf-16" if b"\0" in raw else "utf-8-sig", "replace").splitlines(), path)
-    except (OSError, configparser.Error) as error:
-        raise UserError(
-            f"Cannot read {path}: {' '.join(str(error).split())}. Name a neat-python configuration file."
-        ) from None
-    given = {key: value for section in parser.values() for key, value in section.items()}
-    if "pop_size" not in given:
-        raise UserError(f"{path} has no pop_size, so it is not a neat-python configuration file. Check the path.")
-    given = {key: value for key, value in given.items() if value.lower().removesuffix(".0") not in ALWAYS.get(key, ())}
+    """The settings, not yet checked, and a note that names each key which has no counterpart."""
+    # Each step takes the keys that it translates out of `unused`.
+    unused = {
+        key: value
+        for key, value in _read_keys(path).items()
+        if value.lower().removesuffix(".0") not in ALWAYS.get(key, ())
+    }
     settings: dict[str, Any] = {"normalise_distance": True}  # as neat-python's distance is
-    if "feed_forward" in given:
-        if given.pop("feed_forward").lower() not in ("false", "0", "no", "off"):
+    if "feed_forward" in unused:
+        if unused.pop("feed_forward").lower() not in FALSE:
             raise UserError(f"{path}: feed_forward is neither True nor False. Write one of them, without quotes.")
         settings["recurrent"] = True
     for key, names in RENAMED.items():
-        settings |= dict.fromkeys(names, given.pop(key)) if key in given else {}
-    options = given.pop("activation_options", "").split()
-    if known := [name for name in options if name in get_args(Activation)]:
-        settings["activation_options"] = known
+        if key in unused:
+            settings |= dict.fromkeys(names, unused.pop(key))
+    settings |= _take_activation_options(unused)
+    settings |= _take_initial_connection(unused)
+    settings |= _take_weight_mutation(unused, path)
+    if not unused:
+        return settings, ""
+    listing = ", ".join(f"{key} = {value}" for key, value in unused.items())
+    return settings, f"{path}: these keys have no counterpart and are not used: {listing}."
+
+
+def _read_keys(path: str) -> dict[str, str]:
+    """Those of all sections."""
+    parser = configparser.ConfigParser(inline_comment_prefixes="#", interpolation=None)
+    try:
+        raw = Path(path).read_bytes()
+        text = raw.decode("utf-16" if b"\0" in raw else "utf-8-sig", "replace")
+        parser.read_file(text.splitlines(), path)
+    except (OSError, configparser.Error) as error:
+        reason = " ".join(str(error).split())
+        raise UserError(f"Cannot read {path}: {reason}. Name a neat-python configuration file.") from None
+    keys = {key: value for section in parser.values() for key, value in section.items()}
+    if "pop_size" not in keys:
+        raise UserError(f"{path} has no pop_size, so it is not a neat-python configuration file. Check the path.")
+    return keys
+
+
+def _take_activation_options(unused: dict[str, str]) -> dict[str, Any]:
+    options = unused.pop("activation_options", "").split()
+    known = [name for name in options if name in get_args(Activation)]
     if unknown := [name for name in options if name not in known]:
-        given["activation_options"] = " ".join(unknown)
-    if sparse := re.fullmatch(r"unconnected|partial\w*\s+(\d*\.?\d+)", given.get("initial_connection", "")):
-        settings["initial_connections"] = float(sparse[1] or 0) or 0
-        del given["initial_connection"]
-    if "weight_mutate_rate" in given:
-        try:
-            nudged, redrawn = (float(given.pop(key, 0)) for key in ("weight_mutate_rate", "weight_replace_rate"))
-        except ValueError as error:
-            raise UserError(
-                f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Mend it."
-            ) from None
-        settings["weight_mutation_rate"] = float(nudged + redrawn > 0)
-        if nudged + redrawn:
-            settings |= {
-                "mutated_weight_fraction": min(1.0, nudged + redrawn),
-                "perturbation_rate": nudged / (nudged + redrawn),
-            }
-    unused = ", ".join(f"{key} = {value}" for key, value in given.items())
-    return settings, f"{path}: these keys have no counterpart and are not used: {unused}." if unused else ""
+        unused["activation_options"] = " ".join(unknown)
+    return {"activation_options": known} if known else {}
+
+
+def _take_initial_connection(unused: dict[str, str]) -> dict[str, Any]:
+    sparse = re.fullmatch(SPARSE_START, unused.get("initial_connection", ""))
+    if not sparse:
+        return {}
+    del unused["initial_connection"]
+    fraction = float(sparse["fraction"] or 0)
+    return {"initial_connections": fraction if fraction > 0 else 0}  # as a fraction, 0.0 is refused
+
+
+def _take_weight_mutation(unused: dict[str, str], path: str) -> dict[str, Any]:
+    """neat-python nudges or redraws each weight of every child, with a chance for each."""
+    if "weight_mutate_rate" not in unused:
+        return {}
+    try:
+        nudged = float(unused.pop("weight_mutate_rate"))
+        redrawn = float(unused.pop("weight_replace_rate", 0))
+    except ValueError as error:
+        raise UserError(
+            f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Mend it."
+        ) from None
+    changed = nudged + redrawn
+    if changed == 0:
+        return {"weight_mutation_rate": 0.0}
+    return {
+        "weight_mutation_rate": 1.0,
+        "mutated_weight_fraction": min(1.0, changed),
+        "perturbation_rate": nudged / changed,
+    }

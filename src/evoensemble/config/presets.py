@@ -8,8 +8,10 @@ from evoensemble.tasks.base import TaskKind
 PresetName = Literal["classic", "compact", "accurate", "layered"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preset:
+    """The defaults of a config, and of a study's `fitness` and `ensembling`."""
+
     settings: dict[str, Any]
     fitness: list[Any]
     """What a study compares. An estimator takes the last."""
@@ -17,9 +19,11 @@ class Preset:
 
 
 PRESETS = {
-    "classic": Preset({}, ["control", "ensemble", "warmup"], ["random", "greedy1", "dbrr", "greedy2"]),
+    "classic": Preset(
+        settings={}, fitness=["control", "ensemble", "warmup"], ensembling=["random", "greedy1", "dbrr", "greedy2"]
+    ),
     "compact": Preset(
-        {
+        settings={
             "search": "growing_team",
             "generations": 600,
             "rows_per_generation": 960,
@@ -41,16 +45,23 @@ PRESETS = {
             "refit_passes": 60,
             "snapshots": 0,
         },
-        ["residual"],
-        ["evolved_team"],
+        fitness=["residual"],
+        ensembling=["evolved_team"],
     ),
     "accurate": Preset(
-        {"search": "mixed", "population": 12, "generations": 6, "team_size": 6, "vote": "mean", "snapshots": 0},
-        ["complement"],
-        [{"name": "caruana", "rounds": 16, "criterion": "loss", "size": 16, "calibrate": True}],
+        settings={
+            "search": "mixed",
+            "population": 12,
+            "generations": 6,
+            "team_size": 6,
+            "vote": "mean",
+            "snapshots": 0,
+        },
+        fitness=["complement"],
+        ensembling=[{"name": "caruana", "rounds": 16, "criterion": "loss", "size": 16, "calibrate": True}],
     ),
     "layered": Preset(
-        {
+        settings={
             "genome": "layers",
             "population": 12,
             "generations": 4,
@@ -61,19 +72,29 @@ PRESETS = {
             "archive_members": 4,
             "snapshots": 0,
         },
-        ["complement"],
-        [{"name": "caruana", "rounds": 12, "criterion": "loss", "start": 3, "size": 12, "votes": "probabilities"}],
+        fitness=["complement"],
+        ensembling=[
+            {"name": "caruana", "rounds": 12, "criterion": "loss", "start": 3, "size": 12, "votes": "probabilities"}
+        ],
     ),
 }
 TASK_PRESETS = {
     ("control", "accurate"): Preset(
-        {"search": "cma", "steps": 2_000_000, "population": 32, "episodes": 1, "survival_bonus": False, "snapshots": 0},
-        ["control"],
-        ["greedy2"],
+        settings={
+            "search": "cma",
+            "steps": 2_000_000,
+            "population": 32,
+            "episodes": 1,
+            "survival_bonus": False,
+            "snapshots": 0,
+        },
+        fitness=["control"],
+        ensembling=["greedy2"],
     ),
 }
 """Those that a kind of task has in place of the usual one."""
 
 
 def preset_for(task: TaskKind, name: PresetName) -> Preset:
+    """What the name stands for on this kind of task."""
     return TASK_PRESETS.get((task.name, name), PRESETS[name])

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evoensemble.config.entries import algorithm_entries
+from evoensemble.config.entries import algorithms_for, read_algorithms
 from evoensemble.config.neat_config import read_neat_config
 from evoensemble.config.presets import PresetName, preset_for
+from evoensemble.config.searches import KnownSettings, known_settings, read_search, search_reference
 from evoensemble.ensemble.combining import Algorithm
 from evoensemble.metrics.base import Metric, as_metric
+from evoensemble.search.base import search_class
 from evoensemble.search.sampling import TeamSettings
 from evoensemble.tasks.base import TaskKind
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
 from evoensemble.utils.checking import Checker, at, hints_of
 from evoensemble.utils.entries import Named, function_entry
-from evoensemble.utils.plugins import find
-from evoensemble.utils.settings import EPISODES, Settings, all_models, lacking, names_of
+from evoensemble.utils.plugins import Reference, find, name_of
+from evoensemble.utils.settings import EPISODES, Settings, lacking, names_of
 
-EVOLVED_TEAM = ALGORITHMS["evolved_team"]
-NEED_WHOLE_PREDICTIONS = (ALGORITHMS["knora"], ALGORITHMS["cma"])
-"""The algorithms that mean nothing for parts of a sum: one asks which member is right, and one shares out votes."""
+OTHER_PRESET = "Use preset: classic."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,177 +41,224 @@ class ConfigExtras:
 class Method(Named):
     """An entry of `fitness`, with all that its trials need."""
 
-    search: str
+    search: Reference
     reads: list[str]
     """The settings that some part of its trials reads."""
     algorithms: list[Algorithm]
 
     @property
-    def is_foreign(self) -> bool:
-        return not hasattr(find(self.path), "reads")
+    def may_read_any_setting(self) -> bool:
+        return _is_users(self)
+
+    @property
+    def evolves_neat(self) -> bool:
+        return search_class(self.search).genome == "neat"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """A config that has been checked, with its preset and its defaults filled in."""
+
+    preset: PresetName
     settings: Settings
     """Every setting. One that no trial reads has its default."""
     methods: list[Method]
     algorithms: list[Algorithm]
     plugins: dict[str, Named] = field(default_factory=dict)
+    """The task's own, such as a control task's reward shaping."""
 
     @property
     def pool_size(self) -> int:
         return self.settings.population + self.settings.archive * self.settings.archive_members
 
     def settings_of(self, method: Method) -> Settings:
+        """Only those that its trials read, so that a change to another reruns none of them."""
         return Settings(**{name: getattr(self.settings, name) for name in method.reads})
-
-
-def setting_hints() -> dict[str, Any]:
-    return {name: hints_of(model)[name] for model in all_models() for name in names_of([model])}
-
-
-def read_algorithms(check: Checker, listed: list[Any], where: str, task: TaskKind) -> list[Algorithm]:
-    entries = (algorithm_entries(check, raw, f"{where}[{place}]", type(task)) for place, raw in enumerate(listed))
-    found = [algorithm for entry in entries for algorithm in entry]
-    check.distinct([algorithm.label for algorithm in found], where)
-    return found
 
 
 def read_recipe(
     check: Checker, raw: Any, where: str, inherited: ConfigExtras, parent: str, metric: Metric | str, task: TaskKind
 ) -> Recipe:
-    """`inherited` holds the preset, heuristics and algorithms of the study at `parent`."""
-    given = check.values(raw, setting_hints() | hints_of(ConfigExtras), where)
+    """Check one config, and resolve it.
+
+    Parameters
+    ----------
+    check : Checker
+        It collects the mistakes.
+    raw : mapping
+        The config as the user wrote it.
+    where : str
+        Its dotted path, for messages.
+    inherited : ConfigExtras
+        The study's preset, heuristics and algorithms.
+    parent : str
+        The study's dotted path.
+    metric : Metric or str
+    task : TaskKind
+    """
+    raw, known = read_search(check, raw, where, task)
+    given = check.values(raw, known.hints | hints_of(ConfigExtras), where)
     extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
-    preset, stock = (
-        preset_for(task, preset_name(check, extras.preset or inherited.preset, given, where, task)),
-        dict[str, Any](),
-    )
-    if extras.neat_config:
-        with check.catching(at(where, "neat_config")):
-            stock, note = read_neat_config(extras.neat_config)
-            check.notes += filter(None, [note])
-    defaults = {name: value for model in all_models() for name, value in vars(model()).items()}
-    asked = preset.settings | check.values(stock, setting_hints(), where) | given
+    preset_name = extras.preset or inherited.preset or "classic"
+    preset = preset_for(task, preset_name)
+
+    # Each of these takes precedence over the one before.
+    asked = {name: value for name, value in preset.settings.items() if name not in known.own}
+    asked |= _read_stock_settings(check, extras.neat_config, where, task)
+    asked |= given
     asked = task.implied(asked) | asked
-    task.admit(check, "a recurrent network", [EPISODES] * asked.get("recurrent", False), at(where, "recurrent"))
-    settings = Settings(**defaults | {name: value for name, value in asked.items() if value != defaults[name]})
+    settings = _with_defaults(asked, known)
+    if settings.recurrent:
+        task.admit(check, "a recurrent network", [EPISODES], at(where, "recurrent"))
+    for name in given:
+        refuse_layered_setting(check, name, preset_name, settings, at(where, name))
 
-    def listed(key: str) -> tuple[list[Any], str]:
-        sources = (getattr(extras, key), where), (getattr(inherited, key), parent), (getattr(preset, key), parent)
-        return next((entries, at(place, key)) for entries, place in sources if entries is not None)
+    def entries_of(key: str) -> tuple[list[Any], str]:
+        """The config's, the study's or else the preset's, and their dotted path."""
+        if getattr(extras, key) is not None:
+            return getattr(extras, key), at(where, key)
+        source = preset if getattr(inherited, key) is None else inherited
+        return getattr(source, key), at(parent, key)
 
-    algorithms, methods = read_algorithms(check, *listed("ensembling"), task), []
-    names_ensembling = extras.ensembling is not None or inherited.ensembling is not None
-    entries, place = listed("fitness")
-    for number, entry in enumerate(entries):
-        if named := function_entry(check, entry, HEURISTICS, f"{place}[{number}]", TEAM_METHODS):
-            search, models = _parts(check, named, settings, task, place)
-            conflicts = (settings.of(model).conflicts(settings) for model in models if hasattr(model, "conflicts"))
-            check.mistakes += [at(where, conflict) for found in conflicts for conflict in found]
-            # A user's heuristic may read any setting.
-            reads = names_of(models) + [*asked] * (not hasattr(find(named.path), "reads"))
-            team = find(search).team
-            # Another preset's algorithms are not meant for an evolved team.
-            wanted = algorithms if names_ensembling or team is None else []
-            combined = algorithms_for(check, named.label, team, wanted, listed("ensembling")[1])
-            methods.append(Method(**vars(named), search=search, reads=sorted(set(reads)), algorithms=combined))
-    check.distinct([method.label for method in methods], place)
+    ensembling, ensembling_at = entries_of("ensembling")
+    algorithms = read_algorithms(check, ensembling, ensembling_at, task)
+    is_ensembling_given = extras.ensembling is not None or inherited.ensembling is not None
+    fitness, fitness_at = entries_of("fitness")
+    methods = []
+    for number, entry in enumerate(fitness):
+        heuristic = function_entry(check, entry, HEURISTICS, f"{fitness_at}[{number}]", TEAM_METHODS)
+        if heuristic is None:
+            continue
+        search = _search_for(check, heuristic, settings, task, fitness_at)
+        reads = _settings_read(check, heuristic, search, settings, task, where)
+        if _is_users(heuristic):
+            reads |= asked.keys()
+        team = search_class(search).team
+        # A preset's algorithms are not meant for an ensemble that evolves whole.
+        wanted = algorithms if is_ensembling_given or team is None else []
+        own_algorithms = algorithms_for(check, heuristic.label, team, wanted, ensembling_at)
+        methods.append(Method(**vars(heuristic), search=search, reads=sorted(reads), algorithms=own_algorithms))
+    check.distinct([method.label for method in methods], fitness_at)
+
     read = {name for method in methods for name in method.reads}
     for name in given:
         check.note_use(at(where, name), name in read)
-    settings = Settings(**defaults | {name: getattr(settings, name) for name in read})
-    return Recipe(task.resolve(settings, as_metric(metric)), methods, algorithms, task.plugins(check, settings, where))
-
-
-def algorithms_for(
-    check: Checker, method: str, team: dict[str, int] | None, algorithms: list[Algorithm], where: str
-) -> list[Algorithm]:
-    """Those of `algorithms` that run on a method's pool. A search that evolves a `team` always has `evolved_team`.
-
-    `team` is that search's options for `evolved_team`. A growing team has none, and takes other algorithms too.
-    """
-    others = [algorithm for algorithm in algorithms if algorithm.path != EVOLVED_TEAM]
-    if team is None:
-        if algorithms and not others:
-            check.add(where, f"evolved_team has no team under {method}. Name another algorithm too.")
-        return others
-    own = [Algorithm("evolved_team", EVOLVED_TEAM, team)]
-    if team:
-        return own
-    for algorithm in algorithms:
-        _check_for_summed_members(check, algorithm, where)
-    named = [algorithm for algorithm in algorithms if algorithm.path == EVOLVED_TEAM]
-    for algorithm in named:
-        if algorithm.options.get("members") is not None:
-            check.add(where, "a growing team has no fixed number of `members`. Give evolved_team a `size`.")
-    return algorithms if named else own + algorithms
-
-
-def _check_for_summed_members(check: Checker, algorithm: Algorithm, where: str) -> None:
-    """Each member of a growing team corrects those before it, so its outputs are no prediction by themselves."""
-    if algorithm.path in NEED_WHOLE_PREDICTIONS:
-        refused = algorithm.label
-    elif algorithm.votes != "auto":
-        refused = f"`votes: {algorithm.votes}`"
-    else:
-        return
-    check.add(
-        where,
-        f"{refused} needs members that each predict alone, and those of a growing team are parts of a sum. "
-        "Use evolved_team, greedy1, caruana or stacking for it, or choose another preset.",
-    )
-
-
-def preset_name(
-    check: Checker, asked: PresetName | None, given: Iterable[str], where: str, task: TaskKind
-) -> PresetName:
-    """Configs that tune layered genomes under `accurate` date from when it had no others, and keep their meaning."""
-    layered, mixed = (names_of(find(SEARCHES[name]).reads) for name in ("layers", "mixed"))
-    tuned = [name for name in given if name == "genome" or (name in layered and name not in mixed)]
-    if asked == "accurate" and tuned and EPISODES not in task.offers:
-        check.notes.append(f"{at(where, tuned[0])}: it is not for mixed families, so this runs the preset `layered`.")
-        return "layered"
-    return asked or "classic"
-
-
-def _parts(check: Checker, method: Named, settings: Settings, task: TaskKind, where: str) -> tuple[str, list[Any]]:
-    """A method's search, and the models of the settings that its trials read."""
-    heuristic = find(method.path)
-    implied = getattr(heuristic, "search", None)
-    if implied and settings.search not in (None, implied):
-        check.add(where, f"{method.label} needs search: {implied}, not {settings.search}. Use preset: compact.")
-    name = implied or settings.search or settings.genome
-    search = method.path if method.path in TEAM_METHODS.values() else SEARCHES[name]
-    task.admit(check, method.label, getattr(heuristic, "needs", ()), where)
-    if not implied:
-        task.admit(check, f"{'search' if settings.search else 'genome'}: {name}", find(search).needs, where)
-    if {settings.genome, find(SEARCHES[name]).genome} - {"neat", genome := find(search).genome}:
-        check.add(where, f"{method.label} evolves {genome.upper()} genomes only. Remove it, or choose another preset.")
-    models = [*find(search).reads, *task.reads, *getattr(heuristic, "reads", [TeamSettings])]
-    return search, [model for model in models if not lacking(model, task.offers)]
+    settings = Settings(**known.defaults | {name: getattr(settings, name) for name in read})
+    settings = task.resolve(settings, as_metric(metric))
+    plugins = task.plugins(check, settings, where)
+    return Recipe(preset=preset_name, settings=settings, methods=methods, algorithms=algorithms, plugins=plugins)
 
 
 def single_recipe(
     task: TaskKind, preset: str, fitness: Any, ensembling: Any, metric: Any, settings: Mapping[str, Any]
 ) -> Recipe:
-    """For one model: one heuristic and one algorithm, by default the preset's."""
+    """The recipe of one model, with one heuristic and one algorithm. Where those are None, they are the preset's.
+
+    All mistakes are raised as one `UserError`.
+    """
     check = Checker()
-    given = check.values({"preset": preset}, {"preset": PresetName}, "")
-    given["preset"] = preset_name(check, given.get("preset"), settings, "", task)
+    preset_name = check.values({"preset": preset}, {"preset": PresetName}, "").get("preset", "classic")
+    inherited = ConfigExtras(
+        preset=preset_name,
+        fitness=[fitness or preset_for(task, preset_name).fitness[-1]],
+        ensembling=[ensembling] if ensembling else None,
+    )
     metric = task.read_metric(check, metric, "metric")
-    defaults = preset_for(task, given["preset"])
-    given |= {"fitness": [fitness or defaults.fitness[-1]], "ensembling": [ensembling] if ensembling else None}
-    recipe = read_recipe(check, {"snapshots": 0, **settings}, "", ConfigExtras(**given), "", metric, task)
-    if ensembling and len(recipe.algorithms) > 1:
-        check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
-    # The last is the one that was asked for, or else the preset's choice for one model.
-    methods = [replace(method, algorithms=method.algorithms[-1:]) for method in recipe.methods]
-    recipe = replace(recipe, methods=methods, algorithms=recipe.algorithms[-1:])
-    for method in methods:
-        if ensembling and find(method.search).team and any(asked.path != EVOLVED_TEAM for asked in recipe.algorithms):
-            check.add("ensembling", f"{method.label} evolves whole teams, and keeps the best. Leave `ensembling` out.")
+    raw = {"snapshots": 0, **settings}
+    recipe = read_recipe(check, raw, where="", inherited=inherited, parent="", metric=metric, task=task)
+    if ensembling:
+        _check_single_algorithm(check, recipe)
     for note in check.finish():
         warnings.warn(note, stacklevel=3)
-    return recipe
+    # The last algorithm is the one that was asked for, or else the preset's choice for one model.
+    methods = [replace(method, algorithms=method.algorithms[-1:]) for method in recipe.methods]
+    return replace(recipe, methods=methods, algorithms=recipe.algorithms[-1:])
+
+
+def refuse_layered_setting(check: Checker, name: str, preset: PresetName, settings: Settings, where: str) -> None:
+    """Whoever tunes layered networks under `accurate` means another preset, and must not get mixed families."""
+    if preset != "accurate" or settings.search != "mixed":
+        return
+    is_layered_only = name in _read_by("layers") and name not in _read_by("mixed")
+    if is_layered_only or name == "genome":
+        check.add(where, "the preset `accurate` evolves mixed families, which ignore it. Set `preset: layered`.")
+
+
+def _read_by(search: str) -> Iterable[str]:
+    return names_of(search_class(SEARCHES[search]).reads)
+
+
+def _is_users(heuristic: Named) -> bool:
+    """Ours declare the settings that they read."""
+    return not hasattr(find(heuristic.path), "reads")
+
+
+def _read_stock_settings(check: Checker, path: str | None, where: str, task: TaskKind) -> dict[str, Any]:
+    """Those of a neat-python configuration file."""
+    if not path:
+        return {}
+    with check.catching(at(where, "neat_config")):
+        stock, note = read_neat_config(path)
+        if note:
+            check.notes.append(note)
+        return check.values(stock, known_settings(None, task).hints, where)
+    return {}
+
+
+def _with_defaults(asked: dict[str, Any], known: KnownSettings) -> Settings:
+    settings = dict(known.defaults)
+    for name, value in asked.items():
+        is_default = isinstance(value, int | float) and value == settings[name]
+        if not is_default:  # 0 for 0.0 must not look like a change, which would rerun jobs
+            settings[name] = value
+    return Settings(**settings)
+
+
+def _search_for(check: Checker, heuristic: Named, settings: Settings, task: TaskKind, where: str) -> Reference:
+    """The search that runs under an entry of `fitness`, which the task and the config's genome must suit."""
+    function = find(heuristic.path)
+    task.admit(check, heuristic.label, getattr(function, "needs", ()), where)
+    implied = getattr(function, "search", None)
+    name = implied or settings.search or settings.genome
+    if implied and settings.search not in (None, implied):
+        remedy = "Use preset: compact." if search_reference(settings.search) in SEARCHES.values() else OTHER_PRESET
+        check.add(where, f"{heuristic.label} needs search: {implied}, not {name_of(settings.search)}. {remedy}")
+
+    configured = search_reference(name)
+    search = heuristic.path if heuristic.path in TEAM_METHODS.values() else configured
+    if not implied:
+        key = "search" if settings.search else "genome"
+        task.admit(check, f"{key}: {name_of(name)}", search_class(search).needs, where)
+    genome = search_class(search).genome
+    # `neat` is the setting's default, so it conflicts with nothing.
+    if {settings.genome, search_class(configured).genome} - {"neat", genome}:
+        if genome == "own":
+            check.add(where, f"{name_of(search)} makes its own members, not genome: {settings.genome}. {OTHER_PRESET}")
+        else:
+            remedy = "Remove it, or choose another preset."
+            check.add(where, f"{heuristic.label} evolves {genome.upper()} genomes only. {remedy}")
+    return search
+
+
+def _settings_read(
+    check: Checker, heuristic: Named, search: Reference, settings: Settings, task: TaskKind, where: str
+) -> set[str]:
+    """The names of the settings that a trial's search, task and heuristic declare. Each checks its own."""
+    declared = [*search_class(search).reads, *task.reads, *getattr(find(heuristic.path), "reads", [TeamSettings])]
+    models = [model for model in declared if not lacking(model, task.offers)]
+    for model in models:
+        if hasattr(model, "conflicts"):
+            check.mistakes += [at(where, conflict) for conflict in settings.of(model).conflicts(settings)]
+    if not check.mistakes:
+        with check.catching(at(where, "search")):
+            search_class(search).check_settings(settings)
+    return set(names_of(models))
+
+
+def _check_single_algorithm(check: Checker, recipe: Recipe) -> None:
+    if len(recipe.algorithms) > 1:
+        check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
+    asks_for_another = any(algorithm.path != ALGORITHMS["evolved_team"] for algorithm in recipe.algorithms)
+    for method in recipe.methods:
+        if asks_for_another and search_class(method.search).team:
+            check.add("ensembling", f"{method.label} evolves whole teams, and keeps the best. Leave `ensembling` out.")

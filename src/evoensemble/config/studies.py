@@ -1,16 +1,16 @@
 """The workflow's configuration, checked and resolved."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from annotated_types import Ge, Le, MinLen
 
 from evoensemble.config.claims import Claim
-from evoensemble.config.entries import agent_entry, baseline_entry
+from evoensemble.config.entries import algorithms_for, read_agents, read_algorithms, read_baseline
 from evoensemble.config.presentation import Presentation
 from evoensemble.config.presets import PresetName
-from evoensemble.config.recipes import ConfigExtras, Recipe, algorithms_for, preset_name, read_algorithms, read_recipe
+from evoensemble.config.recipes import ConfigExtras, Recipe, read_recipe
 from evoensemble.config.sweeps import Sweep, read_ranges
 from evoensemble.data.sources import Split
 from evoensemble.ensemble.combining import Algorithm
@@ -29,6 +29,8 @@ AGENT_ALGORITHMS = ["best", "uniform", "even"]
 
 @dataclass(frozen=True, kw_only=True)
 class Configuration:
+    """The top level of `config.yaml`."""
+
     studies: Annotated[dict[Any, Any], MinLen(1)]
     """The studies, by name."""
     run: list[str | int] | str | None = None
@@ -41,6 +43,8 @@ class Configuration:
 
 @dataclass(frozen=True, kw_only=True)
 class StudySettings:
+    """One entry of `studies`, as it is written."""
+
     data: Any
     """A built-in name, a table `{path, target}`, a task `{gym}`, or a list of them.
 
@@ -93,10 +97,10 @@ class Experiment:
 
     def evolved_rows(self) -> list[tuple[str, str, Algorithm]]:
         """The config, method and algorithm of each evolved row of the main table."""
+        recipes = self.recipes | {"winner": self.recipes["default"]} if self.sweep else self.recipes
         return [
-            (name, method.label, algorithm)
-            for config, recipe in self.recipes.items()
-            for name in ([config, "winner"] if self.sweep else [config])
+            (config, method.label, algorithm)
+            for config, recipe in recipes.items()
             for method in recipe.methods
             for algorithm in method.algorithms
         ]
@@ -104,74 +108,110 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Study:
+    """A study that has been checked, with an experiment for each of its data sets."""
+
     settings: StudySettings
     seeds: list[int]
     experiments: list[Experiment]
 
 
 def read_study(check: Checker, raw: Any, where: str) -> Study | None:
-    if not (settings := check.build(StudySettings, raw, where)):
+    """None if it lacks what any study needs. `check` collects the mistakes, and `where` is the study's dotted path."""
+    settings = check.build(StudySettings, raw, where)
+    if settings is None:
         return None
     seeds = list(range(settings.seeds)) if isinstance(settings.seeds, int) else sorted(settings.seeds)
     if len(set(seeds)) < len(seeds):
         check.add(at(where, "seeds"), "a seed occurs twice. List each once.")
-    listed = settings.data if isinstance(settings.data, list) else [settings.data]
-    places = [
-        at(where, f"data[{place}]" if isinstance(settings.data, list) else "data") for place in range(len(listed))
-    ]
-    if not listed:
-        check.add(at(where, "data"), "name at least one data set.")
-    experiments = [
-        _experiment(check, settings, entry, place, where) for entry, place in zip(listed, places, strict=True)
-    ]
-    check.distinct([experiment.label for experiment in experiments], at(where, "data"))
+
+    data_at = at(where, "data")
+    if isinstance(settings.data, list):
+        entries = {f"{data_at}[{number}]": entry for number, entry in enumerate(settings.data)}
+    else:
+        entries = {data_at: settings.data}
+    if not entries:
+        check.add(data_at, "name at least one data set.")
+    experiments = [_read_experiment(check, settings, entry, entry_at, where) for entry_at, entry in entries.items()]
+    check.distinct([experiment.label for experiment in experiments], data_at)
     return Study(settings, seeds, experiments)
 
 
-def _experiment(check: Checker, study: StudySettings, raw: Any, where: str, parent: str) -> Experiment:
+def _read_experiment(check: Checker, study: StudySettings, raw: Any, where: str, study_at: str) -> Experiment:
+    """`raw` is one entry of `data`. Its own `split` and `metric` take the place of the study's."""
     entry = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
-    place = at(where if "split" in entry else parent, "split")
-    split = check.build(Split, entry.get("split", study.split), place) or Split()
-    task = read_task(check, entry, where, split, place)
-    metric_at = at(where if "metric" in entry else parent, "metric")
+    split_at = at(where if "split" in entry else study_at, "split")
+    split = check.build(Split, entry.get("split", study.split), split_at) or Split()
+    task = read_task(check, entry, where, split, split_at)
+    metric_at = at(where if "metric" in entry else study_at, "metric")
     metric = task.read_metric(check, entry.get("metric", study.metric), metric_at)
 
-    configs = at(parent, "configs")
-    # Configs are compared with each other, so all of them follow one that needs the preset `layered`.
-    parts = (*(study.configs or {}).values(), (study.sweep or {}).get("ranges"))
-    tuned = [name for part in parts if isinstance(part, Mapping) and "preset" not in part for name in part]
-    preset = preset_name(check, study.preset, tuned, configs, task)
-    inherited = ConfigExtras(preset=preset, fitness=study.fitness, ensembling=study.ensembling)
-    recipes = {
-        check.name(name, configs): read_recipe(check, config, at(configs, name), inherited, parent, metric, task)
-        for name, config in (study.configs or {"default": {}}).items()
-    }
-    check.distinct(list(recipes), configs)
-    task.reconcile(check, [recipe.settings for recipe in recipes.values()], bool(study.agents), configs)
+    recipes = _read_configs(check, study, study_at, metric, task)
     task.check_metric(check, metric, metric_at)
-    task.admit(check, "a set of agents", [LABELLED_ROWS] * bool(study.agents), at(parent, "agents"))
+
     if study.agents and task.agent_sets and not split.validation:
-        check.add(at(place, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2.")
-
-    def entries(key: str, listed: Iterable[Any], read: Callable[..., Named | None]) -> list[Named]:
-        found = (read(check, raw, at(parent, f"{key}[{number}]"), type(task)) for number, raw in enumerate(listed))
-        return list(filter(None, found))
-
-    agents = entries("agents", study.agents if task.agent_sets else [], agent_entry)
-    baselines = entries(
-        "baselines", task.usual_baselines if study.baselines is None else study.baselines, baseline_entry
-    )
-    listed = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
-    agent_algorithms = read_algorithms(check, listed, at(parent, "ensembling"), task) if agents else []
-    agent_algorithms = algorithms_for(check, "agents", None, agent_algorithms, at(parent, "ensembling"))
-
-    sweep = check.build(Sweep, study.sweep, at(parent, "sweep")) if study.sweep is not None else None
-    if sweep and (list(recipes) != ["default"] or not recipes["default"].methods):
         check.add(
-            at(parent, "sweep"), "a sweep needs a heuristic, and varies one config, which must be named `default`."
+            at(split_at, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2."
         )
-        sweep = None
-    elif sweep:
-        sweep = replace(sweep, ranges=read_ranges(check, sweep, recipes["default"], at(parent, "sweep")))
-    label = check.name(entry.get("label", task.label), at(where, "label"))
-    return Experiment(label, task, metric, recipes, agents, agent_algorithms, baselines, sweep)
+    agents = _read_agents(check, study, study_at, task)
+    return Experiment(
+        task=task,
+        metric=metric,
+        recipes=recipes,
+        agents=agents,
+        agent_algorithms=_read_agent_algorithms(check, study, study_at, task) if agents else [],
+        baselines=_read_baselines(check, study, study_at, task),
+        sweep=_read_sweep(check, study, study_at, recipes, task),
+        label=check.name(entry.get("label", task.label), at(where, "label")),
+    )
+
+
+def _read_configs(
+    check: Checker, study: StudySettings, where: str, metric: Metric, task: TaskKind
+) -> dict[str, Recipe]:
+    configs_at = at(where, "configs")
+    inherited = ConfigExtras(preset=study.preset, fitness=study.fitness, ensembling=study.ensembling)
+    recipes = {}
+    for name, raw in (study.configs or {"default": {}}).items():
+        label = check.name(name, configs_at)
+        recipes[label] = read_recipe(
+            check, raw, where=at(configs_at, name), inherited=inherited, parent=where, metric=metric, task=task
+        )
+    check.distinct(list(recipes), configs_at)
+    task.reconcile(check, [recipe.settings for recipe in recipes.values()], bool(study.agents), configs_at)
+    return recipes
+
+
+def _read_agents(check: Checker, study: StudySettings, where: str, task: TaskKind) -> list[Named]:
+    agents_at = at(where, "agents")
+    if study.agents:
+        task.admit(check, "a set of agents", [LABELLED_ROWS], agents_at)
+    if not task.agent_sets:
+        return []
+    read = [read_agents(check, raw, f"{agents_at}[{number}]", task) for number, raw in enumerate(study.agents)]
+    return [agents for agents in read if agents]
+
+
+def _read_agent_algorithms(check: Checker, study: StudySettings, where: str, task: TaskKind) -> list[Algorithm]:
+    ensembling_at = at(where, "ensembling")
+    entries = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
+    algorithms = read_algorithms(check, entries, ensembling_at, task)
+    return algorithms_for(check, "agents", team=None, algorithms=algorithms, where=ensembling_at)
+
+
+def _read_baselines(check: Checker, study: StudySettings, where: str, task: TaskKind) -> list[Named]:
+    entries = task.usual_baselines if study.baselines is None else study.baselines
+    read = [read_baseline(check, raw, at(where, f"baselines[{number}]"), task) for number, raw in enumerate(entries)]
+    return [baseline for baseline in read if baseline]
+
+
+def _read_sweep(
+    check: Checker, study: StudySettings, where: str, recipes: dict[str, Recipe], task: TaskKind
+) -> Sweep | None:
+    sweep_at = at(where, "sweep")
+    sweep = None if study.sweep is None else check.build(Sweep, study.sweep, sweep_at)
+    if sweep is None:
+        return None
+    if list(recipes) != ["default"] or not recipes["default"].methods:
+        check.add(sweep_at, "a sweep needs a heuristic, and varies one config, which must be named `default`.")
+        return None
+    return replace(sweep, ranges=read_ranges(check, sweep, recipes["default"], sweep_at, task))

@@ -9,8 +9,9 @@ from evoensemble.ensemble.pool import Pool
 from evoensemble.fit.callbacks import Callbacks
 from evoensemble.members.base import Members
 from evoensemble.search import loop
+from evoensemble.search.base import search_class
 from evoensemble.storage.records import Description
-from evoensemble.utils.plugins import Plugin, find
+from evoensemble.utils.plugins import Plugin, Reference, find
 from evoensemble.utils.settings import Settings
 
 
@@ -20,7 +21,7 @@ class EvolutionConfig:
 
     evaluator: str
     """The task's class that gives fitness."""
-    search: str
+    search: Reference
     heuristic: Plugin
     settings: Settings
     plugins: Mapping[str, Plugin] = field(default_factory=dict)
@@ -28,10 +29,13 @@ class EvolutionConfig:
     has_validation: bool = False
     """Whether there are validation rows to select on. If not, a search may hold out some training rows."""
     start: Members | None = None
+    """The first generation, from elsewhere."""
     threads: int = 1
 
 
 class Evolution(NamedTuple):
+    """What the step gives."""
+
     pool: Pool
     history: dict[str, list[float]]
     """Columns with a value for each generation."""
@@ -43,10 +47,21 @@ class Evolution(NamedTuple):
 def evolve(
     description: Description, train: Rows | None, config: EvolutionConfig, seed: int, callbacks: Callbacks
 ) -> Evolution:
-    """It is given no validation rows. A control task has no `train` rows either: its `description` is all it needs."""
-    search_class = find(config.search)
+    """Run the search that `config` names. It is given no validation or test rows.
+
+    Parameters
+    ----------
+    description : dict
+        Of the prepared data, or of the environment.
+    train : Rows or None
+        A control task has none: its `description` is all that it needs.
+    config : EvolutionConfig
+    seed : int
+    callbacks : Callbacks
+    """
+    search_type = search_class(config.search)
     evaluator = find(config.evaluator).for_search(
-        search_class,
+        search_type,
         description=description,
         train=train,
         settings=config.settings,
@@ -55,7 +70,7 @@ def evolve(
         threads=config.threads,
         **config.plugins,
     )
-    search = search_class(evaluator, config.settings, seed, config.start)
+    search = search_type(evaluator, config.settings, seed, config.start)
     search.deadline = callbacks.deadline
     evolved = loop.evolve(search, config.settings, config.heuristic, callbacks.checkpoint, callbacks.progress)
     # The later steps weigh classes as evolution did, without depending on its settings.

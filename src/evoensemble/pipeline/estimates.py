@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from evoensemble.config.recipes import Method
 from evoensemble.ensemble.combining import Algorithm
 from evoensemble.metrics.base import Metric
+from evoensemble.search.base import search_class
 from evoensemble.search.sampling import MOST_TEAMS_PER_GENOME
 from evoensemble.tasks.base import TaskKind
 from evoensemble.utils.costs import Cost, job_cost
 from evoensemble.utils.entries import Named
-from evoensemble.utils.plugins import find
 from evoensemble.utils.settings import Settings
 
 ENSEMBLES_SCORED: dict[str, Callable[[int, Mapping[str, Any]], float]] = {
@@ -62,13 +62,13 @@ def preparing(task: TaskKind) -> Cost:
 
 def evolving(task: TaskKind, settings: Settings, method: Method) -> PoolCosts:
     """One evolution."""
-    search = find(method.search)
+    search = search_class(method.search)
     size = task.training_size
     genomes = settings.population
     teams = _teams_per_genome(settings, method)
     affordable = task.generations_in_budget(settings, teams)
     if affordable < search.generations(settings):
-        settings = Settings(**vars(settings) | {"generations": affordable, "effort": 1.0})
+        settings = settings.replace(generations=affordable, effort=1.0)
     generations = search.generations(settings)
 
     breeding_seconds, refit_seconds = search.seconds(settings, size)

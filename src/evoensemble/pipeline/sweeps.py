@@ -11,7 +11,6 @@ from evoensemble.pipeline.units import digest_of
 from evoensemble.storage import layout
 from evoensemble.storage.layout import RESULTS, ExpectedPool
 from evoensemble.utils.costs import Cost
-from evoensemble.utils.settings import Settings
 
 PROPOSAL_COST = Cost(seconds=0.8, megabytes=700)
 SMALLEST_ROUND = 3
@@ -107,4 +106,4 @@ def _costliest(recipe: Recipe, ranges: dict[str, Any]) -> Recipe:
         for key, span in ranges.items()
         if key in COSTLY_SETTINGS
     }
-    return replace(recipe, settings=Settings(**vars(recipe.settings) | highest))
+    return replace(recipe, settings=recipe.settings.replace(**highest))

@@ -11,11 +11,11 @@ from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.estimates import PoolCosts
 from evoensemble.pipeline.units import Units, digest_of
+from evoensemble.search.base import search_class
 from evoensemble.storage.layout import BASELINE, ExpectedPool
 from evoensemble.utils.catalogue import STAGES
 from evoensemble.utils.entries import Named
 from evoensemble.utils.files import checksum
-from evoensemble.utils.plugins import find
 
 FEWEST_AGENT_THREADS = 2
 
@@ -65,7 +65,7 @@ class Trials:
             "search": method.search,
             "plugins": {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()},
         }
-        paths = [method.search, *find(method.search).code, *(plugin.path for plugin in plugins.values())]
+        paths = [method.search, *search_class(method.search).code, *(plugin.path for plugin in plugins.values())]
         return self._define("evolve", f"{config}/{method.label}", settings, paths=paths)
 
     def evolved(

@@ -1,222 +1,96 @@
-"""What a run of evolution, of any kind of genome, asks of a task and gives back."""
+"""What the loop and the planner may ask of a search beyond its protocol, each with a default."""
 
 import math
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from evoensemble.members.base import Members
-from evoensemble.metrics.losses import Loss
-from evoensemble.metrics.votes import Vote
-from evoensemble.storage.records import Content
+from evoensemble.search import protocol
+from evoensemble.search.evaluator import Evaluation, Evaluator, RowEvaluator
+from evoensemble.utils.catalogue import ADAPT_USER_SEARCH
 from evoensemble.utils.costs import Size
+from evoensemble.utils.plugins import Reference, find
 from evoensemble.utils.settings import Settings
 
-if TYPE_CHECKING:
-    from evoensemble.data.rows import Rows
+BYTES_PER_WEIGHT = 4
 
 Progress = Callable[[int, int], None]
 """Called after each generation with the number finished and the total."""
+Heuristic = Callable[[Evaluation, int], np.ndarray]
+"""Gives the fitness (members,) from a generation's evaluation and its number."""
 
 
-class Judge(Protocol):
-    """One generation's members, facing the same rows or episodes. Higher fitness is better."""
-
-    def __len__(self) -> int: ...
-
-    def own(self) -> np.ndarray:
-        """(members,) each member's fitness alone."""
-
-    def teams(self, teams: np.ndarray) -> np.ndarray:
-        """(teams,) values of `teams` (teams, team size) that may be averaged: accuracy, minus the loss, or reward."""
-
-    def fitness(self, values: np.ndarray) -> np.ndarray:
-        """Averages of `teams` values on the scale of `own`: their exponential for a loss, else unchanged."""
-
-    def behaviour(self) -> np.ndarray:
-        """(members, cases) integer decisions on common cases, whose disagreement measures diversity."""
-
-    def record(self) -> dict[str, float]:
-        """The task's own columns of the history, from what has been evaluated already."""
-
-
-class RowJudge(Judge, Protocol):
-    """The judge of a task that offers labelled rows."""
-
-    rows: "Rows"
-    weights: np.ndarray
-
-    @property
-    def outputs(self) -> np.ndarray: ...
-
-    def own(self, weights: np.ndarray | None = None) -> np.ndarray: ...
-
-    def mistakes(self, team: np.ndarray) -> np.ndarray: ...
-
-
-class Task(Protocol):
-    """Training rows or training episodes. It never holds selection or test data."""
-
-    @property
-    def inputs(self) -> int: ...
-
-    @property
-    def outputs(self) -> int: ...
-
-    @property
-    def threads(self) -> int: ...
-
-    @property
-    def vote(self) -> Vote: ...
-
-    def judge(self, members: Members, generation: int) -> Judge:
-        """Depends on nothing but its arguments and the task, so that a resumed run equals an unbroken one."""
-
-
-class RowTask(Task, Protocol):
-    """A task that offers labelled rows."""
-
-    @property
-    def rows(self) -> "Rows": ...
-
-    @property
-    def loss(self) -> Loss: ...
-
-    @property
-    def is_balanced(self) -> bool: ...
-
-    @property
-    def weights(self) -> np.ndarray:
-        """(rows,), which sum to 1."""
-
-    @property
-    def rows_per_generation(self) -> int: ...
-
-    def draw_rows(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        """Positions of rows, drawn with replacement in proportion to their weight."""
-
-    def on(self, positions: np.ndarray) -> Self:
-        """The same task on some of its rows."""
-
-
-@dataclass
-class Budget:
-    """Of environment steps."""
-
-    limit: float = math.inf
-    used: int = 0
-
-    @property
-    def left(self) -> float:
-        return self.limit - self.used
-
-
-class EpisodeJudge(Judge, Protocol):
-    """The judge of a task that offers episodes."""
-
-    def moments(self) -> np.ndarray:
-        """(inputs + 1, inputs + 1) sums over the steps so far of the products of a 1 and the networks' inputs."""
-
-    def lengths(self) -> np.ndarray:
-        """(episodes,) of those played so far."""
-
-
-class EpisodeTask(Task, Protocol):
-    """A task that offers episodes."""
-
-    @property
-    def budget(self) -> Budget: ...
-
-    @property
-    def is_continuous(self) -> bool: ...
-
-    def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> EpisodeJudge:
-        """Episodes end after `steps`, and there are `times` as many as usual."""
-
-
-@dataclass(frozen=True)
-class Evaluated:
-    """One generation, once it has been judged."""
-
-    members: Members
+class Evaluated(NamedTuple):
     fitness: np.ndarray
+    """(members,), higher being better."""
     record: dict[str, float]
-    """Its columns of the history."""
+    """The task's columns of the history."""
 
 
-@dataclass(frozen=True)
-class Evolved:
-    members: Members
-    """The last evaluated generation, and the archive if there is one."""
-    history: dict[str, list[float]]
-    """Columns with a value per generation: `generation` (from 1), `best_fitness`, `mean_fitness` and more."""
-    snapshots: dict[int, Members] = field(default_factory=dict)
-    """The population at a few evenly spaced generations."""
-    held_out: np.ndarray | None = None
-    """Positions of the training rows that no gradient saw: the selection rows where there are no validation rows."""
+class BaseSearch(protocol.Search):
+    """A search with the optional extras. Ours inherit from it, and `search_class` wraps a user's in it.
 
-
-class Search(ABC):
-    """One kind of evolution. It is asked for members and told their fitness, and the caller owns the loop."""
+    Parameters
+    ----------
+    task : Evaluator
+    settings : Settings
+        Flat, as a config gives them. A search takes the dataclasses that it `reads` from them.
+    seed : int
+    start : Members, optional
+        A first generation from elsewhere.
+    """
 
     genome: ClassVar[str]
     """The kind of members that it makes."""
     reads: ClassVar[tuple[type, ...]]
+    """The dataclasses of its settings."""
     needs: ClassVar[tuple[str, ...]] = ()
+    """What the task must offer, such as labelled rows."""
     sees_all_rows: ClassVar[bool] = False
-    """Whether its members learn from all of a task's rows, so that it has no `held_out` ones to give."""
+    """Whether its members train on all of a task's rows, so that it has no `held_out` ones to give."""
     team: ClassVar[dict[str, int] | None] = None
-    """If it evolves whole teams: the options with which `evolved_team` takes the place of all other algorithms."""
-
+    """If it evolves whole ensembles: the options with which `evolved_team` takes the place of all other algorithms."""
     code: ClassVar[tuple[str, ...]] = ()
-    """What it finds by name, and so has to name for its digest."""
+    """The import paths of what it runs without importing. An edit to one of them reruns its jobs."""
 
+    held_out: np.ndarray | None = None
+    """Positions of the training rows that no gradient saw. They stand in for validation rows where there are none."""
     deadline = math.inf
     """On the monotonic clock. Once it has passed, a search does no more than it must to have some members."""
 
-    def __init__(self, task: Task, settings: Settings, seed: int, start: Members | None = None) -> None:
-        self.task, self.seed = task, seed
-
-    @classmethod
-    def share_to_spare(cls, settings: Settings) -> float:
-        """The fraction of the training rows to keep from it, to stand in for validation rows where there are none."""
-        return 0.0
-
-    def plan(self, last: int) -> bool:
-        """Take the number of the last generation, and say whether the run's course depends on it."""
-        return False
+    def __init__(self, task: Evaluator, settings: Settings, seed: int, start: Members | None = None) -> None:
+        self.task = task
+        self.seed = seed
 
     @property
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
 
-    @abstractmethod
-    def ask(self, generation: int) -> Members:
-        """The members of `generation`, which counts from 1."""
+    def plan(self, last: int) -> bool:
+        """Take the number of the last generation, and say whether the course of the run depends on it.
 
-    @abstractmethod
-    def tell(self, fitness: np.ndarray) -> dict[str, float]:
-        """Take their fitness, and give the search's own columns of the history."""
+        If it does not, a longer run can carry on from the checkpoint of a shorter one.
+        """
+        return False
 
-    def advance(self, generation: int, fitness: Callable[[Judge, int], np.ndarray]) -> Evaluated:
-        members = self.ask(generation)
-        judge = self.task.judge(members, generation)
-        values = fitness(judge, generation)
-        return Evaluated(members, values, self.tell(values) | judge.record())
+    def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
+        """The step between `ask` and `tell`."""
+        evaluation = self.task.judge(members, generation)
+        fitness = heuristic(evaluation, generation)
+        return Evaluated(fitness, evaluation.record())
 
-    @abstractmethod
-    def state(self) -> Content:
-        """All that the next generation depends on, as JSON-like values and arrays."""
+    def snapshots(self, populations: dict[int, Members]) -> dict[int, Members]:
+        """What learning curves are drawn from, given the `populations` that were kept, by generation."""
+        return populations
 
-    @abstractmethod
-    def restore(self, state: Content) -> None: ...
-
-    def finish(self, evolved: Evolved) -> Evolved:
-        return evolved
+    @classmethod
+    def check_settings(cls, settings: Settings) -> None:
+        """Raise a `UserError` for settings that it cannot run with. It is called before any job starts."""
 
     @classmethod
     def generations(cls, settings: Settings) -> int:
@@ -224,13 +98,8 @@ class Search(ABC):
         return max(1, round(settings.generations * settings.effort))
 
     @classmethod
-    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
-        """Rough estimates: of a generation's work beyond its judging, and of refitting an ensemble."""
-        return 0.0, 0.0
-
-    @classmethod
-    def step_seconds(cls, settings: Settings, size: Size) -> float:
-        """What a member's growth adds to each step of an episode, on average over a run."""
+    def share_to_spare(cls, settings: Settings) -> float:
+        """The fraction of the training rows to keep from it, to stand in for validation rows where there are none."""
         return 0.0
 
     @classmethod
@@ -239,6 +108,55 @@ class Search(ABC):
         return settings.population
 
     @classmethod
+    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
+        """Rough estimates: of a generation's work beyond its evaluation, and of refitting an ensemble."""
+        return 0.0, 0.0
+
+    @classmethod
+    def step_seconds(cls, settings: Settings, size: Size) -> float:
+        """What a member's growth adds to each step of an episode, on average over a run."""
+        return 0.0
+
+    @classmethod
     def stored_bytes(cls, settings: Settings, size: Size) -> float:
         """An estimate for one population."""
-        return 4 * settings.population * size.features * size.outputs
+        return BYTES_PER_WEIGHT * settings.population * size.features * size.outputs
+
+
+def search_class(reference: Reference) -> type[BaseSearch]:
+    """The class that an import path or a user's class stands for, with all the extras."""
+    found = find(reference)
+    if isinstance(found, type) and issubclass(found, BaseSearch):
+        return found
+    return _adapted(found, reference)
+
+
+@cache
+def _adapted(user_class: Any, reference: Reference) -> type[BaseSearch]:
+    # Found by name, so that our own searches' jobs neither load the adapter nor rerun when it changes.
+    return find(ADAPT_USER_SEARCH)(user_class, reference)
+
+
+RowTask = RowEvaluator
+
+
+@dataclass
+class Evolved:
+    held_out: np.ndarray | None = None
+
+
+class Search(BaseSearch):
+    """The form that the mixed search has."""
+
+    state: Any
+    restore: Any
+    finish: Any
+
+    def get_state(self) -> dict[str, Any]:
+        return self.state()
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.restore(state)
+
+    def result(self) -> None:
+        self.held_out = self.finish(Evolved()).held_out

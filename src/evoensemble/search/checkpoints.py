@@ -1,10 +1,10 @@
-"""Saved progress that is used only by the run that made it."""
+"""Saved progress, which is used only by the run that made it."""
 
 import logging
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -14,39 +14,46 @@ from evoensemble.utils.costs import CLOCK
 from evoensemble.utils.errors import UserError
 
 FORMAT = Format("checkpoint", 5)
+CONTAINERS = {"list": list, "tuple": tuple, "set": set, "dict": dict}
+PLAIN_TYPES = (type(None), bool, int, float, str)
+STORABLE = "numbers, text, arrays, and lists, tuples, sets and dictionaries of them"
+
 log = logging.getLogger(__name__)
 
 
 class FitnessState(TypedDict):
     knows_last: bool
-    memory: NotRequired[Any]
+    memory: Any
 
 
 class RunState(FitnessState):
     generation: int
     search: Content
     chronicle: Content
+    """The state of the run's `History`."""
 
 
 @dataclass
 class Checkpoint:
+    """The file in which a run saves its state now and then."""
+
     path: Path
     fingerprint: str
     """Stands for the data, code and settings, but for the number of generations."""
     every_seconds: float = 60.0
     earlier_seconds: float = 0.0
     """The CPU time that earlier jobs spent on the state that was loaded."""
-    _saved: float = field(default_factory=time.monotonic)
+    _saved_at: float = field(default_factory=time.monotonic)
 
     def is_due(self) -> bool:
-        return time.monotonic() - self._saved >= self.every_seconds
+        return time.monotonic() - self._saved_at >= self.every_seconds
 
     def save(self, state: RunState, horizon: int | None) -> None:
         """`horizon` is the run's number of generations, if the state depends on it."""
         seconds = self.earlier_seconds + CLOCK.cpu_seconds()
         content = {"fingerprint": self.fingerprint, "horizon": horizon, "seconds": seconds, "state": state}
         FORMAT.save(self.path, content)
-        self._saved = time.monotonic()
+        self._saved_at = time.monotonic()
 
     def load(self, generations: int) -> RunState | None:
         """The state, if a run of `generations` would have passed through it."""
@@ -60,30 +67,37 @@ class Checkpoint:
         state = content["state"]
         if content["fingerprint"] != self.fingerprint:
             log.info("The checkpoint is from other settings, data or code. Starting again.")
-        elif content["horizon"] not in (None, generations) or state["generation"] > generations:
+            return None
+        if content["horizon"] not in (None, generations) or state["generation"] > generations:
             log.info("The checkpoint does not lead to a run of %d generations. Starting again.", generations)
-        else:
-            log.info("Resuming from the checkpoint after generation %d.", state["generation"])
-            self.earlier_seconds = content["seconds"]
-            return state
-        return None
+            return None
+        log.info("Resuming from the checkpoint after generation %d.", state["generation"])
+        self.earlier_seconds = content["seconds"]
+        return state
 
 
-CONTAINERS = {"list": list, "tuple": tuple, "set": set, "dict": dict}
+class Codec:
+    """Stores a plug-in's values so that they come back with the types that they had.
 
+    JSON alone would turn tuples into lists, and the keys of dictionaries into text. So all but plain values and arrays
+    become a pair of a tag and the content.
+    """
 
-def stored(value: Any) -> Any:
-    if type(value) in CONTAINERS.values():
-        return [type(value).__name__, [stored(item) for item in (value.items() if type(value) is dict else value)]]
-    if isinstance(value, np.generic):
-        return ["scalar", stored(np.asarray(value))]
-    if type(value) in (type(None), bool, int, float, str) or (type(value) is np.ndarray and value.dtype != object):
-        return value
-    raise TypeError(type(value).__name__)
+    def encode(self, value: Any) -> Any:
+        """What cannot be stored raises a `TypeError` with the name of its type."""
+        if type(value) in CONTAINERS.values():
+            items = value.items() if type(value) is dict else value
+            return [type(value).__name__, [self.encode(item) for item in items]]
+        if isinstance(value, np.generic):
+            return ["scalar", self.encode(np.asarray(value))]
+        if type(value) in PLAIN_TYPES or (type(value) is np.ndarray and value.dtype != object):
+            return value
+        raise TypeError(type(value).__name__)
 
-
-def restored(value: Any) -> Any:
-    if not isinstance(value, list):
-        return value
-    kind, content = value
-    return content[()] if kind == "scalar" else CONTAINERS[kind](map(restored, content))
+    def decode(self, stored: Any) -> Any:
+        if not isinstance(stored, list):
+            return stored
+        tag, content = stored
+        if tag == "scalar":
+            return content[()]
+        return CONTAINERS[tag](map(self.decode, content))

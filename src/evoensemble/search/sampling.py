@@ -1,4 +1,4 @@
-"""The teams in which genomes are judged."""
+"""Samples the ensembles, called teams in the settings, in which genomes are evaluated."""
 
 import math
 from dataclasses import dataclass
@@ -12,11 +12,13 @@ from evoensemble.utils.settings import Fraction, Settings
 
 MOST_TEAMS_PER_GENOME = 100
 """The cap on a limit that is given as a fraction of all possible teams."""
+LARGEST_COUNT = 10**18
+"""The number of possible teams can be too large for a float."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TeamSettings:
-    """The teams in which a heuristic judges genomes."""
+    """The ensembles (teams) in which a heuristic evaluates genomes."""
 
     team_size: Annotated[int, Ge(2)] | Fraction = 10
     """Members of a team: a count, or a fraction of the population. Never below 2 or above the population."""
@@ -25,28 +27,47 @@ class TeamSettings:
 
     def conflicts(self, others: Settings) -> list[str]:
         is_neat = (others.search or others.genome) == "neat"
-        if is_neat and TeamSettings.team_size != self.team_size > others.population:
+        is_given = self.team_size != TeamSettings.team_size
+        if is_neat and is_given and self.team_size > others.population:
             return [f"team_size: {self.team_size} is more than the population of {others.population}. Lower it."]
         return []
 
 
 def team_size(setting: float, population: int) -> int:
+    """The number of members that the setting `team_size` stands for."""
     count = round(setting * population) if isinstance(setting, float) else setting
     return min(max(2, count), population)
 
 
 def sample_teams(population: int, size: int, limit: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Teams (teams, size) and, of the same shape, which members are credited with their team's result.
+    """Uniformly random teams, in which each genome is credited equally often.
 
-    Shuffles of the population are cut into teams, so each genome is credited equally often, in uniformly random
-    teams. A shuffle's last team is filled up from its start, with members that get no second credit.
+    Shuffles of the population are cut into teams. A shuffle's last team is filled up from its start, with members that
+    get no second credit. If the limit allows every possible team, each is taken once.
+
+    Parameters
+    ----------
+    population, size : int
+    limit : int or float
+        The setting `teams_per_genome`.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    teams : ndarray of shape (teams, size)
+        Positions of genomes.
+    is_credited : ndarray of shape (teams, size)
+        Whether that member is credited with its team's result.
     """
-    possible = math.comb(population - 1, size - 1)
+    possible_per_genome = math.comb(population - 1, size - 1)
     if isinstance(limit, float):
-        limit = min(math.ceil(limit * min(possible, 10**18)), MOST_TEAMS_PER_GENOME)
-    if possible <= limit:
+        limit = min(math.ceil(limit * min(possible_per_genome, LARGEST_COUNT)), MOST_TEAMS_PER_GENOME)
+    if possible_per_genome <= limit:
         teams = np.array(list(combinations(range(population), size)))
         return teams, np.ones(teams.shape, bool)
+
     shuffles = rng.permuted(np.tile(np.arange(population), (limit, 1)), axis=1)
     places = np.arange(math.ceil(population / size) * size)
-    return shuffles[:, places % population].reshape(-1, size), np.tile(places < population, limit).reshape(-1, size)
+    teams = shuffles[:, places % population].reshape(-1, size)
+    is_credited = np.tile(places < population, limit).reshape(-1, size)
+    return teams, is_credited

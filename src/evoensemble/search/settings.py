@@ -1,11 +1,10 @@
 """The settings that several searches read."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from evoensemble.utils.catalogue import SearchName
 from evoensemble.utils.settings import EPISODES, Fraction
 
 
@@ -15,8 +14,11 @@ class RunSettings:
 
     genome: Literal["neat", "layers"] = "neat"
     """What evolves: NEAT's nodes and connections, or whole layers that are trained by gradient."""
-    search: SearchName | None = None
-    """How members evolve. By default, in the genome's own way."""
+    search: Any = None
+    """How members evolve: `neat`, `layers`, `growing_team`, `mixed`, `cma`, or [your own](extending.md) `module:Class`.
+
+    By default, in the genome's own way.
+    """
     population: Annotated[int, Ge(2)] = 100
     """Genomes in every generation, exactly."""
     generations: Annotated[int, Ge(1)] = 200
@@ -42,7 +44,7 @@ class SurvivalSettings:
     """Survival, in NEAT and among layered genomes."""
 
     survival_fraction: Fraction = 0.2
-    """The fittest fraction of each species that breeds (the report's percentage to save)."""
+    """The fittest fraction of each species that breeds (the percentage to save, in Horn et al.)."""
 
 
 @dataclass(frozen=True, kw_only=True)

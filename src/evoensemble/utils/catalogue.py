@@ -64,23 +64,43 @@ SEARCHES = {
     "mixed": "evoensemble.search.mixed.search:MixedSearch",
     "cma": "evoensemble.search.cma.search:StrategySearch",
 }
+ADAPT_USER_SEARCH = "evoensemble.search.user_search:adapt"
 TEAM_METHODS = {
     name: f"evoensemble.search.team_evolution:{name.title()}" for name in ("island", "team", "oet1", "oet2")
 }
-"""Searches that judge members in their own way, and so stand in the place of a heuristic."""
+"""Searches that evaluate members in their own way, and so stand in the place of a heuristic."""
 HEURISTICS = {
     name: f"evoensemble.search.fitness.{name}:{name}"
     for name in (
-        *("control", "ensemble", "warmup", "boosted", "marginal", "complement"),
-        *("residual", "negative_correlation", "random"),
+        "control",
+        "ensemble",
+        "warmup",
+        "boosted",
+        "marginal",
+        "complement",
+        "residual",
+        "negative_correlation",
+        "random",
     )
 }
 ALGORITHMS = {
     name: f"evoensemble.ensemble.algorithms.{name}:{name}"
     for name in (
-        *("random", "greedy1", "greedy2", "dbrr", "brute_force"),
-        *("even", "caruana", "stacking", "best", "uniform", "evolved_team"),
-        *("cma", "qdo", "knora", "gate"),
+        "random",
+        "greedy1",
+        "greedy2",
+        "dbrr",
+        "brute_force",
+        "even",
+        "caruana",
+        "stacking",
+        "best",
+        "uniform",
+        "evolved_team",
+        "cma",
+        "qdo",
+        "knora",
+        "gate",
     )
 }
 COMBINERS = {
@@ -93,9 +113,7 @@ COMBINERS = {
 
 if TYPE_CHECKING:
     MetricName = str
-    SearchName = str
     FamilyName = str
 else:
     MetricName = Literal[*METRICS]
-    SearchName = Literal[*SEARCHES]
     FamilyName = Literal[*FAMILIES]

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -87,7 +87,7 @@ class Checker:
                 return [item for item in items if item]
 
         types = _allowed_types(annotation)
-        if raw in ("null", "None") and type(None) in types:
+        if isinstance(raw, str) and raw in ("null", "None") and type(None) in types:
             return None
         is_count = int in types and float not in types
         if is_count and isinstance(raw, str) and re.fullmatch(COUNT_WITH_EXPONENT, raw):
@@ -149,6 +149,7 @@ class Checker:
         """
         annotations: dict[str, Any] = {}
         defaults = {}
+        hints = hints_of(function) if isinstance(function, Hashable) else {}  # a user's callable object may not be
         for parameter in list(inspect.signature(function).parameters.values())[1:]:
             if parameter.kind is parameter.VAR_KEYWORD:  # it takes any option
                 annotations = dict.fromkeys(raw, Any) | annotations
@@ -157,7 +158,7 @@ class Checker:
             )
             if not is_option:
                 continue
-            annotations[parameter.name] = hints_of(function).get(parameter.name, Any)
+            annotations[parameter.name] = hints.get(parameter.name, Any)
             if isinstance(parameter.default, str | int | float | None):
                 defaults[parameter.name] = parameter.default
             elif parameter.default is parameter.empty and parameter.name not in raw:

@@ -50,7 +50,10 @@ def path_of(check: Checker, name: Any, built_in: Mapping[str, str], where: str) 
 def function_entry(
     check: Checker, raw: Any, built_in: Mapping[str, str], where: str, without_options: Mapping[str, str] = {}
 ) -> Named | None:
-    """One of ours, or a user's function. The names in `without_options` are of classes that may stand in for one."""
+    """One of ours, or a user's function, with its options checked. None after a mistake.
+
+    The names in `without_options` are of classes that may stand in for a function.
+    """
     entry = open_entry(check, raw, where)
     if entry is None:
         return None

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +55,15 @@ def name_of(reference: Reference) -> str:
     """For messages: a path as it is, and an object as the path that it would have."""
     if isinstance(reference, str):
         return reference
-    named = reference if hasattr(reference, "__name__") else type(reference)
+    named = _definition_of(reference)
     return f"{named.__module__}:{named.__name__}"
+
+
+def _definition_of(given: Any) -> Any:
+    """The function or class whose code runs when `given` is called."""
+    while isinstance(given, partial):
+        given = given.func
+    return given if hasattr(given, "__name__") else type(given)
 
 
 def is_built_in(reference: Reference) -> bool:
@@ -117,7 +124,7 @@ def blamed_on(reference: Reference) -> Iterator[None]:
     except Exception as error:
         if is_built_in(reference):
             raise
-        module = sys.modules.get(getattr(find(reference), "__module__", ""))
+        module = sys.modules.get(_definition_of(find(reference)).__module__)
         source = getattr(module, "__file__", None)
         frames = traceback.extract_tb(error.__traceback__)
         frame = next((frame for frame in reversed(frames) if frame.filename == source), frames[-1])

@@ -1,10 +1,13 @@
-"""What a part of a trial declares: the settings that it `reads`, and what it `needs` of the task."""
+"""A trial's settings, and what each part of a trial declares: the settings that it `reads`, and what it `needs`.
+
+A part is a search, a heuristic, an algorithm or a task. Its settings are a dataclass, which is called a model here.
+"""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import cache
 from types import SimpleNamespace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import Ge, Gt, Le
 
@@ -14,16 +17,23 @@ from evoensemble.utils.plugins import find
 T = TypeVar("T")
 Chance = Annotated[float, Ge(0), Le(1)]
 Fraction = Annotated[float, Gt(0), Le(1)]
-LABELLED_ROWS, CLASSES, EPISODES = "labelled rows", "classes", "episodes"
-"""What a task may offer."""
+
+# What a task may offer, and a part may need.
+LABELLED_ROWS = "labelled rows"
+CLASSES = "classes"
+EPISODES = "episodes"
 
 
 class Settings(SimpleNamespace):
     """A trial's settings, flat as users write them. Each part takes its own, as a typed model."""
 
     def of(self, model: type[T]) -> T:
+        """An instance of the dataclass `model`, with its defaults for whatever is not here."""
         given = vars(self)
         return model(**{name: given[name] for name in names_of([model]) if name in given})
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**vars(self) | changes)
 
 
 def declare(**traits: Any) -> Callable[[T], T]:
@@ -45,8 +55,21 @@ def names_of(models: Iterable[Any]) -> list[str]:
     return [field.name for model in models for field in fields(model)]
 
 
+def defaults_of(models: Iterable[Any]) -> dict[str, Any]:
+    """By name, for the fields that have one. Where two models share a name, the later one counts."""
+    defaults = {}
+    for model in models:
+        for field in fields(model):
+            if field.default_factory is not MISSING:
+                defaults[field.name] = field.default_factory()
+            elif field.default is not MISSING:
+                defaults[field.name] = field.default
+    return defaults
+
+
 @cache
 def all_models() -> list[Any]:
-    """The settings of every part."""
-    tables = catalogue.SEARCHES, catalogue.HEURISTICS, catalogue.TASKS
-    return list(dict.fromkeys(model for table in tables for path in table.values() for model in find(path).reads))
+    """The settings of every built-in part. A config may name any of them, and is warned if its trials read none."""
+    paths = [*catalogue.SEARCHES.values(), *catalogue.HEURISTICS.values(), *catalogue.TASKS.values()]
+    models = [model for path in paths for model in find(path).reads]
+    return list(dict.fromkeys(models))

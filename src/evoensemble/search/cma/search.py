@@ -6,16 +6,17 @@ many episodes can tell which of them fails rarely.
 """
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from annotated_types import Ge, Gt
 
+from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.base import EpisodeTask, Evaluated, Evolved, Judge, Search, Task
+from evoensemble.search.base import BaseSearch, Evaluated, Heuristic
 from evoensemble.search.cma.layout import PolicyLayout, whitening_matrix
+from evoensemble.search.evaluator import EpisodeEvaluator
 from evoensemble.search.settings import MemorySettings, RunSettings
 from evoensemble.storage.records import Content
 from evoensemble.utils.cma import Strategy
@@ -80,15 +81,15 @@ class Run(NamedTuple):
     """And when it ends."""
 
 
-class StrategySearch(Search):
+class StrategySearch(BaseSearch):
     """CMA-ES with restarts. Its pool holds running means of the centre, and none of the candidates."""
 
     genome = "neat"
     needs = (EPISODES,)
     reads: ClassVar[tuple[type, ...]] = (RunSettings, StrategySettings, MemorySettings)
-    task: EpisodeTask
+    task: EpisodeEvaluator
 
-    def __init__(self, task: Task, settings: Settings, seed: int, start: None = None) -> None:
+    def __init__(self, task: EpisodeEvaluator, settings: Settings, seed: int, start: None = None) -> None:
         super().__init__(task, settings, seed)
         self.settings = settings.of(StrategySettings)
         self.runs = self._plan_runs(
@@ -140,26 +141,25 @@ class StrategySearch(Search):
     def _centre_policy(self) -> NeatMembers:
         return self._policies(self.mean_centre[None])
 
-    def advance(self, generation: int, fitness: Callable[[Judge, int], np.ndarray]) -> Evaluated:
-        """Run one generation. Unlike other searches, this one decides how much its candidates play."""
-        members = self.ask(generation)
+    def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
+        """Unlike other searches, this one decides how much its candidates play."""
         steps = FIRST_STEPS * STEPS_GROWTH ** (self.progress**STEPS_GROWTH_EXPONENT)
-        judge = self.task.judge(
+        evaluation = self.task.judge(
             members,
             generation,
             steps=sys.maxsize if self.plays_whole_episodes else int(steps),
             times=max(1, int(steps / max(self.usual_length, FIRST_STEPS))),
         )
-        values = fitness(judge, generation)
+        fitness = heuristic(evaluation, generation)
 
-        lengths = judge.lengths()
+        lengths = evaluation.lengths()
         if lengths.size:
             self.usual_length += LENGTH_AVERAGING * (lengths.mean() - self.usual_length)
             # Where an episode can end, how it ends is what counts, and a cut would reward putting that off.
             if lengths.min() < int(steps):
                 self.plays_whole_episodes = True
-        self.moments = self.moments + judge.moments()
-        return Evaluated(members, values, self.tell(values) | judge.record())
+        self.moments = self.moments + evaluation.moments()
+        return Evaluated(fitness, evaluation.record())
 
     def ask(self, generation: int) -> NeatMembers:
         """Draw the generation's candidates."""
@@ -194,14 +194,14 @@ class StrategySearch(Search):
             floor = self.first_step_size * (1 - FLOOR_DECAY * self.progress)
         self.strategy.hold_step(floor, MOST_STEP_GROWTH * self.first_step_size)
 
-    def finish(self, evolved: Evolved) -> Evolved:
-        """Put the kept policies, from the latest to the earliest, in the place of the last candidates."""
+    def result(self) -> NeatMembers:
+        """The kept policies, from the latest to the earliest."""
         pool = self._centre_policy()  # it counts as the last of this run's `kept_policies`
         for policy in reversed(self.kept[: self.restarts + self.settings.kept_policies - 1]):
             pool = pool.join(policy)
-        return replace(evolved, members=pool)
+        return pool
 
-    def state(self) -> Content:
+    def get_state(self) -> Content:
         return {
             "plain": {
                 "number": self.restarts,
@@ -214,7 +214,7 @@ class StrategySearch(Search):
             "kept": [policy.content() for policy in self.kept],
         }
 
-    def restore(self, state: Content) -> None:
+    def set_state(self, state: Content) -> None:
         plain = state["plain"]
         self._begin_run(restarts=plain["number"])
         self.moments = plain["moments"]

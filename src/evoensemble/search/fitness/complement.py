@@ -1,4 +1,4 @@
-"""Fitness for a place in the best team that the population can field."""
+"""Fitness for a place in the best ensemble that the population can make."""
 
 import numpy as np
 
@@ -9,11 +9,14 @@ from evoensemble.utils.settings import declare
 
 @declare(reads=(TeamSettings,))
 def complement(generation: Generation) -> np.ndarray:
-    """Build a team greedily, up to `team_size`. The earlier a genome joins, the fitter; the rest by what they'd add."""
-    team: list[int] = []
-    left = np.arange(len(generation))
-    for _ in range(generation.teams.shape[1]):
-        values = generation.team_values(np.array([[*team, candidate] for candidate in left]))
-        best, *others = left[np.argsort(-values, kind="stable")]
-        team, left = [*team, best], np.array(others, int)
-    return 1 - np.argsort([*team, *left]) / len(generation)
+    """Select up to `team_size` greedily. The earlier a genome joins, the fitter; the rest go by what they would add."""
+    team_size = generation.teams.shape[1]
+    chosen: list[int] = []
+    others = np.arange(len(generation))
+    for _ in range(team_size):
+        values = generation.team_values(np.array([[*chosen, candidate] for candidate in others]))
+        ranked = others[np.argsort(-values, kind="stable")]
+        chosen.append(ranked[0])
+        others = ranked[1:]
+    ranks = np.argsort([*chosen, *others])
+    return 1 - ranks / len(generation)

@@ -1,4 +1,4 @@
-"""The report's constituent ensemble evaluation."""
+"""The constituent ensemble evaluation of Horn et al."""
 
 import numpy as np
 
@@ -9,5 +9,5 @@ from evoensemble.utils.settings import declare
 
 @declare(reads=(TeamSettings,))
 def ensemble(generation: Generation) -> np.ndarray:
-    """How well a genome's teams do: ACEA, ACEL or ACER."""
+    """The average accuracy, loss or reward of the ensembles that a genome is in: ACEA, ACEL or ACER."""
     return generation.ensemble_fitness()

@@ -1,4 +1,4 @@
-"""Fitness for what a genome adds to a team."""
+"""Fitness for what a genome adds to an ensemble."""
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from evoensemble.utils.settings import declare
 
 @declare(reads=(TeamSettings,))
 def marginal(generation: Generation) -> np.ndarray:
-    """How much better a genome's teams do with it than without it, on average."""
+    """How much better a genome's ensembles do with it than without it, on average."""
     teams = generation.teams
     without = [generation.team_values(np.delete(teams, place, axis=1)) for place in range(teams.shape[1])]
-    return generation.credit(generation.team_values(teams)[:, None] - np.transpose(without))
+    contributions = generation.team_values(teams)[:, None] - np.transpose(without)  # (teams, team size)
+    return generation.credit(contributions)

@@ -1,4 +1,4 @@
-"""The report's warm-up."""
+"""The warm-up of Horn et al."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -25,11 +25,12 @@ class WarmupSettings:
 
 @declare(reads=(TeamSettings, WarmupSettings))
 def warmup(generation: Generation) -> np.ndarray:
-    """A blend that moves in a straight line from a genome's own fitness towards its teams'."""
+    """A blend that moves in a straight line from a genome's own fitness towards its ensemble fitness."""
     settings = generation.settings
-    first, last = settings.warmup_first_weight, settings.warmup_last_weight
+    first = settings.warmup_first_weight
+    last = settings.warmup_last_weight
     weight = first
-    if last != first:
+    if last != first:  # a constant blend need not ask when the run ends, so such a run can be lengthened
         length = settings.warmup_generations or generation.last
         weight += (last - first) * min(1.0, (generation.number - 1) / max(1, length - 1))
     return (1 - weight) * generation.own_fitness() + weight * generation.ensemble_fitness()

@@ -1,1 +1,1 @@
-"""A team that grows while NEAT evolves its next member."""
+"""An ensemble that grows while NEAT evolves its next member."""

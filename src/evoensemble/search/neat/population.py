@@ -1,33 +1,52 @@
 """The genome, species set and reproduction that neat-python's `Population` is given in place of its own.
 
 Genomes are positions in one `NeatMembers`, so that a generation is bred and compared in single kernel calls.
+The signatures are those that neat-python calls, which is why some arguments go unused.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from neat.species import Species
 
 from evoensemble.members.neat.breeding import UNCHANGED
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.search.base import Task
+from evoensemble.search.evaluator import Evaluator
 from evoensemble.search.neat.breeder import Breeder
 from evoensemble.search.neat.settings import SpeciesSettings
 from evoensemble.utils.seeds import stream
 from evoensemble.utils.speciation import speciate
 
-Distances = tuple[list[np.ndarray], Callable[[int], np.ndarray]]
-"""The members' distances from the old species' representatives, and a way to get those from any one member."""
+SMALLEST_SPECIES = 2
+
+
+class PopulationConfig(NamedTuple):
+    """What the species set and the reproduction are made from."""
+
+    task: Evaluator
+    breeder: Breeder
+    settings: SpeciesSettings
+    survival_fraction: float
+    seed: int
+
+
+class Distances(NamedTuple):
+    from_representatives: list[np.ndarray]
+    """For each species of the last generation, (members,) distances from its representative."""
+    from_member: Callable[[int], np.ndarray]
+    """Gives (members,) distances from the member at a position."""
 
 
 @dataclass(slots=True)
 class Genome:
     key: int
+    """Its position in `cohort`."""
     cohort: NeatMembers
+    """Its whole generation."""
     fitness: float = math.nan
 
 
@@ -38,85 +57,125 @@ def genomes_of(members: NeatMembers) -> dict[int, Genome]:
 class BudgetedSpecies:
     """A species set that never holds more species than the budget."""
 
-    def __init__(self, config: tuple[Task, SpeciesSettings], reporters: Any = None) -> None:
-        self.task, self.settings = config
+    def __init__(self, config: PopulationConfig, reporters: Any = None) -> None:
+        self.task = config.task
+        self.settings = config.settings
         self.species: dict[int, Species] = {}
 
     def speciate(self, config: Any, population: dict[int, Genome], generation: int) -> None:
-        settings, members, old = self.settings, population[0].cohort, list(self.species.values())
-        leaders = [niche.representative for niche in old]
-        elders = leaders[0].cohort.take(np.array([leader.key for leader in leaders])) if old else None
-        if settings.speciation == "genes":
-            threshold, (existing, distances_from) = settings.speciation_threshold, self._by_genes(members, elders)
+        """Put each genome in a species. Those that get no genome die out."""
+        members = population[0].cohort
+        if self.settings.speciation == "genes":
+            threshold = self.settings.speciation_threshold
+            distances = self._by_genes(members)
         else:
-            threshold = settings.disagreement_threshold
-            existing, distances_from = self._by_behaviour(members, elders, generation)
+            threshold = self.settings.disagreement_threshold
+            distances = self._by_behaviour(members, generation)
+        budget = min(self.settings.species_budget, len(members) // SMALLEST_SPECIES)
+        places = speciate(len(members), distances.from_member, threshold, budget, distances.from_representatives)
 
-        budget = min(settings.species_budget, len(members) // 2)
-        places = speciate(len(members), distances_from, threshold, budget, existing).tolist()
-        keys = [*self.species, *range(max(self.species, default=0) + 1, max(self.species, default=0) + 1 + budget)]
-        self.species = {
-            keys[place]: self.species.get(keys[place]) or Species(keys[place], generation)
-            for place in sorted(set(places))
-        }
+        # A place counts through the old species, and then through any new ones.
+        first_new_key = max(self.species, default=0) + 1
+        keys = [*self.species, *range(first_new_key, first_new_key + budget)]
+        homes = [keys[place] for place in places.tolist()]
+        occupied = set(homes)
+        self.species = {key: self.species.get(key) or Species(key, generation) for key in keys if key in occupied}
         for species in self.species.values():
             species.members = {}
-        for genome, place in zip(population.values(), places, strict=True):
-            self.species[keys[place]].members[genome.key] = genome
+        for genome, home in zip(population.values(), homes, strict=True):
+            self.species[home].members[genome.key] = genome
 
-    def _by_genes(self, members: NeatMembers, elders: NeatMembers | None) -> Distances:
-        existing = [] if elders is None else list(members.distances(elders))
-        return existing, lambda position: members.distances(members.take(np.array([position])))[0]
+    def _representatives(self) -> NeatMembers | None:
+        genomes = [species.representative for species in self.species.values()]
+        if not genomes:
+            return None
+        return genomes[0].cohort.take(np.array([genome.key for genome in genomes]))
 
-    def _by_behaviour(self, members: NeatMembers, elders: NeatMembers | None, generation: int) -> Distances:
-        everyone = members if elders is None else members.join(elders)
-        decisions = self.task.judge(everyone, generation + 1).behaviour()
+    def _by_genes(self, members: NeatMembers) -> Distances:
+        def from_member(position: int) -> np.ndarray:
+            return members.distances(members.take(np.array([position])))[0]
 
-        def distances_from(position: int) -> np.ndarray:
+        representatives = self._representatives()
+        return Distances([] if representatives is None else list(members.distances(representatives)), from_member)
+
+    def _by_behaviour(self, members: NeatMembers, generation: int) -> Distances:
+        representatives = self._representatives()
+        everyone = members if representatives is None else members.join(representatives)
+        decisions = self.task.judge(everyone, generation + 1).behaviour()  # neat-python counts from 0
+
+        def from_member(position: int) -> np.ndarray:
             return (decisions[: len(members)] != decisions[position]).mean(axis=1)
 
-        return [distances_from(position) for position in range(len(members), len(everyone))], distances_from
+        return Distances([from_member(position) for position in range(len(members), len(everyone))], from_member)
 
 
 class ExactReproduction:
     """Shares out exactly the population's size among the species, and always keeps the champion."""
 
-    def __init__(self, config: tuple[Breeder, float, SpeciesSettings, int], reporters: Any, stagnation: Any) -> None:
-        (self.breeder, self.survival_fraction, self.settings, self.seed), self.stagnation = config, stagnation
+    def __init__(self, config: PopulationConfig, reporters: Any, stagnation: Any) -> None:
+        self.breeder = config.breeder
+        self.settings = config.settings
+        self.survival_fraction = config.survival_fraction
+        self.seed = config.seed
+        self.stagnation = stagnation
 
     def create_new(self, genome_type: Any, genome_config: Any, count: int) -> dict[int, Genome]:
         return genomes_of(self.breeder.first(count, stream(self.seed, "first")))
 
-    def reproduce(self, config: Any, species: BudgetedSpecies, count: int, generation: int) -> dict[int, Genome]:
+    def reproduce(self, config: Any, species_set: BudgetedSpecies, count: int, generation: int) -> dict[int, Genome]:
+        """The next generation: each species' elites and children, and then any immigrants."""
         rng = stream(self.seed, "breed", generation)
-        alive = [niche for _, niche, stagnant in self.stagnation.update(species, generation) if not stagnant][::-1]
-        species.species = {niche.key: niche for niche in alive}
-        ranked = [sorted(niche.members.values(), key=attrgetter("fitness"), reverse=True) for niche in alive]
-        for niche, genomes in zip(alive, ranked, strict=True):
-            niche.representative = genomes[0]
-            niche.fitness_history = [max(niche.fitness_history)]  # all that stagnation reads
-        keys, fitness = np.array([(genome.key, genome.fitness) for genomes in ranked for genome in genomes]).T
+        ranked = self._rank_survivors(species_set, generation)
+        immigrants = min(round(self.settings.immigrants * count), count - SMALLEST_SPECIES * len(ranked))
+        parents = self._parents(ranked, count - immigrants, rng)
+        children = self.breeder.children(ranked[0][0].cohort, parents, rng)
+        if immigrants:
+            children = children.join(self.breeder.fresh(immigrants, rng))
+        return genomes_of(children)
+
+    def _rank_survivors(self, species_set: BudgetedSpecies, generation: int) -> list[list[Genome]]:
+        """Remove the stagnant species. Returns the others' genomes, with the fittest species and genomes first."""
+        verdicts = self.stagnation.update(species_set, generation)  # from the least fit species to the fittest
+        species_set.species = {key: species for key, species, is_stagnant in reversed(verdicts) if not is_stagnant}
+        ranked = []
+        for species in species_set.species.values():
+            genomes = sorted(species.members.values(), key=attrgetter("fitness"), reverse=True)
+            species.representative = genomes[0]
+            species.fitness_history = [max(species.fitness_history)]  # all that stagnation reads
+            ranked.append(genomes)
+        return ranked
+
+    def _parents(self, ranked: list[list[Genome]], count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, 2) positions of parents of one species, the fitter first. An elite's second is `UNCHANGED`."""
+        keys = np.array([genome.key for genomes in ranked for genome in genomes])
+        fitness = np.array([genome.fitness for genomes in ranked for genome in genomes])
         sizes = np.array([len(genomes) for genomes in ranked])
         firsts = sizes.cumsum() - sizes
-        immigrants = min(round(self.settings.immigrants * count), count - 2 * len(alive))
-        count -= immigrants
 
-        # Sharing: a species' claim is its mean fitness above the worst genome's.
-        quotas = _apportion(np.add.reduceat(fitness - fitness.min(), firsts) / sizes, count)
-        elites = np.minimum(np.maximum(self.settings.elitism, firsts == 0), np.minimum(sizes, quotas - 1))
-        home = np.repeat(np.arange(len(alive)), quotas)
-        ranks = np.tile(np.arange(count) - (quotas.cumsum() - quotas)[home], (2, 1)).T
-        is_new = ranks[:, 0] >= elites[home]
-        eligible = np.ceil(self.survival_fraction * sizes)[home[is_new], None]
-        ranks[is_new] = np.sort((rng.random((len(eligible), 2)) * eligible).astype(int))
-        parents = keys[firsts[home, None] + ranks].astype(np.int64, order="C")
-        parents[~is_new, 1] = UNCHANGED
-        children = self.breeder.children(ranked[0][0].cohort, parents, rng)
-        return genomes_of(children.join(self.breeder.fresh(immigrants, rng)) if immigrants else children)
+        # Fitness sharing: a species' claim is its mean fitness above the worst genome's.
+        claims = np.add.reduceat(fitness - fitness.min(), firsts) / sizes
+        quotas = _apportion(claims, count)
+        holds_champion = firsts == 0
+        elites = np.minimum(np.maximum(self.settings.elitism, holds_champion), np.minimum(sizes, quotas - 1))
+
+        # The first places of each species go to its elites. The others draw two parents from its fittest.
+        homes = np.repeat(np.arange(len(ranked)), quotas)
+        places = np.arange(count) - (quotas.cumsum() - quotas)[homes]
+        is_child = places >= elites[homes]
+        eligible = np.ceil(self.survival_fraction * sizes)[homes[is_child], None]
+        ranks = np.column_stack([places, places])
+        ranks[is_child] = np.sort((rng.random((len(eligible), 2)) * eligible).astype(int))
+
+        parents = keys[firsts[homes, None] + ranks].astype(np.int64, order="C")
+        parents[~is_child, 1] = UNCHANGED
+        return parents
 
 
-def _apportion(claims: np.ndarray, seats: int) -> np.ndarray:
-    """Two seats each, and the rest in proportion to `claims`."""
-    running = (claims if claims.any() else np.ones(len(claims))).cumsum()
-    shared = np.rint(running / running[-1] * (seats - 2 * len(claims))).astype(int)
-    return 2 + np.diff(shared, prepend=0)
+def _apportion(claims: np.ndarray, places: int) -> np.ndarray:
+    """(species,) counts that add up to `places`: the least for each, and the rest in proportion to `claims`."""
+    if not claims.any():
+        claims = np.ones(len(claims))
+    running = claims.cumsum()
+    to_share = places - SMALLEST_SPECIES * len(claims)
+    shared = np.rint(running / running[-1] * to_share).astype(int)  # rounding the running sum keeps the total exact
+    return SMALLEST_SPECIES + np.diff(shared, prepend=0)

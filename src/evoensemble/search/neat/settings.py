@@ -27,7 +27,7 @@ class BreedingSettings:
     initial_connections: Annotated[int, Ge(0)] | Fraction | None = None
     """The inputs, drawn at random, that feed each output of a fresh genome: a count or a fraction. By default all."""
     weight_mutation_rate: Chance = 0.8
-    """The chance that a child's weights mutate (the report's connection mutation rate)."""
+    """The chance that a child's weights mutate (the connection mutation rate, in Horn et al.)."""
     mutated_weight_fraction: Fraction = 0.2
     """When a child's weights mutate, the chance that each one takes part."""
     perturbation_rate: Chance = 0.95
@@ -67,7 +67,7 @@ class GradientSettings:
     gradient_steps: Annotated[int, Ge(0)] = 0
     """Steps of gradient descent, on 96 rows each, that a new NEAT genome takes. Its children inherit the result."""
     gradient_rate: Annotated[float, Gt(0)] = 0.3
-    """The learning rate of those steps. In a growing team they aim at the team's loss, and this is their length."""
+    """The learning rate of those steps. In a growing team they aim at its loss, and this is their length."""
     needs = (LABELLED_ROWS,)
 
 

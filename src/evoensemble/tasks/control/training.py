@@ -9,7 +9,8 @@ import numpy as np
 from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.metrics.votes import Vote
-from evoensemble.search.base import Budget, Search
+from evoensemble.search.base import BaseSearch
+from evoensemble.search.evaluator import Budget
 from evoensemble.storage.records import Description
 from evoensemble.tasks.control.actors import EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
@@ -56,7 +57,7 @@ class ControlTask:
     @classmethod
     def for_search(
         cls,
-        search: type[Search],
+        search: type[BaseSearch],
         *,
         description: Description,
         train: None,
