@@ -8,7 +8,17 @@ from evoensemble import Members, networks
 class Climb:
     """Keep the fittest few, and fill the population with noisy copies of them."""
 
-    def __init__(self, inputs: int, outputs: int, population: int, rng: np.random.Generator, *, hidden: int = 8, parents: int = 5, stride: float = 0.3) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        population: int,
+        rng: np.random.Generator,
+        *,
+        hidden: int = 8,
+        parents: int = 5,
+        stride: float = 0.3,
+    ) -> None:
         self.rng = rng
         self.parents = min(parents, population - 1)
         self.stride = stride

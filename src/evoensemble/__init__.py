@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from evoensemble.estimators.even import EvenClassifier, EvenRegressor
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.neat_population import from_neat
+    from evoensemble.members.base import Members
     from evoensemble.members.neat.dense import networks
     from evoensemble.models.loading import load
     from evoensemble.search.generation import Generation
+    from evoensemble.search.neat.breeder import NeatOperators
     from evoensemble.search.protocol import Search
     from evoensemble.tasks.control.shaping import Steps
 
@@ -25,6 +27,8 @@ __all__ = [
     "EvolvedEnsembleClassifier",
     "EvolvedEnsembleRegressor",
     "Generation",
+    "Members",
+    "NeatOperators",
     "Search",
     "Selection",
     "Steps",
@@ -40,6 +44,8 @@ _MODULES = {
     "EvolvedEnsembleClassifier": "estimators.evolved",
     "EvolvedEnsembleRegressor": "estimators.evolved",
     "Generation": "search.generation",
+    "Members": "members.base",
+    "NeatOperators": "search.neat.breeder",
     "Search": "search.protocol",
     "Selection": "ensemble.selection",
     "Steps": "tasks.control.shaping",

@@ -116,7 +116,7 @@ def _read_span(check: Checker, raw: Any, annotation: Any, where: str, needs_step
         check.add(where, f"{raw!r} should be a list of choices, or a mapping with `low` and `high`.")
         return None
     annotations = {"low": annotation, "high": annotation, "log": bool, "step": float}
-    span = {"log": False, "step": None} | check.values(raw, annotations, where)
+    span: dict[str, Any] = {"log": False, "step": None} | check.values(raw, annotations, where)
     if span.get("low") is None or span.get("high") is None:
         return None
     if mistake := _span_mistake(**span, needs_step=needs_step):

@@ -43,8 +43,8 @@ def adapt(user_class: Any, reference: Reference) -> type[BaseSearch]:
     """A subclass of `UserSearch` that declares what the user's constructor shows of its settings and needs."""
     if not isinstance(user_class, type):
         raise UserError(f"{name_of(reference)} is not a class. Give the search's class, and its settings beside it.")
-    if inspect.isabstract(user_class):
-        raise fault(reference, f"lacks {', '.join(f'`{name}`' for name in sorted(user_class.__abstractmethods__))}")
+    if unwritten := getattr(user_class, "__abstractmethods__", ()):  # it inherits from `Search`
+        raise fault(reference, f"lacks `{'`, `'.join(sorted(unwritten))}`")
     parameters = {
         name: parameter
         for name, parameter in inspect.signature(user_class).parameters.items()

@@ -112,8 +112,6 @@ COMBINERS = {
 }
 
 if TYPE_CHECKING:
-    MetricName = str
     FamilyName = str
 else:
-    MetricName = Literal[*METRICS]
     FamilyName = Literal[*FAMILIES]
