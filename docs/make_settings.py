@@ -23,7 +23,7 @@ from evoensemble.tasks.regression.kind import Regression
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
 from evoensemble.utils.checking import hints_of
 from evoensemble.utils.plugins import find
-from evoensemble.utils.settings import all_models
+from evoensemble.utils.settings import all_models, defaults_of
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings
@@ -35,20 +35,28 @@ Settings go in `config.yaml`, in a file named with `--configfile`, or after `--c
 the working directory. An entry of `fitness`, `ensembling`, `agents` or `baselines` is a name, or a mapping with `name`,
 options and, to tell two apart, a `label`. A setting that no part of a trial reads gets a warning, and has no effect.
 """
+
+
+def title_of(model: type) -> str:
+    """From the docstring of a part's settings."""
+    summary = inspect.getdoc(model).removesuffix(".")
+    return f"A config: {summary[0].lower()}{summary[1:]}"
+
+
 SECTIONS = {
-    "The top level": [Configuration],
-    "A study": [StudySettings],
-    "`data`: a table": [TableSource],
-    "`data`: a control task": [GymSource],
-    "`split`": [Split],
-    "A config": [ConfigExtras],
-    **{f"A config: {inspect.getdoc(model)[0].lower()}{inspect.getdoc(model)[1:-1]}": [model] for model in all_models()},
-    "Any entry of `ensembling`": [Sizing],
-    "`sweep`": [Sweep],
-    "`show`": [Presentation],
-    "An entry of `show.published`": [Published],
-    "An entry of `claims`": [Claim],
-    "A claim's `first` and `second`": [Side],
+    "The top level": Configuration,
+    "A study": StudySettings,
+    "`data`: a table": TableSource,
+    "`data`: a control task": GymSource,
+    "`split`": Split,
+    "A config": ConfigExtras,
+    **{title_of(model): model for model in all_models()},
+    "Any entry of `ensembling`": Sizing,
+    "`sweep`": Sweep,
+    "`show`": Presentation,
+    "An entry of `show.published`": Published,
+    "An entry of `claims`": Claim,
+    "A claim's `first` and `second`": Side,
 }
 
 
@@ -57,64 +65,64 @@ def listed(names: Iterable[str]) -> str:
 
 
 def choices(annotation: Any) -> str:
+    """The values of a `Literal`, wherever it is nested, or else nothing."""
     while get_origin(annotation) in (Annotated, list, Union):
         annotation = get_args(annotation)[0]
-    return " or ".join(f"`{choice}`" for choice in get_args(annotation)) if get_origin(annotation) is Literal else ""
+    if get_origin(annotation) is not Literal:
+        return ""
+    return " or ".join(f"`{choice}`" for choice in get_args(annotation))
 
 
-def field_rows(cls: Any) -> list[str]:
-    rows, fields = [], {field.name: field for field in dataclasses.fields(cls)}
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def field_docstrings(cls: type) -> dict[str, str]:
+    """The text under each field of a dataclass, which only its source holds."""
+    texts = {}
     for owner in filter(dataclasses.is_dataclass, cls.__mro__):
-        for node, after in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
-            if isinstance(node, ast.AnnAssign):
-                field, text = fields[node.target.id], " ".join(after.value.value.split())
-                default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
-                shown = (
-                    "required"
-                    if default is dataclasses.MISSING
-                    else ""
-                    if default is None or dataclasses.is_dataclass(default)
-                    else f"`{json.dumps(default)}`"
-                )
-                valid = choices(hints_of(cls)[field.name])
-                rows.append(f"| `{field.name}` | {shown} | {text}{f' Takes {valid}.' * bool(valid)} |")
-    return rows
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for statement, following in pairwise(definition.body):
+            if isinstance(statement, ast.AnnAssign):
+                texts[statement.target.id] = one_line(following.value.value)
+    return texts
 
 
-def function_rows(table: dict[str, str]) -> list[str]:
-    rows = []
-    for name, function in ((name, find(path)) for name, path in table.items()):
-        options = [own for own in inspect.signature(function).parameters.values() if own.kind is own.KEYWORD_ONLY]
-        shown = [
-            f"`{own.name}: {json.dumps(own.default)}`" + f" ({choices(own.annotation)})" * bool(choices(own.annotation))
-            for own in options
-        ]
-        rows.append(f"| `{name}` | {', '.join(shown)} | {' '.join(function.__doc__.split())} |")
-    return rows
+def settings_section(title: str, cls: type) -> list[str]:
+    lines = [f"## {title}\n", "| Key | Default | Meaning |", "|---|---|---|"]
+    defaults = defaults_of([cls])
+    for name, text in field_docstrings(cls).items():
+        if name not in defaults:
+            default = "required"
+        elif defaults[name] is None or dataclasses.is_dataclass(defaults[name]):
+            default = ""
+        else:
+            default = f"`{json.dumps(defaults[name])}`"
+        valid = choices(hints_of(cls)[name])
+        meaning = f"{text} Takes {valid}." if valid else text
+        lines.append(f"| `{name}` | {default} | {meaning} |")
+    return [*lines, ""]
 
 
-def page() -> str:
-    lines = [INTRODUCTION]
-    for title, classes in SECTIONS.items():
-        lines += [
-            f"## {title}\n",
-            "| Key | Default | Meaning |\n|---|---|---|",
-            *(row for cls in classes for row in field_rows(cls)),
-            "",
-        ]
-    notes = {
-        "fitness": f"Team evolution is named here too: {listed(TEAM_METHODS)}.",
-        "ensembling": "`dbrr` also takes a list of `thresholds`, which gives the labels `dbrr_1`, `dbrr_2` and so on.",
-        "shaping": "",
-    }
-    for (title, note), table in zip(notes.items(), (HEURISTICS, ALGORITHMS, SHAPINGS), strict=True):
-        lines += [
-            f"## Names for `{title}`\n",
-            "| Name | Options and defaults | Meaning |\n|---|---|---|",
-            *function_rows(table),
-        ]
-        lines.append(f"\nOr [your own](extending.md) `module:function`. {note}".rstrip() + "\n")
-    lines += [
+def option_text(parameter: inspect.Parameter) -> str:
+    text = f"`{parameter.name}: {json.dumps(parameter.default)}`"
+    valid = choices(parameter.annotation)
+    return f"{text} ({valid})" if valid else text
+
+
+def functions_section(key: str, paths: dict[str, str], note: str = "") -> list[str]:
+    lines = [f"## Names for `{key}`\n", "| Name | Options and defaults | Meaning |", "|---|---|---|"]
+    for name, path in paths.items():
+        function = find(path)
+        parameters = inspect.signature(function).parameters.values()
+        options = [option_text(parameter) for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+        summary, _, _ = inspect.getdoc(function).partition("\n\n")
+        lines.append(f"| `{name}` | {', '.join(options)} | {one_line(summary)} |")
+    return [*lines, "", f"Or [your own](extending.md) `module:function`. {note}".rstrip(), ""]
+
+
+def estimators_section() -> list[str]:
+    return [
         "## Names for `agents` and `baselines`\n",
         f"- `agents`: {listed(Classification.agent_sets)}. The last three take `members: 25`. Or",
         "  `{label, classifiers: [...]}` with import paths, or `{label, predictions: [FILE, ...]}`.",
@@ -123,15 +131,34 @@ def page() -> str:
         f"- For regression, `agents` are {listed(Regression.agent_sets)}, or `{{label, regressors: [...]}}`.",
         f"  `baselines` are {listed(Regression.baselines)}, or a regressor's import path. Both take predictions too.",
         "- An estimator's parameters stand beside its name: `{name: sklearn.svm.SVC, C: 2}`.\n",
-        "## The presets\n",
-        "`classic` is the defaults above.",
     ]
+
+
+def presets_section() -> list[str]:
+    lines = ["## The presets\n", "`classic` is the defaults above."]
     presets = {f"`{name}`": preset for name, preset in PRESETS.items() if name != "classic"}
     presets |= {f"For {task}, `{name}`": preset for (task, name), preset in TASK_PRESETS.items()}
     for title, preset in presets.items():
-        lines.append(f"\n{title} changes these:\n")
-        lines += [f"- `{key}`: `{json.dumps(value)}`" for key, value in vars(preset).items()]
-    return "\n".join(lines).replace("`settings`: ", "config: ") + "\n"
+        lines += [
+            f"\n{title} changes these:\n",
+            f"- config: `{json.dumps(preset.settings)}`",
+            f"- `fitness`: `{json.dumps(preset.fitness)}`",
+            f"- `ensembling`: `{json.dumps(preset.ensembling)}`",
+        ]
+    return lines
+
+
+def page() -> str:
+    lines = [INTRODUCTION]
+    for title, cls in SECTIONS.items():
+        lines += settings_section(title, cls)
+    lines += functions_section("fitness", HEURISTICS, f"Team evolution is named here too: {listed(TEAM_METHODS)}.")
+    thresholds = "`dbrr` also takes a list of `thresholds`, which gives the labels `dbrr_1`, `dbrr_2` and so on."
+    lines += functions_section("ensembling", ALGORITHMS, thresholds)
+    lines += functions_section("shaping", SHAPINGS)
+    lines += estimators_section()
+    lines += presets_section()
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.neat_population import from_neat
     from evoensemble.members.base import Members
+    from evoensemble.members.families.base import Family
     from evoensemble.members.neat.dense import networks
+    from evoensemble.metrics.losses import Loss
     from evoensemble.models.loading import load
     from evoensemble.search.generation import Generation
     from evoensemble.search.neat.breeder import NeatOperators
@@ -26,7 +28,9 @@ __all__ = [
     "EvenRegressor",
     "EvolvedEnsembleClassifier",
     "EvolvedEnsembleRegressor",
+    "Family",
     "Generation",
+    "Loss",
     "Members",
     "NeatOperators",
     "Search",
@@ -43,7 +47,9 @@ _MODULES = {
     "EvenRegressor": "estimators.even",
     "EvolvedEnsembleClassifier": "estimators.evolved",
     "EvolvedEnsembleRegressor": "estimators.evolved",
+    "Family": "members.families.base",
     "Generation": "search.generation",
+    "Loss": "metrics.losses",
     "Members": "members.base",
     "NeatOperators": "search.neat.breeder",
     "Search": "search.protocol",

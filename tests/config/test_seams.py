@@ -130,7 +130,13 @@ def files_that_mention(pattern, outside):
 
 
 def test_only_the_tasks_know_their_kinds_and_only_control_names_an_environment():
-    control_code = ["tasks/control", "pipeline/control", "models/policy.py", "models/animation.py"]
+    control_code = [
+        "tasks/control",
+        "pipeline/control",
+        "models/policy.py",
+        "models/onnx/policy.py",
+        "models/animation.py",
+    ]
     assert not files_that_mention(r"Acrobot|CartPole|Pendulum|MountainCar|Bipedal|Lunar", outside=["tasks/control"])
     assert not files_that_mention(r"import gymnasium|GymSource|\.gym\b", outside=control_code)
     asks_the_kind = r'is_control|"arena"|[=!]= "(reward|control|regression|classification)" *[:)]'

@@ -249,9 +249,7 @@ def _settings_read(
     for model in models:
         if hasattr(model, "conflicts"):
             check.mistakes += [at(where, conflict) for conflict in settings.of(model).conflicts(settings)]
-    if not check.mistakes:
-        with check.catching(at(where, "search")):
-            search_class(search).check_settings(settings)
+    check.mistakes += [at(where, mistake) for mistake in search_class(search).mistakes(settings, task.offers)]
     return set(names_of(models))
 
 

@@ -65,7 +65,9 @@ class Trials:
             "search": method.search,
             "plugins": {role: {"path": plugin.path, "options": plugin.options} for role, plugin in plugins.items()},
         }
-        paths = [method.search, *search_class(method.search).code, *(plugin.path for plugin in plugins.values())]
+        search = search_class(method.search)
+        paths = [method.search, *search.code, *search.plugin_code(recipe.settings)]
+        paths += [plugin.path for plugin in plugins.values()]
         return self._define("evolve", f"{config}/{method.label}", settings, paths=paths)
 
     def evolved(

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
@@ -89,8 +89,14 @@ class BaseSearch(protocol.Search):
         return populations
 
     @classmethod
-    def check_settings(cls, settings: Settings) -> None:
-        """Raise a `UserError` for settings that it cannot run with. It is called before any job starts."""
+    def mistakes(cls, settings: Settings, offers: Collection[str]) -> list[str]:
+        """What is wrong with its settings for a task that `offers` these, each as "key: message"."""
+        return []
+
+    @classmethod
+    def plugin_code(cls, settings: Settings) -> list[str]:
+        """The import paths of the user's code that `settings` name. An edit to one of them reruns its jobs."""
+        return []
 
     @classmethod
     def generations(cls, settings: Settings) -> int:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import MISSING, dataclass, field, make_dataclass, replace
 from functools import partial
@@ -136,9 +136,15 @@ class UserSearch(BaseSearch):
             self.search = self.user_class(**{name: arguments[name] for name in self.parameters if name in arguments})
 
     @classmethod
-    def check_settings(cls, settings: Settings) -> None:
-        if cls.own_dataclass:
-            cls._own_settings(settings)
+    def mistakes(cls, settings: Settings, offers: Collection[str]) -> list[str]:
+        """What the user's dataclass raises. A required setting that is missing has been reported already."""
+        required = set(names_of([cls.options])) - defaults_of([cls.options]).keys()
+        if cls.own_dataclass and all(getattr(settings, name) is not None for name in required):
+            try:
+                cls._own_settings(settings)
+            except UserError as error:
+                return [f"search: {error}"]
+        return []
 
     @classmethod
     def _own_settings(cls, settings: Settings) -> Any:
