@@ -37,9 +37,6 @@ class TrainingConfig(NamedTuple):
     """By default, the log loss for classes and the squared error for a numeric target."""
 
 
-Regime = TrainingConfig
-
-
 @dataclass(frozen=True)
 class LayerMembers:
     """A population of layered networks. It follows the `Members` protocol.
