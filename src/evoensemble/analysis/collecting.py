@@ -32,7 +32,9 @@ SCORES = (
     "selection_steps",
     "worst_tenth",
 )
+"""The fields of an outcome that become columns of `trials`."""
 COUNTS = ("size", "generation", "model_bytes", "species", "steps", "selection_steps", "restarts")
+"""The columns of whole numbers, which stay whole where some are missing."""
 EXTRA_COLUMNS = (SETTING_PREFIX, "best_", "mean_", "fewest_", "species", "step", "restarts")
 """How the columns begin that only some studies have."""
 FIXED_WEIGHTS = ("vote", "calibrated")
@@ -153,14 +155,14 @@ class Collector:
         if "ambiguity" in outcome:
             self._blocks["ambiguity"].append(names | outcome["ambiguity"])
         if "combiner" in outcome and outcome["combiner"]["kind"] in FIXED_WEIGHTS:
-            to_metric = metric.direction(target.spread if target else 1.0)
-            self._add_weights(names, outcome, survey["names"] if survey else None, to_metric)
+            score_to_value = metric.direction(target.spread if target else 1.0)
+            self._add_weights(names, outcome, survey["names"] if survey else None, score_to_value)
         if target and outcome.get("predictions") is not None:
             self._add_predictions(names, target, outcome["labels"], outcome["predictions"])
         if "jackknife" in outcome:
             self._add_jackknife(names, outcome["jackknife"], outcome["record"]["rows"])
 
-    def _add_weights(self, names: Block, outcome: Content, agents: list[str] | None, to_metric: float) -> None:
+    def _add_weights(self, names: Block, outcome: Content, agents: list[str] | None, score_to_value: float) -> None:
         """Every agent is listed, and of evolved members only those that have a weight."""
         weights = outcome["combiner"]["weights"]
         members = np.arange(len(weights)) if agents else np.flatnonzero(weights)
@@ -171,7 +173,7 @@ class Collector:
             block["mean_weight"] = repeats.mean(axis=0)
             block["min_weight"] = repeats.min(axis=0)
             block["max_weight"] = repeats.max(axis=0)
-            progress = to_metric * details["progress"]
+            progress = score_to_value * details["progress"]
             generations = np.unique(np.geomspace(1, len(progress), PROGRESS_POINTS).round().astype(int))
             best, mean = progress[generations - 1].T
             self._blocks["progress"].append(names | {"generation": generations, "best_score": best, "mean_score": mean})

@@ -16,6 +16,8 @@ from evoensemble.analysis.variance import Sample
 
 
 class Verdict(StrEnum):
+    """What a paired test says of the first of two variants."""
+
     BETTER = "better"
     WORSE = "worse"
     NO_DIFFERENCE = "no detectable difference"

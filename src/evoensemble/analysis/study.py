@@ -150,12 +150,15 @@ class DataSetResults:
         return rows
 
     def pool_rows(self, name: str, variant: Variant) -> pd.DataFrame:
+        """Those of a tidy file that are about the variant's pool."""
         return self.rows(name, config=variant.config, method=variant.method)
 
     def variant_rows(self, name: str, variant: Variant) -> pd.DataFrame:
+        """Those of a tidy file that are about the variant."""
         return self.rows(name, **variant._asdict())
 
     def trial_files(self, variant: Variant, seed: int) -> TrialFiles:
+        """Where the files of the variant's pool are, under one seed."""
         folder = self.study.folder
         if not (folder / "trials").is_dir():  # partial results are gathered in a folder within their study's
             folder = folder.parent

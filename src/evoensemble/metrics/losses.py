@@ -112,7 +112,11 @@ LOSSES = {loss.name: loss for loss in (LOG_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR)}
 
 
 def loss_for(outputs: int, name: str | None = None) -> Loss:
-    """The loss of that `name`, or else the usual one for a model with that many `outputs`."""
+    """The loss of that `name`, or else the usual one for a model with that many `outputs`.
+
+    A classifier has an output for each class, and so never just one. Members, which are stored without their target,
+    get their loss here, and ask it whether they predict classes.
+    """
     if name is not None:
         return LOSSES[name]
     return SQUARED_ERROR if outputs == 1 else LOG_LOSS

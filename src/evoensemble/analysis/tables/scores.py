@@ -34,6 +34,7 @@ OPTIMISTIC = "Best size on test (optimistic)"
 
 
 def scores_table(data: DataSetResults, names: Names) -> Table:
+    """A row for each variant. The columns that do not apply to the task are blank, and so left out."""
     published = {
         (entry.config, entry.method): entry.scores for entry in data.study.show.published if entry.data == data.label
     }
@@ -58,6 +59,16 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
             }
         )
 
+    return Table.from_records(
+        names.on("Scores", data),
+        rows,
+        name=file_name("scores", data),
+        caption=_caption(data, rows, further),
+        conclusions=conclusions_on_methods(data, names),
+    )
+
+
+def _caption(data: DataSetResults, rows: list[dict[str, str]], further: "FurtherMetrics") -> str:
     parts = [
         f"The test score is the mean over seeds, on {data.task.cases} that chose nothing; {which_is_better(data)}.",
         about_test_environment(data),
@@ -71,13 +82,7 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
         parts.append(
             "The optimistic score lets the test pick the size, and is given only for comparison with published figures."
         )
-    return Table.from_records(
-        names.on("Scores", data),
-        rows,
-        name=file_name("scores", data),
-        caption=sentences(*parts, about_intervals(data)),
-        conclusions=conclusions_on_methods(data, names),
-    )
+    return sentences(*parts, about_intervals(data))
 
 
 class FurtherMetrics:

@@ -17,7 +17,7 @@ from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.batch import Teams, row_weights
 from evoensemble.metrics.losses import LOG_LOSS, LOSSES, SQUARED_ERROR, Loss
 from evoensemble.metrics.votes import Vote
-from evoensemble.search.base import Search
+from evoensemble.search.base import BaseSearch
 from evoensemble.storage.records import Description
 from evoensemble.tasks.tables.settings import ClassSettings, FitnessMetric, RegressionSettings, RowSettings
 from evoensemble.utils.seeds import stream
@@ -35,7 +35,7 @@ MOST_CALIBRATION_ROWS = 2000
 
 @dataclass(frozen=True)
 class TableTask:
-    """The training rows of one evolution. It is a `search.base.RowTask`."""
+    """The training rows of one evolution. It is a `search.evaluator.RowEvaluator`."""
 
     rows: Rows
     settings: Settings
@@ -47,7 +47,7 @@ class TableTask:
     @classmethod
     def for_search(
         cls,
-        search: type[Search],
+        search: type[BaseSearch],
         *,
         description: Description,
         train: Rows,
@@ -144,7 +144,7 @@ class TableTask:
 
 @dataclass
 class TableJudge:
-    """The fitness of one generation's members, alone and in ensembles. It is a `search.base.RowJudge`."""
+    """The fitness of one generation's members, alone and in ensembles. It is a `search.evaluator.RowEvaluation`."""
 
     members: Members
     rows: Rows
