@@ -1,3 +1,5 @@
+"""The ensembling algorithms, against naive versions, scikit-learn's metrics and planted optima."""
+
 from functools import cache
 from itertools import combinations
 
@@ -9,7 +11,8 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from evoensemble import Choice
-from evoensemble.ensemble.additions import Additions
+from evoensemble.ensemble.accuracy import AdditionAccuracy
+from evoensemble.ensemble.choosing import SizeCurve
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.diversity import diversity
 from evoensemble.ensemble.table_selection import TableSelection
@@ -30,9 +33,11 @@ SKLEARN = {
 
 
 def noisy_agents(rows, accuracies, seed=0):
-    rng, classes = np.random.default_rng(seed), rows.target.outputs
+    rng = np.random.default_rng(seed)
+    classes = rows.target.outputs
     wrong = (rows.labels + rng.integers(1, classes, (len(accuracies), len(rows)))) % classes
-    return agents_of(np.where(rng.random(wrong.shape) < np.array(accuracies)[:, None], rows.labels, wrong), classes)
+    is_right = rng.random(wrong.shape) < np.array(accuracies)[:, None]
+    return agents_of(np.where(is_right, rows.labels, wrong), classes)
 
 
 @cache
@@ -51,11 +56,10 @@ def plain_vote(members, weights, rows):
     votes = np.array(
         [sum(weight * own[:, row] for weight, own in zip(weights, outputs, strict=True)) for row in range(len(rows))]
     )
-    return (
-        votes / sum(weights)
-        if members.vote == "share"
-        else softmax(votes / (sum(weights) if members.vote == "mean" else 1), axis=1)
-    )
+    if members.vote == "sum":
+        return softmax(votes, axis=1)
+    means = votes / sum(weights)
+    return means if members.vote == "share" else softmax(means, axis=1)
 
 
 @pytest.mark.parametrize("metric", SKLEARN)
@@ -64,35 +68,42 @@ def plain_vote(members, weights, rows):
 def test_votes_equal_a_plain_loop_and_metrics_scikit_learns(metric, classes, kind):
     rows = make_rows(300, classes=classes)
     members = noisy_agents(rows, [0.6] * 5) if kind == "share" else mutated(5, 5, rows=rows, vote=kind)
-    teams = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 1, 0], [0.25, 0.5, 0, 1, 0.125]])
-    expected = [plain_vote(members, team, rows) for team in teams]
-    np.testing.assert_allclose(
-        view(members, rows, metric).scores(teams), [SKLEARN[metric](rows.labels, own) for own in expected], atol=2e-5
-    )
-    np.testing.assert_allclose(
-        Combiner(teams[2]).probabilities(members.outputs(rows.features, rows.numbers), kind), expected[2], atol=1e-5
-    )
+    ensembles = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 1, 0], [0.25, 0.5, 0, 1, 0.125]])
+    expected = [plain_vote(members, weights, rows) for weights in ensembles]
+    expected_scores = [SKLEARN[metric](rows.labels, predicted) for predicted in expected]
+    np.testing.assert_allclose(view(members, rows, metric).scores(ensembles), expected_scores, atol=2e-5)
+    outputs = members.outputs(rows.features, rows.numbers)
+    np.testing.assert_allclose(Combiner(ensembles[2]).probabilities(outputs, kind), expected[2], atol=1e-5)
 
 
-def naive_key(members, team):
-    chances = plain_vote(members, np.bincount(team, minlength=len(members)), ROWS)
-    return -round(SKLEARN["accuracy"](ROWS.labels, chances), 9), -round(SKLEARN["log_loss"](ROWS.labels, chances), 5)
+def naive_key(members, picks):
+    """It sorts ensembles from best to worst: by accuracy, and then by log loss."""
+    predicted = plain_vote(members, np.bincount(picks, minlength=len(members)), ROWS)
+    accuracy = SKLEARN["accuracy"](ROWS.labels, predicted)
+    return -round(accuracy, 9), round(metrics.log_loss(ROWS.labels, predicted), 5)
+
+
+def accuracies_of_subsets(members, size):
+    return [-naive_key(members, list(subset))[0] for subset in combinations(range(len(members)), size)]
 
 
 @pytest.mark.parametrize("kind", ["neat", "agents"])
 def test_searches_equal_their_naive_versions(kind):
-    members, everyone, greedy, caruana = pool(kind), range(7), [], []
+    members = pool(kind)
+    everyone = range(7)
+    greedy = []
+    caruana = []
     for _ in everyone:
         greedy.append(min(set(everyone) - set(greedy), key=lambda n: naive_key(members, [*greedy, n])))
         caruana.append(min(everyone, key=lambda n: naive_key(members, [*caruana, n])))
     alone = sorted(everyone, key=lambda n: naive_key(members, [n]))
     for name, options, order in [("greedy1", {}, greedy), ("greedy2", {}, alone), ("caruana", {"rounds": 7}, caruana)]:
         np.testing.assert_array_equal(
-            run(view(members, ROWS), name, **options).curve.teams, np.eye(7)[order].cumsum(axis=0)
+            run(view(members, ROWS), name, **options).curve.weights, np.eye(7)[order].cumsum(axis=0)
         )
-    best = [-min(naive_key(members, list(team)) for team in combinations(everyone, size))[0] for size in range(1, 8)]
+    best = [max(accuracies_of_subsets(members, size)) for size in range(1, 8)]
     np.testing.assert_allclose(run(view(members, ROWS), "brute_force").selection_scores, best)
-    means = [-np.mean([naive_key(members, list(team))[0] for team in combinations(everyone, size)]) for size in (1, 2)]
+    means = [np.mean(accuracies_of_subsets(members, size)) for size in (1, 2)]
     np.testing.assert_allclose(run(view(members, ROWS), "random").selection_scores[:2], means)
 
 
@@ -100,7 +111,8 @@ def test_searches_equal_their_naive_versions(kind):
 def test_dbrr_at_an_infinite_threshold_is_greedy2(seed, distance):
     selection = view(mutated(9, 4, seed), ROWS)
     np.testing.assert_array_equal(
-        run(selection, "dbrr", threshold=np.inf, distance=distance).curve.teams, run(selection, "greedy2").curve.teams
+        run(selection, "dbrr", threshold=np.inf, distance=distance).curve.weights,
+        run(selection, "greedy2").curve.weights,
     )
 
 
@@ -109,19 +121,16 @@ def test_dbrr_takes_species_in_turn():
     errors = [[0], [0, 1], [0, 1, 2], range(10, 16), range(10, 17)]
     members = agents_of([np.isin(range(20), wrong).astype(int) for wrong in errors], 2)
     selection = TableSelection(members, members.probabilities, labels, "accuracy")
-    assert np.diff(run(selection, "dbrr", threshold=0.2).curve.teams, axis=0, prepend=0).argmax(axis=1).tolist() == [
-        0,
-        3,
-        1,
-        4,
-        2,
-    ]
+    prefixes = run(selection, "dbrr", threshold=0.2).curve.weights
+    order = np.diff(prefixes, axis=0, prepend=0).argmax(axis=1)
+    assert order.tolist() == [0, 3, 1, 4, 2]
 
 
-def test_random_teams_are_distinct_and_sizes_can_be_fixed():
+def test_random_ensembles_are_distinct_and_sizes_can_be_fixed():
     selection = view(mutated(12, 2), ROWS)
     curve = run(selection, "random", teams=60).curve
-    assert len(np.unique(curve.teams, axis=0)) == len(curve.teams) and len(curve.of_size(2)) == 60
+    assert len(np.unique(curve.weights, axis=0)) == len(curve.weights)
+    assert len(curve.of_size(2)) == 60
     assert [run(selection, "greedy2", size).size for size in (3, 0.5, 1.0, 99)] == [3, 6, 12, 12]
     with pytest.raises(UserError, match="at most 20 members"):
         run(view(mutated(21, 0), ROWS), "brute_force")
@@ -135,15 +144,19 @@ def test_random_teams_are_distinct_and_sizes_can_be_fixed():
 )
 def test_every_algorithm_runs_on_every_pool(algorithm, kind, metric, ballots):
     selection = view(pool(kind), ROWS, metric, ballots=ballots)
-    ensemble = run(
-        selection,
-        algorithm,
-        **{"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}.get(algorithm, {}),
-    )
+    quick_options = {"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}
+    ensemble = run(selection, algorithm, **quick_options.get(algorithm, {}))
     found = assess(ensemble, selection, TableTest(pool(kind), ROWS, metric, ballots))
     on_its_rows = found["selection_score"] if ensemble.score is None else abs(selection.score_of(ensemble.combiner))
     assert found["test_score"] == pytest.approx(on_its_rows, abs=1e-4)  # the same rows, by two routes
     assert found.get("test_score_best_size", found["test_score"]) == pytest.approx(found["test_score"], abs=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1.0, 1e-6, 1e-15])
+def test_mean_scores_of_any_scale_stay_apart_but_ignore_the_order_of_a_sum(scale):
+    curve = SizeCurve(np.repeat([[1], [2], [3]], 3, axis=0))
+    means = curve.average(scale * np.array([0.1, 0.2, 0.3, 0.3, 0.2, 0.1, 0.2, 0.2, 0.2001]))
+    assert means[0] == means[1] < means[2]
 
 
 def planted(good, seed=0):
@@ -176,29 +189,30 @@ def test_even_finds_a_planted_optimum_that_the_uniform_vote_misses(options):
 
 @given(st.integers(0, 1000), st.sampled_from(sorted(SKLEARN)), st.sampled_from([0.0, 0.6]))
 def test_even_is_never_below_the_best_agent_or_the_uniform_vote(seed, metric, threshold):
-    selection = view(
-        noisy_agents(ROWS, np.random.default_rng(seed).uniform(0.3, 0.9, 6), seed), ROWS, metric, seed=seed
-    )
+    accuracies = np.random.default_rng(seed).uniform(0.3, 0.9, 6)
+    selection = view(noisy_agents(ROWS, accuracies, seed), ROWS, metric, seed=seed)
     found = run(selection, "even", generations=2, population=4, threshold=threshold, repeats=2)
     weights = found.combiner.weights
     assert selection.score_of(found.combiner) >= selection.scores(np.vstack([np.eye(6), np.ones(6)])).max() - 1e-6
-    assert ((weights == 0) | (weights >= min(threshold, weights.max()))).all() and weights.max() <= 1
+    assert ((weights == 0) | (weights >= min(threshold, weights.max()))).all()
+    assert weights.max() <= 1
     assert found.details["repeats"].shape == (2, 6)
 
 
 def test_diversity_on_a_worked_example():
-    decisions = np.array(
-        [[0, 0, 0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 0, 1, 1, 1]]
-    )  # 4 both right, 2 and 1 alone, 3 neither
+    # Both are right on 4 rows, only the first on 2, only the second on 1, and neither on 3.
+    decisions = np.array([[0, 0, 0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 0, 1, 1, 1]])
     assert diversity(decisions, np.zeros(10, int)) == pytest.approx(
         {"disagreement": 0.3, "q_statistic": (12 - 2) / (12 + 2), "double_fault": 0.3}
     )
 
 
 def test_stacking_copes_with_a_class_that_the_selection_rows_lack():
-    members, rows = pool("agents"), ROWS.take(np.flatnonzero(ROWS.labels != 1))
+    members = pool("agents")
+    rows = ROWS.take(np.flatnonzero(ROWS.labels != 1))
     score, predictions = TableTest(members, rows, "accuracy").result(run(view(members, rows), "stacking").combiner)
-    assert score > 0.85 and set(predictions) == {0, 2}
+    assert score > 0.85
+    assert set(predictions) == {0, 2}
 
 
 def answer(selection, *, choice):
@@ -226,6 +240,8 @@ def test_a_faulty_algorithm_is_named(choice):
 def test_passing_over_settled_rows_changes_no_accuracy(seed, size, with_ties):
     rng = np.random.default_rng(seed)
     outputs = (rng.normal(size=(7, 4, 50)) + rng.normal(size=(4, 50))).round(0 if with_ties else 6).astype(np.float32)
-    labels, weights, votes = rng.integers(4, size=50), rng.random(50), outputs[rng.integers(7, size=size)].sum(axis=0)
+    labels = rng.integers(4, size=50)
+    weights = rng.random(50)
+    votes = outputs[rng.integers(7, size=size)].sum(axis=0)
     expected = ((votes + outputs).argmax(axis=1) == labels) @ weights
-    np.testing.assert_allclose(Additions(outputs, labels, weights).accuracies(votes), expected)
+    np.testing.assert_allclose(AdditionAccuracy(outputs, labels, weights).accuracies(votes), expected)

@@ -15,9 +15,9 @@ from evoensemble import Choice, EvolvedEnsembleClassifier, EvolvedEnsembleRegres
 from evoensemble.data.cv import Splitter
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes, Numbers
-from evoensemble.ensemble.algorithms import gate as gate_fitting
 from evoensemble.ensemble.algorithms.cma import sparse_weights
-from evoensemble.ensemble.algorithms.qdo import _elites, _places
+from evoensemble.ensemble.algorithms.gate import _loss_and_gradient
+from evoensemble.ensemble.algorithms.qdo import _descriptors, _elites
 from evoensemble.ensemble.combiners.knora import nearest
 from evoensemble.ensemble.combiners.stack import Stack
 from evoensemble.ensemble.combiners.vote import Combiner
@@ -42,27 +42,29 @@ def specialists(numeric=False, count=600):
 @given(st.integers(0, 99), st.integers(1, 140), st.integers(1, 300), st.integers(1, 80))
 def test_neighbours_are_scikit_learns(seed, queries, stored, count):
     rng = np.random.default_rng(seed)
-    asked, kept = (rng.normal(size=(rows, 5)).astype(np.float32) for rows in (queries, stored))
+    asked = rng.normal(size=(queries, 5)).astype(np.float32)
+    kept = rng.normal(size=(stored, 5)).astype(np.float32)
     expected = NearestNeighbors(n_neighbors=min(count, stored)).fit(kept).kneighbors(asked)[1]
-    found = nearest(asked, kept, count, np.zeros(0, np.int64))
+    found = nearest(asked, kept, count)
     np.testing.assert_array_equal(found[:, :stored], expected)
     assert (found[:, stored:] == -1).all()
 
 
 @pytest.mark.parametrize("group_size", [1, 4])
 def test_knora_counts_hits_among_neighbours_and_scores_each_row_without_its_group(group_size):
-    members, rows, new = mutated(6, 3), make_rows(60), make_rows(30, seed=1)
-    groups, said = np.arange(60) // group_size, members.outputs(rows.features).argmax(axis=1)
+    members = mutated(6, 3)
+    rows = make_rows(60)
+    new = make_rows(30, seed=1)
+    groups = np.arange(60) // group_size
+    said = members.outputs(rows.features).argmax(axis=1)
 
     def votes(row, decisions, allowed):
         near = allowed[np.argsort(((rows.features[allowed] - row) ** 2).sum(axis=1))[:7]]
         hits = (said[:, near] == rows.labels[near]).sum(axis=1)
         return np.bincount(decisions, hits if hits.any() else None, 3)
 
-    ensemble, outputs = (
-        run(view(members, rows, splitter=Splitter(rows.labels, groups)), "knora"),
-        members.outputs(new.features),
-    )
+    ensemble = run(view(members, rows, splitter=Splitter(rows.labels, groups)), "knora")
+    outputs = members.outputs(new.features)
     expected = np.array(
         [votes(*case, np.arange(60)) for case in zip(new.features, outputs.argmax(axis=1).T, strict=True)]
     )
@@ -77,9 +79,15 @@ def test_knora_counts_hits_among_neighbours_and_scores_each_row_without_its_grou
 def test_weights_for_each_row_find_the_specialist(algorithm, numeric):
     agents, rows, test = specialists(numeric)
     metric = "rmse" if numeric else "accuracy"
-    selection, tester = view(agents, rows, metric), TableTest(agents, test, metric)
-    by_row, fixed = (assess(run(selection, name), selection, tester)["test_score"] for name in (algorithm, "caruana"))
-    assert by_row < 0.6 * fixed if numeric else by_row > 0.9 > 0.75 > fixed
+    selection = view(agents, rows, metric)
+    tester = TableTest(agents, test, metric)
+    by_row = assess(run(selection, algorithm), selection, tester)["test_score"]
+    fixed = assess(run(selection, "caruana"), selection, tester)["test_score"]
+    if numeric:
+        assert by_row < 0.6 * fixed
+    else:
+        assert by_row > 0.9
+        assert fixed < 0.75
 
 
 @pytest.mark.parametrize("algorithm", ["cma", "qdo", "knora", "gate"])
@@ -88,8 +96,8 @@ def test_the_agent_that_is_right_on_heavy_rows_wins(algorithm, heavy):
     rows = replace(make_rows(120), labels=np.arange(120) % 2)
     agents = agents_of([np.zeros(120, int), np.ones(120, int)], 2)
     selection = view(agents, rows, row_weights=np.where(rows.labels == heavy, 50, 1))
-    chances = run(selection, algorithm).combiner.at(rows.features).probabilities(selection.outputs, "share")
-    assert (chances.argmax(axis=1) == heavy).mean() > 0.95
+    predicted = run(selection, algorithm).combiner.at(rows.features).probabilities(selection.outputs, "share")
+    assert (predicted.argmax(axis=1) == heavy).mean() > 0.95
 
 
 @pytest.mark.parametrize("algorithm", ["knora", "gate"])
@@ -98,17 +106,20 @@ def test_memorising_noise_does_not_raise_the_selection_score(algorithm):
     rows = replace(make_rows(400, 60, 2), labels=rng.integers(2, size=400))
     selection = view(agents_of(rng.integers(2, size=(12, 400)), 2), rows)
     ensemble = run(selection, algorithm)
-    assert ensemble.score < 0.56 and selection.score_of(ensemble.combiner) > ensemble.score
+    assert ensemble.score < 0.56
+    assert selection.score_of(ensemble.combiner) > ensemble.score
 
 
 @pytest.mark.parametrize("vote", ["sum", "mean", "share", "total", "average"])
 def test_a_gates_gradient_is_that_of_its_loss(vote):
-    rng, is_numeric = np.random.default_rng(0), vote in ("total", "average")
+    rng = np.random.default_rng(0)
+    is_numeric = vote in ("total", "average")
     table = view(mutated(3, 1), make_rows(5), "rmse" if is_numeric else "accuracy", row_weights=rng.random(5))
-    table.vote, outputs = vote, rng.random((3, 1 if is_numeric else 3, 5))
+    table.vote = vote
+    outputs = rng.random((3, 1 if is_numeric else 3, 5))
     shares = rng.random((3, 5))
-    numeric = approx_fprime(shares.ravel(), lambda flat: gate_fitting._loss(table, outputs, flat.reshape(3, 5), 4)[0])
-    np.testing.assert_allclose(gate_fitting._loss(table, outputs, shares, 4)[1].ravel(), numeric, atol=1e-4)
+    numeric = approx_fprime(shares.ravel(), lambda flat: _loss_and_gradient(table, outputs, flat.reshape(3, 5), 4)[0])
+    np.testing.assert_allclose(_loss_and_gradient(table, outputs, shares, 4)[1].ravel(), numeric, atol=1e-4)
 
 
 @pytest.mark.parametrize("algorithm", ["cma", "qdo"])
@@ -117,7 +128,8 @@ def test_weights_are_whole_and_as_good_as_brute_force_finds_for_small_ones(algor
     selection = view(replace(mutated(5, 3), vote="mean"), make_rows(), metric)
     weights = run(selection, algorithm, rounds=100).combiner.weights
     every = selection.scores(np.array(list(product(range(3), repeat=5)))[1:])
-    assert not (weights % 1).any() and selection.scores(weights)[0] >= every.max() - 0.02
+    assert not (weights % 1).any()
+    assert selection.scores(weights)[0] >= every.max() - 0.02
 
 
 @pytest.mark.parametrize("algorithm", ["cma", "qdo", "knora", "gate"])
@@ -133,16 +145,22 @@ def test_small_weights_are_dropped_but_never_all():
 
 
 @given(st.integers(0, 99))
-def test_the_archive_holds_the_best_team_of_each_cell(seed):
+def test_the_archive_holds_the_best_ensemble_of_each_cell(seed):
     rng = np.random.default_rng(seed)
-    teams, likeness = rng.integers(1, 3, (70, 6)) * (rng.random((70, 6)) < 0.5), rng.random((2, 6, 6))
-    likeness += likeness.transpose(0, 2, 1)
-    pairs = [[likeness[:, a, b] for a, b in combinations(np.flatnonzero(team), 2)] or [[1, 1]] for team in teams]
-    np.testing.assert_allclose(_places(teams, likeness), [np.mean(each, axis=0) for each in pairs])
-    places, scores = rng.random((70, 2)), rng.random(70)
-    cells = [tuple(cell) for cell in np.maximum(places.argsort(axis=0).argsort(axis=0) - 1, 0) // 10]
+    ensembles = rng.integers(1, 3, (70, 6)) * (rng.random((70, 6)) < 0.5)
+    similarities = rng.random((2, 6, 6))
+    similarities += similarities.transpose(0, 2, 1)
+    expected = []
+    for weights in ensembles:
+        pairs = [similarities[:, a, b] for a, b in combinations(np.flatnonzero(weights), 2)]
+        expected.append(np.mean(pairs, axis=0) if pairs else [1, 1])
+    np.testing.assert_allclose(_descriptors(ensembles, similarities), expected)
+
+    descriptors = rng.random((70, 2))
+    scores = rng.random(70)
+    cells = [tuple(cell) for cell in np.maximum(descriptors.argsort(axis=0).argsort(axis=0) - 1, 0) // 10]
     best = {cell: max((at for at in range(70) if cells[at] == cell), key=scores.__getitem__) for cell in cells}
-    assert _elites(scores, places, places).tolist() == sorted(best.values(), key=lambda at: -scores[at])
+    assert _elites(scores, descriptors, descriptors).tolist() == sorted(best.values(), key=lambda at: -scores[at])
 
 
 class Median(Combiner):

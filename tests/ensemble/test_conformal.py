@@ -124,8 +124,9 @@ def test_the_rows_that_selected_the_ensemble_do_not_narrow_its_intervals():
     assert 0.86 < np.mean(covered) < 0.95
 
 
-def test_a_calibration_of_format_4_is_symmetric_and_widens_with_disagreement_alone():
-    calibration = Calibration.from_content({"usual": 2.0, "scores": np.arange(1.0, 20)})
+def test_a_symmetric_calibration_with_no_noise_model_widens_with_disagreement_alone():
+    content = {"usual": 2.0, "scores": np.arange(1.0, 20), "is_symmetric": True, "noise": []}
+    calibration = Calibration.from_content(content)
     predicted = Predicted.of(np.float32([[[5, 3]], [[5, 7]]]), Combiner(np.ones(2)), "average")
     assert calibration.bounds(predicted, np.ones((2, 3)), 0.9).tolist() == [[-13, 23], [-31, 41]]
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.combining import Team
-from evoensemble.ensemble.noise import StepFunction, fit_noise, noise_factors
+from evoensemble.ensemble.intervals.noise import StepFunction, fit_noise, noise_factors
+from evoensemble.ensemble.refit import FinalEnsemble
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.members.base import Members, reads_columns
 from evoensemble.metrics.votes import SUMMED, Vote
@@ -28,10 +28,14 @@ MANY_ROWS = 2000
 ROWS_FOR_TWO_TAILS = 500
 """With fewer, a quantile for each tail costs width, so the tails are told apart only if they clearly differ."""
 TAIL_SHARE = 0.1
-FORMAT_4_FIELDS: Content = {"is_symmetric": True, "noise": []}
-"""Formats 3 and 4 lack these fields. With these values, they give the intervals that they were stored with."""
+"""The share of the scores, the largest, that are tested for skew."""
+SKEW_STANDARD_ERRORS = 2
+RANK_DECIMALS = 9
+"""A rank is rounded to so many first, or floating-point error could push a whole number up by one."""
+DISAGREEMENT_SAMPLE_ROWS = 2000
 
 Choose = Callable[[TableSelection], Combiner]
+"""Selects an ensemble on the rows that it is given."""
 
 
 def disagreement(outputs: np.ndarray, weights: np.ndarray, vote: Vote) -> np.ndarray:
@@ -42,7 +46,9 @@ def disagreement(outputs: np.ndarray, weights: np.ndarray, vote: Vote) -> np.nda
     values = outputs[weights > 0, 0].astype(np.float64)
     weights = weights[weights > 0, None]
     if vote in SUMMED:
-        return (weights * values).cumsum(axis=0)[(len(values) - 1) // 2 :].std(axis=0)
+        running_sums = (weights * values).cumsum(axis=0)
+        middle = (len(values) - 1) // 2
+        return running_sums[middle:].std(axis=0)
     shares = weights / weights.sum()
     mean = (shares * values).sum(axis=0)
     return np.sqrt((shares * (values - mean) ** 2).sum(axis=0))
@@ -61,7 +67,9 @@ class Predicted(NamedTuple):
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
-        return cls(*np.concatenate(blocks, axis=1))
+        """For the rows of all `blocks`, one after the other."""
+        values, disagreements = np.concatenate(blocks, axis=1)
+        return cls(values, disagreements)
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class Calibration:
     def fit(
         cls, selection: TableSelection, combiner: Combiner, choose: Choose, columns: np.ndarray, levels: Sequence[int]
     ) -> Self:
-        """Calibrate on rows that no member has learnt from.
+        """Calibrate on rows that no member was trained on.
 
         Parameters
         ----------
@@ -100,7 +108,7 @@ class Calibration:
         choose : callable
             Selects an ensemble on some of the rows.
         columns : ndarray of shape (rows, columns)
-            Whatever may foretell the size of the errors.
+            Whatever may predict the size of the errors.
         levels : sequence of int
             For each column, a category's number of codes, and 0 for a number.
         """
@@ -113,13 +121,14 @@ class Calibration:
         if selection.splitter.times is not None:
             errors = _with_drift_both_ways(errors, folds)
 
-        plain = cls(float(predicted.disagreement.mean()), np.zeros(0), is_symmetric=True, noise=())
+        # The errors are scaled by the disagreement first, and the model of the noise explains what is left.
+        plain = cls(usual=float(predicted.disagreement.mean()), scores=np.zeros(0), is_symmetric=True, noise=())
         scores = errors / plain.scales(predicted, columns)
-        is_category = np.array([0, 0, *levels]) > 0
+        is_category = np.array([0, 0, *levels]) > 0  # the prediction and the disagreement come first
         noise, factors = fit_noise(plain._noise_inputs(predicted, columns), is_category, scores, folds)
         scores = np.sort(scores / factors).astype(np.float32)
         is_symmetric = len(scores) < ROWS_FOR_TWO_TAILS and not _is_skewed(scores)
-        return cls(plain.usual, scores, is_symmetric, noise)
+        return cls(usual=plain.usual, scores=scores, is_symmetric=is_symmetric, noise=noise)
 
     def scales(self, predicted: Predicted, columns: np.ndarray) -> np.ndarray:
         """(rows,) what the scores are multiplied by. `columns` (rows, columns) are as `fit` was given them."""
@@ -140,9 +149,9 @@ class Calibration:
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise UserError(f"The coverage {coverage!r} is not valid. It should be between 0 and 1, such as 0.9.")
         count = len(self.scores)
-        held = max(1, math.ceil(round((count + 1) * coverage, 9)))
+        held = max(1, math.ceil(round((count + 1) * coverage, RANK_DECIMALS)))
         if held > count:
-            highest = math.floor(1e4 * count / (count + 1)) / 1e4
+            highest = math.floor(1e4 * count / (count + 1)) / 1e4  # rounded down, so that it can be asked for
             raise UserError(
                 f"Intervals were calibrated on {count} rows, which allow a coverage of at most {highest:g}. "
                 "Ask for less, or fit on more rows."
@@ -158,63 +167,69 @@ class Calibration:
         return np.array([min(lowest, 0), max(highest, 0)])
 
     def _relative_disagreement(self, predicted: Predicted) -> np.ndarray:
-        return predicted.disagreement / (self.usual or math.inf)
+        return predicted.disagreement / (self.usual or math.inf)  # 0 if the members never disagree
 
     def _noise_inputs(self, predicted: Predicted, columns: np.ndarray) -> np.ndarray:
         return np.column_stack([predicted.values, self._relative_disagreement(predicted), columns])
 
     def content(self) -> Content:
+        """What a model file holds of it."""
         return vars(self) | {"noise": [vars(step) for step in self.noise]}
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        content = FORMAT_4_FIELDS | content
+        """The calibration that gave this `content`."""
         noise = tuple(StepFunction(**step) for step in content["noise"])
-        return cls(content["usual"], content["scores"], content["is_symmetric"], noise)
+        return cls(usual=content["usual"], scores=content["scores"], is_symmetric=content["is_symmetric"], noise=noise)
 
 
-def calibrate(team: Team, selection: TableSelection, selection_rows: Rows, all_rows: Rows) -> Calibration:
-    """For an ensemble's final members, whose inputs are then the `columns` of `Calibration.bounds`.
+def calibrate(ensemble: FinalEnsemble, selection: TableSelection, selection_rows: Rows, all_rows: Rows) -> Calibration:
+    """Calibrate an ensemble's final members. Their inputs are then the `columns` of `Calibration.bounds`.
 
     Parameters
     ----------
-    team : Team
+    ensemble : FinalEnsemble
     selection : TableSelection
         What the ensemble was selected on.
     selection_rows : Rows
         The rows of `selection`.
     all_rows : Rows
-        All that the final members have learnt from.
+        All that the final members were trained on.
     """
-    assert team.ensemble.combiner
+    pool_combiner = ensemble.selected.combiner
+    assert pool_combiner
 
     def choose(part: TableSelection) -> Combiner:
-        return team.algorithm.choose(part).combiner or team.combiner
+        return ensemble.algorithm.choose(part).combiner or ensemble.combiner
 
-    columns = _inputs(team.final, selection_rows)
-    levels = selection_rows.raw_levels if reads_columns(team.final) else (0,) * columns.shape[1]
-    calibration = Calibration.fit(selection, team.ensemble.combiner, choose, columns, levels)
-    return replace(calibration, usual=calibration.usual * _change_in_disagreement(team, all_rows))
+    columns = _inputs(ensemble.final, selection_rows)
+    levels = selection_rows.raw_levels if reads_columns(ensemble.final) else (0,) * columns.shape[1]
+    calibration = Calibration.fit(selection, pool_combiner, choose, columns=columns, levels=levels)
+    return replace(calibration, usual=calibration.usual * _change_in_disagreement(ensemble, all_rows))
 
 
 def _inputs(members: Members, rows: Rows) -> np.ndarray:
     return rows.raw if reads_columns(members) else rows.features
 
 
-def _change_in_disagreement(team: Team, rows: Rows) -> float:
-    """A refit, or the mean over folds, makes members agree more than they did on the calibration rows."""
-    sample = rows.take(slice(None, None, math.ceil(len(rows) / MANY_ROWS)))
+def _change_in_disagreement(ensemble: FinalEnsemble, rows: Rows) -> float:
+    """The final members' disagreement, over that of the members that the scores came from.
+
+    A refit, or the mean over folds, makes members agree more than they did on the calibration rows.
+    """
+    stride = math.ceil(len(rows) / DISAGREEMENT_SAMPLE_ROWS)
+    sample = rows.take(slice(None, None, stride))
 
     def mean_disagreement(members: Members, row_ids: np.ndarray | None = None) -> float:
         outputs = members.outputs(_inputs(members, sample), row_ids)
-        return float(disagreement(outputs, team.combiner.weights, members.vote).mean())
+        return float(disagreement(outputs, ensemble.combiner.weights, members.vote).mean())
 
-    # Both sides must be measured on rows that they have mostly learnt from, so one arbitrary fold answers for each row.
-    if hasattr(team.chosen, "of_one_fold"):
-        before = mean_disagreement(team.chosen.of_one_fold())
+    # Both sides must be measured on rows that they were mostly trained on, so one arbitrary fold predicts each row.
+    if hasattr(ensemble.chosen, "of_one_fold"):
+        before = mean_disagreement(ensemble.chosen.of_one_fold())
     else:  # these pick the fold by the row's id
-        before = mean_disagreement(team.chosen, np.random.default_rng(0).permutation(sample.numbers))
-    return mean_disagreement(team.final) / before if before else 1.0
+        before = mean_disagreement(ensemble.chosen, np.random.default_rng(0).permutation(sample.numbers))
+    return mean_disagreement(ensemble.final) / before if before else 1.0
 
 
 def _held_out_predictions(
@@ -222,12 +237,14 @@ def _held_out_predictions(
 ) -> np.ndarray:
     """(rows,) each from an ensemble that was selected without the row, whose error would else be optimistic."""
     predictions = combiner.at(selection.features).probabilities(selection.outputs, selection.vote)[:, 0]
-    if not folds.any() or (len(predictions) > MANY_ROWS and not combiner.reads_rows):
+    is_optimistic = len(predictions) <= MANY_ROWS or combiner.reads_rows
+    if not folds.any() or not is_optimistic:
         return predictions
     for fold in np.unique(folds):
         is_held = folds == fold
-        unaware = choose(selection.on(np.flatnonzero(~is_held))).at(selection.features[is_held])
-        predictions[is_held] = unaware.probabilities(selection.outputs[..., is_held], selection.vote)[:, 0]
+        other_rows = selection.on(np.flatnonzero(~is_held))
+        fold_combiner = choose(other_rows).at(selection.features[is_held])
+        predictions[is_held] = fold_combiner.probabilities(selection.outputs[..., is_held], selection.vote)[:, 0]
     return predictions
 
 
@@ -235,7 +252,7 @@ def _with_drift_both_ways(errors: np.ndarray, periods: np.ndarray) -> np.ndarray
     """The errors of rows in time, with their period's mean error reversed on every other row.
 
     That the target drifted above the predictions in one period tells how far it may drift in the next, but not which
-    way: the final members have learnt from that period. The skew of the noise around the drift is kept.
+    way: the final members were trained on that period. The skew of the noise around the drift is kept.
     """
     errors = errors.copy()
     for period in np.unique(periods):
@@ -245,6 +262,7 @@ def _with_drift_both_ways(errors: np.ndarray, periods: np.ndarray) -> np.ndarray
 
 
 def _is_skewed(scores: np.ndarray) -> bool:
-    """A sign test: whether the largest scores lie on one side, by more than two standard errors."""
-    largest = scores[np.argsort(-np.abs(scores))[: math.ceil(TAIL_SHARE * len(scores))]]
-    return bool(abs(np.sign(largest).sum()) > 2 * math.sqrt(len(largest)))
+    """A sign test: whether the largest scores lie on one side more often than chance would have them."""
+    count = math.ceil(TAIL_SHARE * len(scores))
+    largest = scores[np.argsort(-np.abs(scores))[:count]]
+    return bool(abs(np.sign(largest).sum()) > SKEW_STANDARD_ERRORS * math.sqrt(count))

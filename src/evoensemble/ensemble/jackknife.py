@@ -1,4 +1,4 @@
-"""How much a test score owes to the luck of its rows: the score again, with each block of them left out."""
+"""The sampling error of a test score, by the delete-a-group jackknife: the score with each block of rows left out."""
 
 import hashlib
 import math
@@ -17,46 +17,62 @@ from evoensemble.utils.seeds import stream
 BLOCKS = 20
 BLOCKS_IN_TIME = 10
 """Fewer and longer, since rows that are close in time are alike."""
+DIGEST_LENGTH = 16
 
 
 @dataclass(frozen=True)
 class Jackknife:
+    """What a result stores, so that the analysis can give its test score a confidence interval.
+
+    Attributes
+    ----------
+    test_set : str
+        A digest of the test rows. Results that share it share their blocks, so they can be compared in pairs.
+    units : int
+        The number of test groups, or else of test rows.
+    scores : ndarray of shape (blocks,)
+        In the metric's own direction and units. NaN where the rows that remain cannot be scored.
+    """
+
     test_set: str
-    """A digest of the test rows. Outcomes that share it share their blocks."""
     units: int
-    """The number of test groups, or else of test rows."""
     scores: np.ndarray
-    """(blocks,) in the metric's own direction, and NaN where the rows that remain cannot be scored."""
 
 
 def blocks(rows: Rows) -> np.ndarray:
-    """(rows,) block numbers. Groups stay whole, and a block in time is one stretch of it."""
+    """(rows,) block numbers, which depend on no seed. Groups stay whole, and a block in time is one stretch of it."""
     if rows.times is not None:
-        return rows.times.argsort(kind="stable").argsort() * BLOCKS_IN_TIME // len(rows)
-    # Not stratified: the mix of classes is part of the luck.
-    names, unit = np.unique(rows.numbers if rows.groups is None else rows.groups, return_inverse=True)
-    return stream(0, "jackknife").permutation(len(names))[unit] % BLOCKS
+        ranks = rows.times.argsort(kind="stable").argsort()
+        return ranks * BLOCKS_IN_TIME // len(rows)
+    # Not stratified: the mix of classes is part of the sampling error.
+    units, unit_of_row = np.unique(rows.numbers if rows.groups is None else rows.groups, return_inverse=True)
+    block_of_unit = stream(0, "jackknife").permutation(len(units)) % BLOCKS
+    return block_of_unit[unit_of_row]
 
 
 def jackknife(rows: Rows, metric: Metric | str, batches: Iterable[Teams]) -> Jackknife:
-    """Of the mean score of the teams in `batches`."""
+    """The jackknife of the mean score of all the ensembles in `batches`, which hold their votes on the test `rows`."""
     metric = as_metric(metric)
-    block = blocks(rows)
-    kept = [np.flatnonzero(block != number) for number in np.unique(block)]
-    scores = np.hstack([[_scores(teams, rows, metric, positions) for positions in kept] for teams in batches])
+    block_of_row = blocks(rows)
+    samples = [np.flatnonzero(block_of_row != block) for block in np.unique(block_of_row)]
+    scores_by_batch = []
+    for batch in batches:
+        scores_by_batch.append([_scores_on(sample, batch, rows, metric) for sample in samples])
+    scores = np.hstack(scores_by_batch)  # (blocks, ensembles)
     return Jackknife(
-        hashlib.sha256(rows.numbers.tobytes()).hexdigest()[:16],
-        len(rows) if rows.groups is None else len(np.unique(rows.groups)),
-        metric.direction(rows.target.spread) * scores.mean(axis=1),
+        test_set=hashlib.sha256(rows.numbers.tobytes()).hexdigest()[:DIGEST_LENGTH],
+        units=len(rows) if rows.groups is None else len(np.unique(rows.groups)),
+        scores=metric.direction(rows.target.spread) * scores.mean(axis=1),
     )
 
 
-def _scores(teams: Teams, rows: Rows, metric: Metric, positions: np.ndarray) -> np.ndarray:
-    unknown = np.full(len(teams.members), math.nan)
+def _scores_on(positions: np.ndarray, batch: Teams, rows: Rows, metric: Metric) -> np.ndarray:
+    """(ensembles,) on the rows at these positions."""
+    unknown = np.full(len(batch.members), math.nan)
     if not len(positions):
         return unknown
     scorer = Scorer(rows.labels[positions], metric, part_of(rows.weights, positions))
     try:
-        return scorer.scores(replace(teams, outputs=teams.outputs.take(positions, -1)))
+        return scorer.scores(replace(batch, outputs=batch.outputs.take(positions, axis=-1)))
     except UserError:  # the block held all of a class that the metric needs
         return unknown

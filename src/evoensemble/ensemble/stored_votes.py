@@ -1,4 +1,4 @@
-"""A team's votes on the test rows, as an outcome keeps them so that any metric can be taken later."""
+"""An ensemble's votes on the test rows, which a result stores so that it can be scored again by any metric."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,17 +12,29 @@ from evoensemble.metrics.votes import Vote
 
 @dataclass(frozen=True)
 class StoredVotes:
+    """Summed votes, and not probabilities: in float32, confident probabilities would tie at 0 and 1.
+
+    Attributes
+    ----------
+    votes : ndarray of shape (1, classes, rows)
+    vote : str
+        How they become probabilities or a number: see `metrics.votes`.
+    weight : float
+        The members' total weight.
+    row_weights : ndarray of shape (rows,), or None
+    """
+
     votes: np.ndarray
-    """(1, outputs, rows), summed. As probabilities of the same precision, confident ones would tie at 0 and 1."""
     vote: Vote
     weight: float
     row_weights: np.ndarray | None
 
     @classmethod
-    def of(cls, team: Teams, row_weights: np.ndarray | None) -> Self:
-        return cls(team.outputs, team.vote, float(team.weight), row_weights)
+    def of(cls, batch: Teams, row_weights: np.ndarray | None) -> Self:
+        """From a `batch` of one ensemble, whose votes are already summed."""
+        return cls(votes=batch.outputs, vote=batch.vote, weight=float(batch.weight), row_weights=row_weights)
 
     def score(self, labels: np.ndarray, metric: Metric | str) -> float:
-        """With higher better."""
-        team = Teams.of_votes(self.votes, self.vote, self.weight)
-        return float(Scorer(labels, metric, self.row_weights).scores(team)[0])
+        """The score against `labels` (rows,), higher being better."""
+        batch = Teams.of_votes(self.votes, self.vote, self.weight)
+        return float(Scorer(labels, metric, self.row_weights).scores(batch)[0])

@@ -1,4 +1,4 @@
-"""Scoring a finished ensemble on the test rows or episodes. Nothing here flows back into a choice."""
+"""Scoring a selected ensemble on the test rows or episodes. Nothing here flows back into a choice."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.choosing import Ensemble
+from evoensemble.ensemble.choosing import SelectedEnsemble
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner, answers, cast_ballots
 from evoensemble.ensemble.jackknife import Jackknife, jackknife
 from evoensemble.ensemble.selection import Selection
@@ -19,101 +19,154 @@ from evoensemble.metrics.batch import Teams
 from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.storage.records import Outcome
 
-TEAMS_AT_ONCE = 16
+ENSEMBLES_PER_BATCH = 16
 
 
-class Test(Protocol):
-    def curve(self, teams: np.ndarray) -> np.ndarray:
-        """(teams,) scores of weights (teams, members)."""
-
-    def mean_score(self, teams: np.ndarray) -> float: ...
-
-    def peak(self, teams: np.ndarray) -> float:
-        """The `mean_score` of the curve's best point, which may take any short cut that leaves no case out."""
+class Tester(Protocol):
+    """A pool on the test rows or episodes. `weights` are (ensembles, members), and higher scores are better."""
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray | None]:
-        """The score and, for a table, the predicted labels."""
+        """One ensemble's score and, on a table, its (rows,) predicted classes or numbers."""
+
+    def mean_score(self, weights: np.ndarray, /) -> float:
+        """The mean score of several ensembles."""
+
+    def curve(self, weights: np.ndarray, /) -> np.ndarray:
+        """(ensembles,) scores for the many points of a curve. They may come from only some of the test episodes."""
+
+    def peak(self, weights: np.ndarray, /) -> float:
+        """The `mean_score` at a curve's best point. It may take any short cut that leaves no row or episode out."""
+
+
+def assess(ensemble: SelectedEnsemble, selection: Selection, test: Tester, spread: float = 1.0) -> Outcome:
+    """Gather an ensemble's selection and test scores, in the metric's own direction and units.
+
+    Parameters
+    ----------
+    ensemble : SelectedEnsemble
+    selection : Selection
+        What it was selected on.
+    test : Tester
+        The same pool on the test rows or episodes.
+    spread : float, default=1.0
+        The standard deviation of a numeric target.
+    """
+    metric = selection.scorer.metric if isinstance(selection, TableSelection) else as_metric(selection.metric)
+    to_metric_units = metric.direction(spread)
+
+    outcome: Outcome = {"size": ensemble.size}
+    if ensemble.combiner is None:
+        assert ensemble.curve is not None
+        test_score = test.mean_score(ensemble.curve.of_size(ensemble.size))
+    else:
+        test_score, predictions = test.result(ensemble.combiner)
+        outcome["predictions"] = predictions
+        outcome["combiner"] = ensemble.combiner.record()
+        outcome["details"] = ensemble.details
+    outcome["test_score"] = to_metric_units * test_score
+
+    if ensemble.curve is not None:
+        return outcome | _scores_by_size(ensemble, test, test_score=test_score, to_metric_units=to_metric_units)
+    assert ensemble.combiner is not None
+    selection_score = selection.score_of(ensemble.combiner) if ensemble.score is None else ensemble.score
+    outcome["selection_score"] = to_metric_units * selection_score
+    return outcome
+
+
+def _scores_by_size(ensemble: SelectedEnsemble, test: Tester, *, test_score: float, to_metric_units: float) -> Outcome:
+    """The part of an outcome that comes from the ensemble's curve. `test_score` is that of the selected size."""
+    curve = ensemble.curve
+    selection_scores = ensemble.selection_scores
+    assert curve is not None and selection_scores is not None
+    outcome: Outcome = {"selection_score": to_metric_units * selection_scores[curve.sizes == ensemble.size][0]}
+
+    test_scores = np.array([test_score])
+    if len(curve.sizes) > 1:
+        test_scores = curve.average(test.curve(curve.weights))
+        # The size that is best on the test gives an optimistic score. It is reported beside the honest one.
+        best_size = curve.sizes[test_scores.argmax()]
+        peak = test_score if best_size == ensemble.size else test.peak(curve.of_size(best_size))
+        outcome["test_score_best_size"] = to_metric_units * max(peak, test_score)
+    outcome["curve"] = np.array([curve.sizes, to_metric_units * selection_scores, to_metric_units * test_scores])
+    return outcome
 
 
 class TableTest:
+    """The `Tester` of a table.
+
+    Parameters
+    ----------
+    members : Members
+    rows : Rows
+        The test rows.
+    metric : Metric or str
+    ballots : {"auto", "hard", "probabilities"}, default="auto"
+        For ensembles that are given as weights. A combiner has its own.
+
+    Attributes
+    ----------
+    outputs : ndarray of shape (members, classes, rows)
+    """
+
     def __init__(self, members: Members, rows: Rows, metric: Metric | str, ballots: Ballots = "auto") -> None:
-        self.members, self.ballots, self.scorer = members, ballots, Scorer(rows.labels, metric, rows.weights)
-        self.rows, self.outputs = rows, outputs_on(members, rows)
-
-    @cached_property
-    def _view(self) -> TableSelection:
-        rows, metric = self.rows, self.scorer.metric
-        return TableSelection(
-            self.members, self.outputs, rows.labels, metric, ballots=self.ballots, row_weights=rows.weights
-        )
-
-    def curve(self, teams: np.ndarray) -> np.ndarray:
-        if self._has_floor:
-            return np.concatenate([self.scorer.scores(batch) for batch in self._batches(np.atleast_2d(teams))])
-        return self._view.scores(teams)
-
-    def mean_score(self, teams: np.ndarray) -> float:
-        return float(self.curve(teams).mean())
-
-    peak = mean_score
+        self.members = members
+        self.rows = rows
+        self.ballots = ballots
+        self.scorer = Scorer(rows.labels, metric, rows.weights)
+        self.outputs = outputs_on(members, rows)
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
-        team, weight = self._team_and_weight(combiner)
-        return float(self.scorer.scores(team)[0]), answers(team.outputs[0], team.vote, weight)
+        batch = self.team(combiner)
+        predictions = answers(batch.outputs[0], batch.vote, float(batch.weight))
+        return float(self.scorer.scores(batch)[0]), predictions
+
+    def mean_score(self, weights: np.ndarray) -> float:
+        return float(self.curve(weights).mean())
+
+    def curve(self, weights: np.ndarray) -> np.ndarray:
+        if self._has_floor:
+            return np.concatenate([self.scorer.scores(batch) for batch in self._batches(np.atleast_2d(weights))])
+        return self._as_selection.scores(weights)
+
+    def peak(self, weights: np.ndarray) -> float:
+        return self.mean_score(weights)
 
     def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
-        """Of a combiner's `result`, or of the `mean_score` of weights (teams, members)."""
-        if isinstance(tested, Combiner):
-            return jackknife(self.rows, self.scorer.metric, [self.team(tested)])
-        return jackknife(self.rows, self.scorer.metric, self._batches(tested))
+        """The jackknife of a combiner's `result`, or of the `mean_score` of weights (ensembles, members)."""
+        batches = [self.team(tested)] if isinstance(tested, Combiner) else self._batches(tested)
+        return jackknife(self.rows, self.scorer.metric, batches)
 
     def team(self, combiner: Combiner) -> Teams:
-        return self._team_and_weight(combiner)[0]
+        """The summed votes on the test rows, as a batch of one ensemble."""
+        votes, vote, total_weight = combiner.at(self.rows.features).votes_to_score(self.outputs, self.members.vote)
+        return self._floored(votes[None], vote, total_weight)
 
-    def _team_and_weight(self, combiner: Combiner) -> tuple[Teams, float]:
-        votes, vote, weight = combiner.at(self.rows.features).votes_to_score(self.outputs, self.members.vote)
-        return self._floored(votes[None], vote, weight), weight
+    @cached_property
+    def _as_selection(self) -> TableSelection:
+        """It has the quickest ways to score many ensembles, but knows of no floor. No algorithm is given it."""
+        return TableSelection(
+            members=self.members,
+            outputs=self.outputs,
+            labels=self.rows.labels,
+            metric=self.scorer.metric,
+            ballots=self.ballots,
+            row_weights=self.rows.weights,
+        )
 
-    def _batches(self, teams: np.ndarray) -> Iterator[Teams]:
-        outputs, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
-        for part in np.split(teams.astype(np.float32), range(TEAMS_AT_ONCE, len(teams), TEAMS_AT_ONCE)):
-            yield self._floored(np.tensordot(part, outputs, 1), vote, part.sum(axis=1))
+    def _batches(self, weights: np.ndarray) -> Iterator[Teams]:
+        ballots, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
+        for start in range(0, len(weights), ENSEMBLES_PER_BATCH):
+            batch = weights[start : start + ENSEMBLES_PER_BATCH].astype(np.float32)
+            yield self._floored(np.tensordot(batch, ballots, axes=1), vote, batch.sum(axis=1))
 
     @property
     def _has_floor(self) -> bool:
+        """Whether a model raises its lowest predictions to a floor, as for a target that is never negative."""
         return isinstance(self.rows.target, Numbers) and self.rows.target.floor is not None
 
-    def _floored(self, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> Teams:
-        """From summed `votes` (teams, outputs, rows), with the predictions that the finished models would give."""
+    def _floored(self, votes: np.ndarray, vote: Vote, total_weight: np.ndarray | float) -> Teams:
+        """A batch from summed `votes` (ensembles, classes, rows), with the predictions that models would give."""
         if not self._has_floor:
-            return Teams.of_votes(votes, vote, weight)
-        predictions = votes if vote in SUMMED else votes / np.reshape(weight, (-1, 1, 1))
+            return Teams.of_votes(votes, vote, total_weight)
+        predictions = votes if vote in SUMMED else votes / np.reshape(total_weight, (-1, 1, 1))
         return Teams.of_votes(self.rows.target.floored(predictions).astype(np.float32), "total", 1.0)
-
-
-def assess(ensemble: Ensemble, selection: Selection, test: Test, spread: float = 1.0) -> Outcome:
-    """An ensemble's scores, in the metric's own direction and units."""
-    metric = selection.scorer.metric if isinstance(selection, TableSelection) else as_metric(selection.metric)
-    unit = metric.direction(spread)
-    curve = ensemble.curve
-    combiner = ensemble.combiner
-    found: Outcome = {"size": ensemble.size}
-    if combiner is None:
-        assert curve is not None
-        score = test.mean_score(curve.of_size(ensemble.size))
-    else:
-        score, found["predictions"] = test.result(combiner)
-        found["combiner"], found["details"] = combiner.record(), ensemble.details
-    found["test_score"] = unit * score
-    if curve is not None and ensemble.selection_scores is not None:
-        found["selection_score"] = unit * ensemble.selection_scores[curve.sizes == ensemble.size][0]
-        scores = np.array([score])
-        if len(curve.sizes) > 1:
-            scores = curve.average(test.curve(curve.teams))
-            luckiest = curve.sizes[scores.argmax()]
-            best = score if luckiest == ensemble.size else test.peak(curve.of_size(luckiest))
-            found["test_score_best_size"] = unit * max(best, score)
-        found["curve"] = np.array([curve.sizes, unit * ensemble.selection_scores, unit * scores])
-    elif combiner is not None:
-        found["selection_score"] = unit * (selection.score_of(combiner) if ensemble.score is None else ensemble.score)
-    return found

@@ -5,15 +5,15 @@ from typing import NamedTuple
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Splits
 from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.combining import Team
 from evoensemble.ensemble.conformal import calibrate
 from evoensemble.ensemble.pool import selection_rows
+from evoensemble.ensemble.refit import FinalEnsemble
 from evoensemble.fit.select import Selected
 from evoensemble.storage.records import Description
 
 
 class Finalized(NamedTuple):
-    team: Team
+    team: FinalEnsemble
     description: Description
     """What the model needs besides the pool's description."""
 
@@ -22,7 +22,7 @@ def finalize(selected: Selected, splits: Splits, seed: int, threads: int = 1) ->
     """The algorithm must have chosen one ensemble, and not a sample of them."""
     pool = selected.pool
     rows = with_class_weights(splits.all_rows, pool.description.get("class_weight"))
-    team = Team.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
+    team = FinalEnsemble.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
     description = Description()
     is_model = team.final.kind != "predictions"  # stored predictions cannot answer for new rows
     if is_model and isinstance(rows.target, Numbers):

@@ -7,7 +7,7 @@ import numpy as np
 from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
 from evoensemble.data.regimes import follows_a_jump, foreseeable
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.ensemble.choosing import Ensemble
+from evoensemble.ensemble.choosing import SelectedEnsemble
 from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool, selection_rows
 from evoensemble.ensemble.table_selection import TableSelection
@@ -21,7 +21,7 @@ class Selected:
     pool: Pool
     algorithm: Algorithm
     selection: TableSelection
-    ensemble: Ensemble
+    ensemble: SelectedEnsemble
 
 
 def select(pool: Pool, splits: Splits, algorithm: Algorithm, metric: Metric | str, seed: int) -> Selected:

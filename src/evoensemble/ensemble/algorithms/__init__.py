@@ -1,1 +1,5 @@
-"""One module for each ensembling algorithm: a function from a `Selection` to a `Choice`."""
+"""The ensembling algorithms. Each is a function from a `Selection` to a `Choice`, as a user's own is.
+
+Each has a module of its own, so that an edit to one reruns only the jobs that use it. The first paragraph of its
+docstring is its entry in `docs/settings.md`.
+"""

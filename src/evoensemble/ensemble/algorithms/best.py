@@ -1,4 +1,4 @@
-"""No ensemble at all."""
+"""A baseline: no ensemble at all."""
 
 import numpy as np
 
@@ -9,4 +9,6 @@ from evoensemble.utils.settings import declare
 @declare(has_sizes=False)
 def best(selection: Selection) -> Choice:
     """The best single member on the selection rows."""
-    return Choice(teams=np.eye(len(selection))[selection.ranking[:1]])
+    weights = np.zeros((1, len(selection)))
+    weights[0, selection.ranking[0]] = 1
+    return Choice(teams=weights)

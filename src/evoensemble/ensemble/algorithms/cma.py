@@ -1,4 +1,8 @@
-"""CMA-ES over the members' weights, kept sparse (Purucker and Beel, 2023)."""
+"""CMA-ES over the members' weights (Purucker and Beel, 2023).
+
+Free weights overfit the selection rows. So a vector is turned into a few whole votes, as greedy selection would give
+them, which leaves most members out.
+"""
 
 from typing import Annotated
 
@@ -9,29 +13,42 @@ from evoensemble.ensemble.selection import Choice, Selection
 from evoensemble.utils.cma import Strategy
 from evoensemble.utils.settings import declare
 
-FIRST_STEP = 0.2
+INITIAL_STEP_SIZE = 0.2
+MIN_GENERATIONS = 8
+MIN_POPULATION = 4
+"""`Strategy` draws so many vectors even if it is asked for fewer."""
 
 
 @declare(has_sizes=False)
 def cma(selection: Selection, *, rounds: Annotated[int, Ge(1)] = 50) -> Choice:
-    """CMA-ES from the best member, for `rounds` teams a member. Weights are multiples of 1/`rounds`, so most are 0."""
+    """CMA-ES from the best member, for `rounds` tries a member. Weights are multiples of 1/`rounds`, so most are 0."""
     members = len(selection)
-    best = np.eye(members)[selection.ranking[0]]
+    best_weights = np.eye(members)[selection.ranking[0]]
     if members == 1:
-        return Choice(weights=best)
-    teams, record = min(rounds * members, selection.budget), selection.scores(best)[0]
-    population = int(min(teams / 8, 8 + 6 * np.log(members)))  # twice the usual, as a batch costs little more than one
-    strategy = Strategy(best, FIRST_STEP, population, correlated=False)
-    for _ in range(max(1, int(teams // max(4, population)))):
+        return Choice(weights=best_weights)
+    best_score = selection.scores(best_weights)[0]
+
+    evaluations = min(rounds * members, selection.budget)
+    # Twice the customary population, since scoring a batch costs little more than scoring one ensemble.
+    customary_population = 4 + 3 * np.log(members)
+    population = int(min(evaluations / MIN_GENERATIONS, 2 * customary_population))
+    generations = max(1, int(evaluations // max(MIN_POPULATION, population)))
+
+    strategy = Strategy(best_weights, INITIAL_STEP_SIZE, population, correlated=False)
+    for _ in range(generations):
         vectors = strategy.ask(selection.rng)
         weights = sparse_weights(vectors, rounds)
-        strategy.tell(vectors, scores := selection.scores(weights))
-        if scores.max() > record:
-            best, record = weights[scores.argmax()], scores.max()
-    return Choice(weights=best)
+        scores = selection.scores(weights)
+        strategy.tell(vectors, scores)
+        if scores.max() > best_score:
+            best_weights = weights[scores.argmax()]
+            best_score = scores.max()
+    return Choice(weights=best_weights)
 
 
 def sparse_weights(vectors: np.ndarray, rounds: int) -> np.ndarray:
-    """Their softmax, as whole numbers of `rounds` votes: what greedy selection could have given."""
+    """Share about `rounds` whole votes by the softmax of each of `vectors` (ensembles, members)."""
     powers = np.exp(vectors - vectors.max(axis=1, keepdims=True))
-    return np.maximum(np.rint(rounds * powers / powers.sum(axis=1, keepdims=True)), powers == 1)
+    votes = np.rint(rounds * powers / powers.sum(axis=1, keepdims=True))
+    is_largest = powers == 1
+    return np.maximum(votes, is_largest)  # in a large pool, every share may round to 0

@@ -1,4 +1,4 @@
-"""The result of a search that evolves whole teams."""
+"""For searches that evolve whole ensembles, whose pool is therefore laid out as ensembles already."""
 
 import numpy as np
 
@@ -6,9 +6,18 @@ from evoensemble.ensemble.selection import Choice, Selection
 
 
 def evolved_team(selection: Selection, *, members: int | None = None) -> Choice:
-    """A growing team's first members, as many as have the lowest loss; or the best team of team evolution."""
+    """A growing team's first members, as many as have the lowest loss; or the best team of team evolution.
+
+    Parameters
+    ----------
+    selection : Selection
+    members : int, optional
+        For team evolution, the size of the ensembles that the pool holds one after the other. Without it, the pool is
+        one ensemble, in the order in which it grew.
+    """
     if members is None:
-        losses = selection.losses(np.tri(len(selection)))
-        return Choice(order=np.arange(len(selection)), size=1 + int(losses.argmin()))
-    teams = np.repeat(np.eye(len(selection) // members), members, axis=1)  # the pool holds one after the other
-    return Choice(weights=teams[selection.best(teams)])
+        prefixes = np.tri(len(selection))  # row i holds the first i + 1 members
+        best_size = 1 + int(selection.losses(prefixes).argmin())
+        return Choice(order=np.arange(len(selection)), size=best_size)
+    ensembles = np.repeat(np.eye(len(selection) // members), members, axis=1)
+    return Choice(weights=ensembles[selection.best(ensembles)])

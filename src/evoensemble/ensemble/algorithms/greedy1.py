@@ -1,4 +1,4 @@
-"""The report's Greedy 1."""
+"""Greedy 1 of Horn et al.: forward selection."""
 
 import math
 
@@ -8,12 +8,15 @@ from evoensemble.ensemble.selection import Choice, Selection
 
 
 def greedy1(selection: Selection) -> Choice:
-    """Add the member that most improves the team, without replacement."""
-    left = np.arange(len(selection))
-    if len(left) ** 2 > 2 * selection.budget:
-        left = np.sort(selection.ranking[: int(math.sqrt(2 * selection.budget))])
-    team = selection.new_team()
-    while len(left):
-        team.add(team.best_addition(left))
-        left = left[left != team.order[-1]]
-    return Choice(order=np.array(team.order))
+    """Add the member that most improves the ensemble, without replacement."""
+    candidates = np.arange(len(selection))
+    # Ordering n candidates scores about n² / 2 ensembles.
+    if len(candidates) ** 2 > 2 * selection.budget:
+        candidates = selection.shortlist(int(math.sqrt(2 * selection.budget)))
+
+    ensemble = selection.greedy_ensemble()
+    while len(candidates):
+        member = ensemble.best_addition(candidates)
+        ensemble.add(member)
+        candidates = candidates[candidates != member]
+    return Choice(order=np.array(ensemble.order))

@@ -1,4 +1,4 @@
-"""The report's Greedy 2."""
+"""Greedy 2 of Horn et al.: the best members, each judged alone."""
 
 from evoensemble.ensemble.selection import Choice, Selection
 

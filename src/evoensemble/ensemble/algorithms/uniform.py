@@ -1,4 +1,4 @@
-"""The plain vote."""
+"""A baseline: the unweighted vote of the whole pool."""
 
 import numpy as np
 

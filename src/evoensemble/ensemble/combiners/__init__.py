@@ -1,1 +1,1 @@
-"""From the members' outputs to one answer."""
+"""Combiners turn the members' outputs into one prediction. `vote.Combiner` is the plain vote, and the others' base."""

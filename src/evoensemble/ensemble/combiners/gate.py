@@ -1,4 +1,4 @@
-"""A vote whose weights depend on the row or the observation."""
+"""A linear gate, as in a mixture of experts (Jacobs, Jordan, Nowlan and Hinton, 1991). `algorithms.gate` trains it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,25 +9,32 @@ from evoensemble.ensemble.combiners.per_row import ByRow
 from evoensemble.members.base import Members
 
 STEEPEST = 30.0
-"""The most that a gate adds to the log of a weight, or takes off it."""
+"""The most that a gate adds to the logarithm of a weight, or takes off it, so that float32 cannot overflow."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gate(ByRow):
-    """A member's weight is in proportion to `weights` × exp(`slopes` · the standardised inputs)."""
+    """On each row or observation, a member's weight is in proportion to `weights` × exp(`slopes` · features).
+
+    Attributes
+    ----------
+    slopes : ndarray of shape (members, features)
+        Coefficients of the standardised features. If all are 0, this is the plain vote.
+    """
 
     slopes: np.ndarray
-    """(members, inputs)"""
+
     kind = "gate"
 
     def shares(self, features: np.ndarray) -> np.ndarray:
-        return self.weights[:, None] * np.exp((self.slopes @ features.T).clip(-STEEPEST, STEEPEST))
+        log_factors = (self.slopes @ features.T).clip(-STEEPEST, STEEPEST)
+        return self.weights[:, None] * np.exp(log_factors)
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
-        kept, narrow = super().narrowed(members)
         if not self.is_built_in:
-            return kept, narrow
-        return kept, replace(narrow, slopes=self.slopes[self.weights > 0])
+            return members, self
+        kept, combiner = super().narrowed(members)
+        return kept, replace(combiner, slopes=self.slopes[self.weights > 0])
 
     def describe(self) -> str:
         return "a gate: the members' weights depend on the inputs"

@@ -1,4 +1,4 @@
-"""A vote in which members count for what they got right on the nearest stored rows."""
+"""The vote of KNORA-Union, and the search for nearest neighbours that it needs. `algorithms.knora` builds it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,124 +10,202 @@ from evoensemble.members.base import Members
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.settings import LABELLED_ROWS
 
-PRODUCTS_AT_ONCE, SPARE, LANES = 1 << 16, 2, 64
+SPARE = 2
+"""How many neighbours are shortlisted beyond those that are wanted, in case rounding has put them out of order."""
+PRODUCTS_PER_BLOCK = 1 << 16
+"""Of a query with a stored row. So many stay in the CPU's cache."""
+MIN_QUERIES_PER_BLOCK = 16
+MIN_LANES = 64
+"""See `_shortlist_bound`."""
+NO_ROW = -1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Knora(ByRow):
-    rows: np.ndarray
-    """(stored, features) the encoded selection rows."""
-    hits: np.ndarray
-    """(stored, members) whether each member got each of them right, times any weight of the row."""
-    neighbours: int
-    kind, needs = "knora", (LABELLED_ROWS,)
+    """On each row, a member has one vote for each of the nearest stored rows that it got right.
 
-    def shares(self, features: np.ndarray, apart: np.ndarray | None = None) -> np.ndarray:
-        """Given each stored row's group as `apart`, these are the stored rows, and none is helped by its own group."""
+    Attributes
+    ----------
+    rows : ndarray of shape (stored rows, features)
+        The encoded selection rows.
+    hits : ndarray of shape (stored rows, members)
+        Whether each member got each of them right, times the row's weight if there is one.
+    neighbours : int
+    """
+
+    rows: np.ndarray
+    hits: np.ndarray
+    neighbours: int
+
+    kind = "knora"
+    needs = (LABELLED_ROWS,)
+
+    def shares(self, features: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+        """(members, rows) each member's hits among each row's neighbours.
+
+        Parameters
+        ----------
+        features : ndarray of shape (rows, features)
+        groups : ndarray of shape (stored rows,), optional
+            Given only when `features` are the stored rows themselves. No row then has a neighbour in its own group.
+        """
         if features.shape[1:] != self.rows.shape[1:]:
             raise ValueError("the rows do not fit those that are stored")
-        given = np.ascontiguousarray(features, np.float32), np.ascontiguousarray(self.rows, np.float32)
-        groups = np.zeros(0, np.int64) if apart is None else apart.astype(np.int64)
-        counts = count_hits(nearest(*given, self.neighbours, groups), self.hits)
-        return np.where(counts.any(axis=1), counts.T, self.weights[:, None] > 0)  # where all fail, all vote
+        neighbours = nearest(
+            queries=np.ascontiguousarray(features, np.float32),
+            stored=np.ascontiguousarray(self.rows, np.float32),
+            count=self.neighbours,
+            groups=groups,
+        )
+        counts = count_hits(neighbours, self.hits)
+        # Where no member got any neighbour right, they all vote.
+        return np.where(counts.any(axis=1), counts.T, self.weights[:, None] > 0)
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
-        kept, narrow = super().narrowed(members)
         if not self.is_built_in:
-            return kept, narrow
-        return kept, replace(narrow, hits=np.ascontiguousarray(self.hits[:, self.weights > 0]))
+            return members, self
+        kept, combiner = super().narrowed(members)
+        return kept, replace(combiner, hits=np.ascontiguousarray(self.hits[:, self.weights > 0]))
 
     def describe(self) -> str:
         return f"knora: votes from the {self.neighbours} nearest of {len(self.rows):,} rows, which this file stores"
 
 
-def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndarray) -> np.ndarray:
-    """(queries, count) positions in `stored`, or −1 where there are too few. Ties go to the earlier row.
-
-    A matrix product finds a few more than are wanted. Its rounding depends on the batch, so they are measured again.
-    """
-    centre = stored.mean(axis=0)
-    centred, found = stored - centre, np.empty((len(queries), count), np.int64)
-    halves, step = (centred**2).sum(axis=1) / 2, max(16, PRODUCTS_AT_ONCE // len(stored))
-    columns = np.ascontiguousarray(centred.T)
-    for first in range(0, len(queries), step):
-        block = slice(first, first + step)
-        products = (queries[block] - centre) @ columns
-        _pick(products, halves, queries[block], stored, groups[block], groups, found[block])
-    return found
-
-
-@kernel(inline="always")
-def _insert(value: float, row: int, values: np.ndarray, rows: np.ndarray) -> None:
-    """Into a sorted list, whose last entry drops out."""
-    place = len(values) - 1
-    while place and (values[place - 1] > value or (values[place - 1] == value and rows[place - 1] > row)):
-        values[place], rows[place] = values[place - 1], rows[place - 1]
-        place -= 1
-    values[place], rows[place] = value, row
-
-
-@kernel
-def _reach(values: np.ndarray, count: int, lows: np.ndarray) -> np.float32:
-    """A bound that `count` of the values, or a few more, are within.
-
-    The values are dealt round to lanes, and `lows` gets each lane's least. Ranking those vectorises, as a sort cannot.
-    """
-    lows[:] = np.inf
-    for first in range(0, len(values), len(lows)):
-        part = values[first : first + len(lows)]
-        for lane in range(len(part)):
-            lows[lane] = part[lane] if part[lane] < lows[lane] else lows[lane]
-    reach = np.float32(-np.inf)
-    for low in lows:
-        below = np.int32(0)
-        for lane in range(len(lows)):
-            below = np.int32(below + (lows[lane] < low))
-        reach = max(reach, low) if below < count else reach
-    return reach
-
-
-@kernel
-def _pick(
-    products: np.ndarray,
-    halves: np.ndarray,
-    queries: np.ndarray,
-    stored: np.ndarray,
-    query_groups: np.ndarray,
-    groups: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    """Fill `found` (queries, count). Distances rank as `halves` (stored,) less `products` (queries, stored)."""
-    size = found.shape[1] + SPARE
-    rough, lows = np.empty(len(stored), np.float32), np.empty(max(LANES, size), np.float32)
-    shortlist, exact, final = np.empty(len(stored), np.int64), np.empty(size), np.empty(size, np.int64)
-    for query in range(len(queries)):
-        for row in range(len(stored)):
-            rough[row] = halves[row] - products[query, row]
-        for row in range(len(groups)):
-            if query_groups[query] == groups[row]:
-                rough[row] = np.inf
-        exact[:], final[:], reach, listed = np.inf, -1, _reach(rough, size, lows), 0
-        for lane in range(len(lows)):
-            for row in range(lane, len(stored) if lows[lane] <= reach else 0, len(lows)):
-                shortlist[listed] = row
-                listed += rough[row] <= reach
-        for row in shortlist[:listed]:
-            if rough[row] < np.inf:
-                distance = 0.0
-                for column in range(stored.shape[1]):
-                    distance += np.float64(queries[query, column] - stored[row, column]) ** 2
-                _insert(distance, row, exact, final)
-        for place in range(found.shape[1]):
-            found[query, place] = final[place]
-
-
 @kernel
 def count_hits(neighbours: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    """(queries, members)"""
+    """(queries, members) sums of `hits` (stored rows, members) over `neighbours` (queries, count)."""
     counts = np.zeros((len(neighbours), hits.shape[1]), np.float32)
     for query in range(len(neighbours)):
         for row in neighbours[query]:
-            for member in range(hits.shape[1] if row >= 0 else 0):
-                counts[query, member] += hits[row, member]
+            if row != NO_ROW:
+                for member in range(hits.shape[1]):
+                    counts[query, member] += hits[row, member]
     return counts
+
+
+def nearest(queries: np.ndarray, stored: np.ndarray, count: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """Find each query's nearest stored rows, by Euclidean distance.
+
+    For one query q, the distances to rows s rank as |s|² / 2 − q · s, which a matrix product gives quickly. But its
+    rounding depends on the batch, and a row's prediction must not. So the product only makes a shortlist, whose
+    distances are then measured directly.
+
+    Parameters
+    ----------
+    queries : float32 ndarray of shape (queries, features)
+    stored : float32 ndarray of shape (stored rows, features)
+    count : int
+    groups : ndarray of shape (stored rows,), optional
+        See `Knora.shares`.
+
+    Returns
+    -------
+    ndarray of shape (queries, count)
+        Positions in `stored`, nearest first, and `NO_ROW` where there are too few. Ties go to the earlier row.
+    """
+    groups = np.zeros(0, np.int64) if groups is None else groups.astype(np.int64)
+    centre = stored.mean(axis=0)  # small numbers lose less to rounding
+    centred = stored - centre
+    half_norms = (centred**2).sum(axis=1) / 2
+    centred_columns = np.ascontiguousarray(centred.T)
+
+    neighbours = np.empty((len(queries), count), np.int64)
+    block_size = max(MIN_QUERIES_PER_BLOCK, PRODUCTS_PER_BLOCK // len(stored))
+    for start in range(0, len(queries), block_size):
+        block = slice(start, start + block_size)
+        _find_neighbours(
+            products=(queries[block] - centre) @ centred_columns,
+            half_norms=half_norms,
+            queries=queries[block],
+            stored=stored,
+            query_groups=groups[block],
+            stored_groups=groups,
+            out=neighbours[block],
+        )
+    return neighbours
+
+
+@kernel
+def _find_neighbours(
+    products: np.ndarray,
+    half_norms: np.ndarray,
+    queries: np.ndarray,
+    stored: np.ndarray,
+    query_groups: np.ndarray,
+    stored_groups: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` (queries, count) as `nearest` describes. Without groups, both arrays of them are empty."""
+    wanted = out.shape[1] + SPARE
+    lanes = max(MIN_LANES, wanted)
+    rough_distances = np.empty(len(stored), np.float32)
+    lane_minima = np.empty(lanes, np.float32)
+    shortlist = np.empty(len(stored), np.int64)
+    best_distances = np.empty(wanted)
+    best_rows = np.empty(wanted, np.int64)
+
+    for query in range(len(queries)):
+        for row in range(len(stored)):
+            rough_distances[row] = half_norms[row] - products[query, row]
+        for row in range(len(stored_groups)):
+            if query_groups[query] == stored_groups[row]:
+                rough_distances[row] = np.inf
+
+        bound = _shortlist_bound(rough_distances, wanted, lane_minima)
+        length = 0
+        for lane in range(lanes):
+            if lane_minima[lane] <= bound:
+                for row in range(lane, len(stored), lanes):
+                    # Always written, and kept only if the length grows: a branch here would be hard to predict.
+                    shortlist[length] = row
+                    length += rough_distances[row] <= bound
+
+        best_distances[:] = np.inf
+        best_rows[:] = NO_ROW
+        for row in shortlist[:length]:
+            if rough_distances[row] < np.inf:
+                distance = 0.0
+                for column in range(stored.shape[1]):
+                    distance += np.float64(queries[query, column] - stored[row, column]) ** 2
+                _insert_sorted(distance, row, best_distances, best_rows)
+        for place in range(out.shape[1]):
+            out[query, place] = best_rows[place]
+
+
+@kernel
+def _shortlist_bound(values: np.ndarray, count: int, lane_minima: np.ndarray) -> np.float32:
+    """A bound that `count` of the `values`, or a few more, lie within.
+
+    The values are dealt out to lanes in turn, like cards, and `lane_minima` is filled with the least of each lane. The
+    bound is the `count`-th smallest of these. Unlike a sort, both steps vectorise.
+    """
+    lanes = len(lane_minima)
+    lane_minima[:] = np.inf
+    for start in range(0, len(values), lanes):
+        dealt = values[start : start + lanes]
+        for lane in range(len(dealt)):
+            lane_minima[lane] = dealt[lane] if dealt[lane] < lane_minima[lane] else lane_minima[lane]
+
+    bound = np.float32(-np.inf)
+    for minimum in lane_minima:
+        rank = np.int32(0)
+        for lane in range(lanes):
+            rank = np.int32(rank + (lane_minima[lane] < minimum))
+        bound = max(bound, minimum) if rank < count else bound
+    return bound
+
+
+@kernel(inline="always")
+def _insert_sorted(distance: float, row: int, distances: np.ndarray, rows: np.ndarray) -> None:
+    """Put an entry in its place in a list that is sorted by distance and then by row. The last entry drops out."""
+    place = len(distances) - 1
+    while place:
+        previous = place - 1
+        is_nearer = distance < distances[previous] or (distance == distances[previous] and row < rows[previous])
+        if not is_nearer:
+            break
+        distances[place] = distances[previous]
+        rows[place] = rows[previous]
+        place = previous
+    distances[place] = distance
+    rows[place] = row

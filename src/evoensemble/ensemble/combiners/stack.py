@@ -1,11 +1,11 @@
-"""A linear model of the members' outputs, in place of their vote."""
+"""A linear model of the members' outputs, in place of their vote. `algorithms.stacking` trains it."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.vote import Combiner, cast_ballots
+from evoensemble.ensemble.combiners.vote import Combiner, SummedVotes, cast_ballots
 from evoensemble.members.base import Members
 from evoensemble.metrics.votes import NUMERIC, Vote
 from evoensemble.utils.settings import LABELLED_ROWS
@@ -13,16 +13,30 @@ from evoensemble.utils.settings import LABELLED_ROWS
 
 @dataclass(frozen=True, kw_only=True)
 class Stack(Combiner):
-    stack: np.ndarray
-    """(classes, members × classes + 1): coefficients, then the intercept."""
-    kind, needs = "stack", (LABELLED_ROWS,)
+    """Each class's logit, or the predicted number, is a linear function of all outputs of all members.
 
-    def votes(self, outputs: np.ndarray, vote: Vote) -> tuple[np.ndarray, Vote, float]:
-        inputs = cast_ballots(outputs, vote, self.ballots)[0].reshape(-1, outputs.shape[2])
-        combined = (self.stack[:, :-1] @ inputs + self.stack[:, -1:]).astype(np.float32)
-        return combined, "total" if vote in NUMERIC else "sum", 1.0
+    Attributes
+    ----------
+    stack : ndarray of shape (classes, members × classes + 1)
+        The coefficients, member by member, and then the intercept. A numeric target counts as one class.
+    """
+
+    stack: np.ndarray
+
+    kind = "stack"
+    needs = (LABELLED_ROWS,)
+
+    def votes(self, outputs: np.ndarray, vote: Vote) -> SummedVotes:
+        ballots, _ = cast_ballots(outputs, vote, self.ballots)
+        inputs = ballots.reshape(-1, outputs.shape[2])
+        coefficients = self.stack[:, :-1]
+        intercepts = self.stack[:, -1:]
+        combined = (coefficients @ inputs + intercepts).astype(np.float32)
+        read_as: Vote = "total" if vote in NUMERIC else "sum"
+        return combined, read_as, 1.0
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:
+        """A stack reads every member."""
         return members, self
 
     def describe(self) -> str:

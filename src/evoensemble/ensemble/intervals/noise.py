@@ -1,9 +1,10 @@
 """A small model of how large a regressor's errors are on each row, which prediction intervals are scaled by.
 
-The logarithm of the errors' size is a sum of step functions, one for each column that foretells it. They are fitted by
+The logarithm of the errors' size is a sum of step functions, one for each column that predicts it. They are fitted by
 gradient boosting under the gamma loss, and cross-validation decides on the number of rounds, which may be none.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -14,27 +15,28 @@ BINS = 64
 """For each column. The last is for missing values, and for categories that are rare or new."""
 RANGE_STARTS, RANGE_ENDS = np.triu_indices(BINS, k=1)
 """Every range of the other bins."""
-MOST_COLUMNS = 16
+MAX_COLUMNS = 16
 """Boosting goes on with those that look best in its first round."""
-MOST_ROWS = 10_000
-MOST_ROUNDS = 50
+MAX_ROWS = 10_000
+MAX_ROUNDS = 50
 LEARNING_RATE = 0.4
 STRETCHES = (1.0, 1.15, 1.3, 1.5)
 """Factors on the whole model. Stopping early shrinks its real effects too, and one of these undoes that."""
-FEWEST_ROWS = 40
-FEWEST_ROWS_PER_SIDE = 8
+MIN_ROWS = 40
+MIN_ROWS_PER_SIDE = 8
 PRIOR_ROWS = 10.0
 """Each group of rows is shrunk as if it had so many more, with errors of the expected size."""
 CUT_PENALTY = 4.0
 """Each cut through a number must gain this many times what one that was drawn at random would."""
 REUSE_DISCOUNT = 0.25
 """On the penalty of a column that is already in use, or boosting would stop with its effect half learnt."""
-LARGEST_RATIO = 5.0
+MAX_RATIO = 5.0
 """Beyond this multiple of its expected size, an error pulls no harder."""
-SMALLEST_SIZE = 0.02
+MIN_SIZE = 0.02
 """Of the mean error. It keeps intervals from closing on rows that happen to be predicted exactly."""
 STANDARD_ERRORS = 1.5
 """By which the model must beat a constant on held-out rows."""
+SCALING_ITERATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,13 @@ class StepFunction:
         """With bins that suit these `cells`, and 0 in each."""
         distinct, counts = np.unique(cells[np.isfinite(cells)].astype(np.float64), return_counts=True)
         if is_category:
-            edges = np.sort(distinct[np.argsort(-counts, kind="stable")[: BINS - 1]])
+            commonest_first = np.argsort(-counts, kind="stable")
+            edges = np.sort(distinct[commonest_first[: BINS - 1]])
         else:
             quantiles = (BINS - 1) * (counts.cumsum() - counts / 2) // counts.sum()
             # A cut lies between two values, so that it gives away neither.
-            edges = ((distinct[:-1] + distinct[1:]) / 2)[np.diff(quantiles) > 0]
+            midpoints = (distinct[:-1] + distinct[1:]) / 2
+            edges = midpoints[np.diff(quantiles) > 0]
         return cls(column, is_category, edges, np.zeros(BINS))
 
     def bins(self, cells: np.ndarray) -> np.ndarray:
@@ -77,11 +81,12 @@ class StepFunction:
         if self.is_category:
             return replace(self, values=np.append(values[: len(self.edges)], values[-1]))
         cuts = np.flatnonzero(np.diff(values[: len(self.edges) + 1]))
-        return replace(self, edges=self.edges[cuts], values=values[[0, *(cuts + 1), -1]])
+        kept_bins = [0, *(cuts + 1), -1]  # the first, the one after each cut, and that of missing values
+        return replace(self, edges=self.edges[cuts], values=values[kept_bins])
 
 
 class _Update(NamedTuple):
-    """One round of boosting."""
+    """One round of boosting: what it adds to each of one column's `BINS`."""
 
     column: int
     values: np.ndarray
@@ -98,7 +103,7 @@ def noise_factors(steps: Sequence[StepFunction], columns: np.ndarray) -> np.ndar
 def fit_noise(
     columns: np.ndarray, is_category: np.ndarray, errors: np.ndarray, folds: np.ndarray
 ) -> tuple[tuple[StepFunction, ...], np.ndarray]:
-    """Learn what foretells the size of `errors`.
+    """Train a model of the size of `errors`.
 
     Parameters
     ----------
@@ -112,55 +117,68 @@ def fit_noise(
     Returns
     -------
     steps : tuple of StepFunction
-        The mean of the folds' models. It is empty if nothing foretells the errors.
+        The mean of the folds' models. It is empty if no column predicts the errors' size.
     factors : ndarray of shape (rows,)
-        The `noise_factors` of each row, from the model that did not learn from it.
+        The `noise_factors` of each row, from the model that was not trained on it.
     """
-    constant = (), np.ones(len(errors))
-    if len(errors) < FEWEST_ROWS or not folds.any() or not errors.any():
-        return constant
+    constant_model = ((), np.ones(len(errors)))
+    if len(errors) < MIN_ROWS or not folds.any() or not errors.any():
+        return constant_model
     sizes = _relative_sizes(errors)
     flat = [StepFunction.flat(column, cells, bool(is_category[column])) for column, cells in enumerate(columns.T)]
     bins = np.column_stack([step.bins(columns[:, step.column]).astype(np.uint8) for step in flat])
 
-    models = []
-    held_out = np.zeros((MOST_ROUNDS + 1, len(sizes)), np.float32)  # logarithms, after each number of rounds
+    fold_models, held_out = _cross_validate(bins, is_category, sizes, folds)
+    rounds, stretch = _best_rounds_and_stretch(sizes, held_out)
+    logarithms = stretch * held_out[rounds]
+    gains = _losses(sizes, held_out[0]) - _losses(sizes, logarithms)
+    if gains.mean() <= STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
+        return constant_model
+
+    values = np.zeros((len(flat), BINS))
+    for updates in fold_models:
+        for update in updates[:rounds]:
+            values[update.column] += stretch * update.values / len(fold_models)
+    steps = tuple(step.with_values(values[step.column]) for step in flat if values[step.column].any())
+    return steps, np.exp(logarithms)
+
+
+def _cross_validate(
+    bins: np.ndarray, is_category: np.ndarray, sizes: np.ndarray, folds: np.ndarray
+) -> tuple[list[list[_Update]], np.ndarray]:
+    """Each fold's model, and (MAX_ROUNDS + 1, rows) the out-of-fold logarithms after each number of rounds."""
+    fold_models = []
+    increments = np.zeros((MAX_ROUNDS + 1, len(sizes)), np.float32)
     for fold in np.unique(folds):
         test = np.flatnonzero(folds == fold)
         train = np.flatnonzero(folds != fold)
-        train = train[:: -(-len(train) // MOST_ROWS)]
-        models.append(_boost(bins[train], is_category, sizes[train]))
-        for done, update in enumerate(models[-1], start=1):
-            held_out[done, test] = update.values[bins[test, update.column]]
-    held_out = held_out.cumsum(axis=0)
+        train = train[:: math.ceil(len(train) / MAX_ROWS)]
+        updates = _boost(bins[train], is_category, sizes[train])
+        for number, update in enumerate(updates, start=1):
+            increments[number, test] = update.values[bins[test, update.column]]
+        fold_models.append(updates)
+    return fold_models, increments.cumsum(axis=0)
 
-    mean_losses = [[_losses(sizes, factor * logarithms).mean() for factor in STRETCHES] for logarithms in held_out]
-    rounds, best = np.unravel_index(np.argmin(mean_losses), np.shape(mean_losses))
-    stretch = STRETCHES[best]
-    held_out *= stretch
-    gains = _losses(sizes, held_out[0]) - _losses(sizes, held_out[rounds])
-    if gains.mean() <= STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
-        return constant
-    values = np.zeros((len(flat), BINS))
-    for updates in models:
-        for update in updates[:rounds]:
-            values[update.column] += stretch * update.values / len(models)
-    steps = tuple(step.with_values(values[step.column]) for step in flat if values[step.column].any())
-    return steps, np.exp(held_out[rounds])
+
+def _best_rounds_and_stretch(sizes: np.ndarray, held_out: np.ndarray) -> tuple[int, float]:
+    """The pair with the lowest loss on the out-of-fold logarithms `held_out` (MAX_ROUNDS + 1, rows)."""
+    mean_losses = [[_losses(sizes, stretch * logarithms).mean() for stretch in STRETCHES] for logarithms in held_out]
+    rounds, position = np.unravel_index(np.argmin(mean_losses), np.shape(mean_losses))
+    return int(rounds), STRETCHES[position]
 
 
 def _relative_sizes(errors: np.ndarray) -> np.ndarray:
     """(rows,) absolute errors, in the unit that makes 1 the best constant under `_losses`."""
     sizes = np.abs(errors) / np.abs(errors).mean()
-    for _ in range(10):  # a fixed-point iteration, which only wild errors make necessary
-        sizes /= np.minimum(sizes, LARGEST_RATIO).mean()
-    return np.maximum(sizes, SMALLEST_SIZE)
+    for _ in range(SCALING_ITERATIONS):  # a fixed-point iteration, which only wild errors make necessary
+        sizes /= np.minimum(sizes, MAX_RATIO).mean()
+    return np.maximum(sizes, MIN_SIZE)
 
 
 def _losses(sizes: np.ndarray, logarithms: np.ndarray) -> np.ndarray:
-    """(rows,) the gamma loss, which here grows only logarithmically beyond `LARGEST_RATIO`."""
+    """(rows,) the gamma loss, which here grows only logarithmically beyond `MAX_RATIO`."""
     ratios = sizes / np.exp(logarithms)
-    capped = np.minimum(ratios, LARGEST_RATIO)
+    capped = np.minimum(ratios, MAX_RATIO)
     return logarithms + capped * (1 + np.log(ratios / capped))
 
 
@@ -169,12 +187,12 @@ def _boost(bins: np.ndarray, is_category: np.ndarray, sizes: np.ndarray) -> list
     candidates = np.arange(bins.shape[1])
     counts = _histograms(bins, np.ones(len(bins)))
     discounts = np.ones(len(candidates))
-    ratios = sizes.copy()
+    ratios = sizes.copy()  # of each error's size to what the model expects so far
     updates: list[_Update] = []
-    while len(updates) < MOST_ROUNDS:
-        gradients = np.minimum(ratios, LARGEST_RATIO) - 1
+    while len(updates) < MAX_ROUNDS:
+        gradients = np.minimum(ratios, MAX_RATIO) - 1
         sums = _histograms(bins[:, candidates], gradients)
-        chance = gradients.var() * discounts[candidates]  # what one degree of freedom gains by chance
+        chance = gradients.var() * discounts[candidates]  # the gain of one degree of freedom by chance alone
         split_gains, split_steps = _best_splits(sums, counts[candidates], chance)
         level_gains, level_steps = _level_steps(sums, counts[candidates], chance)
         gains = np.where(is_category[candidates], level_gains, split_gains)
@@ -186,7 +204,7 @@ def _boost(bins: np.ndarray, is_category: np.ndarray, sizes: np.ndarray) -> list
         updates.append(_Update(column, LEARNING_RATE * np.log1p(steps)))
         ratios /= np.exp(updates[-1].values)[bins[:, column]]
         discounts[column] = REUSE_DISCOUNT
-        candidates = candidates[np.argsort(-gains, kind="stable")[:MOST_COLUMNS]]
+        candidates = candidates[np.argsort(-gains, kind="stable")[:MAX_COLUMNS]]
     return updates
 
 
@@ -214,8 +232,8 @@ def _best_splits(sums: np.ndarray, counts: np.ndarray, chance: np.ndarray) -> tu
     outer_steps = outer_sums / (outer_counts + PRIOR_ROWS)
     missing_steps = sums[:, -1] / (counts[:, -1] + PRIOR_ROWS)
 
-    is_allowed = (np.minimum(inner_counts, outer_counts) >= FEWEST_ROWS_PER_SIDE) | (outer_counts == 0)
-    cuts = np.where(RANGE_STARTS > 0, 2, 1)
+    is_allowed = (np.minimum(inner_counts, outer_counts) >= MIN_ROWS_PER_SIDE) | (outer_counts == 0)
+    cuts = np.where(RANGE_STARTS > 0, 2, 1)  # a range from the first bin needs only one
     gains = inner_sums * inner_steps + outer_sums * outer_steps - CUT_PENALTY * chance[:, None] * cuts
     best = np.where(is_allowed, gains, -np.inf).argmax(axis=1, keepdims=True)
 

@@ -1,0 +1,1 @@
+"""Prediction intervals for a numeric target: conformal prediction, scaled by a model of the noise."""

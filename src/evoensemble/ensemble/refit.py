@@ -1,0 +1,75 @@
+"""From a selected ensemble to the members of a model: the unused ones are dropped, and the rest train on all rows."""
+
+from dataclasses import replace
+from typing import NamedTuple, Protocol, Self, cast, runtime_checkable
+
+import numpy as np
+
+from evoensemble.data.rows import Rows
+from evoensemble.ensemble.choosing import SelectedEnsemble
+from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.combining import Algorithm
+from evoensemble.members.base import Members
+from evoensemble.members.neat.members import NeatMembers
+from evoensemble.members.neat.summing import with_output_scales
+from evoensemble.utils.seeds import stream
+
+
+@runtime_checkable
+class Refittable(Protocol):
+    """Members that can be trained further once they have been selected."""
+
+    def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Members:
+        """The same members in the same order, trained on `rows`."""
+
+
+class FinalEnsemble(NamedTuple):
+    """A selected ensemble without the members that it leaves out, and after any refit.
+
+    Attributes
+    ----------
+    algorithm : Algorithm
+    selected : SelectedEnsemble
+        What the algorithm selected from the whole pool.
+    chosen : Members
+        The members that it uses, as they were in the pool.
+    final : Members
+        The same members after their refit. Without one, this is the very object `chosen`.
+    combiner : Combiner
+        For `chosen` or `final`, and not for the whole pool.
+    """
+
+    algorithm: Algorithm
+    selected: SelectedEnsemble
+    chosen: Members
+    final: Members
+    combiner: Combiner
+
+    @classmethod
+    def of(
+        cls, algorithm: Algorithm, selected: SelectedEnsemble, pool: Members, rows: Rows, seed: int, threads: int
+    ) -> Self:
+        """Take the ensemble's members from the `pool`, and refit them on `rows`: all but the test rows."""
+        assert selected.combiner
+        chosen, combiner = selected.combiner.narrowed(pool)
+        rng = stream(seed, "refit")
+        if not algorithm.refit or not isinstance(chosen, Refittable):
+            final = chosen
+        elif isinstance(chosen, NeatMembers) and chosen.refit:
+            final = _refit_jointly(chosen, combiner, rows, rng)
+        else:
+            final = chosen.refitted(rows, rng, threads)
+        return cls(algorithm=algorithm, selected=selected, chosen=chosen, final=final, combiner=combiner)
+
+
+def _refit_jointly(members: NeatMembers, combiner: Combiner, rows: Rows, rng: np.random.Generator) -> Members:
+    """The refit of a growing team trains its members' plain sum, so their weights go into their genes meanwhile."""
+    if combiner.kind not in ("vote", "calibrated"):
+        return members  # a stack or a gate was fitted to the members' outputs as they are
+    weighted = _with_outputs_scaled(members, combiner.weights)
+    refitted = cast(NeatMembers, weighted.refitted(rows, rng))
+    return _with_outputs_scaled(refitted, 1 / combiner.weights)
+
+
+def _with_outputs_scaled(members: NeatMembers, scales: np.ndarray) -> NeatMembers:
+    return replace(members, genes=with_output_scales(members.genes, members.starts, members.shape, scales))
