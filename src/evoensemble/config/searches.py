@@ -67,7 +67,7 @@ def read_search(check: Checker, config: Any, where: str, task: TaskKind) -> tupl
     if isinstance(search, Mapping) and "name" in search:  # written as an entry of `fitness` is
         config |= {key: value for key, value in search.items() if key != "name"}
         search = search["name"]
-    if search in (None, "null", "None"):  # as `--config` gives it
+    if isinstance(search, str | None) and search in (None, "null", "None"):  # as `--config` gives it
         return config | {"search": None}, known_settings(None, task)
 
     with check.catching(at(where, "search")):
@@ -75,7 +75,8 @@ def read_search(check: Checker, config: Any, where: str, task: TaskKind) -> tupl
         known = known_settings(search, task)
         for name in known.required:
             if name not in config:
-                check.add(at(where, name), "the search requires it. Add it, or give it a default there.")
+                remedy = "Add it, or see `evoensemble.Search` for the arguments that a constructor is given."
+                check.add(at(where, name), f"the search requires it as a setting. {remedy}")
         return config | {"search": search}, known
 
     # Keys that are not ours may be the refused search's, and are no further mistakes.

@@ -34,8 +34,8 @@ ROW_ARGUMENTS = ("X", "y", "sample_weight")
 ARGUMENTS = ("inputs", "outputs", "rng", "seed", "neat", "settings", *ROW_ARGUMENTS)
 """What a constructor is given if it names it. All else that it names is a setting, as `population` is."""
 OWN_MEMBERS_NEED = ("__len__", "outputs", "take", "join")
-RESERVED_COLUMNS = ("generation", "steps")
-"""The loop reads these columns of the history back."""
+RESERVED_COLUMNS = ("data", "config", "method", "seed", "generation", "steps")
+"""The columns of a study's histories that name the trial, and those that the loop reads back."""
 USE_OUR_MEMBERS = "Make members with `evoensemble.networks`, or with the constructor's argument `neat`"
 
 
