@@ -78,7 +78,10 @@ class Collector:
         sharing = {data for data, facts in self.facts.items() if _shares_test_rows(facts)}
         blocks = self._blocks.copy()
         blocks["jackknife"] = [block for block in blocks["jackknife"] if block["data"] in sharing]
-        frames = {name: _frame(blocks[name], columns) for name, columns in COLUMNS.items() if name != "summary"}
+        # A search may add any column to its history.
+        recorded = [name for block in blocks["histories"] for name in block]
+        wanted = COLUMNS | {"histories": [*COLUMNS["histories"], *recorded]}
+        frames = {name: _frame(blocks[name], columns) for name, columns in wanted.items() if name != "summary"}
         cells = frames["confusion"].groupby([*VARIANT, "true", "predicted"], sort=False, as_index=False)
         frames["confusion"] = cells["rows"].sum()
         frames["summary"] = _summary(frames["trials"])
@@ -239,7 +242,10 @@ def _frame(blocks: list[Block], columns: list[str]) -> pd.DataFrame:
             if isinstance(value, np.ndarray):
                 value = value.tolist()
             column += value if isinstance(value, list) else [value] * length
-    return pd.DataFrame(values).astype({name: "Int64" for name in COUNTS if name in values})
+    frame = pd.DataFrame(values)
+    # A user's search may give one of these names to a column of fractions.
+    counts = [name for name in COUNTS if name in values and (frame[name].dropna() % 1 == 0).all()]
+    return frame.astype(dict.fromkeys(counts, "Int64"))
 
 
 def _summary(trials: pd.DataFrame) -> pd.DataFrame:
