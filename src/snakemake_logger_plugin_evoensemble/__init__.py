@@ -1,21 +1,24 @@
 """Snakemake's logger `evoensemble`: what will run, progress with the time left, failures, and the findings.
 
-Snakemake finds this package by its name, and imports it in every workflow. So it imports nothing of `evoensemble`.
-The workflow speaks to it through two fields of a log record: `work`, as its jobs start, and `ending`, once they stop.
+Snakemake finds this package by its name, and imports it in every workflow. So it imports the progress bar of
+`evoensemble` only once jobs start. The workflow speaks to it through two fields of a log record: `work`, as its jobs
+start, and `ending`, once they stop.
 """
 
 import logging
 import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
 
-from snakemake_logger_plugin_evoensemble.display import Display, open_display
 from snakemake_logger_plugin_evoensemble.failures import Failures
 from snakemake_logger_plugin_evoensemble.progress import Progress
+
+if TYPE_CHECKING:
+    from snakemake_logger_plugin_evoensemble.display import Display
 
 PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
 CHATTER = (
@@ -80,11 +83,14 @@ class LogHandler(LogHandlerBase):
         else:  # before and after the jobs, and in commands that run none
             self.usual.handle(record)
             if hasattr(record, "work"):
-                jobs, cores = record.work
-                progress = Progress(jobs, cores)
-                self.display = open_display(progress, is_silent=self.is_silent, is_plain=self.usual.nocolor)
+                self._open_display(Progress(*record.work))
 
-    def _follow(self, display: Display, record: Any) -> None:
+    def _open_display(self, progress: Progress) -> None:
+        from snakemake_logger_plugin_evoensemble.display import Display
+
+        self.display = Display(progress, is_silent=self.is_silent, is_plain=self.usual.nocolor)
+
+    def _follow(self, display: "Display", record: Any) -> None:
         """Handle a record while the jobs run."""
         event = getattr(record, "event", None)
         if event == LogEvent.JOB_INFO:

@@ -1,16 +1,14 @@
 """`evoensemble estimate`."""
 
+import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import yaml
+from typer import Option
 
 from evoensemble.cli.init import template
-from evoensemble.cli.printing import print_report
-from evoensemble.pipeline.forecast import Forecast, forecast, rough_size, rough_time, slowness
-from evoensemble.pipeline.plan import Plan
-from evoensemble.utils.compiled import cache_folder
+from evoensemble.cli.printing import counted, print_report
 from evoensemble.utils.errors import UserError
 
 DEFAULTS = Path("config.yaml")
@@ -18,36 +16,65 @@ COMPILING_SECONDS = 45
 """For the kernels that a usual study needs."""
 
 
-def print_estimate(configfiles: list[Path], cores: int) -> None:
-    if not configfiles and not DEFAULTS.exists():
-        raise UserError("There is no config.yaml here. Run this in a workflow's folder, or give --configfile.")
-    config: dict[str, Any] = {}
-    for file in (DEFAULTS if DEFAULTS.exists() else template() / DEFAULTS, *configfiles):
-        config = _merged(config, _read(file))
-    plan, pace = Plan(config), slowness()
+def estimate(
+    configfile: Annotated[list[Path] | None, Option(help="Read on top of config.yaml, as Snakemake reads it.")] = None,
+    cores: Annotated[int | None, Option(min=1, help="By default, all of this machine's.")] = None,
+) -> None:
+    """Say what a run will cost in CPU time, wall time and disk."""
+    from evoensemble.pipeline.forecast import forecast, rough_size, rough_time, slowness
+    from evoensemble.pipeline.plan import Plan
+    from evoensemble.utils.compiled import cache_folder
+
+    cores = cores or os.cpu_count() or 1
+    plan = Plan(_read_config(configfile or []))
     for note in plan.notes:
         print(f"Warning: {note}", file=sys.stderr)
-    schedule, counts = plan.schedule, {key: unit["jobs"] for key, unit in plan.schedule.units.items() if unit["jobs"]}
-    table = [["Study", "Jobs", "CPU time", "Disk"]]
+    pace = slowness()
+    schedule = plan.schedule
+    job_counts = {key: unit["jobs"] for key, unit in schedule.units.items() if unit["jobs"]}
+
+    rows = []
     for study in schedule.studies:
-        own = {key: count for key, count in counts.items() if key.split("/")[1:2] == [study]}
-        found = forecast(schedule, own, cores, pace, alone=False)
-        table.append([study, str(found.jobs), rough_time(found.cpu_seconds), rough_size(found.stored_bytes)])
-    whole, remarks = forecast(schedule, counts, cores, pace), []
+        own_counts = {key: count for key, count in job_counts.items() if _study_of(key) == study}
+        cost = forecast(schedule, own_counts, cores, pace, alone=False)
+        rows.append([study, str(cost.jobs), rough_time(cost.cpu_seconds), rough_size(cost.stored_bytes)])
+
+    remarks = []
+    compiling = 0.0
     if not any(cache_folder().glob("*.kernel")):
-        compiling = pace * COMPILING_SECONDS  # each core's first job does it for itself
-        whole = Forecast(whole.jobs, whole.cpu_seconds + compiling, whole.wall_seconds + compiling, whole.stored_bytes)
+        compiling = pace * COMPILING_SECONDS  # each core's first job does it for itself, so more cores do not help
         remarks.append(f"That includes {rough_time(compiling)} for compiling kernels, which only a first run does.")
-    facts = {
-        "CPU time": rough_time(whole.cpu_seconds),
-        f"Wall time on {cores} core{'s' * (cores > 1)}": rough_time(whole.wall_seconds),
-        "Disk": rough_size(whole.stored_bytes),
-    }
     remarks.append("Expect from half to twice as much. Work that is done already is counted too.")
-    print_report("A run from scratch, on idle cores like this machine's", facts, table, remarks)
+
+    total = forecast(schedule, job_counts, cores, pace)
+    facts = {
+        "CPU time": rough_time(total.cpu_seconds + compiling),
+        f"Wall time on {counted(cores, 'core')}": rough_time(total.wall_seconds + compiling),
+        "Disk": rough_size(total.stored_bytes),
+    }
+    title = "A run from scratch, on idle cores like this machine's"
+    print_report(title, facts, header=["Study", "Jobs", "CPU time", "Disk"], rows=rows, remarks=remarks)
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _study_of(key: str) -> str:
+    """From a key of the schedule, RULE/STUDY/... That of a rule for all studies names none."""
+    _, _, rest = key.partition("/")
+    return rest.partition("/")[0]
+
+
+def _read_config(configfiles: list[Path]) -> dict[str, Any]:
+    """The workflow's config.yaml, with each of `configfiles` on top of it in turn."""
+    if not configfiles and not DEFAULTS.exists():
+        raise UserError("There is no config.yaml here. Run this in a workflow's folder, or give --configfile.")
+    config = _read_yaml(DEFAULTS if DEFAULTS.exists() else template() / DEFAULTS)
+    for file in configfiles:
+        config = _merged(config, _read_yaml(file))
+    return config
+
+
+def _read_yaml(file: Path) -> dict[str, Any]:
+    import yaml
+
     try:
         content = yaml.safe_load(file.read_bytes())
     except OSError as error:

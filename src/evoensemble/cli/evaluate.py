@@ -1,78 +1,61 @@
-"""`evoensemble evaluate` and `evoensemble explain`."""
+"""`evoensemble evaluate`."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from threadpoolctl import threadpool_limits
+from typer import Option
 
-from evoensemble.cli.model_input import by_position, table_model
-from evoensemble.cli.progress import status
-from evoensemble.data.io.table_file import TableFile
-from evoensemble.data.parsing.weight_column import weighed
-from evoensemble.data.schema import find_column
-from evoensemble.data.sources import Reading
-from evoensemble.evaluation.explanation import explain
-from evoensemble.evaluation.labelled import LabelledRows, from_cells
-from evoensemble.evaluation.scorecard import evaluate
-from evoensemble.models.table import TableModel
-from evoensemble.storage.spreadsheet import write_csv
-from evoensemble.utils.errors import UserError
+from evoensemble.cli import options
+from evoensemble.reporting.progress import show_stages
 
 
-@dataclass(frozen=True)
-class LabelledTable:
-    path: Path
-    reading: Reading
-    target: str | None
-    weight: str | None
-    group: str | None = None
-
-    def read(self, model: TableModel) -> LabelledRows:
-        source, target = str(self.path), self.target or model.target
-        names = [column.name for column in model.preprocessing.schema.columns]
-        file = TableFile(self.path, self.reading, [*names, target, *filter(None, [self.weight, self.group])])
-        cells, delimiter = file.read(), file.facts.get("delimiter")
-        if not (file.has_header or {*names, target} <= set(cells.columns)):
-            cells = by_position(cells, names, target, self.path)
-        try:
-            target = find_column(target, cells.columns, source)
-        except UserError as error:
-            raise UserError(f"{error} The true answers are needed: name their column with --target.") from None
-        counted = weighed([(source, cells)], self.weight, self.reading, delimiter)
-        ((_, cells),) = counted.tables
-        groups = self.group and cells[find_column(self.group, cells.columns, source)]
-        return from_cells(model, cells, cells[target], counted.weights_of, groups, self.reading, source, delimiter)
-
-
-def evaluate_table(
-    path: Path,
-    table: LabelledTable,
-    *,
-    threshold: float | None,
-    pos_label: str | None,
-    output: Path | None,
-    report: Path | None,
+def evaluate(
+    model: options.Model,
+    table: options.Table,
+    target: options.TargetColumn = None,
+    weight: options.Weight = None,
+    group: Annotated[str | None, Option(help="A column, such as the patient, whose rows are not independent.")] = None,
+    threshold: options.Threshold = None,
+    pos_label: options.PosLabel = None,
+    output: Annotated[Path | None, Option(help="A CSV file to write the metrics to.")] = None,
+    report: options.Report = None,
+    force: options.Force = False,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    skip_rows: options.SkipRows = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    date_format: options.DateFormat = None,
 ) -> None:
-    with status("Reading") as shown, threadpool_limits(1):
-        model = table_model(path, threshold, pos_label)
-        rows = table.read(model)
-        shown.begin("Scoring")
-        text = str(card := evaluate(model, rows))
+    """Score a model on rows that it was not trained on: metrics with intervals, each class, and calibration."""
+    reading = options.parse_reading(
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        skip_rows=skip_rows,
+        sheet=sheet,
+        missing=missing,
+        date_format=date_format,
+    )
+    options.check_outputs(output, report=report, inputs=[model, table], force=force)
+
+    from threadpoolctl import threadpool_limits
+
+    from evoensemble.cli.model_input import load_table_model, read_labelled_rows
+    from evoensemble.evaluation import explanation, scorecard
+    from evoensemble.storage.spreadsheet import write_csv
+
+    with show_stages("Reading") as stages, threadpool_limits(1):
+        loaded = load_table_model(model, threshold=threshold, pos_label=pos_label)
+        labelled = read_labelled_rows(loaded, table, reading, target=target, weight=weight, group=group)
+        stages.begin("Scoring")
+        card = scorecard.evaluate(loaded, labelled)
         if output:
             write_csv(output, card.metrics.reset_index())
         if report:
-            card.to_html(report, explain(model, rows, progress=shown.begin("Shuffling columns")))
-    print(text)
-
-
-def explain_table(
-    path: Path, table: LabelledTable, most_rows: int | None, seed: int, output: Path | None, report: Path | None
-) -> None:
-    with status("Reading") as shown, threadpool_limits(1):
-        rows = table.read(model := table_model(path))
-        explanation = explain(model, rows, most_rows, seed, shown.begin("Shuffling columns"))
-        if output:
-            write_csv(output, explanation.importances.reset_index())
-        if report:
-            explanation.to_html(report)
-    print(explanation)
+            explained = explanation.explain(loaded, labelled, progress=stages.begin("Shuffling columns"))
+            card.to_html(report, explained)
+    print(card)

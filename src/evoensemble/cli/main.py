@@ -4,20 +4,23 @@ Little is imported up here, so that Ctrl-C is in hand from the start.
 """
 
 import os
-import re
 import signal
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from evoensemble.cli.printing import with_options
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import remove_unfinished
 
-SHOW_CURSOR = b"\x1b[?25h\n"
+STDERR = 2
+KILLED_BY_SIGNAL = 128
+"""By the shells' custom, the exit code is this plus the signal's number."""
 
 
 def main() -> None:
+    """Run the command in `sys.argv`."""
     with _quiet_interruption(), _plain_warnings():
         from evoensemble.cli.commands import app
 
@@ -25,7 +28,7 @@ def main() -> None:
             app()
         except UserError as error:
             sys.exit(f"Error: {with_options(str(error))}")
-        except BrokenPipeError:
+        except BrokenPipeError:  # the reader has seen enough, as with `| head`
             os._exit(0)
         except OSError as error:
             sys.exit(f"Error: {error}. Check the path, and that the disk has room.")
@@ -38,12 +41,13 @@ def _quiet_interruption() -> Iterator[None]:
     def stop(*_: object) -> None:
         with suppress(OSError):
             remove_unfinished()
-            if os.isatty(2):
-                os.write(2, SHOW_CURSOR)  # a progress bar hides it
-        os._exit(128 + signal.SIGINT)
+            if os.isatty(STDERR):
+                os.write(STDERR, b"\n")  # so that the prompt does not follow a progress bar
+        os._exit(KILLED_BY_SIGNAL + signal.SIGINT)
 
     before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else stop)
+    if before != signal.SIG_IGN:  # a background job is meant to ignore Ctrl-C
+        signal.signal(signal.SIGINT, stop)
     try:
         yield
     finally:
@@ -52,23 +56,15 @@ def _quiet_interruption() -> Iterator[None]:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
+    """Each warning is shown once, on one line, without a place in the source."""
     shown = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        if (line := " ".join(str(message).split())) not in shown:
+        line = " ".join(str(message).split())
+        if line not in shown:
             shown.add(line)
             print(f"Warning: {with_options(line)}", file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.showwarning = show
         yield
-
-
-def with_options(message: str) -> str:
-    """A study's keys are options here."""
-    from evoensemble.data.sources import Reading
-
-    keys = "|".join([*vars(Reading()), "group", "time", "task", "threshold", "pos_label", "weight"])
-    message = message.replace("`header` to true or false", "--header or --no-header")
-    message = message.replace("`header` to false", "--no-header")
-    return re.sub(f"`({keys})`", lambda found: "--" + found[1].replace("_", "-"), message)

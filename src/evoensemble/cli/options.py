@@ -1,6 +1,5 @@
-"""What the commands share: how a table is read, and care for the output file."""
+"""The options that commands share, and their checks."""
 
-from dataclasses import fields
 from os.path import lexists
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -12,7 +11,10 @@ from evoensemble.data.sources import Reading, TaskName
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.errors import UserError
 
+INFERRED = "By default it is inferred; `none` turns that off."
 PANEL = "If the table is misunderstood"
+"""The heading in `--help` of the options that say how a table is read."""
+
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
 Model = Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)]
 TargetColumn = Annotated[
@@ -25,7 +27,6 @@ Threshold = Annotated[
 PosLabel = Annotated[str | None, Option(help="The positive one of two classes. By default, the model's.")]
 Report = Annotated[Path | None, Option(help="An HTML file to write: one offline page, with curves and importances.")]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
-INFERRED = "By default it is inferred; `none` turns that off."
 Group = Annotated[
     str | None, Option(help=f"A column, such as the patient, whose rows stay on one side of a split. {INFERRED}")
 ]
@@ -33,6 +34,7 @@ Time = Annotated[
     str | None, Option(help=f"A column of dates or numbers. Held-out rows are then the latest. {INFERRED}")
 ]
 Task = Annotated[TaskName | None, Option(help="By default, a target of many different numbers means regression.")]
+
 Delimiter = Annotated[str | None, Option(help="One character, `tab` or `spaces`.", rich_help_panel=PANEL)]
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,", rich_help_panel=PANEL)]
 Encoding = Annotated[str | None, Option(help="Such as utf-8 or cp1252.", rich_help_panel=PANEL)]
@@ -54,54 +56,62 @@ Types = Annotated[
 ]
 
 
-def pairs(given: list[str] | None, option: str) -> dict[str, str]:
-    if lacking := [pair for pair in given or [] if "=" not in pair]:
-        raise UserError(f"{option} {lacking[0]} has no value. Write NAME=VALUE.")
-    return dict(pair.rsplit("=", 1) for pair in given or [])
+def parse_pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    """The values of a repeatable `option`, each written as NAME=VALUE."""
+    values = {}
+    for pair in given or []:
+        name, equals_sign, value = pair.rpartition("=")
+        if not equals_sign:
+            raise UserError(f"{option} {pair} has no value. Write NAME=VALUE.")
+        values[name] = value
+    return values
 
 
-def settings(given: list[str] | None) -> dict[str, Any]:
-    """Lists and mappings are written as in a config."""
-    return {name: as_in_config(value, f"--set {name}") for name, value in pairs(given, "--set").items()}
-
-
-def as_in_config(value: str, option: str) -> Any:
-    """A list or a mapping, if the text is one, or else the text."""
-    if not value.lstrip().startswith(("[", "{")):
-        return value
+def parse_value(text: str, option: str) -> Any:
+    """A list or a mapping, if the text is written as one would be in a config, or else the text."""
+    if not text.lstrip().startswith(("[", "{")):
+        return text
     import yaml
 
     try:
-        return yaml.safe_load(value)
+        return yaml.safe_load(text)
     except yaml.YAMLError:
-        raise UserError(f"{option}: cannot read {value}. Write it as [a, b] or {{a: 1, b: 5}}.") from None
+        raise UserError(f"{option}: cannot read {text}. Write it as [a, b] or {{a: 1, b: 5}}.") from None
 
 
-def reading_of(arguments: dict[str, Any]) -> Reading:
-    """From a command's arguments, which are named as the fields are."""
-    given = {key.name: arguments[key.name] for key in fields(Reading) if arguments.get(key.name) is not None}
+def parse_reading(*, types: list[str] | None = None, **others: Any) -> Reading:
+    """How to read a table, from the options that are named as the fields of `Reading`. None leaves one to inference."""
+    given = {name: value for name, value in others.items() if value is not None}
+    given["types"] = parse_pairs(types, "--types")
     check = Checker()
-    reading = check.build(Reading, given | {"types": pairs(given.get("types"), "--types")}, "")
+    reading = check.build(Reading, given, "")
     check.finish()
     return reading or Reading()
 
 
-def check_outputs(output: Path | None, report: Path | None, force: bool, *inputs: Path) -> None:
+def check_outputs(output: Path | None, *, report: Path | None = None, inputs: list[Path], force: bool) -> None:
+    """Refuse before the work what could not be saved after it, or would replace a file."""
     if output and report and output.resolve() == report.resolve():
         raise UserError(f"--output and --report are both {report}. Choose another --report.")
     for option, path in {"--output": output, "--report": report}.items():
-        if path:
-            check_output(path, force, *inputs, option=option)
+        if path is None:
+            continue
+        try:
+            if path.is_dir() or _is_among(path, inputs):
+                raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another {option}.")
+            if path.exists() and not force:
+                raise UserError(f"{path} exists already. Choose another {option}, or add --force to replace it.")
+            _try_writing_beside(path)
+        except OSError as error:
+            raise UserError(f"Cannot write {path}: {error.strerror}. Choose another {option}.") from None
 
 
-def check_output(path: Path, force: bool, *inputs: Path, option: str = "--output") -> None:
-    """Refuse now what could not be saved after the work. Only a real write tells: permissions do not."""
-    try:
-        if path.is_dir() or any(path.exists() and file.exists() and path.samefile(file) for file in inputs):
-            raise UserError(f"{path} is a folder, or one of this command's inputs. Choose another {option}.")
-        if path.exists() and not force:
-            raise UserError(f"{path} exists already. Choose another {option}, or add --force to replace it.")
-        with NamedTemporaryFile(dir=next(filter(lexists, path.absolute().parents)), buffering=0) as probe:
-            probe.write(b"0")
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another {option}.") from None
+def _is_among(path: Path, files: list[Path]) -> bool:
+    return path.exists() and any(file.exists() and path.samefile(file) for file in files)
+
+
+def _try_writing_beside(path: Path) -> None:
+    """Only a real write tells: permissions say nothing of a full disk or a read-only mount."""
+    nearest_folder = next(folder for folder in path.absolute().parents if lexists(folder))
+    with NamedTemporaryFile(dir=nearest_folder, buffering=0) as probe:
+        probe.write(b"0")

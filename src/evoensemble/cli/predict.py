@@ -1,54 +1,121 @@
 """`evoensemble predict`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-import pandas as pd
+from typer import Option
 
-from evoensemble.cli.model_input import by_position, table_model
-from evoensemble.data.io.table_file import TableFile
-from evoensemble.data.schema import find_column
+from evoensemble.cli import options
 from evoensemble.data.sources import Reading
-from evoensemble.models.table import TableModel
-from evoensemble.storage.spreadsheet import quote_frame
 from evoensemble.utils.files import atomic
+
+if TYPE_CHECKING:
+    from evoensemble.models.table import TableModel
+
+
+def predict(
+    model: options.Model,
+    table: options.Table,
+    output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    threshold: options.Threshold = None,
+    pos_label: options.PosLabel = None,
+    interval: Annotated[
+        float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
+    ] = None,
+    force: options.Force = False,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    skip_rows: options.SkipRows = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    date_format: options.DateFormat = None,
+) -> None:
+    """Write CSV with one row for each row of the table, in order. The answer is in the column `prediction`."""
+    reading = options.parse_reading(
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        skip_rows=skip_rows,
+        sheet=sheet,
+        missing=missing,
+        date_format=date_format,
+    )
+    options.check_outputs(output, inputs=[model, table], force=force)
+    predict_table(
+        model,
+        table,
+        reading,
+        output=output,
+        probabilities=probabilities,
+        keep=keep or [],
+        coverage=interval,
+        threshold=threshold,
+        pos_label=pos_label,
+    )
 
 
 def predict_table(
-    path: Path,
+    model_file: Path,
     table: Path,
     reading: Reading,
     output: Path | None,
-    probabilities: bool,
-    keep: list[str],
+    probabilities: bool = False,
+    keep: Sequence[str] = (),
+    *,
     coverage: float | None = None,
     threshold: float | None = None,
     pos_label: str | None = None,
 ) -> None:
-    model = table_model(path, threshold, pos_label)
+    """Write the predictions for a table to `output`, or else to standard output."""
+    from evoensemble.cli.model_input import load_table_model
+
+    model = load_table_model(model_file, threshold=threshold, pos_label=pos_label)
     if rule := model.facts().get("threshold"):
         print(f"The class {rule}.", file=sys.stderr)
-    texts = _predictions(model, table, reading, probabilities, keep, coverage)
+    chunks = _csv_chunks(model, table, reading, probabilities=probabilities, keep=keep, coverage=coverage)
     if output is None:
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(text.encode() for text in texts)
-        return
-    with atomic(output) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(texts)
+        sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)  # UTF-8, whatever the locale
+    else:
+        with atomic(output) as unfinished, unfinished.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(chunks)
 
 
-def _predictions(
-    model: TableModel, table: Path, reading: Reading, probabilities: bool, keep: list[str], coverage: float | None
+def _csv_chunks(
+    model: "TableModel",
+    table: Path,
+    reading: Reading,
+    *,
+    probabilities: bool,
+    keep: Sequence[str],
+    coverage: float | None,
 ) -> Iterator[str]:
-    """CSV, a chunk of rows at a time."""
+    """The output, some rows at a time, so that a table of any length fits in memory."""
+    import pandas as pd
+
+    from evoensemble.cli.model_input import name_by_position
+    from evoensemble.data.io.table_file import TableFile
+    from evoensemble.data.schema import find_column
+    from evoensemble.storage.spreadsheet import quote_frame
+
     names = [column.name for column in model.preprocessing.schema.columns]
     file = TableFile(table, reading, [*names, model.target], every_row=True)
-    monitor = model.preprocessing.drift_monitor()
+    drift = model.preprocessing.drift_monitor()
     for number, chunk in enumerate(file.chunks()):
-        cells = chunk if file.has_header else by_position(chunk, names, model.target, table)
-        answers = model.columns(model.features(cells, reading, str(table), monitor), probabilities, coverage)
+        cells = chunk if file.has_header else name_by_position(chunk, names, model.target, table)
+        features = model.features(cells, reading, str(table), drift)
+        predictions = model.columns(features, probabilities, coverage)
+
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
-        columns += [pd.Series(values, cells.index, name=name) for name, values in answers.items()]
+        columns += [pd.Series(values, cells.index, name=name) for name, values in predictions.items()]
         yield quote_frame(pd.concat(columns, axis=1)).to_csv(index=False, header=number == 0, lineterminator="\n")
-    monitor.warn()
+    drift.warn()

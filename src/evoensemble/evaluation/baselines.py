@@ -16,7 +16,7 @@ from evoensemble.tasks.base import task_kind_for
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 
-SPELT_OUT = {"majority": "majority class", "lightgbm": "LightGBM"}
+DISPLAY_NAMES = {"majority": "majority class", "lightgbm": "LightGBM"}
 FOREST = "random_forest"
 FOREST_ROWS = 5000
 """Deep trees on more rows would take longer than the model that they stand beside."""
@@ -39,42 +39,48 @@ def baseline_outputs(
     folds : sequence of Fold
         Positions in `rows`.
     class_weighted : Rows
-        The same rows with any class weights. All baselines learn from these, but for the majority class.
+        The same rows with any class weights. All baselines train on these, but for the majority class.
+    seed : int
     deadline : float
         On the monotonic clock. No fit starts after it.
+    progress : callable
     """
     kind = task_kind_for(rows.target)
     names = sorted([*kind.usual_baselines, "lightgbm"], key=lambda name: name == FOREST)  # the slowest comes last
-    for place, name in enumerate(names):
-        shown = SPELT_OUT.get(name, name.replace("_", " "))
-        source = rows if name == "majority" else class_weighted
+    for position, name in enumerate(names):
+        display_name = DISPLAY_NAMES.get(name, name.replace("_", " "))
+        training_rows = rows if name == "majority" else class_weighted
+        make_estimator = find(kind.baselines[name])
         outputs = []
         try:
             for number, fold in enumerate(folds):
                 if time.monotonic() > deadline:
                     warnings.warn("No time was left for all of the baselines.", stacklevel=1)
                     return
-                progress(place * len(folds) + number, len(names) * len(folds))
-                options = {"max_samples": FOREST_ROWS} if name == FOREST and len(fold.train) > FOREST_ROWS else {}
-                outputs.append(_predict(shown, Agent(find(kind.baselines[name])(**options)), source, fold, seed))
+                progress(position * len(folds) + number, len(names) * len(folds))
+                is_large_forest = name == FOREST and len(fold.train) > FOREST_ROWS
+                estimator = make_estimator(max_samples=FOREST_ROWS) if is_large_forest else make_estimator()
+                outputs.append(_predict(Agent(estimator), training_rows, fold, name=display_name, seed=seed))
         except UserError as error:  # such as a linear model whose fold has one class
             warnings.warn(f"A baseline is left out of the scorecard. {error}", stacklevel=1)
         else:
-            yield shown, np.concatenate(outputs)
+            yield display_name, np.concatenate(outputs)
 
 
-def _predict(name: str, agent: Agent, rows: Rows, fold: Fold, seed: int) -> np.ndarray:
+def _predict(agent: Agent, rows: Rows, fold: Fold, *, name: str, seed: int) -> np.ndarray:
+    """(test rows, outputs), after training on the rest of the fold."""
+    train = rows.take(fold.train)
+    test = rows.take(fold.test)
     if reads_columns(agent.estimator):
-        train = with_typed_columns(rows.take(fold.train))
-        test = with_typed_columns(rows.take(fold.test))
-    else:
-        train = rows.take(fold.train)
-        test = rows.take(fold.test)
-    with warnings.catch_warnings(action="ignore"):
-        return fit_and_predict(name, agent, train, test.features, seed)[1]
+        train = with_typed_columns(train)
+        test = with_typed_columns(test)
+    with warnings.catch_warnings(action="ignore"):  # the user did not choose these models, and cannot tune them
+        _, outputs = fit_and_predict(name, agent, train, test.features, seed)
+    return outputs
 
 
 def about_baselines(folds: Sequence[Fold]) -> str:
+    """The scorecard's note on their settings."""
     if max(len(fold.train) for fold in folds) <= FOREST_ROWS:
         return "The baselines have their default settings."
-    return f"The baselines have their default settings, but each tree of the forest learns from {FOREST_ROWS:,} rows."
+    return f"The baselines have their default settings, but each tree of the forest is trained on {FOREST_ROWS:,} rows."

@@ -26,7 +26,7 @@ OUTPUTS_DRAWN = 4_000_000
 
 
 class Proportion(NamedTuple):
-    """With its 95% confidence interval."""
+    """A share of rows, with its 95% confidence interval."""
 
     value: float
     low: float
@@ -69,6 +69,7 @@ class Predictions:
         return len(self.labels)
 
     def take(self, positions: np.ndarray) -> Self:
+        """Those of some rows."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays: dict = {name: part[positions] for name, part in parts.items() if isinstance(part, np.ndarray)}
         return replace(self, **arrays)
@@ -80,21 +81,22 @@ class Predictions:
 
     @property
     def pos_label(self) -> str | None:
+        """The name of the positive class, or None unless there are two."""
         return self.class_names[self.positive] if self.target.outputs == 2 else None
 
     @cached_property
-    def counts(self) -> np.ndarray:
+    def relative_weights(self) -> np.ndarray:
         """(rows,) weights with a mean of 1."""
         return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
     @cached_property
     def units(self) -> np.ndarray:
-        """(rows,) from 0. Rows of one unit are not independent."""
+        """(rows,) the independent unit of each row, counted from 0: its group, or else the row itself."""
         return np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
 
     @cached_property
     def classes(self) -> np.ndarray:
-        """(rows,) as predicted."""
+        """(rows,) the predicted classes."""
         return self.outputs.argmax(axis=1) if self.decided is None else self.decided
 
     @cached_property
@@ -102,16 +104,19 @@ class Predictions:
         """Any custom metric, and those of the task that these rows can give: one class has no ROC AUC."""
         built_in = built_in_metrics("classification" if self.class_names else "regression")
         available = [metric for metric in built_in if math.isfinite(self._value_or_nan(metric))]
-        return available if self.chosen is None or self.chosen.is_built_in else [self.chosen, *available]
+        if self.chosen is None or self.chosen.is_built_in:
+            return available
+        return [self.chosen, *available]
 
     def scorer(self, metric: Metric, rows: np.ndarray | slice, weights: np.ndarray | None) -> Scorer:
-        """For some of the `rows`. `weights` (rows,) are those of all of them."""
+        """What scores outputs for the selected `rows`. The `weights` (rows,) are those of all rows."""
         return Scorer(self.labels[rows], metric.for_target(self.target, self.positive), part_of(weights, rows))
 
     def value(self, metric: Metric | str) -> float:
         """The metric, in its own direction and units."""
         metric = as_metric(metric)
-        return float(self._values(metric, [self.counts if metric.is_built_in else self.weights])[0])
+        weights = self.relative_weights if metric.is_built_in else self.weights  # a user's function gets the user's
+        return float(self._values(metric, [weights])[0])
 
     def _value_or_nan(self, metric: Metric) -> float:
         try:
@@ -130,48 +135,57 @@ class Predictions:
         unit_count = self.units.max() + 1
         draws = min(max(OUTPUTS_DRAWN // self.outputs.size, FEWEST_DRAWS), MOST_DRAWS)
         if metric.is_built_in:
-            weightings = (self.counts * rng.exponential(size=unit_count)[self.units] for _ in range(draws))
+            weightings = (self.relative_weights * rng.exponential(size=unit_count)[self.units] for _ in range(draws))
             return self._values(metric, weightings)
         values = []
         for _ in range(draws):
             times_drawn = np.bincount(rng.integers(unit_count, size=unit_count), minlength=unit_count)
-            values.append(self.take(np.repeat(np.arange(len(self)), times_drawn[self.units]))._value_or_nan(metric))
+            resample = self.take(np.repeat(np.arange(len(self)), times_drawn[self.units]))
+            values.append(resample._value_or_nan(metric))
         return np.array(values)
 
     def _values(self, metric: Metric, weightings: Iterable[np.ndarray | None]) -> np.ndarray:
+        """(weightings,) the metric under each of several weightings of the rows."""
         outputs = self.outputs
         if self.class_names and metric.response == "label":
-            outputs = np.eye(self.target.outputs)[self.classes]
+            outputs = np.eye(self.target.outputs)[self.classes]  # one-hot, so that any threshold decides
         parts = [(rows, Teams.of_probabilities(outputs[rows])) for rows in self._scored_apart(metric)]
-        shares = np.array([self.counts[rows].sum() for rows, _ in parts])
+        sizes = np.array([self.relative_weights[rows].sum() for rows, _ in parts])
         scores = [
             [self.scorer(metric, rows, weights).scores(ensemble)[0] for rows, ensemble in parts]
             for weights in weightings
         ]
-        return metric.direction(self.target.spread) * (np.array(scores) @ (shares / shares.sum()))
+        mean_scores = np.array(scores) @ (sizes / sizes.sum())
+        return metric.direction(self.target.spread) * mean_scores
 
     def _scored_apart(self, metric: Metric) -> list[np.ndarray] | list[slice]:
         """The sets of rows whose scores are averaged.
 
-        A fold with many rows of a class leaves its model fewer to learn from. Pooled, even constants would then
+        A fold with many rows of a class leaves its model fewer to train on. Pooled, even constants would then
         rank the rows worse than chance (Forman and Scholz, 2010).
         """
         if self.folds is None or not metric.ranks_rows:
             return [slice(None)]
         folds = [np.flatnonzero(self.folds == number) for number in np.unique(self.folds)]
-        rankable = [rows for rows in folds if np.ptp(self.labels[rows])]
+        rankable = [rows for rows in folds if np.ptp(self.labels[rows]) > 0]
         if not rankable:
             raise UserError(f"metric: {metric.name} needs two classes among the rows of a fold. Bring more rows.")
         return rankable
 
     def proportion(self, hits: np.ndarray, weights: np.ndarray) -> Proportion:
-        """The weighted share of `hits`, and Wilson's interval for as many independent rows as the weights are worth."""
+        """The weighted share of `hits` (rows,), with its score interval (Wilson, 1927).
+
+        Unequal `weights` (rows,) and groups make the rows worth fewer. So the interval is for their effective sample
+        size (Kish, 1965).
+        """
         total = weights.sum()
         if not total:
             return Proportion(math.nan, math.nan, math.nan)
         share = weights @ hits / total
-        count = total**2 / (np.bincount(self.units, weights) ** 2).sum()
-        centre = share + Z**2 / (2 * count)
-        reach = Z * math.sqrt(max(0, share * (1 - share)) / count + (Z / count) ** 2 / 4)
-        shrinkage = 1 + Z**2 / count
-        return Proportion(share, max(0, (centre - reach) / shrinkage), min(1, (centre + reach) / shrinkage))
+        size = total**2 / (np.bincount(self.units, weights) ** 2).sum()
+        centre = share + Z**2 / (2 * size)
+        half_width = Z * math.sqrt(max(0, share * (1 - share)) / size + (Z / size) ** 2 / 4)
+        shrinkage = 1 + Z**2 / size
+        low = (centre - half_width) / shrinkage
+        high = (centre + half_width) / shrinkage
+        return Proportion(share, max(0, low), min(1, high))

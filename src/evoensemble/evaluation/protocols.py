@@ -37,9 +37,12 @@ class Predictor(Protocol):
 
 @runtime_checkable
 class Classifier(Predictor, Protocol):
+    """A model of classes."""
+
     positive: int
     """Of two classes, the position of the positive one."""
     threshold: float | None
+    """The probability from which that class is predicted, or None for the most probable class."""
 
     def positions(self, labels: pd.Series, reading: Reading, source: str) -> np.ndarray:
         """(rows,) each label's position among the classes, or -1 where it is missing."""
@@ -47,5 +50,7 @@ class Classifier(Predictor, Protocol):
 
 @runtime_checkable
 class Regressor(Predictor, Protocol):
+    """A model of a numeric target."""
+
     def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
         """(rows, 2) prediction intervals, in the target's units."""

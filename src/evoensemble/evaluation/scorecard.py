@@ -1,46 +1,70 @@
 """How good a model is, in tables that say how they were made."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.evaluation import tables
+from evoensemble.evaluation import summaries
 from evoensemble.evaluation.explanation import Explanation
 from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.predictions import Predictions
 from evoensemble.evaluation.protocols import Classifier, Predictor, Regressor
-from evoensemble.evaluation.sections import Section, as_text, number, span
 from evoensemble.evaluation.thresholds import decisions, describe_threshold
 from evoensemble.metrics.base import Metric, as_metric
+from evoensemble.reporting import html
+from evoensemble.reporting.table import Table
+from evoensemble.reporting.text import number, sentences, span
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 
 MOST_CLASSES_ACROSS = 12
-MISTAKES_LISTED = 10
+"""With more, the most frequent confusions take the place of the confusion matrix."""
+CONFUSIONS_LISTED = 10
+LARGE_WEIGHT = 1000
+"""From this total weight, the confusion matrix is rounded to whole numbers."""
 COVERAGE = 0.9
+"""Of the prediction intervals that are checked."""
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Scorecard:
-    """Print it, or take its data frames. It holds summaries alone, and none of the rows that were scored.
+    """A model's scores on some rows. Print it, or take its data frames.
+
+    It holds summaries alone, and none of the rows that were scored.
 
     Attributes
     ----------
-    metrics : DataFrame
-        Each metric's `value`, and its 95% confidence interval from `low` to `high`.
-    classes, confusion : DataFrame, or None for a numeric target
-        Each class's precision and recall, and the confusion matrix.
-    calibration : DataFrame
-        The mean `predicted` and `actual` values, in bins of the prediction.
-    baselines : DataFrame, or None
-        From `fit` only. The first column is the chosen metric.
+    target : str
+        The name of the predicted column.
+    rows : int
+        How many were scored.
+    is_weighted : bool
+        Whether the rows had weights.
     pos_label : str, or None unless there are two classes
         The class that the threshold, the curves and the calibration are about.
     notes : list of str
         How the figures were made.
+    metrics : DataFrame of shape (metrics, 3)
+        Each metric's `value`, and its 95% confidence interval from `low` to `high`.
+    definitions : dict of Metric
+        By name, how each metric is shown. They hold no code of a user's.
+    classes : DataFrame of shape (classes, 7), or None for a numeric target
+        Each class's `rows`, `precision` and `recall`, with the bounds of their confidence intervals.
+    confusion : DataFrame of shape (classes, classes), or None for a numeric target
+        The confusion matrix, with a row for each actual class.
+    calibration : DataFrame of shape (bins, 5)
+        The mean `predicted` and `actual` values, in bins of the prediction.
+    curves : dict of ClassCurves
+        By class, its ROC and precision-recall curves. It is empty for a numeric target.
+    histograms : Histograms, or None for classes
+        Of the predictions and their errors.
+    baselines : DataFrame of shape (models, metrics + 2), or None
+        From `fit` only. The first column is the chosen metric, and the last two bound the lead over each baseline.
+    baseline_note : str
+        How the baselines were made.
     """
 
     target: str
@@ -50,12 +74,11 @@ class Scorecard:
     notes: list[str]
     metrics: pd.DataFrame
     definitions: dict[str, Metric]
-    """By name, how each metric is shown. They hold no code of a user's."""
     classes: pd.DataFrame | None
     confusion: pd.DataFrame | None
     calibration: pd.DataFrame
-    curves: dict[str, tables.ClassCurves]
-    histograms: tables.Histograms | None
+    curves: dict[str, summaries.ClassCurves]
+    histograms: summaries.Histograms | None
     baselines: pd.DataFrame | None = None
     baseline_note: str = ""
 
@@ -78,103 +101,157 @@ class Scorecard:
             is_weighted=predictions.weights is not None,
             pos_label=predictions.pos_label,
             notes=notes,
-            metrics=tables.metrics(predictions),
-            definitions={
-                metric.name: Metric.from_details(metric.name, metric.task, metric.details())
-                for metric in predictions.metrics
-            },
-            classes=tables.classes(predictions) if has_classes else None,
-            confusion=tables.confusion(predictions) if has_classes else None,
-            calibration=tables.calibration(predictions),
-            curves=tables.class_curves(predictions) if has_classes else {},
-            histograms=None if has_classes else tables.histograms(predictions),
+            metrics=summaries.metrics(predictions),
+            definitions={metric.name: _without_code(metric) for metric in predictions.metrics},
+            classes=summaries.classes(predictions) if has_classes else None,
+            confusion=summaries.confusion(predictions) if has_classes else None,
+            calibration=summaries.calibration(predictions),
+            curves=summaries.class_curves(predictions) if has_classes else {},
+            histograms=None if has_classes else summaries.histograms(predictions),
         )
 
     def beside(self, ours: Predictions, baselines: Mapping[str, Predictions], metric: Metric, note: str) -> Self:
         """With the baselines' predictions for the same rows as `ours`, which this scorecard was made of."""
-        return replace(self, baselines=tables.comparison(ours, baselines, metric), baseline_note=note)
-
-    def to_html(self, path: PathLike, explanation: Explanation | None = None) -> None:
-        """Write one offline page, with the curves and any `explanation`."""
-        from evoensemble.evaluation import charts, page  # Matplotlib is slow to import
-
-        shown = [
-            *charts.of_classes(self.curves, has_threshold=self.pos_label is not None),
-            *charts.of_histograms(self.histograms),
-            charts.of_calibration(self.calibration, self.pos_label),
-        ]
-        parts = [*map(page.section, self.sections()), page.section(Section("Curves"), shown)]
-        page.write(path, self.target, parts + (explanation.html_parts() if explanation else []))
+        return replace(self, baselines=summaries.comparison(ours, baselines, metric), baseline_note=note)
 
     def __repr__(self) -> str:
-        return as_text(self.sections())
+        return "\n\n".join(table.text() for table in self._tables())
 
-    def sections(self) -> Iterator[Section]:
-        yield self._metrics()
+    def to_html(self, path: PathLike, explanation: Explanation | None = None) -> None:
+        """Write one page, which needs no network, with the tables and the curves.
+
+        Parameters
+        ----------
+        path : str or path
+        explanation : Explanation, optional
+            Of the same model. It follows the curves.
+        """
+        from evoensemble.evaluation import charts  # Matplotlib is slow to import
+
+        drawn = []
+        if self.curves:
+            drawn += charts.of_classes(self.curves, has_threshold=self.pos_label is not None)
+        if self.histograms is not None:
+            drawn += charts.of_histograms(self.histograms)
+        drawn.append(charts.of_calibration(self.calibration, self.pos_label))
+
+        sections = [table.html("h2") for table in self._tables()]
+        sections.append(html.element("h2", "Curves") + charts.as_html(drawn))
+        if explanation:
+            sections += explanation.html_sections()
+        html.write_page(path, f"A model of {self.target}", sections)
+
+    def _tables(self) -> list[Table]:
+        tables = [self._metric_table()]
         if self.classes is not None and self.confusion is not None:
-            yield _classes(self.classes)
-            yield _confusion(self.confusion, self.is_weighted)
-        yield self._calibration()
+            tables.append(_class_table(self.classes))
+            tables.append(_confusion_table(self.confusion, self.is_weighted))
+        tables.append(self._calibration_table())
         if self.baselines is not None:
-            yield self._baselines(self.baselines)
+            tables.append(self._baseline_table(self.baselines))
+        return tables
 
-    def _form(self, metric: str) -> str:
+    def _format_of(self, metric: str) -> str:
+        """The format specification of its values, whose digits may depend on their size."""
         return self.definitions[metric].number_format(self.metrics["value"].get(metric, 1))
 
-    def _metrics(self) -> Section:
-        table = [("Metric", "Value", "95% interval")]
+    def _metric_table(self) -> Table:
+        rows = []
         for name, (value, low, high) in self.metrics.iterrows():
-            form = self._form(name)
-            table.append((self.definitions[name].label, number(value, form), span(low, high, form)))
-        return Section(f"Scorecard for {self.target}, on {self.rows:,} rows", table, [" ".join(self.notes)])
+            form = self._format_of(name)
+            rows.append([self.definitions[name].label, number(value, form), span(low, high, form)])
+        return Table(
+            title=f"Scorecard for {self.target}, on {self.rows:,} rows",
+            header=["Metric", "Value", "95% interval"],
+            rows=rows,
+            caption=sentences(*self.notes),
+            text_columns=1,
+        )
 
-    def _calibration(self) -> Section:
+    def _calibration_table(self) -> Table:
         if self.classes is None:
-            form = edge_form = self._form("rmse")
-            about = "predicted value"
-            remarks = []
+            mean_form = self._format_of("rmse")
+            edge_form = mean_form
+            binned_by = "predicted value"
+            caption = ""
         else:
-            form = ".3f"
+            mean_form = ".3f"
             edge_form = ".1f"
-            about = "highest probability" if self.pos_label is None else f"probability of {self.pos_label}"
-            meant = "of that class" if self.pos_label is None else self.pos_label
-            remarks = [f"Actual is the share of those rows that were {meant}. It should be near the prediction."]
-        table: list[tuple[str, ...]] = [("Range", "Rows", "Predicted", "Actual")]
-        for low, high, rows, *means in self.calibration.itertuples(index=False):
-            table.append((span(low, high, edge_form), f"{rows:,}", *(number(mean, form) for mean in means)))
-        return Section(f"Calibration, by the {about}", table, remarks)
+            binned_by = "highest probability" if self.pos_label is None else f"probability of {self.pos_label}"
+            outcome = "of that class" if self.pos_label is None else self.pos_label
+            caption = f"Actual is the share of those rows that were {outcome}. It should be near the prediction."
+        rows = [
+            [span(low, high, edge_form), f"{count:,}", number(predicted, mean_form), number(actual, mean_form)]
+            for low, high, count, predicted, actual in self.calibration.itertuples(index=False)
+        ]
+        return Table(
+            title=f"Calibration, by the {binned_by}",
+            header=["Range", "Rows", "Predicted", "Actual"],
+            rows=rows,
+            caption=caption,
+            text_columns=1,
+        )
 
-    def _baselines(self, models: pd.DataFrame) -> Section:
-        chosen, *others = models.columns[:-2]
-        is_numeric = self.classes is None
-        shown = [chosen, *(name for name in others if is_numeric or as_metric(name).response == "proba")]
-        labels = [self.definitions[name].label for name in shown]
-        table = [("Model", *labels, f"Lead in {labels[0]}")]
+    def _baseline_table(self, models: pd.DataFrame) -> Table:
+        chosen, *others = models.columns.drop(["lead_low", "lead_high"])
+        if self.classes is not None:  # all of a classifier's metrics would not fit across
+            others = [name for name in others if as_metric(name).response == "proba"]
+        shown = [chosen, *others]
+        rows = []
         for name, row in models.iterrows():
-            lead = "" if name == tables.OURS else span(row["lead_low"], row["lead_high"], self._form(chosen))
-            table.append((name, *(number(row[metric], self._form(metric)) for metric in shown), lead))
-        lead = "The lead is evoensemble's over that model, as a 95% interval. One that spans 0 shows no difference."
-        title = f"Held-out {chosen} beside the baselines, on the same {self.rows:,} rows"
-        return Section(title, table, [f"{lead} {self.baseline_note}"])
+            scores = [number(row[metric], self._format_of(metric)) for metric in shown]
+            lead = "" if name == summaries.OURS else span(row["lead_low"], row["lead_high"], self._format_of(chosen))
+            rows.append([name, *scores, lead])
+
+        labels = [self.definitions[metric].label for metric in shown]
+        meaning = "The lead is evoensemble's over that model, as a 95% interval. One that spans 0 shows no difference."
+        return Table(
+            title=f"Held-out {chosen} beside the baselines, on the same {self.rows:,} rows",
+            header=["Model", *labels, f"Lead in {labels[0]}"],
+            rows=rows,
+            caption=sentences(meaning, self.baseline_note),
+            text_columns=1,
+        )
 
 
-def _classes(classes: pd.DataFrame) -> Section:
-    table = [("Class", "Rows", "Precision", "95% interval", "Recall", "95% interval")]
-    for name, rows, precision, *precise, recall, low, high in classes.itertuples():
-        table.append((name, f"{rows:,}", number(precision), span(*precise), number(recall), span(low, high)))
-    meaning = "Precision is how often a prediction of the class is right. Recall is how much of the class is found."
-    return Section("Classes", table, [meaning])
+def _without_code(metric: Metric) -> Metric:
+    """Its name, direction and format alone, so that a pickled scorecard needs no plug-in."""
+    return Metric.from_details(metric.name, metric.task, metric.details())
 
 
-def _confusion(cells: pd.DataFrame, is_weighted: bool) -> Section:
+def _class_table(classes: pd.DataFrame) -> Table:
+    rows = []
+    for name, row in classes.iterrows():
+        cells = [name, f"{row['rows']:,.0f}"]
+        for measure in ("precision", "recall"):
+            cells += [number(row[measure]), span(row[f"{measure}_low"], row[f"{measure}_high"])]
+        rows.append(cells)
+    return Table(
+        title="Classes",
+        header=["Class", "Rows", "Precision", "95% interval", "Recall", "95% interval"],
+        rows=rows,
+        caption="Precision is how often a prediction of the class is right. Recall is how much of the class is found.",
+        text_columns=1,
+    )
+
+
+def _confusion_table(matrix: pd.DataFrame, is_weighted: bool) -> Table:
     unit = "weight" if is_weighted else "rows"
-    form = ".4g" if is_weighted and cells.to_numpy().sum() < 1000 else ",.0f"
-    if len(cells) <= MOST_CLASSES_ACROSS:
-        rows = [(name, *(number(cell, form) for cell in row)) for name, *row in cells.itertuples()]
-        return Section(f"Confusion matrix, in {unit}", [("Actual \\ predicted", *cells.columns), *rows])
-    mistakes = cells.where(~np.eye(len(cells), dtype=bool), 0).stack().nlargest(MISTAKES_LISTED)
-    rows = [(*names, number(cell, form)) for names, cell in mistakes.items() if cell]
-    return Section("The most frequent confusions", [("Actual", "Predicted", unit.title()), *rows], labels=2)
+    form = ".4g" if is_weighted and matrix.to_numpy().sum() < LARGE_WEIGHT else ",.0f"
+    if len(matrix) <= MOST_CLASSES_ACROSS:
+        rows = [[actual, *(number(count, form) for count in counts)] for actual, counts in matrix.iterrows()]
+        return Table(f"Confusion matrix, in {unit}", ["Actual \\ predicted", *matrix.columns], rows, text_columns=1)
+
+    mistakes = matrix.mask(np.eye(len(matrix), dtype=bool), 0)
+    most_frequent = mistakes.stack().nlargest(CONFUSIONS_LISTED)
+    rows = [[actual, predicted, number(count, form)] for (actual, predicted), count in most_frequent.items() if count]
+    return Table(
+        title="The most frequent confusions",
+        header=["Actual", "Predicted", unit.title()],
+        rows=rows,
+        caption="" if rows else "There are none.",
+        text_columns=2,
+    )
 
 
 def evaluate(model: Predictor, rows: LabelledRows, metric: Metric | None = None) -> Scorecard:
@@ -184,7 +261,7 @@ def evaluate(model: Predictor, rows: LabelledRows, metric: Metric | None = None)
     predictions = Predictions(
         model.encoding, rows.labels, outputs, weights=rows.weights, groups=rows.groups, chosen=metric
     )
-    notes = ["These figures are honest only if the model never learnt from these rows."]
+    notes = ["These figures are honest only if the model was not trained on these rows."]
     if isinstance(model, Classifier):
         decided = decisions(outputs, model.threshold, model.positive)
         predictions = replace(predictions, decided=decided, positive=model.positive)
@@ -194,10 +271,11 @@ def evaluate(model: Predictor, rows: LabelledRows, metric: Metric | None = None)
 
 
 def _about_coverage(model: Regressor, features: np.ndarray, rows: LabelledRows) -> list[str]:
+    """A note on how often the prediction intervals held, if the model can give any."""
     try:
         lower, upper = model.intervals(features, COVERAGE).T
     except UserError:  # it was calibrated on too few rows for this coverage
         return []
     actual = model.encoding.decode(rows.labels)
-    held = np.average((lower <= actual) & (actual <= upper), weights=rows.weights)
-    return [f"Its {COVERAGE:.0%} prediction intervals hold the true value for {held:.1%} of them."]
+    coverage = np.average((lower <= actual) & (actual <= upper), weights=rows.weights)
+    return [f"Its {COVERAGE:.0%} prediction intervals hold the true value for {coverage:.1%} of them."]

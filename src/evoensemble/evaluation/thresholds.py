@@ -13,8 +13,10 @@ from evoensemble.utils.errors import UserError
 
 TUNED = "tuned"
 """Asks `fit` for the threshold that is best out of fold."""
-TRIED_PER_CLASS = 250
+CANDIDATES_PER_CLASS = 250
 TIE = 1e-7
+"""Scores that differ by less are equally good."""
+EVEN_ODDS = 0.5
 
 
 def checked_threshold(threshold: Any, outputs: int) -> float | None:
@@ -22,13 +24,14 @@ def checked_threshold(threshold: Any, outputs: int) -> float | None:
     if threshold is None:
         return None
     require_two_classes("threshold", outputs)
-    if isinstance(threshold, bool) or not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+    is_number = isinstance(threshold, Real) and not isinstance(threshold, bool)
+    if not (is_number and 0 <= threshold <= 1):
         raise UserError(f"`threshold`: {threshold!r} is not valid. It should be a probability from 0 to 1.")
     return float(threshold)
 
 
 def check_request(threshold: float | str | None, outputs: int, metric: Metric) -> None:
-    """Refuse before the work what could not be done after it."""
+    """Refuse, before a fit starts, a `threshold` that could not be set or tuned once it ends."""
     if isinstance(threshold, str) and threshold != TUNED:
         raise UserError(f"`threshold`: {threshold!r} is not valid. It should be a probability from 0 to 1, or {TUNED}.")
     if threshold != TUNED:
@@ -50,23 +53,30 @@ def decisions(probabilities: np.ndarray, threshold: float | None, positive: int)
 
 
 def describe_threshold(pos_label: str, threshold: float) -> str:
+    """The rest of a sentence that starts with "The class"."""
     return f"{pos_label} is predicted from a probability of {threshold:.4g} up"
 
 
 def best_threshold(predictions: Predictions, metric: Metric | str) -> float:
-    """It lies midway between two rows' probabilities. Of equally good ones, it is the nearest to a half."""
+    """The threshold at which the `metric` is best for these predictions.
+
+    It lies midway between two rows' probabilities. Of equally good ones, it is the nearest to a half.
+    """
     probabilities = predictions.outputs[:, predictions.positive]
     candidates = _candidates(probabilities, predictions.labels)
     metric = as_metric(metric)
-    score = _scores_of_merged_rows if metric.is_built_in else _scores_of_all_rows
-    scores = score(predictions, metric, candidates)
-    # A custom metric may be on any scale.
-    tie = TIE if metric.is_built_in else TIE * np.ptp(scores)
-    return float(min(candidates[scores >= scores.max() - tie], key=lambda threshold: abs(threshold - 0.5)))
+    if metric.is_built_in:
+        scores = _scores_of_merged_rows(predictions, metric, candidates)
+        tie = TIE
+    else:
+        scores = _scores_of_all_rows(predictions, metric, candidates)
+        tie = TIE * np.ptp(scores)  # a custom metric may be on any scale
+    best = candidates[scores >= scores.max() - tie]
+    return float(best[np.argmin(np.abs(best - EVEN_ODDS))])
 
 
 def _scores_of_all_rows(predictions: Predictions, metric: Metric, candidates: np.ndarray) -> np.ndarray:
-    """(candidates,)"""
+    """(candidates,) the score at each threshold, for a metric that must be given the rows as they are."""
     scorer = predictions.scorer(metric, slice(None), predictions.weights)
     scores = []
     for threshold in candidates:
@@ -76,23 +86,36 @@ def _scores_of_all_rows(predictions: Predictions, metric: Metric, candidates: np
 
 
 def _scores_of_merged_rows(predictions: Predictions, metric: Metric, candidates: np.ndarray) -> np.ndarray:
-    """(candidates,). Rows of one class between two neighbouring candidates are scored as one."""
+    """(candidates,) the score at each threshold, all in one batch.
+
+    No threshold parts the rows that lie between two neighbouring candidates. So those of each class are merged into
+    one row with their total weight, which leaves a few hundred rows of any table.
+    """
     probabilities = predictions.outputs[:, predictions.positive]
-    labels = predictions.labels
-    bins, bin_of_row = np.unique(2 * candidates.searchsorted(probabilities, side="right") + labels, return_inverse=True)
-    is_positive = bins // 2 > np.arange(len(candidates))[:, None]
-    votes = np.stack([is_positive == (place == predictions.positive) for place in range(2)], axis=1)
-    scorer = Scorer(bins % 2, metric, np.bincount(bin_of_row, predictions.counts))
-    return scorer.scores(Teams.of_votes(votes.astype(np.float32), "share", 1.0))
+    candidates_reached = candidates.searchsorted(probabilities, side="right")
+    keys, merged_row = np.unique(2 * candidates_reached + predictions.labels, return_inverse=True)
+    merged_reached, merged_labels = np.divmod(keys, 2)
+    merged_weights = np.bincount(merged_row, predictions.relative_weights)
+
+    # Each candidate is scored as an ensemble would be, by its votes: (candidates, classes, merged rows).
+    is_positive = merged_reached > np.arange(len(candidates))[:, None]
+    votes = np.empty((len(candidates), 2, len(keys)), np.float32)
+    votes[:, predictions.positive] = is_positive
+    votes[:, 1 - predictions.positive] = ~is_positive
+    return Scorer(merged_labels, metric, merged_weights).scores(Teams.of_votes(votes, "share", 1.0))
 
 
 def _candidates(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Rising thresholds, spread over the probabilities of each class, so that a rare one gets as many."""
+    levels = np.linspace(0, 1, CANDIDATES_PER_CLASS)
+    quantiles = [np.quantile(probabilities[labels == label], levels, method="nearest") for label in np.unique(labels)]
+
+    # One candidate lies just below each quantile, halfway to the next lower probability, and one above them all.
     distinct = np.unique([0, *probabilities])
-    levels = np.linspace(0, 1, TRIED_PER_CLASS)
-    marks = [np.quantile(probabilities[labels == label], levels, method="nearest") for label in np.unique(labels)]
-    above = np.union1d(distinct.searchsorted(np.concatenate(marks)), [len(distinct)]).clip(1)
-    return np.union1d((distinct[above - 1] + np.append(distinct, 1)[above]) / 2, [0.5])
+    above = np.union1d(distinct.searchsorted(np.concatenate(quantiles)), [len(distinct)]).clip(min=1)
+    edges = np.append(distinct, 1)
+    midpoints = (distinct[above - 1] + edges[above]) / 2
+    return np.union1d(midpoints, [EVEN_ODDS])
 
 
 def cross_fitted_decisions(predictions: Predictions, metric: Metric | str, parts: np.ndarray) -> np.ndarray:
@@ -100,6 +123,7 @@ def cross_fitted_decisions(predictions: Predictions, metric: Metric | str, parts
     decided = np.empty(len(predictions), np.int64)
     for number in np.unique(parts):
         is_held = parts == number
-        threshold = None if is_held.all() else best_threshold(predictions.take(np.flatnonzero(~is_held)), metric)
+        others = np.flatnonzero(~is_held)
+        threshold = best_threshold(predictions.take(others), metric) if len(others) else None
         decided[is_held] = decisions(predictions.outputs[is_held], threshold, predictions.positive)
     return decided

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from evoensemble.reporting.text import printable
+from evoensemble.utils.files import PathLike, write_text
 
 STYLE = """
 .evo {font: 14px/1.5 system-ui, sans-serif; color: #1f2937; max-width: 70rem; overflow-wrap: break-word}
@@ -46,6 +47,7 @@ def element(tag: str, plain: str, css_class: str = "") -> str:
 
 
 def bullets(sentences: Iterable[str]) -> str:
+    """A list of plain sentences, or nothing if there are none."""
     items = "".join(element("li", sentence) for sentence in sentences)
     return f"<ul>{items}</ul>" if items else ""
 
@@ -56,6 +58,7 @@ def titled_caption(title: str, caption: str) -> str:
 
 
 def figure(title: str, svg: str, caption: str) -> str:
+    """A drawing between its title and its caption, which are plain text."""
     return f"<figure><figcaption>{element('b', title)}</figcaption>{svg}{element('p', caption, 'caption')}</figure>"
 
 
@@ -70,6 +73,11 @@ def page(title: str, body: str) -> str:
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f'{element("title", title)}<style>{STYLE}</style>\n<body class="evo">{body}</body></html>\n'
     )
+
+
+def write_page(path: PathLike, title: str, sections: Iterable[str]) -> None:
+    """Write a document with `title` as its heading. The `sections` are HTML already."""
+    write_text(path, page(title, "\n".join([element("h1", title), *sections])))
 
 
 def report_front(body: str) -> str:

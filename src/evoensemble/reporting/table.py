@@ -73,6 +73,7 @@ class Table:
 
     @property
     def frame(self) -> pd.DataFrame:
+        """The cells, as text."""
         return pd.DataFrame(self.rows, columns=list(self.header))
 
     def text(self) -> str:
@@ -86,6 +87,7 @@ class Table:
         return "\n".join(lines)
 
     def markdown(self) -> str:
+        """Under a heading of the third level."""
         parts = [
             f"### {markdown(self.title)}",
             f"**{self.warning}**" if self.warning else "",

@@ -35,4 +35,5 @@ def number(value: float, form: str = ".3f") -> str:
 
 
 def span(low: float, high: float, form: str = ".3f") -> str:
+    """An interval, such as "0.120 to 0.340"."""
     return "n/a" if math.isnan(low) else f"{number(low, form)} to {number(high, form)}"
