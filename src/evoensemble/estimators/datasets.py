@@ -11,22 +11,17 @@ from evoensemble.data.dataset import Dataset, summary_note
 from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.schema import Schema, find_column
 from evoensemble.data.screening.summary_rows import find_summary_rows
-from evoensemble.data.sources import NO_COLUMN, Kind, Reading
-from evoensemble.estimators.inputs import checked_groups, checked_times
-from evoensemble.estimators.row_weights import Counted
+from evoensemble.data.sources import Kind, Reading
+from evoensemble.estimators.inputs import INDEX, KeptRows, checked_groups, checked_times, roles_to_infer, worded_for_python
 from evoensemble.fit.prepare import screen
 from evoensemble.utils.errors import UserError
 
-INDEX = "the index"
-IN_PYTHON = {
-    "set `group` to none": 'pass groups="none" to `fit`',
-    "set `time` to none": 'pass times="none" to `fit`',
-    "name it as the `group`": "pass it to `fit` as `groups`",
-}
+CALLER_OF_FIT = 4
+"""The `stacklevel` at which a warning points to the user's own line."""
 
 
 def dataset_of(
-    given: Counted,
+    given: KeptRows,
     labels: np.ndarray,
     classes: tuple[str, ...],
     *,
@@ -40,7 +35,7 @@ def dataset_of(
 
     Parameters
     ----------
-    given : Counted
+    given : KeptRows
     labels : ndarray of shape (rows,)
         Positions in `classes` or, if there are none, floats.
     classes : tuple of str
@@ -54,10 +49,12 @@ def dataset_of(
         Whether every numeric column must stay, as for networks from elsewhere.
     """
     frame = as_frame(given.rows)
-    numeric: dict[str | int, Kind] = {
-        str(name): "number" for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"
-    }
-    kinds = (numeric if keep_numbers else {}) | _checked_types(types, frame)
+    numeric = _numeric_types(frame)
+    kinds = _checked_types(types, frame)
+    if keep_numbers:
+        kinds = numeric | kinds
+
+    # A total or an average of other rows is no case of its own.
     is_summary = np.zeros(len(frame), bool) if classes else find_summary_rows(frame, labels)
     kept = given.kept.copy()
     kept[kept] = ~is_summary
@@ -66,9 +63,10 @@ def dataset_of(
 
     # An array's columns go by position, so none of them is dropped for being constant or for counting the rows.
     is_array = not isinstance(in_pandas(given.rows), pd.DataFrame)
-    schema, values = Schema.infer(frame, Reading(types=numeric | kinds if is_array else kinds), "X")
+    reading = Reading(types=(numeric | kinds) if is_array else kinds)
+    schema, values = Schema.infer(frame, reading, "X")
     if not schema.used:
-        raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
+        raise UserError("X has no column to train on. Pass numbers, categories or dates that vary.")
     dataset = Dataset(
         schema=schema,
         values=values,
@@ -76,34 +74,36 @@ def dataset_of(
         classes=classes,
         numbers=np.arange(len(values)),
         target=target,
-        groups=None if _is_none(groups) else checked_groups(groups, kept),
-        times=None if _is_none(times) else checked_times(times, kept),
+        groups=checked_groups(groups, kept),
+        times=checked_times(times, kept),
         task="classification" if classes else "regression",
         weights=None if given.weights is None else given.weights[~is_summary],
         notes=(*notes, *schema.notes),
         typed_columns=frozenset(map(str, kinds)),
     )
+
+    # A column that is no feature, such as an identifier, may still show groups or an order in time.
     cells = frame[schema.left_out]
     if isinstance(frame.index, pd.DatetimeIndex):
         cells = cells.assign(**{INDEX: frame.index})
-    roles = [role for role, value in {"group": groups, "time": times}.items() if value is None]
-    dataset = dataset.with_inferred_structure(cells, Reading(types=kinds), roles)
-    if left_out := [f"{column.name} ({column.reason})" for column in dataset.schema.columns if column.reason]:
-        warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=4)
+    dataset = dataset.with_inferred_structure(cells, Reading(types=kinds), roles_to_infer(groups, times))
+
+    left_out = [f"{column.name} ({column.reason})" for column in dataset.schema.columns if column.reason]
+    if left_out:
+        warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=CALLER_OF_FIT)
     dataset = screen(dataset)
     for note in dataset.notes:
-        for setting, argument in IN_PYTHON.items():
-            note = note.replace(setting, argument)
-        warnings.warn(note, stacklevel=4)
+        warnings.warn(worded_for_python(note), stacklevel=CALLER_OF_FIT)
     return dataset
 
 
-def _is_none(given: Any) -> bool:
-    return isinstance(given, str) and given == NO_COLUMN
+def _numeric_types(frame: pd.DataFrame) -> dict[str | int, Kind]:
+    return {str(name): "number" for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"}
 
 
 def _checked_types(types: Any, frame: pd.DataFrame) -> dict[str | int, Kind]:
-    types = {} if types is None else types
+    if types is None:
+        return {}
     if not isinstance(types, Mapping) or any(kind not in get_args(Kind) for kind in types.values()):
         raise UserError(f"types: {types!r} is not valid. It should map columns to {', '.join(get_args(Kind))}.")
     return {find_column(name, frame.columns, "X"): kind for name, kind in types.items()}

@@ -1,7 +1,7 @@
-"""Evolved networks as a scikit-learn classifier and regressor."""
+"""Evolved ensembles as a scikit-learn classifier and regressor."""
 
 from abc import abstractmethod
-from functools import partialmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,14 +17,15 @@ from evoensemble.data.dataset import Dataset
 from evoensemble.data.frames import numbered
 from evoensemble.data.sources import Kind
 from evoensemble.estimators.datasets import dataset_of
-from evoensemble.estimators.importances import Importances
+from evoensemble.estimators.importances import ImportancesMixin
 from evoensemble.estimators.inputs import (
     checked_numbers,
     checked_rows,
+    class_weight_setting,
     encoded_labels,
     seed_of,
+    weighted_rows,
 )
-from evoensemble.estimators.row_weights import class_weight_setting, counted
 from evoensemble.evaluation.explanation import Explanation, column_importances
 from evoensemble.evaluation.labelled import LabelledRows, from_python
 from evoensemble.evaluation.scorecard import Scorecard, evaluate
@@ -33,7 +34,7 @@ from evoensemble.fit.run import fit
 from evoensemble.fit.training import FitConfig
 from evoensemble.metrics.base import Metric
 from evoensemble.metrics.custom import resolve_metric
-from evoensemble.reporting.progress import progress_bar
+from evoensemble.reporting.progress import show_stages
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
@@ -41,50 +42,22 @@ from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 from evoensemble.utils.plugins import find
 
+SMALLEST_POPULATION = 2
 
-class EvolvedEnsemble(Importances, BaseEstimator):
-    """Evolves a population of members, and keeps the ensemble of them that an algorithm chooses.
 
-    `X` may be an array, or a data frame with text, dates and missing values. Whatever is left at None is the preset's.
+class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
+    """What the classifier and the regressor share. They document the parameters, and say how `y` is encoded.
 
-    Parameters
-    ----------
-    preset : "accurate" (trees, networks and more), "compact" (a few small NEAT networks) or "classic" (Horn et al.).
-    effort : multiplies the preset's work. 0.1 gives a first look in seconds.
-    population, generations : the size of the evolution.
-    fitness, ensembling : a name, `module:function`, or a dictionary with `name` and options.
-    metric : what the ensemble is chosen on. A built-in name, a scikit-learn scorer or its name, a function
-        `(y_true, y_pred, sample_weight=None)`, or a dictionary with `name`, `greater_is_better` and `response`.
-    class_weight : for a classifier, a mapping from classes to factors on their rows' weights, or "balanced".
-    threshold : the positive class is predicted from this probability up. "tuned" is the best for `metric`.
-    pos_label : the positive one of two classes. By default it is 1, true or yes, or else the rarer class.
-    scorecard : whether `fit` makes `scorecard_`, which fits four baselines and, on a small table, new ensembles.
-    validation : the fraction of rows that is kept from evolution to choose the ensemble on.
-    settings : any other settings of evolution, as in a study's config.
-    types : kinds of columns by name, as in a study. `ignore` leaves one out, and any other kind keeps it in.
-    start : NEAT networks from `from_neat` to start from. `X` then reaches them unscaled.
-    n_jobs : threads. The result does not depend on it.
-    verbose : whether to show a progress bar.
-
-    Attributes
-    ----------
-    members_, weights_ : the chosen members, and their weights in the vote.
-    feature_importances_, feature_importances_std_ : each column's permutation importance, and its standard error.
-    scorecard_ : figures from rows that the members did not learn from, beside the baselines. Print it.
-    threshold_ : the one that a classifier's `predict` uses, or None for the most probable class.
-    pos_label_ : the positive class, or None unless there are two.
-    history_ : a data frame with a row for each generation.
-
-    Examples
-    --------
-    >>> model = EvolvedEnsembleClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
-    >>> model.save("model.npz")  # doctest: +SKIP
+    It turns its arguments into a `Dataset` and a `FitConfig`, and leaves the work to `evoensemble.fit.run.fit`.
+    The constructor is the regressor's, to which the classifier adds.
     """
 
     _kind: ClassVar[type[TableKind]]
-    # A regressor has neither.
+    # Only the classifier has these parameters.
+    class_weight: str | dict[Any, float] | None = None
     threshold: float | str | None = None
     pos_label: Any = None
+
     classes_: np.ndarray
     _model: Any
 
@@ -95,9 +68,9 @@ class EvolvedEnsemble(Importances, BaseEstimator):
         effort: float = 1.0,
         population: int | None = None,
         generations: int | None = None,
-        fitness: str | dict[str, Any] | None = None,
-        ensembling: str | dict[str, Any] | None = None,
-        metric: Any = "accuracy",
+        fitness: str | Callable | dict[str, Any] | None = None,
+        ensembling: str | Callable | dict[str, Any] | None = None,
+        metric: Any = "rmse",
         validation: float = 0.0,
         settings: dict[str, Any] | None = None,
         types: dict[str | int, Kind] | None = None,
@@ -125,50 +98,34 @@ class EvolvedEnsemble(Importances, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
-    def _recipe(self) -> Recipe:
-        if self.start is not None and not hasattr(self.start, "__len__"):
-            raise UserError(
-                "start: it takes the NEAT networks that `from_neat` gives, and a finished model cannot be evolved "
-                "further. Leave it out."
-            )
-        population = max(2, len(self.start)) if self.population is None and self.start else self.population
-        sizes = {"population": population, "generations": self.generations, "effort": self.effort}
-        settings = {name: size for name, size in sizes.items() if size is not None} | (self.settings or {})
-        if class_weight := class_weight_setting(getattr(self, "class_weight", None)):
-            settings["class_weight"] = class_weight
-        recipe = single_recipe(self._kind(), self.preset, self.fitness, self.ensembling, self.metric, settings)
-        if self.start is not None and find(recipe.methods[0].search).genome != "neat":
-            raise UserError("start: these are NEAT networks, and the preset evolves others. Set preset='classic'.")
-        if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
-            raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
-        return recipe
-
-    def _metric(self) -> Metric:
-        """A classifier's needs `classes_`."""
-        metric = resolve_metric(self.metric, self._kind.name)
-        return metric.with_class_labels(self.classes_) if hasattr(self, "classes_") else metric
-
-    @abstractmethod
-    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Each row's label as a `Dataset` holds it, and the names of the classes, if any."""
-
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None) -> Self:
-        """Evolve the ensemble.
+        """Evolve the population, and select the ensemble.
+
+        If neither `groups` nor `times` is given, each is inferred where `X` shows it. A warning names all that is
+        inferred or left out.
 
         Parameters
         ----------
-        X : array or data frame of shape (rows, columns)
-        y : array of shape (rows,)
-        groups : array of shape (rows,), optional
-            Rows of one group, such as a patient's, stay on one side wherever rows are held out.
-        sample_weight : array of shape (rows,), optional
+        X : array-like or data frame of shape (n_samples, n_features)
+            A data frame may be of pandas, polars or Arrow, and may hold text, dates and missing values.
+        y : array-like of shape (n_samples,)
+            The classes, or the values of a numeric target.
+        groups : array-like of shape (n_samples,) or "none", default=None
+            Rows of one group, such as a patient's, stay on one side wherever rows are held out. "none" infers none.
+        sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts. Only ratios matter, and a row with 0 is left out altogether.
-        times : array of shape (rows,), optional
-            Dates or numbers. Held-out rows are then the latest. To learn from the time, make it a column of `X` too.
-            If neither `groups` nor `times` is given, each is inferred where `X` shows it. "none" turns that off.
+        times : array-like of shape (n_samples,) or "none", default=None
+            Dates or numbers. Held-out rows are then the latest. To use the time as a feature, make it a column of `X`
+            too. "none" infers none.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         seed = seed_of(self.random_state)
         recipe = self._recipe()
@@ -179,78 +136,274 @@ class EvolvedEnsemble(Importances, BaseEstimator):
             validation=self.validation,
             threshold=self.threshold,
             pos_label=self.pos_label,
-            start=self.start and self.start.members(dataset.encoding().outputs),
+            start=self.start.members(dataset.encoding().outputs) if self.start else None,
             threads=effective_n_jobs(self.n_jobs or 1),
         )
-        self.__dict__.pop("scorecard_", None)
-        with threadpool_limits(1), progress_bar("Evolving", self.verbose) as progress:
+
+        vars(self).pop("scorecard_", None)  # that of an earlier fit
+        # Libraries' own threads would make the result depend on the machine. `n_jobs` trains members side by side.
+        with threadpool_limits(1), show_stages("Evolving", is_silent=not self.verbose, says_done=True) as progress:
             result = fit(dataset, config, seed=seed, callbacks=Callbacks(progress=progress))
             if self.scorecard:
                 self.scorecard_ = result.scorecard()
+
         self._model = result.model
         if dataset.classes:
             self._model.classes_ = self.classes_  # in the type of `y`, and not as text
-        self._keep(LabelledRows(dataset.values, result.model.encoding.encode(dataset.labels), dataset.weights), seed)
+        labels = result.model.encoding.encode(dataset.labels)
+        self._defer_importances(LabelledRows(dataset.values, labels, dataset.weights), seed)
         self.members_ = result.model.members
         self.weights_ = result.model.combiner.weights
         self.history_ = pd.DataFrame(result.trained.history).astype({"generation": int})
         return self
 
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A classifier's classes, under any threshold, or a regressor's values.
+        """
+        rows = self._new_rows(X)
+        return self._model.predict(rows)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Scorecard:
+        """Score the model on rows that it was not trained on.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        y : array-like of shape (n_samples,)
+            The classes, or the values of a numeric target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Only ratios matter, and a row with 0 is left out altogether.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group are not independent, so the confidence intervals resample whole groups.
+
+        Returns
+        -------
+        Scorecard
+            Print it, or take its data frames.
+        """
+        rows = self._new_rows(X)
+        labelled = from_python(self._model, rows, y, sample_weight=sample_weight, groups=groups)
+        return evaluate(self._model, labelled, self._metric())
+
+    def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> Explanation:
+        """Find which columns matter on these rows, and how the prediction moves with them.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        y : array-like of shape (n_samples,)
+            The classes, or the values of a numeric target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Only ratios matter, and a row with 0 is left out altogether.
+        random_state : int, default=0
+            For the sample of rows and the shuffles.
+
+        Returns
+        -------
+        Explanation
+            Permutation importances and partial dependence. Print it, or take its data frames.
+        """
+        rows = self._new_rows(X)
+        return self._model.explain(rows, y, sample_weight=sample_weight, random_state=random_state)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, for `evoensemble.load` and `evoensemble predict`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, such as "model.npz".
+        """
+        check_is_fitted(self, "members_")
+        self._model.save(path)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the whole model as ONNX, from the raw columns to the prediction, to run without this package.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, such as "model.onnx".
+        """
+        check_is_fitted(self, "members_")
+        self._model.to_onnx(path)
+
+    @abstractmethod
+    def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each row's label as a `Dataset` holds it, and the names of the classes, if any."""
+
+    def _recipe(self) -> Recipe:
+        """The preset with the parameters on top, once they are checked."""
+        if self.start is not None and not hasattr(self.start, "__len__"):
+            raise UserError(
+                "start: it takes the NEAT networks that `from_neat` gives, and a finished model cannot be evolved "
+                "further. Leave it out."
+            )
+        recipe = single_recipe(
+            self._kind(),
+            self.preset,
+            fitness=self.fitness,
+            ensembling=self.ensembling,
+            metric=self.metric,
+            settings=self._all_settings(),
+        )
+        if self.start is not None and find(recipe.methods[0].search).genome != "neat":
+            raise UserError("start: these are NEAT networks, and the preset evolves others. Set preset='classic'.")
+        if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
+            raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")
+        return recipe
+
+    def _all_settings(self) -> dict[str, Any]:
+        """`settings`, and the parameters that are settings too."""
+        population = self.population
+        if population is None and self.start:
+            population = max(SMALLEST_POPULATION, len(self.start))
+        sizes = {"population": population, "generations": self.generations, "effort": self.effort}
+        settings: dict[str, Any] = {name: size for name, size in sizes.items() if size is not None}
+        settings |= self.settings or {}
+        if class_weight := class_weight_setting(self.class_weight):
+            settings["class_weight"] = class_weight
+        return settings
+
+    def _metric(self) -> Metric:
+        """Call it once a classifier has `classes_`, so that a custom metric gets labels as `y` had them."""
+        metric = resolve_metric(self.metric, self._kind.name)
+        return metric.with_class_labels(self.classes_) if hasattr(self, "classes_") else metric
+
     def _dataset(self, X: Any, y: Any, *, groups: Any, sample_weight: Any, times: Any) -> Dataset:
         rows = checked_rows(self, X, reset=True)
-        counted_rows = counted(self, rows, y, None, sample_weight, applies_class_weight=False)
-        labels, classes = self._labels(counted_rows.rows, counted_rows.y)
+        # The fit applies class weights itself, as it does in a study.
+        given = weighted_rows(self, rows, y, sample_weight=sample_weight, applies_class_weight=False)
+        labels, classes = self._labels(given.rows, given.y)
+        default_name = "class" if classes else "target"
         return dataset_of(
-            counted_rows,
+            given,
             labels,
             classes,
-            target=str(getattr(y, "name", None) or ("class" if classes else "target")),
+            target=str(getattr(y, "name", None) or default_name),
             groups=groups,
             times=times,
             types=self.types,
             keep_numbers=self.start is not None,
         )
 
-    def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
+    def _compute_importances(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
         return column_importances(self._model, sample, seed)
 
     def _new_rows(self, X: Any) -> Any:
+        """`X`, checked against the fit. A model that was fitted on an array takes a frame's columns by position."""
         check_is_fitted(self, "members_")
         rows = checked_rows(self, X, reset=False)
-        schema = self._model.preprocessing.schema
-        is_nameless = [column.name for column in schema.columns] == numbered(len(schema.columns))
-        by_place = is_nameless or (schema.is_old and not hasattr(self, "feature_names_in_"))
-        if isinstance(rows, pd.DataFrame) and by_place and not pd.api.types.is_integer_dtype(rows.columns):
-            rows = rows.set_axis(range(rows.shape[1]), axis=1)
+        names = [column.name for column in self._model.preprocessing.schema.columns]
+        was_array = names == numbered(len(names))
+        if was_array and isinstance(rows, pd.DataFrame) and not pd.api.types.is_integer_dtype(rows.columns):
+            return rows.set_axis(range(rows.shape[1]), axis=1)
         return rows
-
-    def predict(self, X: Any) -> np.ndarray:
-        rows = self._new_rows(X)
-        return self._model.predict(rows)
-
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Scorecard:
-        """Its scorecard on rows that it never learnt from. Print it, or take its data frames."""
-        rows = self._new_rows(X)
-        return evaluate(self._model, from_python(self._model, rows, y, sample_weight, groups), self._metric())
-
-    def explain(self, X: Any, y: Any, sample_weight: Any = None, random_state: int = 0) -> Explanation:
-        """Which columns matter on these rows, and how. Print it, or take its data frames."""
-        rows = self._new_rows(X)
-        return self._model.explain(rows, y, sample_weight, random_state)
-
-    def to_onnx(self, path: PathLike) -> None:
-        """Write the whole model, from the raw columns to the answer, to run without this package."""
-        check_is_fitted(self, "members_")
-        self._model.to_onnx(path)
-
-    def save(self, path: PathLike) -> None:
-        """Write a model file, for `evoensemble.load` and `evoensemble predict`."""
-        check_is_fitted(self, "members_")
-        self._model.save(path)
 
 
 class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
-    __doc__ = EvolvedEnsemble.__doc__
+    """A classifier that evolves a population of models, and keeps an ensemble of them.
+
+    `X` may be an array, or a data frame with text, dates and missing values. A parameter that is left at None takes
+    the preset's value.
+
+    Parameters
+    ----------
+    preset : {"accurate", "compact", "layered", "classic"}, default="accurate"
+        What is evolved: trees, networks and other families side by side; a few small NEAT networks; layered
+        networks; or NEAT networks as in Horn et al.
+    effort : float, default=1.0
+        Multiplies the preset's work. 0.1 gives a first look in seconds.
+    population : int, default=None
+        The number of models in each generation.
+    generations : int, default=None
+        How long the search runs.
+    fitness : str, callable or dict, default=None
+        The heuristic that scores each model of a generation. Give a built-in name, "module:function", or your own
+        function of a `Generation`. A dict has one of those as `name`, beside its options.
+    ensembling : str, callable or dict, default=None
+        The algorithm that selects the ensemble, in the same forms. Your own function takes a `Selection`, and
+        returns a `Choice`.
+    metric : str, callable or dict, default="accuracy"
+        What the ensemble is selected by. Give a built-in name, such as "roc_auc"; a scikit-learn
+        scorer or its name; or your own function `(y_true, y_pred, sample_weight=None)`, of which higher is better.
+        A dict has one of those as `name`, and may set `greater_is_better` and `response` ("label" or "proba").
+    class_weight : dict or "balanced", default=None
+        Factors on the weights of each class's rows. "balanced" makes all classes count equally.
+    threshold : float or "tuned", default=None
+        Of two classes, the positive one is predicted from this probability up. "tuned" is the best for `metric` on
+        held-out rows. With None, the most probable class is predicted.
+    pos_label : label, default=None
+        The positive one of two classes. By default it is 1, true or yes, or else the rarer class.
+    validation : float, default=0.0
+        The fraction of rows that is kept from evolution, to select the ensemble on.
+    settings : dict, default=None
+        Any other settings, as in a study's config. Two of them take your own code: `search` may be a class with the
+        `Search` protocol, and the list `families` may hold classes with the `Family` protocol, or scikit-learn
+        estimators with a search space, such as `{"name": SVC, "space": {"C": [0.1, 1, 10]}}`.
+    types : dict, default=None
+        By a column's name, its kind: "number", "category", "boolean", "date", "time" or "ignore". The last leaves it
+        out, and any other keeps it in. An array's columns are named 1, 2, 3 and so on.
+    start : result of `from_neat`, default=None
+        NEAT networks to start from. `X` then reaches them unscaled.
+    scorecard : bool, default=False
+        Whether `fit` makes `scorecard_`. That fits four baselines and, on a small table, further ensembles.
+    n_jobs : int, default=None
+        The number of threads, or -1 for one on each core. The result does not depend on it.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int, Generator or RandomState, default=None
+        One seed gives one model. NumPy's global random state is left alone.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : label or None
+        The positive class, if there are two.
+    threshold_ : float or None
+        The one that `predict` uses, if any.
+    members_ : Members
+        The `n_members` models of the ensemble.
+    weights_ : ndarray of shape (n_members,)
+        Their weights in it.
+    history_ : DataFrame
+        The course of the search, with a row for each generation.
+    scorecard_ : Scorecard
+        With `scorecard=True`, the scores on held-out rows, beside those of the baselines. Print it.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's permutation importance on a sample of the training rows. It is computed when first read.
+    feature_importances_std_ : ndarray of shape (n_features,)
+        Their standard errors.
+    n_features_in_ : int
+        The number of columns that `fit` was given.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if `X` was a data frame whose names are text.
+
+    See Also
+    --------
+    EvenClassifier : Evolves the weights of classifiers that you choose.
+    load : Opens the file that `save` writes.
+
+    Examples
+    --------
+    >>> model = EvolvedEnsembleClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
+    >>> model.predict_proba(X_new)  # doctest: +SKIP
+    >>> model.save("model.npz")  # doctest: +SKIP
+    """
+
     _kind = Classification
 
     def __init__(
@@ -260,8 +413,8 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         effort: float = 1.0,
         population: int | None = None,
         generations: int | None = None,
-        fitness: str | dict[str, Any] | None = None,
-        ensembling: str | dict[str, Any] | None = None,
+        fitness: str | Callable | dict[str, Any] | None = None,
+        ensembling: str | Callable | dict[str, Any] | None = None,
         metric: Any = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
         threshold: float | str | None = None,
@@ -298,11 +451,13 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
 
     @property
     def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted, or None for the most probable class."""
         check_is_fitted(self, "members_")
         return self._model.threshold
 
     @property
     def pos_label_(self) -> Any:
+        """The positive class, or None unless there are two."""
         check_is_fitted(self, "members_")
         return self._model.pos_label
 
@@ -311,27 +466,119 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         return labels, tuple(map(str, self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes), in the order of `classes_`."""
+        """Give each class's probability for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         rows = self._new_rows(X)
         return self._model.predict_proba(rows)
 
 
 class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
-    """As `EvolvedEnsembleClassifier`, for a numeric target. Its built-in metrics are "rmse", "mae" and "r2".
+    """A regressor that evolves a population of models, and keeps an ensemble of them.
+
+    `X` may be an array, or a data frame with text, dates and missing values. A parameter that is left at None takes
+    the preset's value.
+
+    Parameters
+    ----------
+    preset : {"accurate", "compact", "layered", "classic"}, default="accurate"
+        What is evolved: trees, networks and other families side by side; a few small NEAT networks; layered
+        networks; or NEAT networks as in Horn et al.
+    effort : float, default=1.0
+        Multiplies the preset's work. 0.1 gives a first look in seconds.
+    population : int, default=None
+        The number of models in each generation.
+    generations : int, default=None
+        How long the search runs.
+    fitness : str, callable or dict, default=None
+        The heuristic that scores each model of a generation. Give a built-in name, "module:function", or your own
+        function of a `Generation`. A dict has one of those as `name`, beside its options.
+    ensembling : str, callable or dict, default=None
+        The algorithm that selects the ensemble, in the same forms. Your own function takes a `Selection`, and
+        returns a `Choice`.
+    metric : str, callable or dict, default="rmse"
+        What the ensemble is selected by. Give a built-in name, such as "mae" or "r2"; a scikit-learn
+        scorer or its name; or your own function `(y_true, y_pred, sample_weight=None)`, of which higher is better.
+        A dict has one of those as `name`, and may set `greater_is_better` and `response` ("label" or "proba").
+    validation : float, default=0.0
+        The fraction of rows that is kept from evolution, to select the ensemble on.
+    settings : dict, default=None
+        Any other settings, as in a study's config. Two of them take your own code: `search` may be a class with the
+        `Search` protocol, and the list `families` may hold classes with the `Family` protocol, or scikit-learn
+        estimators with a search space, such as `{"name": SVR, "space": {"C": [0.1, 1, 10]}}`.
+    types : dict, default=None
+        By a column's name, its kind: "number", "category", "boolean", "date", "time" or "ignore". The last leaves it
+        out, and any other keeps it in. An array's columns are named 1, 2, 3 and so on.
+    start : result of `from_neat`, default=None
+        NEAT networks to start from. `X` then reaches them unscaled.
+    scorecard : bool, default=False
+        Whether `fit` makes `scorecard_`. That fits four baselines and, on a small table, further ensembles.
+    n_jobs : int, default=None
+        The number of threads, or -1 for one on each core. The result does not depend on it.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int, Generator or RandomState, default=None
+        One seed gives one model. NumPy's global random state is left alone.
+
+    Attributes
+    ----------
+    members_ : Members
+        The `n_members` models of the ensemble.
+    weights_ : ndarray of shape (n_members,)
+        Their weights in it.
+    history_ : DataFrame
+        The course of the search, with a row for each generation.
+    scorecard_ : Scorecard
+        With `scorecard=True`, the scores on held-out rows, beside those of the baselines. Print it.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's permutation importance on a sample of the training rows. It is computed when first read.
+    feature_importances_std_ : ndarray of shape (n_features,)
+        Their standard errors.
+    n_features_in_ : int
+        The number of columns that `fit` was given.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if `X` was a data frame whose names are text.
+
+    See Also
+    --------
+    EvenRegressor : Evolves the weights of regressors that you choose.
+    load : Opens the file that `save` writes.
 
     Examples
     --------
     >>> model = EvolvedEnsembleRegressor(random_state=0).fit(X, y)  # doctest: +SKIP
     >>> lower, upper = model.predict_interval(X_new, coverage=0.9).T  # doctest: +SKIP
+    >>> model.save("model.npz")  # doctest: +SKIP
     """
 
     _kind = Regression
-    __init__ = partialmethod(EvolvedEnsemble.__init__, metric=Regression.usual_metric)
 
     def _labels(self, rows: Any, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
         return checked_numbers(self, rows, y), ()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
+        """Give a prediction interval for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        coverage : float, default=0.9
+            The share of new rows whose true value should lie inside, on average.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and upper bounds. They need not be centred on the prediction.
+        """
         rows = self._new_rows(X)
         return self._model.predict_interval(rows, coverage)

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from evoensemble.evaluation.labelled import LabelledRows
-from evoensemble.evaluation.permutation_importance import usual_rows
+from evoensemble.evaluation.permutation_importance import sample_size
 from evoensemble.utils.seeds import stream
 
 LAZY_ATTRIBUTES = ("feature_importances_", "feature_importances_std_")
@@ -25,9 +25,11 @@ class LazyTable:
 
     @property
     def is_computed(self) -> bool:
+        """Whether `get` would cost nothing."""
         return isinstance(self._source, pd.DataFrame)
 
     def get(self) -> pd.DataFrame:
+        """The table."""
         if not isinstance(self._source, pd.DataFrame):
             self._source = self._source()
         return self._source
@@ -40,20 +42,23 @@ class LazyTable:
         return self
 
 
-class Importances(ABC):
-    """For estimators. A sample of the training rows stays in memory until it is used, and is never pickled."""
+class ImportancesMixin(ABC):
+    """Gives an estimator its importances.
+
+    A sample of the training rows stays in memory until it is used, and is never pickled.
+    """
 
     _importances: LazyTable | None = None
 
-    def _keep(self, rows: LabelledRows, seed: int) -> None:
-        """Call it once the estimator can predict."""
-        sample = rows.sample(usual_rows(rows.values.shape[1]), stream(seed, "explained rows"))
-        self._importances = None
+    def _defer_importances(self, rows: LabelledRows, seed: int) -> None:
+        """Keep a sample of the training `rows`. Call it once the estimator can predict."""
+        sample = rows.sample(sample_size(rows.values.shape[1]), stream(seed, "explained rows"))
+        self._importances = None  # or the copy would hold on to the last fit
         as_fitted = copy(self)  # which a later fit of this estimator leaves alone
-        self._importances = LazyTable(partial(as_fitted._shuffle, sample, seed))
+        self._importances = LazyTable(partial(as_fitted._compute_importances, sample, seed))
 
     @abstractmethod
-    def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
+    def _compute_importances(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
         """The `importance` of each column of `X`, and its `error`."""
 
     def _importance_column(self, name: str) -> np.ndarray:
@@ -63,12 +68,12 @@ class Importances(ABC):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """For each column of `X`, the rise in loss on a sample of the training rows when it is shuffled."""
+        """(columns,) for each of `X`, the rise in loss on a sample of the training rows when it is shuffled."""
         return self._importance_column("importance")
 
     @property
     def feature_importances_std_(self) -> np.ndarray:
-        """Their standard errors."""
+        """(columns,) the standard errors of `feature_importances_`."""
         return self._importance_column("error")
 
     def __dir__(self) -> list[str]:

@@ -29,19 +29,44 @@ class StockPopulation:
         return len(self._networks)
 
     def outputs(self, X: Any) -> np.ndarray:
-        """(genomes, outputs, rows): what neat-python's own networks give, to float32's precision.
+        """Run every network.
 
-        To recurrent networks, the rows are the steps that follow a reset.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_inputs)
+            To recurrent networks, the rows are the steps that follow a reset.
+
+        Returns
+        -------
+        ndarray of shape (n_genomes, n_outputs, n_samples)
+            What neat-python's own networks give, to float32's precision.
         """
         return self._networks.outputs(np.atleast_2d(np.asarray(X, np.float32)))
 
     def ensemble(
-        self, X: Any, y: Any, ensembling: Any = "greedy2", metric: str = "accuracy"
+        self, X: Any, y: Any, ensembling: Any = "greedy2", metric: Any = "accuracy"
     ) -> EvolvedEnsembleClassifier:
-        """Combine the networks as they are, choosing on these rows."""
+        """Combine the networks as they are, selecting on these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_inputs)
+            It reaches the networks unscaled.
+        y : array-like of shape (n_samples,)
+            The classes.
+        ensembling : str, callable or dict, default="greedy2"
+            The algorithm that selects the ensemble.
+        metric : str, callable or dict, default="accuracy"
+            What it selects by.
+
+        Returns
+        -------
+        EvolvedEnsembleClassifier
+            Fitted.
+        """
         model = EvolvedEnsembleClassifier(
             "classic",
-            generations=1,
+            generations=1,  # the first holds the networks as they are, so nothing evolves
             fitness="control",
             ensembling=ensembling,
             metric=metric,
@@ -51,9 +76,23 @@ class StockPopulation:
         return model.fit(X, y)
 
     def policy(self, gym: str, ensembling: Any = "greedy2", **source: Any) -> "Policy":
-        """Combine the networks as they are, choosing on episodes. `source` is as in a study's `data`.
+        """Combine the networks as they are, selecting on episodes.
 
         They get raw observations. The largest output is the action, or −1 to 1 spans a continuous one.
+
+        Parameters
+        ----------
+        gym : str
+            The name of a Gymnasium environment.
+        ensembling : str, callable or dict, default="greedy2"
+            The algorithm that selects the ensemble.
+        **source
+            Any other keys of a study's `data`.
+
+        Returns
+        -------
+        Policy
+            A function from an observation to an action.
         """
         # These import Gymnasium, which combining networks on a table does not need.
         from evoensemble.models.policy import Policy
@@ -82,21 +121,35 @@ class StockPopulation:
         return Policy(cast(NeatMembers, chosen), combiner, spec)
 
     def members(self, classes: int) -> NeatMembers:
+        """The networks as members of an ensemble for a table with so many `classes`."""
         if self._networks.recurrent:
             raise UserError("These networks are recurrent, and a table's rows have no order. Use `policy`.")
         return self._choosing_among(classes)
 
     def _choosing_among(self, classes: int) -> NeatMembers:
         """A single output decides between two classes or actions: the second is chosen above the threshold."""
-        if (self._networks.shape[1], classes) != (1, 2):
-            return self._networks
-        return with_threshold(self._networks, self._threshold)
+        _, outputs = self._networks.shape
+        if outputs == 1 and classes == 2:
+            return with_threshold(self._networks, self._threshold)
+        return self._networks
 
 
 def from_neat(genomes: Any, config: Any, *, threshold: float | None = None) -> StockPopulation:
-    """Convert `DefaultGenome`s, such as `population.population`, given their `neat.Config`.
+    """Convert a population of neat-python.
 
-    A single output means the second of two classes above `threshold`. By default it follows each genome's activation.
+    Parameters
+    ----------
+    genomes : dict or iterable of DefaultGenome
+        Such as `population.population`.
+    config : neat.Config
+        The one that they were evolved under.
+    threshold : float, default=None
+        A single output means the second of two classes above it. By default it follows each genome's activation.
+
+    Returns
+    -------
+    StockPopulation
+        The networks, to combine as they are, or to evolve further as the `start` of an estimator.
     """
     if threshold is not None:
         if not (isinstance(threshold, Real) and np.isfinite(threshold)):

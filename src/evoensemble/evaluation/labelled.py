@@ -114,10 +114,9 @@ def from_cells(
         kept = np.flatnonzero(positions >= 0)
         labels = positions[kept]
     else:
-        # Where the target's decimal mark is in doubt, the other numeric columns tell it.
         numeric = [column.name for column in schema.used if column.kind == "number" and column.name in cells]
         neighbours = (Numerals(cells[name], reading, source) for name in numeric)
-        column = TargetColumn([Numerals(target, reading, source)], False, neighbours, delimiter)
+        column = TargetColumn([Numerals(target, reading, source)], neighbours=neighbours, delimiter=delimiter)
         parsed = READERS["regression"](column)
         kept = parsed.kept
         labels = model.encoding.encode(parsed.labels)

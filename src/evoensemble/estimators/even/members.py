@@ -15,9 +15,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.weights import part_of
-from evoensemble.estimators.encoding import ColumnDropper, Imputer, parsed
-from evoensemble.estimators.even_columns import unparsed_values
-from evoensemble.estimators.even_inputs import columns_to_impute, encoder_for, may_pick_columns
+from evoensemble.estimators.even.transformers import ColumnDropper, Imputer, parsed
+from evoensemble.estimators.even.columns import unparsed_values
+from evoensemble.estimators.even.routes import columns_to_impute, encoder_for, may_pick_columns
 from evoensemble.members.sklearn.fitting import fit_weighted, seeded
 from evoensemble.utils.errors import UserError, listed
 
@@ -30,6 +30,7 @@ class TrainingData(NamedTuple):
     weights: np.ndarray | None
 
     def take(self, positions: np.ndarray) -> "TrainingData":
+        """The rows at these positions."""
         return TrainingData(_safe_indexing(self.rows, positions), self.y[positions], part_of(self.weights, positions))
 
 
@@ -42,7 +43,7 @@ class FittedMember(NamedTuple):
 
     @classmethod
     def prefit(cls, name: str, estimator: Any, data: TrainingData) -> Self:
-        """The `estimator` as it is. Only the imputer learns from `data`."""
+        """The `estimator` as it is. Only the imputer is fitted on `data`."""
         with _blamed_on(name):
             imputer = Imputer(columns_to_impute(estimator, data.rows, data.y)).fit(data.rows)
         return cls(name, estimator, imputer)
@@ -86,7 +87,7 @@ def with_preprocessing(
     remaining = dropper.transform(rows) if restating else rows
     schema = None
     prepared = dict(estimators)
-    shielded = []
+    deprived = []
     for name, estimator in estimators.items():
         with _blamed_on(name):
             must_drop = bool(restating) and not may_pick_columns(estimator, rows)
@@ -97,11 +98,11 @@ def with_preprocessing(
         elif must_drop:
             prepared[name] = make_pipeline(dropper, estimator)
         if must_drop:
-            shielded.append(name)
-    if shielded:
+            deprived.append(name)
+    if deprived:
         columns = listed([repr(name) for name in unparsed_values(rows).columns[list(restating)]])
         warnings.warn(
-            f"{listed(shielded)} will not get {columns}, which restates the target. If new rows will have it before "
+            f"{listed(deprived)} will not get {columns}, which restates the target. If new rows will have it before "
             "their target is known, have a member pick it with a ColumnTransformer.",
             stacklevel=4,
         )
@@ -109,7 +110,8 @@ def with_preprocessing(
 
 
 def _schema_without(rows: Any, positions: Sequence[int]) -> Schema:
-    schema = replace(parsed(rows)[0], notes=())  # the notes quote cells
+    schema, _ = parsed(rows)
+    schema = replace(schema, notes=())  # they quote cells, which a pickle must not hold
     for position in positions:
         schema = schema.with_column(Column(schema.columns[position].name, "ignore", reason="it restates the target"))
     return schema
@@ -118,7 +120,7 @@ def _schema_without(rows: Any, positions: Sequence[int]) -> Schema:
 def fit_members(
     estimators: Mapping[str, Any], data: TrainingData, parts: Sequence[np.ndarray], *, seed: int, n_jobs: int | None
 ) -> Iterator[list[FittedMember]]:
-    """For each of `parts`, which are positions in `data`, the members that have learnt from those rows alone."""
+    """For each of `parts`, which are positions in `data`, the members that are trained on those rows alone."""
     jobs = (
         delayed(FittedMember.fit)(name, estimator, data.take(part), seed)
         for part in parts

@@ -19,21 +19,22 @@ NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "bo
 """As pandas names what a column of objects holds."""
 
 
-def parsed(rows: Any, keep_numbers: bool = False) -> tuple[Schema, pd.DataFrame]:
+def parsed(rows: Any) -> tuple[Schema, pd.DataFrame]:
     """The schema of `X`, and the values of the columns that it uses.
 
     An array's numeric columns are all kept. Of a frame's, identifiers and constant ones are left out, with a warning.
     """
     frame = as_frame(rows)
     is_array = not isinstance(in_pandas(rows), pd.DataFrame)
-    kept = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf" and (keep_numbers or is_array)]
+    kept = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf" and is_array]
     schema, values = Schema.infer(frame, Reading(types=dict.fromkeys(kept, "number")), "X")
-    if left_out := [f"{column.name} ({column.reason})" for column in schema.columns if column.reason]:
+    left_out = [f"{column.name} ({column.reason})" for column in schema.columns if column.reason]
+    if left_out:
         warnings.warn(f"These columns are left out: {', '.join(left_out)}.", stacklevel=3)
     for note in schema.notes:
         warnings.warn(note, stacklevel=3)
     if not schema.used:
-        raise UserError("X has no column to learn from. Pass numbers, categories or dates that vary.")
+        raise UserError("X has no column to train on. Pass numbers, categories or dates that vary.")
     return schema, values
 
 
@@ -62,6 +63,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.schema = schema
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's scale or categories."""
         self.preprocessing_ = self._fit_preprocessing(parsed_by(self.schema, X))
         return self
 
@@ -69,6 +71,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return Preprocessing.fit(self.schema, values)
 
     def transform(self, X: Any) -> np.ndarray:
+        """(rows, features), with nothing missing."""
         return self.preprocessing_.encode(parsed_by(self.schema, X))
 
 
@@ -86,6 +89,7 @@ class CountEncoder(TableEncoder):
         return preprocessing
 
     def transform(self, X: Any) -> np.ndarray:
+        """(rows, features). A value below the training range becomes 0."""
         return super().transform(X).clip(min=0)
 
 
@@ -96,10 +100,12 @@ class ColumnDropper(TransformerMixin, BaseEstimator):
         self.columns = columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the positions of the other columns."""
         self.kept_ = np.delete(np.arange(X.shape[1]), list(self.columns))
         return self
 
     def transform(self, X: Any) -> Any:
+        """(rows, other columns), as the same kind of table as `X`."""
         return _safe_indexing(X, self.kept_, axis=1)
 
 
@@ -116,11 +122,13 @@ class Imputer(TransformerMixin, BaseEstimator):
         self.columns = columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the value to fill each column with."""
         frame = pd.DataFrame(X)
         self.fills_ = {position: _typical(frame.iloc[:, position].dropna()) for position in self.columns}
         return self
 
     def transform(self, X: Any) -> Any:
+        """A filled copy, or `X` itself if there is nothing to fill."""
         incomplete = self.incomplete_columns(X)
         if not incomplete:
             return X
@@ -140,12 +148,13 @@ class Imputer(TransformerMixin, BaseEstimator):
 
 
 def _typical(values: pd.Series) -> Any:
+    """The median of numbers, dates or durations, and otherwise the most frequent value."""
     values = values.infer_objects()
     if values.empty:
         return 0
     if values.dtype.kind in "iufmM":
         return values.sort_values().iloc[len(values) // 2]
-    codes = pd.factorize(values.map(str))[0]  # as text, since a cell may hold a list
+    codes, _ = pd.factorize(values.map(str))  # as text, since a cell may hold a list
     counts = np.bincount(codes)
     if counts.max() == 1 and isinstance(values.iloc[0], str):
         return ""  # names or free text, of which none is typical, and any would give a training row away

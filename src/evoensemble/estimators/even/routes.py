@@ -21,7 +21,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from sklearn.utils import InputTags, _safe_indexing, get_tags
 
-from evoensemble.estimators.encoding import CountEncoder, TableEncoder, is_numeric
+from evoensemble.estimators.even.transformers import CountEncoder, TableEncoder, is_numeric
 
 CATEGORY_PARAMETERS = ("categorical_features", "categorical_feature", "cat_features")
 """With which scikit-learn's, LightGBM's and CatBoost's boosters are told their categorical columns."""
@@ -40,31 +40,35 @@ class Route(NamedTuple):
 
 def encoder_for(member: Any, rows: Any) -> type[TableEncoder] | None:
     """What must encode `rows` for this member, or None if it takes the columns in their own places and types."""
-    parts = {"": member} | member.get_params()
+    parts = _parts(member)
     if _relies_on_columns(parts):
         return None
     frame = pd.DataFrame(rows)
     routes = list(_routes([member], frame))
+    steps = [step for route in routes for step in route.steps]
     numbers = [cells.dropna().to_numpy(float) for _, cells in frame.items() if is_numeric(cells)]
-    others = [cells for _, cells in frame.items() if not is_numeric(cells)]
+    texts = [cells for _, cells in frame.items() if not is_numeric(cells)]
 
-    must_encode = bool(others) and not all(_takes_text(route.steps, others) for route in routes)
-    if any((values < 0).any() for values in numbers):
-        must_encode |= any(_refuses_negatives(route.steps) for route in routes)
-    if not any(isinstance(part, Pipeline) for part in parts.values()):  # a pipeline does its own preprocessing
-        has_missing = frame.isna().to_numpy().any()
-        must_encode |= has_missing and not all(_tags(step).allow_nan for route in routes for step in route.steps)
-        must_encode |= any(np.isinf(values).any() for values in numbers)
-    if not must_encode:
+    has_negative = any((values < 0).any() for values in numbers)
+    has_infinite = any(np.isinf(values).any() for values in numbers)
+    has_missing = frame.isna().to_numpy().any()
+    has_pipeline = any(isinstance(part, Pipeline) for part in parts.values())  # which does its own preprocessing
+
+    refuses_text = bool(texts) and not all(_takes_text(route.steps, texts) for route in routes)
+    refuses_negative = has_negative and any(_refuses_negatives(route.steps) for route in routes)
+    refuses_missing = has_missing and not has_pipeline and not all(_tags(step).allow_nan for step in steps)
+    refuses_infinite = has_infinite and not has_pipeline
+    if not (refuses_text or refuses_negative or refuses_missing or refuses_infinite):
         return None
-    return CountEncoder if any(_needs_counts(step) for route in routes for step in route.steps) else TableEncoder
+    return CountEncoder if any(_needs_counts(step) for step in steps) else TableEncoder
 
 
 def may_pick_columns(member: Any, rows: Any) -> bool:
     """Whether a member may ask for a column by its name or place, so that none can be taken from it."""
-    if _relies_on_columns({"": member} | member.get_params()):
+    if _relies_on_columns(_parts(member)):
         return True
-    return any(_is_custom_transformer(step) for route in _routes([member], pd.DataFrame(rows)) for step in route.steps)
+    routes = _routes([member], pd.DataFrame(rows))
+    return any(_is_custom_transformer(step) for route in routes for step in route.steps)
 
 
 def columns_to_impute(member: Any, rows: Any, y: np.ndarray) -> list[int]:
@@ -75,6 +79,11 @@ def columns_to_impute(member: Any, rows: Any, y: np.ndarray) -> list[int]:
         is_taken = np.broadcast_to(_takes_missing(route, rows, y), route.columns.shape)
         refused.update(route.columns[~is_taken].tolist())
     return sorted(refused)
+
+
+def _parts(member: Any) -> dict[str, Any]:
+    """The member itself, and its parameters at any depth, among which are all the estimators inside it."""
+    return {"": member} | member.get_params()
 
 
 def _relies_on_columns(parts: dict[str, Any]) -> bool:
@@ -118,6 +127,7 @@ def _branches(transformer: ColumnTransformer, frame: pd.DataFrame, route: Route)
             yield branch, route
             continue
         given = frame.iloc[:, route.columns]
+        # The selector is applied to one row that holds the columns' positions, whatever form it has.
         positions = pd.DataFrame([route.columns], columns=given.columns)
         selected = _safe_indexing(positions, selector(given) if callable(selector) else selector, axis=1)
         columns = np.ravel(selected).astype(int)
@@ -160,6 +170,7 @@ def _takes_text(steps: Sequence[Any], columns: Sequence[pd.Series]) -> bool:
 
 
 def _refuses_negatives(steps: Sequence[Any]) -> bool:
+    """Whether a negative number would reach a step that needs counts."""
     for step in steps:
         if _needs_counts(step):
             return True
@@ -169,7 +180,7 @@ def _refuses_negatives(steps: Sequence[Any]) -> bool:
 
 
 def _takes_missing(route: Route, rows: Any, y: np.ndarray) -> bool | np.ndarray:
-    """For all of the route's columns, or for each."""
+    """Whether the route can take a missing value: one answer for all of its columns, or (columns,) answers."""
     frame = pd.DataFrame(rows).iloc[:, route.columns]
     has_missing = frame.isna().any().to_numpy()
     for step in route.steps:
@@ -191,13 +202,15 @@ def _takes_missing(route: Route, rows: Any, y: np.ndarray) -> bool | np.ndarray:
 
 def _removes_missing(route: Route, rows: Any, y: np.ndarray) -> bool:
     """Whether none is left in the output of the route's first step."""
-    given = _safe_indexing(rows, int(route.columns[0]) if route.is_series else route.columns, axis=1).copy()
+    selector = int(route.columns[0]) if route.is_series else route.columns
+    given = _safe_indexing(rows, selector, axis=1).copy()
     output = clone(route.steps[0], safe=False).fit(given, y).transform(given)
-    return not np.asarray(pd.isna(output.data if issparse(output) else output)).any()
+    cells = output.data if issparse(output) else output
+    return not np.asarray(pd.isna(cells)).any()
 
 
 def _has_missing_category(encoder: Any, has_missing: np.ndarray) -> np.ndarray:
-    """(columns,) by what a fitted encoder has learnt, and otherwise by the rows that it will learn from."""
+    """(columns,) by what a fitted encoder knows, and otherwise by the rows that it will be fitted on."""
     categories = getattr(encoder, "categories_", ())
     if len(categories) != len(has_missing):
         return has_missing

@@ -1,6 +1,11 @@
-"""An EVEN estimator's own view of the columns of `X`: for copies of rows, drift warnings and prediction intervals."""
+"""An EVEN estimator's own view of the columns of `X`, which its members get as they are.
 
-from collections.abc import Sequence
+It serves for drift warnings, prediction intervals and finding the copies of a row, and for those checks of a table
+that the evolved estimators make too.
+"""
+
+import warnings
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +15,16 @@ from evoensemble.data.drift import ColumnProfile, DriftMonitor
 from evoensemble.data.frames import numbered
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.schema import Schema
-from evoensemble.estimators.encoding import is_numeric, parsed_by
+from evoensemble.data.parsing.cells import Column
+from evoensemble.data.schema import Schema
+from evoensemble.data.screening.restated import bears_name, can_predict, find_restatements
+from evoensemble.data.screening.structure import infer_structure
+from evoensemble.data.screening.summary_rows import find_summary_rows
+from evoensemble.data.screening.wild_targets import find_wild_targets
+from evoensemble.data.sources import Kind, Reading
+from evoensemble.utils.errors import listed
+from evoensemble.estimators.even.transformers import is_numeric, parsed_by
+from evoensemble.estimators.inputs import INDEX, worded_for_python
 
 
 class ColumnSummary:
@@ -45,7 +59,7 @@ class ColumnSummary:
         return [len(self._hashes.get(name, ())) for name in self._profiles]
 
     def values(self, rows: Any) -> pd.DataFrame:
-        """Columns of floats, and of text for categories."""
+        """(rows, columns) floats, and text for the columns that were categories in training."""
         is_number = [name not in self._hashes for name in self._profiles]
         values = unparsed_values(parsed_by(self._schema, rows) if self._schema else rows, is_number)
         return values.set_axis(list(self._profiles), axis=1)
@@ -54,8 +68,10 @@ class ColumnSummary:
         """(rows, columns) numbers as they are, and categories' codes, with -1 for a rare, new or missing one."""
         codes = np.empty(values.shape)
         for position, (name, cells) in enumerate(values.items()):
-            is_category = name in self._hashes
-            codes[:, position] = pd.Index(self._hashes[name]).get_indexer(_hashed(cells)) if is_category else cells
+            if name in self._hashes:
+                codes[:, position] = pd.Index(self._hashes[name]).get_indexer(_hashed(cells))
+            else:
+                codes[:, position] = cells
         return codes
 
     def warn_of_drift(self, values: pd.DataFrame) -> None:
@@ -80,8 +96,10 @@ def unparsed_values(rows: Any, is_number: Sequence[bool] | None = None) -> pd.Da
     columns = [cells for _, cells in frame.items()]
     if is_number is None:
         is_number = [is_numeric(cells) or cells.dtype.kind in "mM" for cells in columns]
-    readers = [_numbers if as_number else _texts for as_number in is_number]
-    return pd.DataFrame({name: read(cells) for name, read, cells in zip(names, readers, columns, strict=True)})
+    values = {}
+    for name, cells, as_number in zip(names, columns, is_number, strict=True):
+        values[name] = _numbers(cells) if as_number else _texts(cells)
+    return pd.DataFrame(values)
 
 
 def without_identifiers(values: pd.DataFrame) -> pd.DataFrame:
@@ -97,7 +115,7 @@ def _is_identifier(cells: pd.Series) -> bool:
 
 def _numbers(cells: pd.Series) -> pd.Series:
     """A cell that is no finite number counts as missing here. What it means to a member is the member's to say."""
-    if cells.dtype.kind == "M":
+    if cells.dtype.kind == "M":  # a date becomes the duration since 1970, and that a number of days
         cells = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     if cells.dtype.kind == "m":
         cells = cells / pd.Timedelta(days=1)
@@ -111,3 +129,64 @@ def _texts(cells: pd.Series) -> pd.Series:
 
 def _hashed(texts: Any) -> np.ndarray:
     return pd.util.hash_array(np.asarray(texts, object))
+
+
+def misleading_rows(rows: Any, y: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """(rows,) booleans for the totals and the wild values of a numeric target. A warning gives their `positions`."""
+    values = unparsed_values(rows)
+    is_misleading = find_summary_rows(values, y)
+    _warn_of_rows(positions[is_misleading], "a total or an average of other rows is no case to train on")
+    others = np.flatnonzero(~is_misleading)
+    wild = others[find_wild_targets(values.iloc[others], y[others])]
+    _warn_of_rows(positions[wild], "the target is far beyond all others. If it is a true value, give its logarithm")
+    is_misleading[wild] = True
+    return is_misleading
+
+
+def restating_columns(rows: Any, labels: np.ndarray, target: str) -> list[int]:
+    """The positions of the columns that restate the target. `labels` (rows,) are integer classes, or floats."""
+    values = unparsed_values(rows)
+    names = find_restatements(values, labels, target)
+    others = values.drop(columns=names)
+    if not names or others.empty:
+        return []
+    # Where nothing else predicts the target, it may simply follow from this column, as a tariff's price does.
+    is_named_after_target = any(bears_name(name, target) for name in names)
+    if not is_named_after_target and not can_predict(others, labels):
+        return []
+    return values.columns.get_indexer(pd.Index(names)).tolist()
+
+
+def inferred_structure(
+    rows: Any, labels: np.ndarray, roles: Collection[str]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The groups and the times that the rows show, each of shape (rows,) or None. `roles` are those to look for."""
+    values = unparsed_values(rows)
+    dtypes = pd.DataFrame(rows).dtypes
+    columns = [Column(name, _kind(values[name], dtype)) for name, dtype in zip(values, dtypes, strict=True)]
+    texts = values[[column.name for column in columns if column.kind == "category"]]  # which may spell dates
+    if isinstance(getattr(rows, "index", None), pd.DatetimeIndex):
+        texts = texts.assign(**{INDEX: rows.index})
+    found = infer_structure(
+        Schema(tuple(columns)),
+        values,
+        texts,
+        labels,
+        reading=Reading(),
+        roles=roles,
+        may_read=np.ones(len(labels), bool),
+    )
+    for note in found.notes:
+        warnings.warn(worded_for_python(note), stacklevel=4)
+    return found.groups, found.times
+
+
+def _kind(values: pd.Series, given_dtype: Any) -> Kind:
+    if given_dtype.kind == "M":
+        return "date"
+    return "number" if values.dtype.kind == "f" else "category"
+
+
+def _warn_of_rows(positions: np.ndarray, reason: str) -> None:
+    if len(positions):
+        warnings.warn(f"X, position {listed(list(map(str, positions)))} is left out: {reason}.", stacklevel=5)

@@ -18,17 +18,16 @@ from evoensemble.data.cv import Fold, Splitter
 from evoensemble.data.duplicates import group_copies
 from evoensemble.data.positive_class import default_positive
 from evoensemble.data.schema import Schema
-from evoensemble.data.sources import NO_COLUMN
 from evoensemble.data.targets import Classes, Numbers
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.conformal import Calibration, Predicted
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.estimators.even_columns import ColumnSummary, without_identifiers
-from evoensemble.estimators.even_members import FittedMember, TrainingData, fit_members, with_preprocessing
-from evoensemble.estimators.even_screening import inferred_structure, misleading_rows, restating_columns
-from evoensemble.estimators.importances import Importances
+from evoensemble.estimators.even.columns import ColumnSummary, without_identifiers
+from evoensemble.estimators.even.members import FittedMember, TrainingData, fit_members, with_preprocessing
+from evoensemble.estimators.even.columns import inferred_structure, misleading_rows, restating_columns
+from evoensemble.estimators.importances import ImportancesMixin
 from evoensemble.estimators.inputs import (
     checked_groups,
     checked_numbers,
@@ -36,14 +35,17 @@ from evoensemble.estimators.inputs import (
     checked_times,
     encoded_labels,
     seed_of,
+    KeptRows,
+    is_turned_off,
+    roles_to_infer,
+    weighted_rows,
 )
-from evoensemble.estimators.row_weights import Counted, counted
 from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.permutation_importance import importances
 from evoensemble.members.sklearn.fitting import aligned_probabilities, warn_if_unweighted
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import Metric
-from evoensemble.reporting.progress import progress_bar
+from evoensemble.reporting.progress import show_stages
 from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.regression.kind import Regression
 from evoensemble.tasks.tables.kind import TableKind
@@ -54,8 +56,12 @@ from evoensemble.utils.seeds import stream
 DEFAULT_FOLDS = 5
 
 
-class EvenEstimator(Importances, BaseEstimator):
-    """What `EvenClassifier` and `EvenRegressor` share. They say how `y` is encoded, and how members are asked."""
+class EvenEstimator(ImportancesMixin, BaseEstimator):
+    """What `EvenClassifier` and `EvenRegressor` share.
+
+    They document the parameters, and say how `y` is encoded and how members predict. The constructor is the
+    regressor's, to which the classifier adds.
+    """
 
     _kind: ClassVar[type[TableKind]]
 
@@ -87,29 +93,44 @@ class EvenEstimator(Importances, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None) -> Self:
-        """Train the members, and evolve their weights on predictions for rows that they did not learn from.
+        """Train the members, and evolve their weights on predictions for rows that they were not trained on.
+
+        If neither `groups` nor `times` is given, each is inferred where `X` shows it. A warning names all that is
+        inferred or left out.
 
         Parameters
         ----------
-        X : array or data frame of shape (rows, columns)
-        y : array of shape (rows,)
-        groups : array of shape (rows,), optional
+        X : array-like or data frame of shape (n_samples, n_features)
+            A data frame may be of pandas, polars or Arrow, and may hold text, dates and missing values.
+        y : array-like of shape (n_samples,)
+            The classes, or the values of a numeric target.
+        groups : array-like of shape (n_samples,) or "none", default=None
             Rows of one group stay in one fold, as the copies of a row always do. A splitter in `cv` is given them.
-        sample_weight : array of shape (rows,), optional
+            "none" infers none.
+        sample_weight : array-like of shape (n_samples,), default=None
             It reaches the fitness, and each member that takes it. A row with 0 is left out altogether.
-        times : array of shape (rows,), optional
+        times : array-like of shape (n_samples,) or "none", default=None
             Dates or numbers. With a number for `cv`, each fold is then predicted from earlier rows alone.
-            If neither `groups` nor `times` is given, they are looked for among the columns. "none" turns that off.
+            "none" infers none.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         metric, options = self._checked_parameters()
         seed = seed_of(self.random_state)
-        rows = checked_rows(self, X, reset=True)
-        given = self._screened(counted(self, rows, y, None if _is_none(groups) else groups, sample_weight))
-        data = TrainingData(given.rows, self._checked_target(given.rows, given.y), relative(given.weights))
 
+        # Settle which rows count.
+        rows = checked_rows(self, X, reset=True)
+        given_groups = None if is_turned_off(groups) else groups
+        given = self._screened(weighted_rows(self, rows, y, sample_weight=sample_weight, groups=given_groups))
+        data = TrainingData(given.rows, self._checked_target(given.rows, given.y), relative(given.weights))
         class_count = len(np.unique(data.y)) if is_classifier(self) else 0
+        # Fitted members may know more classes than `y` holds.
         metric.check_applicable(None if self._is_prefit else class_count, is_weighted=given.weights is not None)
 
+        # Settle how each member gets the columns, and the folds.
         estimators, schema = self._prepared(data, target=str(getattr(y, "name", None) or ""))
         self._columns = getattr(rows, "columns", None)
         self._summary = ColumnSummary(data.rows, schema)
@@ -117,37 +138,62 @@ class EvenEstimator(Importances, BaseEstimator):
         splitter = self._splitter(data, values, groups=groups, times=times, kept=given.kept)
         folds = [] if self._is_prefit else self._folds(splitter, given, data.y, seed)
 
+        # Train the members: on all rows to predict with, and on each fold to be weighed.
         self._members = self._fit_on_all_rows(estimators, data, seed)
         self.members_ = {member.name: member.estimator for member in self._members}
         labels, spread = self._encode(data.y)
-        held, outputs = self._held_out_outputs(estimators, data, folds, seed)
+        held_out, outputs = self._held_out_outputs(estimators, data, folds, seed)
+
         selection = TableSelection(
-            Predictions(tuple(self.members_), outputs, held),
+            Predictions(tuple(self.members_), outputs, held_out),
             outputs,
-            labels[held],
+            labels[held_out],
             self._for_target(metric, labels, given.weights),
             ballots=self._ballots,
             seed=seed,
-            row_weights=part_of(given.weights, held),
-            splitter=_splitter_of_held_rows(splitter, held),
+            row_weights=part_of(given.weights, held_out),
+            splitter=_splitter_of_held_out(splitter, held_out),
         )
         self._evolve_weights(selection, options, spread)
-        self._calibrate(selection, options, values.iloc[held])
-        self._keep(LabelledRows(pd.DataFrame(data.rows), labels, given.weights), seed)
+        self._calibrate(selection, options, values.iloc[held_out])
+        self._defer_importances(LabelledRows(pd.DataFrame(data.rows), labels, given.weights), seed)
         return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add each member as `name`, and its parameters as `name__parameter`.
+
+        Returns
+        -------
+        dict
+            The values by name.
+        """
         parameters = super().get_params(deep)
         if deep:
-            for name, member in self._named().items():
+            for name, member in self._estimators_by_name().items():
                 inner = member.get_params() if hasattr(member, "get_params") else {}
                 parameters[name] = member
                 parameters |= {f"{name}__{key}": value for key, value in inner.items()}
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
+        """Set parameters.
+
+        Parameters
+        ----------
+        **parameters
+            Any of those that `get_params` lists. A member's name replaces that member.
+
+        Returns
+        -------
+        self
+        """
         self.estimators = parameters.pop("estimators", self.estimators)
-        if self._named().keys() & parameters.keys():
+        if self._estimators_by_name().keys() & parameters.keys():
             self.estimators = [(name, parameters.pop(name, member)) for name, member in self.estimators]
         return super().set_params(**parameters)
 
@@ -159,7 +205,7 @@ class EvenEstimator(Importances, BaseEstimator):
 
     @abstractmethod
     def _checked_target(self, rows: Any, y: Any) -> np.ndarray:
-        """(rows,) as the members are to get it."""
+        """(rows,) `y`, as the members are to get it."""
 
     @abstractmethod
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, float]:
@@ -167,21 +213,22 @@ class EvenEstimator(Importances, BaseEstimator):
 
     @abstractmethod
     def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
-        """Ready to score these encoded labels."""
+        """The `metric`, ready to score these encoded labels."""
 
     @abstractmethod
-    def _is_fitted(self, member: Any) -> bool: ...
+    def _is_fitted(self, member: Any) -> bool:
+        """Whether a member can serve under `cv="prefit"`."""
 
     @abstractmethod
     def _outputs(self, members: Sequence[FittedMember], rows: Any) -> np.ndarray:
-        """(members, outputs, rows)"""
+        """(members, outputs, rows) probabilities, or standardised predictions."""
 
     @abstractmethod
     def _combined(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, outputs) probabilities, or the standardised prediction."""
 
     def _calibrate(self, selection: TableSelection, options: dict[str, Any], values: pd.DataFrame) -> None:
-        """Once the weights are evolved. `values` are the columns of the rows of `selection`."""
+        """Fit any prediction intervals, once the weights are evolved. `values` are the held-out rows' columns."""
 
     @property
     def _ballots(self) -> Ballots:
@@ -195,7 +242,7 @@ class EvenEstimator(Importances, BaseEstimator):
     def _makes_own_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)
 
-    def _named(self) -> dict[str, Any]:
+    def _estimators_by_name(self) -> dict[str, Any]:
         try:
             return dict(self.estimators)
         except (TypeError, ValueError):  # `fit` says so; getting and setting parameters must never fail
@@ -204,7 +251,8 @@ class EvenEstimator(Importances, BaseEstimator):
     def _checked_parameters(self) -> tuple[Metric, dict[str, Any]]:
         """The metric, and the options of the algorithm `even`."""
         check = Checker()
-        if not self._named() or len(self._named()) < len(self.estimators):
+        by_name = self._estimators_by_name()
+        if not by_name or len(by_name) < len(self.estimators):
             check.add("estimators", f"it should be a list of (name, {self._kind.learner}) pairs, with different names.")
         if isinstance(self.cv, Integral) and int(self.cv) < 2:
             check.add("cv", "it should be at least 2 folds, a splitter, or 'prefit'.")
@@ -215,15 +263,15 @@ class EvenEstimator(Importances, BaseEstimator):
         check.finish()
         return metric, options
 
-    def _prefit(self) -> dict[str, Any]:
-        for name, member in self._named().items():
+    def _checked_prefit_members(self) -> dict[str, Any]:
+        for name, member in self._estimators_by_name().items():
             if not self._is_fitted(member):
                 raise UserError(
                     f"cv='prefit', but {name} is not fitted. Fit it; wrap it in FrozenEstimator to survive cloning."
                 )
-        return self._named()
+        return self._estimators_by_name()
 
-    def _screened(self, given: Counted) -> Counted:
+    def _screened(self, given: KeptRows) -> KeptRows:
         """Less the rows that would mislead a fit."""
         return given
 
@@ -232,32 +280,30 @@ class EvenEstimator(Importances, BaseEstimator):
         return np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
 
     def _prepared(self, data: TrainingData, target: str) -> tuple[dict[str, Any], Schema | None]:
-        """As `with_preprocessing` gives them."""
+        """The members behind the steps that they need, and the schema by which any of those encode the columns."""
         if self._is_prefit:
-            return self._prefit(), None
+            return self._checked_prefit_members(), None
         restating = restating_columns(data.rows, self._labels(data.y), target)
-        return with_preprocessing(self._named(), data.rows, restating)
+        return with_preprocessing(self._estimators_by_name(), data.rows, restating)
 
     def _splitter(
         self, data: TrainingData, values: pd.DataFrame, *, groups: Any, times: Any, kept: np.ndarray
     ) -> Splitter:
         """`groups` and `times` are as `fit` got them, for rows of which `data` holds those that are `kept`."""
         labels = self._labels(data.y)
-        to_infer = [role for role, given in {"group": groups, "time": times}.items() if given is None]
-        groups = None if _is_none(groups) else checked_groups(groups, kept)
-        times = None if _is_none(times) else checked_times(times, kept)
+        roles = roles_to_infer(groups, times)
+        groups = checked_groups(groups, kept)
+        times = checked_times(times, kept)
         if self._makes_own_folds and groups is None and times is None:
-            groups, times = inferred_structure(data.rows, labels, to_infer)
-        return Splitter.for_labels(labels, group_copies(without_identifiers(values), labels, groups, times), times)
+            groups, times = inferred_structure(data.rows, labels, roles)
+        groups = group_copies(without_identifiers(values), labels, groups, times)
+        return Splitter.for_labels(labels, groups, times)
 
-    def _folds(self, splitter: Splitter, given: Counted, y: np.ndarray, seed: int) -> list[Fold]:
+    def _folds(self, splitter: Splitter, given: KeptRows, y: np.ndarray, seed: int) -> list[Fold]:
         if self._makes_own_folds:
             return splitter.folds(int(self.cv or DEFAULT_FOLDS), stream(seed, "folds"))
         if isinstance(self.cv, Iterable | PredefinedSplit) and not given.kept.all():
-            # These count the rows as they were given, with those of weight 0.
-            positions = given.kept.cumsum() - 1
-            folds = [Fold(*(positions[part][given.kept[part]] for part in fold)) for fold in check_cv(self.cv).split()]
-            return [fold for fold in folds if len(fold.test)]
+            return _folds_of_kept_rows(self.cv, given.kept)
         cv = check_cv(self.cv, y, classifier=is_classifier(self))
         return [Fold(train, test) for train, test in cv.split(given.rows, y, given.groups)]
 
@@ -272,11 +318,11 @@ class EvenEstimator(Importances, BaseEstimator):
     def _held_out_outputs(
         self, estimators: dict[str, Any], data: TrainingData, folds: list[Fold], seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the rows that members did not learn from, and (members, outputs, rows) for those."""
+        """The positions of the rows that members were not trained on, and (members, outputs, rows) for those."""
         if self._is_prefit:
             return np.arange(len(data.y)), self._outputs(self._members, data.rows)
         outputs = []
-        with progress_bar("Training", self.verbose) as progress:
+        with show_stages("Training", is_silent=not self.verbose, says_done=True) as progress:
             fits = fit_members(estimators, data, [fold.train for fold in folds], seed=seed, n_jobs=self.n_jobs)
             for fold, members in zip(folds, fits, strict=True):
                 outputs.append(self._outputs(members, _safe_indexing(data.rows, fold.test)))
@@ -284,6 +330,7 @@ class EvenEstimator(Importances, BaseEstimator):
         return np.concatenate([fold.test for fold in folds]), np.concatenate(outputs, axis=2)
 
     def _evolve_weights(self, selection: TableSelection, options: dict[str, Any], spread: float) -> None:
+        """Run EVEN. The target's `spread` brings the fitness back to its units."""
         start = getattr(self, "_population", None) if self.warm_start else None
         if start is not None and start.shape[1] != len(selection):
             raise UserError("warm_start needs the same number of estimators as the last fit. Turn it off for this one.")
@@ -304,57 +351,86 @@ class EvenEstimator(Importances, BaseEstimator):
         self._summary.warn_of_drift(self._summary.values(rows))
         return rows
 
-    def _shuffle(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
+    def _compute_importances(self, sample: LabelledRows, seed: int) -> pd.DataFrame:
         columns = [cells for _, cells in sample.values.items()]
 
-        def predict(sources: np.ndarray) -> np.ndarray:
-            """`sources` (rows, columns) are the rows of the sample from which each cell is taken."""
-            taken = (cells.iloc[rows].reset_index(drop=True) for cells, rows in zip(columns, sources.T, strict=True))
-            frame = pd.concat(taken, axis=1)
-            return self._combined(self._outputs(self._members, frame.to_numpy() if self._columns is None else frame))
+        def predict(source_rows: np.ndarray) -> np.ndarray:
+            """`source_rows` (rows, columns) are the rows of the sample from which each cell is taken."""
+            taken = [cells.iloc[rows] for cells, rows in zip(columns, source_rows.T, strict=True)]
+            frame = pd.concat([cells.reset_index(drop=True) for cells in taken], axis=1)
+            rows = frame.to_numpy() if self._columns is None else frame
+            return self._combined(self._outputs(self._members, rows))
 
-        return importances(predict, len(columns), sample.labels, sample.weights, seed)
+        return importances(predict, sample, columns=len(columns), seed=seed)
 
 
 class EvenClassifier(ClassifierMixin, EvenEstimator):
-    """A vote of any classifiers, with weights evolved on predictions for rows that they did not learn from.
+    """A vote of any classifiers, with evolved weights.
 
-    Each classifier gets `X` as it is. Only one that cannot take its text, dates or missing values, as its tags and
-    its structure tell, gets them imputed or encoded.
+    A genetic algorithm, EVEN, evolves the weights on out-of-fold predictions. Each classifier gets `X` as it is. Only
+    one that cannot take its text, dates or missing values, as its tags and its structure tell, gets them imputed or
+    encoded.
 
     Parameters
     ----------
     estimators : list of (str, classifier)
-        `set_params(name__parameter=...)` reaches each.
-    cv : int, scikit-learn splitter or "prefit"
+        The members, each with its name. `set_params(name__parameter=...)` reaches them.
+    cv : int, scikit-learn splitter or "prefit", default=5
         A number of folds, which heed `groups`, `times` and the copies of a row, or a splitter, which is used as it is.
-        "prefit" is for classifiers that are already fitted, and `fit` must then be given other rows than they were.
-        So it must for a `FrozenEstimator`, which is never fitted again.
-    votes : {"hard", "probabilities"}
-    metric : str, callable, scorer or dict
-        The fitness, in any of the forms that `EvolvedEnsembleClassifier` takes.
-    class_weight : dict or "balanced", optional
-        Factors on the weights of each class's rows.
-    population, generations, threshold : int, int, float
-        As for the algorithm `even`.
-    settings : dict, optional
-        Any of its other options.
-    warm_start : bool
-        Start from the last fit's population, so that the weights follow a changing domain.
-    n_jobs : int, optional
-        Classifiers that are trained at once.
-    verbose : bool
+        "prefit" is for members that are fitted already. They are not fitted again, and nor is a `FrozenEstimator`, so
+        `fit` must be given other rows than they were trained on.
+    votes : {"hard", "probabilities"}, default="hard"
+        Whether a member votes for one class, or with its probabilities.
+    metric : str, callable or dict, default="accuracy"
+        The fitness of a set of weights. Give a built-in name, such as "roc_auc"; a scikit-learn
+        scorer or its name; or your own function `(y_true, y_pred, sample_weight=None)`, of which higher is better.
+        A dict has one of those as `name`, and may set `greater_is_better` and `response` ("label" or "proba").
+    class_weight : dict or "balanced", default=None
+        Factors on the weights of each class's rows. "balanced" makes all classes count equally.
+    population : int, default=128
+        The number of sets of weights in each generation.
+    generations : int, default=1000
+        How long the search runs.
+    threshold : float, default=0.0
+        A member with a smaller weight is left out.
+    settings : dict, default=None
+        Any other options of the algorithm `even`.
+    warm_start : bool, default=False
+        Whether to start from the last fit's population, so that the weights follow a changing domain.
+    n_jobs : int, default=None
+        How many members are trained at once, or -1 for one on each core.
+    verbose : bool, default=False
         Whether to show a progress bar.
-    random_state : int or generator, optional
+    random_state : int, Generator or RandomState, default=None
+        One seed gives one model. NumPy's global random state is left alone.
 
     Attributes
     ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     members_ : dict
-        The fitted classifiers by name.
-    weights_ : ndarray of shape (members,)
-        From 0 to 1.
+        The fitted members by name, each behind any preprocessing that it needs.
+    weights_ : ndarray of shape (n_members,)
+        Their weights, from 0 to 1.
     history_ : DataFrame
-        The best and mean fitness of each generation.
+        The best and the mean fitness of each generation.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's permutation importance on a sample of the training rows. It is computed when first read.
+    feature_importances_std_ : ndarray of shape (n_features,)
+        Their standard errors.
+    n_features_in_ : int
+        The number of columns that `fit` was given.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if `X` was a data frame whose names are text.
+
+    See Also
+    --------
+    EvolvedEnsembleClassifier : Evolves the members too.
+
+    Examples
+    --------
+    >>> members = [("tree", DecisionTreeClassifier()), ("knn", KNeighborsClassifier())]  # doctest: +SKIP
+    >>> EvenClassifier(members, random_state=0).fit(X, y).weights_  # doctest: +SKIP
     """
 
     _kind = Classification
@@ -393,12 +469,34 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         self.class_weight = class_weight
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes): each class's share of the weighted vote."""
+        """Give each class's share of the weighted vote for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         rows = self._new_rows(X)
         return self._combined(self._outputs(self._members, rows))
 
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,) the class with the largest share."""
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The class with the largest share of the vote.
+        """
         shares = self.predict_proba(X)
         return self.classes_[shares.argmax(axis=1)]
 
@@ -431,45 +529,127 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
 
 
 class EvenRegressor(RegressorMixin, EvenEstimator):
-    """A weighted mean of any regressors: `EvenClassifier` without `votes` and `class_weight`.
+    """A weighted mean of any regressors, with evolved weights.
 
-    Its built-in metrics are "rmse", "mae" and "r2". Each regressor gets `y` in its own units. If no value of `y` is
-    negative, no prediction or bound is.
+    A genetic algorithm, EVEN, evolves the weights on out-of-fold predictions. Each regressor gets `X` as it is. Only
+    one that cannot take its text, dates or missing values, as its tags and its structure tell, gets them imputed or
+    encoded. Each gets `y` in its own units. If no value of `y` is negative, no prediction or bound is.
+
+    Parameters
+    ----------
+    estimators : list of (str, regressor)
+        The members, each with its name. `set_params(name__parameter=...)` reaches them.
+    cv : int, scikit-learn splitter or "prefit", default=5
+        A number of folds, which heed `groups`, `times` and the copies of a row, or a splitter, which is used as it is.
+        "prefit" is for members that are fitted already. They are not fitted again, and nor is a `FrozenEstimator`, so
+        `fit` must be given other rows than they were trained on.
+    metric : str, callable or dict, default="rmse"
+        The fitness of a set of weights. Give a built-in name, such as "mae" or "r2"; a scikit-learn
+        scorer or its name; or your own function `(y_true, y_pred, sample_weight=None)`, of which higher is better.
+        A dict has one of those as `name`, and may set `greater_is_better` and `response` ("label" or "proba").
+    population : int, default=128
+        The number of sets of weights in each generation.
+    generations : int, default=1000
+        How long the search runs.
+    threshold : float, default=0.0
+        A member with a smaller weight is left out.
+    settings : dict, default=None
+        Any other options of the algorithm `even`.
+    warm_start : bool, default=False
+        Whether to start from the last fit's population, so that the weights follow a changing domain.
+    n_jobs : int, default=None
+        How many members are trained at once, or -1 for one on each core.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int, Generator or RandomState, default=None
+        One seed gives one model. NumPy's global random state is left alone.
+
+    Attributes
+    ----------
+    members_ : dict
+        The fitted members by name, each behind any preprocessing that it needs.
+    weights_ : ndarray of shape (n_members,)
+        Their weights, from 0 to 1.
+    history_ : DataFrame
+        The best and the mean fitness of each generation.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's permutation importance on a sample of the training rows. It is computed when first read.
+    feature_importances_std_ : ndarray of shape (n_features,)
+        Their standard errors.
+    n_features_in_ : int
+        The number of columns that `fit` was given.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if `X` was a data frame whose names are text.
+
+    See Also
+    --------
+    EvolvedEnsembleRegressor : Evolves the members too.
+
+    Examples
+    --------
+    >>> members = [("tree", DecisionTreeRegressor()), ("knn", KNeighborsRegressor())]  # doctest: +SKIP
+    >>> EvenRegressor(members, random_state=0).fit(X, y).weights_  # doctest: +SKIP
     """
 
     _kind = Regression
 
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,) in the target's units."""
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The weighted mean of the members' predictions.
+        """
         rows = self._new_rows(X)
-        return self._units.decode(self._combined(self._outputs(self._members, rows))[:, 0])
+        standardised = self._combined(self._outputs(self._members, rows))
+        return self._target_encoding.decode(standardised[:, 0])
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(rows, 2) lower and upper bounds, which hold the true value for about that share of new rows."""
+        """Give a prediction interval for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        coverage : float, default=0.9
+            The share of new rows whose true value should lie inside, on average.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and upper bounds. They need not be centred on the prediction.
+        """
         rows = self._new_rows(X)
         predicted = Predicted.of(self._outputs(self._members, rows), Combiner(self.weights_), "average")
         columns = self._summary.codes(self._summary.values(rows))
-        return self._units.decode(self._units.floored(self._calibration.bounds(predicted, columns, coverage)))
+        bounds = self._calibration.bounds(predicted, columns, coverage)
+        return self._target_encoding.decode(self._target_encoding.floored(bounds))
 
-    def _screened(self, given: Counted) -> Counted:
+    def _screened(self, given: KeptRows) -> KeptRows:
         y = checked_numbers(self, given.rows, given.y)
         is_misleading = misleading_rows(given.rows, y, positions=np.flatnonzero(given.kept))
         given = given._replace(y=y)
         return given.without(is_misleading) if is_misleading.any() else given
 
     def _checked_target(self, rows: Any, y: Any) -> np.ndarray:
-        for name, member in self._named().items():
+        for name, member in self._estimators_by_name().items():
             if hasattr(member, "__sklearn_tags__") and is_classifier(member):
                 raise UserError(f"The estimator {name} is a classifier. Give regressors, or use EvenClassifier.")
         numbers = checked_numbers(self, rows, y)
-        self._units = Numbers.fit(numbers)
+        self._target_encoding = Numbers.fit(numbers)
         return numbers
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, float]:
-        return self._units.encode(y), self._units.spread
+        return self._target_encoding.encode(y), self._target_encoding.spread
 
     def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
-        return metric.for_target(self._units)
+        return metric.for_target(self._target_encoding)
 
     def _is_fitted(self, member: Any) -> bool:
         try:
@@ -480,12 +660,13 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
 
     def _outputs(self, members: Sequence[FittedMember], rows: Any) -> np.ndarray:
         predictions = np.array([member.predict(rows, _finite_predictions) for member in members])
-        return self._units.encode(predictions)[:, None].astype(np.float32)
+        return self._target_encoding.encode(predictions)[:, None].astype(np.float32)
 
     def _combined(self, outputs: np.ndarray) -> np.ndarray:
-        return self._units.floored(Combiner(self.weights_).probabilities(outputs, "average"))
+        return self._target_encoding.floored(Combiner(self.weights_).probabilities(outputs, "average"))
 
     def _calibrate(self, selection: TableSelection, options: dict[str, Any], values: pd.DataFrame) -> None:
+        # Errors on the rows that chose the weights are optimistic, so calibration evolves them again on parts.
         once: dict[str, Any] = options | {"repeats": 1}
 
         def choose(part: TableSelection) -> Combiner:
@@ -495,16 +676,22 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
         self._calibration = Calibration.fit(selection, Combiner(self.weights_), choose, columns, self._summary.levels)
 
 
-def _is_none(given: Any) -> bool:
-    """Whether `groups` or `times` is the word that turns their inference off."""
-    return isinstance(given, str) and given == NO_COLUMN
+def _folds_of_kept_rows(cv: Any, kept: np.ndarray) -> list[Fold]:
+    """Fixed folds count the rows as they were given. These count only those that are `kept`, a mask over them."""
+    new_positions = kept.cumsum() - 1
+    folds = []
+    for train, test in check_cv(cv).split():
+        fold = Fold(new_positions[train][kept[train]], new_positions[test][kept[test]])
+        if len(fold.test):
+            folds.append(fold)
+    return folds
 
 
-def _splitter_of_held_rows(splitter: Splitter, held: np.ndarray) -> Splitter:
+def _splitter_of_held_out(splitter: Splitter, held_out: np.ndarray) -> Splitter:
     """A splitter in `cv` may hold a row out several times, and its repeats must then stay together."""
-    if len(np.unique(held)) < len(held):
+    if len(np.unique(held_out)) < len(held_out):
         splitter = Splitter(splitter.strata, groups=splitter.units, times=splitter.times)
-    return splitter.subset(held)
+    return splitter.subset(held_out)
 
 
 def _finite_predictions(member: Any, rows: Any) -> np.ndarray:
