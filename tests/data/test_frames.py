@@ -13,7 +13,7 @@ from evoensemble import EvenClassifier, EvolvedEnsembleClassifier, load
 from evoensemble.cli.predict import predict_table
 from evoensemble.data.io import table_file as files
 from evoensemble.data.sources import Reading
-from evoensemble.estimators.encoding import parsed
+from evoensemble.estimators.even.transformers import parsed
 
 Y = np.arange(40) % 2
 X = pd.DataFrame({"a": 4.0 * Y + np.linspace(0, 1, 40), "b": np.cos(np.arange(40.0))})

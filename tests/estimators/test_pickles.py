@@ -49,8 +49,8 @@ def test_a_pickled_scorecard_is_whole_and_has_nothing_for_each_row(kind, y, tmp_
 @pytest.mark.parametrize("estimator", [even(), EvolvedEnsembleRegressor(**QUICK)])
 def test_fitting_showing_listing_and_copying_compute_no_importances(estimator, monkeypatch):
     calls = []
-    shuffle = type(estimator)._shuffle
-    monkeypatch.setattr(type(estimator), "_shuffle", lambda *given: calls.append(1) or shuffle(*given))
+    shuffle = type(estimator)._compute_importances
+    monkeypatch.setattr(type(estimator), "_compute_importances", lambda *given: calls.append(1) or shuffle(*given))
     estimator.fit(X, Y)._repr_mimebundle_()
     assert "predict" in dir(estimator)
     first_fit = deepcopy(estimator)

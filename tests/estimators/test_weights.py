@@ -35,7 +35,7 @@ from evoensemble.members.families.base import Lesson
 from evoensemble.members.families.target_encoding import TargetMeans
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.members.sklearn.members import Predictions
-from evoensemble.metrics.base import direction
+from evoensemble.metrics.base import as_metric
 from evoensemble.pipeline.tables.ensemble import outcome
 from evoensemble.pipeline.tables.learners import baseline
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
@@ -160,8 +160,8 @@ def test_scores_are_scikit_learns(metric, scale):
     def expected(among):
         return pytest.approx(ORACLES[metric](rows.labels[among], said[among], sample_weight=rows.weights[among]), 1e-5)
 
-    assert direction(metric) * test.result(combiner)[0] == expected(slice(None))
-    assert direction(metric) * test.curve(np.ones((1, 1)))[0] == expected(slice(None))
+    assert as_metric(metric).sign * test.result(combiner)[0] == expected(slice(None))
+    assert as_metric(metric).sign * test.curve(np.ones((1, 1)))[0] == expected(slice(None))
     assert test.jackknife(combiner).scores[0] == expected(kept)
 
 

@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 from evoensemble import EvenRegressor, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
-from evoensemble.cli import progress
 from evoensemble.data.sources import Reading
 from evoensemble.evaluation import permutation_importance as shuffling
 from evoensemble.evaluation import predictions
@@ -144,7 +142,8 @@ def test_a_loaded_model_is_a_scikit_learn_estimator(run):
 
 
 def test_predicting_does_not_wait_for_scikit_learn(samples):
-    program = "import sys, evoensemble.cli.predict as p; p.table_model(sys.argv[1]); sys.exit('sklearn' in sys.modules)"
+    program = "import sys, evoensemble.cli.commands, evoensemble.cli.model_input as m"
+    program += "; m.load_table_model(sys.argv[1]); sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program, samples / "v3/model.npz"]).returncode == 0
 
 
@@ -205,14 +204,6 @@ def test_the_report_opens_offline_and_users_text_stays_text(run, tmp_path):
         assert page.get_by_role("cell", name=PLAN).count() == 1 and page.locator("svg >> text=</svg>").count() == 1
         assert page.locator("figure svg").count() >= 4 + 1 + 3
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def test_a_long_step_is_not_silent_in_a_pipe(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
-    with progress.status("Reading") as shown:
-        shown.begin("Fitting")(1, 4)
-        time.sleep(0.3)
-    assert "] Fitting: 25%\n" in capsys.readouterr().err
 
 
 def test_the_version(command):  # noqa: F811

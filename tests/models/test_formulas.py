@@ -9,7 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
-from evoensemble.cli.describe import describe_model
+from evoensemble.cli.inspect import describe_model
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.genes import BIAS
 

@@ -43,7 +43,13 @@ def load_table_model(path: Path, *, threshold: float | None = None, pos_label: s
 
 
 def read_labelled_rows(
-    model: TableModel, table: Path, reading: Reading, *, target: str | None, weight: str | None, group: str | None = None
+    model: TableModel,
+    table: Path,
+    reading: Reading,
+    *,
+    target: str | None,
+    weight: str | None,
+    group: str | None = None,
 ) -> "LabelledRows":
     """Read a table that has the true labels. `target`, `weight` and `group` name columns of it."""
     from evoensemble.evaluation.labelled import from_cells  # it imports scikit-learn, which `predict` does without

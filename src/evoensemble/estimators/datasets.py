@@ -12,7 +12,14 @@ from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.schema import Schema, find_column
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import Kind, Reading
-from evoensemble.estimators.inputs import INDEX, KeptRows, checked_groups, checked_times, roles_to_infer, worded_for_python
+from evoensemble.estimators.inputs import (
+    INDEX,
+    KeptRows,
+    checked_groups,
+    checked_times,
+    roles_to_infer,
+    worded_for_python,
+)
 from evoensemble.fit.prepare import screen
 from evoensemble.utils.errors import UserError
 

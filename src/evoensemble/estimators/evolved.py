@@ -35,12 +35,9 @@ from evoensemble.fit.training import FitConfig
 from evoensemble.metrics.base import Metric
 from evoensemble.metrics.custom import resolve_metric
 from evoensemble.reporting.progress import show_stages
-from evoensemble.tasks.classification.kind import Classification
-from evoensemble.tasks.regression.kind import Regression
-from evoensemble.tasks.tables.kind import TableKind
+from evoensemble.tasks.tables.kinds import Classification, Regression, TableKind
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
-from evoensemble.utils.plugins import find
 
 SMALLEST_POPULATION = 2
 
@@ -140,7 +137,7 @@ class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
             threads=effective_n_jobs(self.n_jobs or 1),
         )
 
-        vars(self).pop("scorecard_", None)  # that of an earlier fit
+        self.__dict__.pop("scorecard_", None)  # that of an earlier fit
         # Libraries' own threads would make the result depend on the machine. `n_jobs` trains members side by side.
         with threadpool_limits(1), show_stages("Evolving", is_silent=not self.verbose, says_done=True) as progress:
             result = fit(dataset, config, seed=seed, callbacks=Callbacks(progress=progress))
@@ -259,7 +256,7 @@ class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
             metric=self.metric,
             settings=self._all_settings(),
         )
-        if self.start is not None and find(recipe.methods[0].search).genome != "neat":
+        if self.start is not None and not recipe.methods[0].evolves_neat:
             raise UserError("start: these are NEAT networks, and the preset evolves others. Set preset='classic'.")
         if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
             raise UserError(f"validation: {self.validation!r} is not valid. It should be a fraction from 0 to below 1.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from evoensemble.config.recipes import read_algorithms
+from evoensemble.config.entries import read_algorithms
 from evoensemble.estimators.evolved import EvolvedEnsembleClassifier
 from evoensemble.members.neat.conversion import convert, with_threshold
 from evoensemble.members.neat.members import NeatMembers

@@ -12,7 +12,7 @@ from evoensemble.members.base import reads_columns
 from evoensemble.members.sklearn.boosters import with_typed_columns
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.search.base import Progress
-from evoensemble.tasks.base import task_kind_for
+from evoensemble.tasks.base import task_kind
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 
@@ -45,7 +45,7 @@ def baseline_outputs(
         On the monotonic clock. No fit starts after it.
     progress : callable
     """
-    kind = task_kind_for(rows.target)
+    kind = task_kind(rows.target.task)
     names = sorted([*kind.usual_baselines, "lightgbm"], key=lambda name: name == FOREST)  # the slowest comes last
     for position, name in enumerate(names):
         display_name = DISPLAY_NAMES.get(name, name.replace("_", " "))

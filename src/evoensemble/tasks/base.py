@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
-from evoensemble.data.targets import Classes, Target
 from evoensemble.metrics.base import Metric, as_metric
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.checking import Checker
@@ -150,8 +149,3 @@ class TaskKind(ABC):
 
 def task_kind(name: str) -> type[TaskKind]:
     return find(TASKS[name])
-
-
-def task_kind_for(target: Target) -> type[TaskKind]:
-    """That of a table with this target."""
-    return task_kind("classification" if isinstance(target, Classes) else "regression")

@@ -13,18 +13,17 @@ import pandas as pd
 
 from evoensemble.data.drift import ColumnProfile, DriftMonitor
 from evoensemble.data.frames import numbered
-from evoensemble.data.parsing.kinds import MOST_CATEGORIES
-from evoensemble.data.schema import Schema
 from evoensemble.data.parsing.cells import Column
+from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.schema import Schema
 from evoensemble.data.screening.restated import bears_name, can_predict, find_restatements
 from evoensemble.data.screening.structure import infer_structure
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.screening.wild_targets import find_wild_targets
 from evoensemble.data.sources import Kind, Reading
-from evoensemble.utils.errors import listed
 from evoensemble.estimators.even.transformers import is_numeric, parsed_by
 from evoensemble.estimators.inputs import INDEX, worded_for_python
+from evoensemble.utils.errors import listed
 
 
 class ColumnSummary:

@@ -24,20 +24,25 @@ from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.conformal import Calibration, Predicted
 from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.estimators.even.columns import ColumnSummary, without_identifiers
+from evoensemble.estimators.even.columns import (
+    ColumnSummary,
+    inferred_structure,
+    misleading_rows,
+    restating_columns,
+    without_identifiers,
+)
 from evoensemble.estimators.even.members import FittedMember, TrainingData, fit_members, with_preprocessing
-from evoensemble.estimators.even.columns import inferred_structure, misleading_rows, restating_columns
 from evoensemble.estimators.importances import ImportancesMixin
 from evoensemble.estimators.inputs import (
+    KeptRows,
     checked_groups,
     checked_numbers,
     checked_rows,
     checked_times,
     encoded_labels,
-    seed_of,
-    KeptRows,
     is_turned_off,
     roles_to_infer,
+    seed_of,
     weighted_rows,
 )
 from evoensemble.evaluation.labelled import LabelledRows
@@ -46,9 +51,7 @@ from evoensemble.members.sklearn.fitting import aligned_probabilities, warn_if_u
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import Metric
 from evoensemble.reporting.progress import show_stages
-from evoensemble.tasks.classification.kind import Classification
-from evoensemble.tasks.regression.kind import Regression
-from evoensemble.tasks.tables.kind import TableKind
+from evoensemble.tasks.tables.kinds import Classification, Regression, TableKind
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream

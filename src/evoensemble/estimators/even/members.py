@@ -15,9 +15,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.schema import Schema
 from evoensemble.data.weights import part_of
-from evoensemble.estimators.even.transformers import ColumnDropper, Imputer, parsed
 from evoensemble.estimators.even.columns import unparsed_values
 from evoensemble.estimators.even.routes import columns_to_impute, encoder_for, may_pick_columns
+from evoensemble.estimators.even.transformers import ColumnDropper, Imputer, parsed
 from evoensemble.members.sklearn.fitting import fit_weighted, seeded
 from evoensemble.utils.errors import UserError, listed
 
