@@ -39,12 +39,12 @@ def prepare(dataset: Dataset, seed: int, *, validation: float = 0, scale: bool =
     dataset = screened.with_copies_grouped()
     fold = dataset.splitter.holdout(validation, stream(seed, "validation"))
     train = dataset.take(fold.train)
-    # With times, the validation rows may bring a new category, which the refit needs an input for. No label is read.
+    # With times, the validation rows may bring a new category or a new level, which the refit needs its inputs to show.
     seen = train if dataset.times is None else dataset
     preprocessing = Preprocessing.fit(dataset.schema, seen.values, scale=scale)
     target = train.encoding()
     if scale:
-        preprocessing = preprocessing.with_dates_judged(train.values, target.encode(train.labels), target.outputs)
+        preprocessing = preprocessing.with_dates_judged(seen.values, target.encode(seen.labels), target.outputs)
     description = {"preprocessing": preprocessing.content(), **target.content(), "target": dataset.target}
     if len(dataset.classes) == 2:
         description["positive"] = default_positive(dataset.classes, dataset.labels, dataset.weights)
