@@ -139,6 +139,7 @@ def test_only_the_tasks_know_their_kinds_and_only_control_names_an_environment()
     ]
     assert not files_that_mention(r"Acrobot|CartPole|Pendulum|MountainCar|Bipedal|Lunar", outside=["tasks/control"])
     assert not files_that_mention(r"import gymnasium|GymSource|\.gym\b", outside=control_code)
+    # Loading picks the class of a stored model, and the migrations know the old keys.
     asks_the_kind = r'is_control|"arena"|[=!]= "(reward|control|regression|classification)" *[:)]'
     assert not files_that_mention(asks_the_kind, outside=["tasks", "storage/migrations.py", "models/loading.py"])
 
