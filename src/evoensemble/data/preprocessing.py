@@ -18,7 +18,7 @@ from evoensemble.data.outliers import tame_range
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.schema import Schema
-from evoensemble.data.trends import LinearFit
+from evoensemble.data.trends import SHIFTED, LinearFit
 from evoensemble.storage.records import Content
 
 FURTHEST = 1e6
@@ -129,7 +129,8 @@ class Preprocessing:
         step["calendar"] = learnable_parts(last - first, has_trend)
         if not has_trend:
             step["bounds"] = (first - MARGIN_DAYS, last + MARGIN_DAYS)
-            step["fills_beyond"] = not any(fit.shifts_along(position) for fit in fits)
+            has_effect = any(fit.shifts_along(position) for fit in fits)
+            step["fills_beyond"] = not has_effect and not _mix_shifts(features[:, position], features)
         return step
 
     @property
@@ -287,6 +288,14 @@ def _fit_numbers(numbers: np.ndarray, scale: bool) -> tuple[ColumnStep, ColumnPr
     if bounds:
         step["bounds"] = bounds
     return step, ColumnProfile.of_numbers(present, rows=len(numbers))
+
+
+def _mix_shifts(days: np.ndarray, features: np.ndarray) -> bool:
+    """Whether some category grows more or less common with time, so that a model may take the date as a sign of it."""
+    indicators = features[:, np.isin(features, (0, 1)).all(axis=0)]
+    deviations = (days - days.mean()) @ (indicators - indicators.mean(axis=0))
+    standard_errors = np.sqrt(len(days)) * days.std() * indicators.std(axis=0)
+    return bool((np.abs(deviations) > SHIFTED * standard_errors).any())
 
 
 def _seasons(days: np.ndarray, span: float) -> list[np.ndarray]:
