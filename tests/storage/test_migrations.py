@@ -50,7 +50,7 @@ def test_an_upgraded_model_is_what_saving_it_again_writes(path, tmp_path):
         np.testing.assert_equal(saved[place], value, err_msg=str(place))
     # Saving also spells out the optional fields that an old file leaves at their defaults.
     added = saved.keys() - upgraded.keys()
-    assert [place for place in added if not {"columns", "source", "loss_name"} & set(place)] == []
+    assert [place for place in added if not {"columns", "source"} & set(place)] == []
 
 
 @each_sample(MODEL)

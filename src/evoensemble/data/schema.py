@@ -60,10 +60,6 @@ class Schema:
     notes: tuple[str, ...] = ()
 
     @property
-    def is_old(self) -> bool:
-        return not self.parsing.matches_integer_names
-
-    @property
     def used(self) -> list[Column]:
         """The columns that the model reads."""
         return [column for column in self.columns if column.kind != "ignore"]

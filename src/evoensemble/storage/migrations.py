@@ -112,7 +112,7 @@ def _to_format_4(parts: Parts) -> None:
 
 
 def _to_format_5(parts: Parts) -> None:
-    """Format 5 names the task, and stores the positive class, the target's floor and how columns are encoded."""
+    """Format 5 names the task, and stores the positive class, the floor, the loss and how columns are encoded."""
     for description in parts.descriptions:
         _name_the_task(description)
         if len(description.get("classes", ())) == 2:
@@ -129,6 +129,8 @@ def _to_format_5(parts: Parts) -> None:
     for members in parts.members:
         if members["kind"] == "mixed":
             _spell_out_encoder(members["encoder"])
+    for members in parts.members + [state["search"] for state in parts.run_states]:
+        _give_the_usual_loss(members)
 
 
 STEPS: dict[int, Callable[[Parts], None]] = {2: _to_format_2, 3: _to_format_3, 4: _to_format_4, 5: _to_format_5}
@@ -196,6 +198,23 @@ def _profile_from(step: Content) -> Content:
         reach = FAR_OUT_DEVIATIONS * step["spread"]
         profile.update(least=step["centre"] - reach, most=step["centre"] + reach)
     return profile
+
+
+def _give_the_usual_loss(content: Any) -> None:
+    """Members of every kind, at any depth, were refitted under their task's usual loss, which None stands for."""
+    if isinstance(content, list):
+        for item in content:
+            _give_the_usual_loss(item)
+    if not isinstance(content, dict):
+        return
+    if "refit" in content:  # NEAT networks
+        content["refit"].append(None)
+    if "schooling" in content:  # layered networks
+        content["schooling"]["loss_name"] = None
+    if "allowance" in content:  # a member of a mixed ensemble
+        content["loss_name"] = None
+    for key in ("members", "folds", "other_folds", "team"):
+        _give_the_usual_loss(content.get(key))
 
 
 def _spell_out_encoder(encoder: Content) -> None:

@@ -33,8 +33,8 @@ class TrainingConfig(NamedTuple):
     """The setting of that name."""
     balanced: bool
     """Whether each class weighs the same."""
-    loss_name: str | None = None
-    """By default, the log loss for classes and the squared error for a numeric target."""
+    loss_name: str | None
+    """None stands for the log loss for classes and the squared error for a numeric target."""
 
 
 @dataclass(frozen=True)

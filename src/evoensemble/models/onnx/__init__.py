@@ -4,7 +4,6 @@ Each module mirrors one part of a model. They are given the parts, and know noth
 """
 
 from importlib.util import find_spec
-from typing import Any
 
 from evoensemble.utils.errors import UserError
 
@@ -13,7 +12,3 @@ def require_onnx() -> None:
     """Call it before importing any other module here, since they need an optional package."""
     if not find_spec("onnx"):
         raise UserError("Exporting needs the onnx package. Install evoensemble with its `onnx` extra.")
-
-
-def to_onnx(model: Any, path: Any) -> None:
-    model.to_onnx(path)
