@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 
 from evoensemble import load, load_results
 from evoensemble.data.preprocessing import Preprocessing
@@ -65,7 +66,8 @@ def test_version_1_results(samples, tmp_path):
 
 
 def test_version_2_classifier(samples):
-    expected, model = json.loads((samples / "v2" / "expected.json").read_text()), load(samples / "v2" / "folded.npz")
+    expected = json.loads((samples / "v2" / "expected.json").read_text())
+    model = load(samples / "v2" / "folded.npz")
     np.testing.assert_allclose(model.predict_proba(expected["rows"]), expected["folded"], atol=1e-4)
 
 
@@ -76,20 +78,23 @@ def test_version_2_checkpoint(samples):
 
 def test_version_2_trial(samples):
     results = load_results(samples / "v2" / "results")
-    (row,), trial = results.trials.itertuples(), results.trial("sample", "complement", 8)
-    by_row, training = trial.predictions("best"), Rows.load(next((samples / "v2").rglob("train.npz")))
+    (row,) = results.trials.itertuples()
+    trial = results.trial("sample", "complement", 8)
+    by_row = trial.predictions("best")
+    training = Rows.load(next((samples / "v2").rglob("train.npz")))
     assert (by_row["label"] == by_row["prediction"]).mean() == pytest.approx(row.test_score)
     out_of_fold = trial.pool("train")[results.weights["member"].item()].to_numpy().argmax(axis=1)
     assert (out_of_fold == training.labels).mean() == pytest.approx(row.selection_score)
     assert trial.model("best").predict([[5.0, 3.4, 1.5, 0.2]]).tolist() == ["setosa"]
-    assert [len(unpack(own)) for _, own in HISTORY.load(next((samples / "v2").rglob("history.npz")))["snapshots"]] == [
-        2
-    ]
+    history = HISTORY.load(next((samples / "v2").rglob("history.npz")))
+    assert [len(unpack(members)) for _, members in history["snapshots"]] == [2]
 
 
 def test_version_3_classifier_and_pool(samples):
-    expected, pool = json.loads((samples / "v3" / "expected.json").read_text()), Pool.load(samples / "v3" / "pool.npz")
-    model, rows = load(samples / "v3" / "model.npz"), pd.DataFrame(expected["rows"])
+    expected = json.loads((samples / "v3" / "expected.json").read_text())
+    pool = Pool.load(samples / "v3" / "pool.npz")
+    model = load(samples / "v3" / "model.npz")
+    rows = pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predict_proba(rows), expected["model"], atol=1e-4)
     assert Preprocessing.from_content(pool.description["preprocessing"]) == model.preprocessing
     values = model.preprocessing.schema.parse(rows, Reading(), "rows")
@@ -97,7 +102,8 @@ def test_version_3_classifier_and_pool(samples):
 
 
 def test_version_3_regressor_and_its_trial(samples):
-    expected, model = json.loads((samples / "v3/regressor.json").read_text()), load(samples / "v3/regressor.npz")
+    expected = json.loads((samples / "v3/regressor.json").read_text())
+    model = load(samples / "v3/regressor.npz")
     rows = pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predict(rows), expected["predictions"], rtol=1e-5)
     results = load_results(samples / "v3" / "results")
@@ -113,24 +119,76 @@ def test_version_3_regressor_and_its_trial(samples):
 
 
 def test_version_3_mixed_model(samples):
-    expected, model = json.loads((samples / "v3" / "mixed.json").read_text()), load(samples / "v3" / "mixed.npz")
+    expected = json.loads((samples / "v3" / "mixed.json").read_text())
+    model = load(samples / "v3" / "mixed.npz")
     assert set(model.members.families) == {"boosting", "layers", "linear", "kernel", "forest"}
     np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected["answers"], atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["knora", "gate"])
 def test_version_4_combiners(samples, kind):
-    expected, model = json.loads((samples / "v4/by_row.json").read_text()), load(samples / "v4" / f"{kind}.npz")
+    expected = json.loads((samples / "v4/by_row.json").read_text())
+    model = load(samples / "v4" / f"{kind}.npz")
     assert model.combiner.kind == kind
     np.testing.assert_allclose(model.predict_proba(pd.DataFrame(expected["rows"])), expected[kind], atol=1e-4)
 
 
 def test_version_4_control_trial(samples):
     results = load_results(samples / "v4" / "results")
-    (row,), policy = results.trials.itertuples(), results.trial("sample", "control", 0).model("best")
+    (row,) = results.trials.itertuples()
+    policy = results.trial("sample", "control", 0).model("best")
     assert row.steps == results.histories["steps"].max() and policy.members.recurrent
     replayed = EpisodeTest(policy.members, policy.spec, 0).rewards(policy.combiner)
     np.testing.assert_allclose([replayed.mean(), replayed.min()], [row.test_score, row.worst_tenth], rtol=0.02)
     path = next((samples / "v4").rglob("checkpoint.npz"))
     state = Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(10**9)
     assert state["chronicle"]["history"]["steps"][-1] == row.steps and state["search"]["strategy"]["_mean"].any()
+
+
+@pytest.fixture
+def fifth(samples):
+    """The answers that were recorded with the samples of version 5."""
+    recorded = json.loads((samples / "v5/expected.json").read_text())
+    return recorded | {"rows": pd.DataFrame(recorded["rows"])}
+
+
+def test_version_5_classifier_keeps_its_positive_class(samples, fifth):
+    model = load(samples / "v5/classifier.npz")
+    assert model.classes_.tolist() == ["claim", "none"]
+    assert model.get_params() == {"threshold": 0.15, "pos_label": "claim"}
+    np.testing.assert_allclose(model.predict_proba(fifth["rows"]), fifth["probabilities"], atol=1e-4)
+    assert model.predict(fifth["rows"]).tolist() == fifth["labels"]
+
+
+def test_version_5_mixed_regressor_keeps_its_floor_and_intervals(samples, fifth):
+    model = load(samples / "v5/regressor.npz")
+    assert model.members.kind == "mixed"
+    assert model.units.floor == 0
+    np.testing.assert_allclose(model.predict(fifth["rows"]), fifth["predictions"], atol=1e-3)
+    np.testing.assert_allclose(model.predict_interval(fifth["rows"], 0.8), fifth["intervals"], atol=1e-3)
+
+
+def test_version_5_policy(samples, fifth):
+    policy = load(samples / "v5/policy.npz")
+    actions = [policy(np.array(observation)) for observation in fifth["observations"]]
+    np.testing.assert_allclose(actions, fifth["actions"], atol=1e-4)
+
+
+def test_version_5_trial(samples, fifth):
+    results = load_results(samples / "v5/results")
+    trial = results.trial("sample", "control", 0)
+    np.testing.assert_allclose(trial.model("uniform").predict_proba(fifth["rows"]), fifth["trial"], atol=1e-4)
+
+    rows = Rows.load(next((samples / "v5").rglob("test.npz")))
+    probabilities = trial.model("uniform").combined(rows.features)
+    assert log_loss(rows.labels, probabilities) == pytest.approx(results.trials["test_score"].item(), rel=1e-4)
+    assert trial.pool().index.tolist() == trial.predictions("uniform").index.tolist()
+
+
+def test_version_5_history_and_checkpoint(samples):
+    history = HISTORY.load(next((samples / "v5").rglob("history.npz")))
+    _, last_members = history["snapshots"][-1]
+    assert len(unpack(last_members)) == 4
+    path = next((samples / "v5").rglob("checkpoint.npz"))
+    checkpoint = Checkpoint(path, CHECKPOINT.load(path)["fingerprint"])
+    assert checkpoint.load(2)["generation"] == 2
