@@ -84,9 +84,10 @@ def test_no_command_overwrites_a_file_unasked(command, tmp_path):
 def test_inspect_shows_the_reading_and_warns_of_duplicates(command):
     pd.concat([TABLE, TABLE]).drop(columns="id").to_csv("twice.csv", index=False, sep=";")
     status, said = command("inspect", "twice.csv", "--target", "label")
-    assert status == 0 and all(
-        own in said for own in ["160 rows", "semicolon", "[bold]", "80 rows are duplicates", "2 classes"]
-    )
+    repeats = 160 - len(set(zip(TABLE["size"], TABLE["colour"], strict=True)))  # rounding makes a few in each half
+    assert status == 0
+    for fact in ["160 rows", "semicolon", "[bold]", f"{repeats} rows are duplicates", "2 classes"]:
+        assert fact in said
     assert "Cannot read absent.csv" in command("inspect", "absent.csv")[0]
     assert command("inspect")[0] == 2
 

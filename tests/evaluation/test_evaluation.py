@@ -132,7 +132,9 @@ def test_the_importances_of_even_are_as_theory_has_them():
 
 def test_a_loaded_model_is_a_scikit_learn_estimator(run):
     model = load("m.npz")
-    assert is_classifier(model) and len(repr(model)) < 100 and list(model.feature_names_in_) == list(X)
+    summary = f"target='left', columns=21, members={len(model.members)}, threshold={model.threshold}, pos_label='1'"
+    assert repr(model) == f"ClassificationModel({summary})"
+    assert is_classifier(model) and list(model.feature_names_in_) == list(X)
     assert model.score(NEW, NEW_Y) == accuracy_score(NEW_Y.astype(str), model.predict(NEW))
     tuned = TunedThresholdClassifierCV(model, cv=2).fit(NEW, NEW_Y)  # numbers, where the model has text
     assert accuracy_score(NEW_Y, tuned.predict(NEW)) > 0.8 and model.classes_.tolist() == ["0", "1"]
