@@ -114,8 +114,8 @@ def test_every_heuristic_and_algorithm_learns_and_is_saved(given, tmp_path):
 @pytest.mark.parametrize(
     ("model", "y", "said"),
     [
-        (classic(), np.full(50, 2.5), "is 2.5 in all the rows"),
-        (even(), np.full(50, 2.5), "is 2.5 in all the rows"),
+        (classic(), np.full(50, 2.5), "is 2.5 in all the training rows"),
+        (even(), np.full(50, 2.5), "is 2.5 in all the training rows"),
         (classic(), np.r_[Y[:49], np.inf], "an infinity"),
         (classic(), ["low", "high"] * 25, "should hold real numbers"),
         (classic(metric="accuracy"), Y[:50], "accuracy is no metric of regression"),

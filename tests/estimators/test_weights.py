@@ -244,18 +244,21 @@ def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(t
     job = SimpleNamespace(split=SimpleNamespace(rows=tmp_path.joinpath), seed=0, threads=1)
     job.settings = {"metric": "accuracy", "entry": entry, "search": SEARCHES["neat"]}
     test = frame.iloc[prepared.test.numbers]
-    assert baseline(job, {})["test_score"] == pytest.approx(np.average(test["y"] == "yes", weights=test["w"]))
+    assert baseline(job, prepared.description)["test_score"] == pytest.approx(
+        np.average(test["y"] == "yes", weights=test["w"])
+    )
 
-    description = {"class_weight": {"no": 9}}
+    class_weight = {"no": 9}
     given = {"description": {}, "train": prepared.train, "has_validation": False, "seed": 0, "threads": 1}
-    task = TableTask.for_search(NeatSearch, settings=Settings(**description), **given)
+    task = TableTask.for_search(NeatSearch, settings=Settings(class_weight=class_weight), **given)
     weights = frame["w"] * np.where(frame["y"] == "no", 9, 1)
     np.testing.assert_allclose(task.rows.weights, weights[prepared.train.numbers])
+    description = prepared.description | {"class_weight": class_weight}
     pool = Pool(agents_of([np.zeros(240, int), np.ones(240, int)], 2), description)
     found = outcome(job, pool, Algorithm("best", ALGORITHMS["best"]))
     assert found["test_score"] == pytest.approx(np.average(test["y"] == "no", weights=weights[test.index]))
     job.settings |= study({"a": {"class_weight": {"no": 9}}}).task.testing
-    assert baseline(job, {})["test_score"] == pytest.approx(found["test_score"])
+    assert baseline(job, prepared.description)["test_score"] == pytest.approx(found["test_score"])
 
 
 def study(configs, **more):
