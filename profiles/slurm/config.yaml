@@ -2,6 +2,7 @@
 jobs: 75  # submissions at once
 cores: 64  # the most threads that a job may ask for
 resources:
+  min_minutes: 10  # the least time that a submission asks for; raise it if short jobs time out on a slow file system
   max_minutes: 1440  # the partition's time limit
   max_mem_mb: 64000  # the most memory that a submission may ask for
 # default-resources:

@@ -1,12 +1,14 @@
 """Snakemake's logger `evoensemble`: what will run, progress with the time left, failures, and the findings.
 
 Snakemake finds this package by its name, and imports it in every workflow. So it imports the progress bar of
-`evoensemble` only once jobs start. The workflow speaks to it through two fields of a log record: `work`, as its jobs
-start, and `ending`, once they stop.
+`evoensemble` only once jobs start. The workflow speaks to it through fields of log records: `work`, as its jobs
+start, and `ending`, once they stop. On Slurm, `layout` says which jobs are submitted together, `queue` how they stand,
+and `failed_submission` which has failed.
 """
 
 import logging
 import sys
+import threading
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +16,9 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
 
+from snakemake_logger_plugin_evoensemble.cluster import ClusterProgress
 from snakemake_logger_plugin_evoensemble.failures import Failures
-from snakemake_logger_plugin_evoensemble.progress import Progress
+from snakemake_logger_plugin_evoensemble.progress import AwakeClock, Progress
 
 if TYPE_CHECKING:
     from snakemake_logger_plugin_evoensemble.display import Display
@@ -37,6 +40,7 @@ CHATTER = (
 """How the messages begin that say nothing, or nothing beyond a failure's own report."""
 NEWS = ("Terminating processes", "Will exit after", "Waiting at most")
 """How those begin that are worth showing while jobs run, though they are no warnings."""
+RETRY = "Trying to restart job "
 
 
 @dataclass
@@ -69,6 +73,9 @@ class LogHandler(LogHandlerBase):
         self.display: Display | None = None
         self.failures = Failures()
         self.said: set[str] = set()
+        self.jobs: dict[int, tuple[str, float, int]] = {}
+        """Each job's kind, estimated seconds and threads."""
+        self.stopped = threading.Event()
 
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "ending"):
@@ -83,12 +90,15 @@ class LogHandler(LogHandlerBase):
         else:  # before and after the jobs, and in commands that run none
             self.usual.handle(record)
             if hasattr(record, "work"):
-                self._open_display(Progress(*record.work))
+                self._open_display(*record.work)
 
-    def _open_display(self, progress: Progress) -> None:
+    def _open_display(self, jobs: dict[int, tuple[str, float, int]], cores: int) -> None:
         from snakemake_logger_plugin_evoensemble.display import Display
 
-        self.display = Display(progress, is_silent=self.is_silent, is_plain=self.usual.nocolor)
+        self.jobs = jobs
+        clock = AwakeClock()
+        threading.Thread(target=clock.beat_until, args=[self.stopped], daemon=True).start()
+        self.display = Display(Progress(jobs, cores, clock), is_silent=self.is_silent, is_plain=self.usual.nocolor)
 
     def _follow(self, display: "Display", record: Any) -> None:
         """Handle a record while the jobs run."""
@@ -104,13 +114,22 @@ class LogHandler(LogHandlerBase):
                 display.say(self.failures.of_job(record))
         elif event == LogEvent.GROUP_ERROR:
             display.say(self.failures.of_group(record))
-        elif record.msg.startswith("Trying to restart"):
+        elif hasattr(record, "layout"):
+            display.progress = ClusterProgress(self.jobs, **record.layout, clock=display.progress.clock)
+            display.say(record.msg)
+        elif hasattr(record, "queue") and isinstance(display.progress, ClusterProgress):
+            display.progress.observe(record.queue)
+        elif hasattr(record, "failed_submission"):
+            self.failures.verdicts[record.failed_submission] = record.msg
+        elif record.msg.startswith(RETRY):
+            display.progress.retry(record.msg.removeprefix(RETRY).rstrip("."))
             display.say("It will be tried again.")
         elif (record.levelno > logging.INFO or record.msg.startswith(NEWS)) and record.msg not in self.said:
             self.said.add(record.msg)
             display.say(record.msg)
 
     def close(self) -> None:
+        self.stopped.set()
         if self.display:
             self.display.close()
             self.display = None

@@ -20,6 +20,8 @@ class Display(ProgressBar):
         status = self.progress.status()
         percent = int(100 * status.share)  # rounded down, so that 100 means done
         times = f"in {clock_time(status.elapsed)}, about {clock_time(status.left)} left"
+        if status.queued:  # for how long is up to the cluster's other users
+            times += f" plus queueing ({status.queued} waiting)"
         return Snapshot(status.share, f"{percent:3d}%  {status.finished} of {status.jobs} jobs {times}")
 
     def _pause(self) -> float:
