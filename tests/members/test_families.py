@@ -22,7 +22,6 @@ from evoensemble.data.rows import Splits
 from evoensemble.fit.callbacks import Callbacks
 from evoensemble.fit.training import FitConfig, train
 from evoensemble.members.base import outputs_on, pack, unpack
-from evoensemble.members.families.base import Lesson
 from evoensemble.members.families.boosting import Boosting
 from evoensemble.members.families.forest import Forest
 from evoensemble.members.families.kernel_ridge import kernel_matrix
@@ -35,6 +34,7 @@ from evoensemble.tasks.classification.kind import Classification
 from evoensemble.utils.catalogue import FAMILIES
 from evoensemble.utils.errors import UserError
 from tests.helpers import evolve, known_departures, make_rows, outputs
+from tests.members.fitting import fit_family
 
 MIXED = {"genome": "mixed", "population": 3, "generations": 3, "effort": 1.0, "vote": "mean", "snapshots": 0}
 MIXED |= {"families": ["boosting", "linear", "kernel"]}
@@ -57,23 +57,22 @@ def test_our_trees_give_what_lightgbm_does(classes, leaves):
     parameters = {"objective": objective, "num_class": 3 if classes == 3 else 1, "num_leaves": leaves, "verbose": -1}
     labels = np.random.default_rng(0).permutation(rows.labels)  # noise needs every leaf
     booster = lightgbm.train(parameters | {"min_data_in_leaf": 1}, lightgbm.Dataset(rows.features, labels), 6)
-    trees = Boosting.from_content(Boosting.from_text(booster.model_to_string(), classes).content())
+    trees = Boosting.from_dict(Boosting().read_text(booster.model_to_string(), classes).to_dict())
     expected = booster.predict(rows.features, raw_score=True).reshape(len(rows), -1).T
-    np.testing.assert_allclose(trees.outputs(rows.features)[-len(expected) :], expected, atol=1e-5)
+    np.testing.assert_allclose(trees.predict_raw(rows.features).T[-len(expected) :], expected, atol=1e-5)
 
 
 def test_a_forests_shares_are_those_of_its_training_labels_and_a_linear_model_is_logistic_regression():
-    rows, rng = make_rows(300), np.random.default_rng(0)
-    lesson = Lesson(rows.features, rows.labels, 3, 10.0)
-    forest = Forest.fit(Forest.founders[0], lesson, rng).model
+    rows = make_rows(300)
+    forest = fit_family(Forest, rows.features, rows.labels)
     shares = forest.sums(rows.features).T
     # Leaves hold means, so over the training rows they add up to the count of each class.
     np.testing.assert_allclose(shares.sum(axis=0), np.bincount(rows.labels), rtol=1e-4)
     np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
     assert (shares.argmax(axis=1) == rows.labels).mean() > 0.8
-    linear = Linear.fit({"penalty": 4.0, "bends": 0}, lesson, rng).model
+    linear = fit_family(Linear, rows.features, rows.labels, penalty=4.0, bends=0)
     expected = LogisticRegression(C=1 / 4).fit(rows.features, rows.labels).predict_proba(rows.features)
-    np.testing.assert_allclose(softmax(linear.outputs(rows.features), axis=0).T, expected, atol=0.01)
+    np.testing.assert_allclose(softmax(linear.predict_raw(rows.features), axis=1), expected, atol=0.01)
 
 
 def test_the_kernels_are_laplaces_and_materns():
@@ -207,13 +206,10 @@ def test_a_deadline_gives_the_best_so_far_and_says_so():
     assert trained.finalized.team.final.families == ["boosting"]
 
 
-def test_effort_multiplies_generations_and_a_layered_setting_keeps_its_meaning():
+def test_effort_multiplies_generations():
     rows = make_rows()
     model = EvolvedEnsembleClassifier("classic", population=12, generations=10, effort=0.3, random_state=0)
     assert len(model.fit(rows.features, rows.labels).history_) == 3
-    with pytest.warns(UserWarning, match="max_epochs: .* runs the preset `layered`"):
-        model.set_params(preset="accurate", population=2, settings={"max_epochs": 1}).fit(rows.features, rows.labels)
-    assert model.members_.kind == "folded"
 
 
 def test_trees_that_point_outside_themselves_are_refused(tmp_path):

@@ -1,7 +1,6 @@
 """No model file, ONNX export or pickled estimator gives its training rows away."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -11,10 +10,10 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import Matern
 
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
-from evoensemble.members.families.base import Lesson
 from evoensemble.members.families.forest import Forest
 from evoensemble.members.families.kernel_ridge import KernelRidge, draw_centres
 from evoensemble.members.families.target_encoding import TargetMeans
+from tests.members.fitting import fit_family
 
 ROWS = 157
 """A prime, so that no array has this length by chance."""
@@ -127,12 +126,11 @@ def test_random_centres_predict_nearly_as_well_as_exact_kernel_ridge(smooth):
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(900, 4)).astype(np.float32)
     labels = np.sin(2 * inputs[:, 0]) * inputs[:, 1] + rng.normal(0, 0.2, 900)
-    genes = KernelRidge.founders[0] | {"smooth": smooth, "rounds": 0, "reach": 1.0}
-    model = KernelRidge.fit(genes, Lesson(inputs[:500], labels[:500], 1, 1.0), rng).model
+    model = fit_family(KernelRidge, inputs[:500], labels[:500], smooth=smooth, rounds=0, reach=1.0)
     matern = Matern(np.sqrt(3), nu=1.5) if smooth else Matern(nu=0.5)
     kernels = matern(inputs @ model.stretch)[:, :500]
     exact = kernels[500:] @ np.linalg.solve(kernels[:500] + 0.031 * np.eye(500), labels[:500])
-    assert np.std(model.outputs(inputs[500:])[0] - labels[500:]) < 1.1 * np.std(exact - labels[500:])
+    assert np.std(model.predict_raw(inputs[500:])[:, 0] - labels[500:]) < 1.1 * np.std(exact - labels[500:])
 
 
 @pytest.mark.parametrize("width", [0, 1e-7, 1e-4, 1e-2])
@@ -141,21 +139,19 @@ def test_kernels_fit_tight_clusters(width, smooth):
     rng = np.random.default_rng(0)
     cluster = rng.integers(3, size=300)
     inputs = rng.normal(np.array([[-1, 40], [0, 41], [2, 39]])[cluster], width).astype(np.float32)
-    genes = KernelRidge.founders[0] | {"smooth": smooth, "ridge": 0.01, "reach": 0.25, "rounds": 4}
-    model = KernelRidge.fit(genes, Lesson(inputs, cluster, 3, 1.0), rng).model
-    np.testing.assert_array_equal(model.outputs(inputs).argmax(axis=0), cluster)
+    model = fit_family(KernelRidge, inputs, cluster, smooth=smooth, ridge=0.01, reach=0.25, rounds=4)
+    np.testing.assert_array_equal(model.predict_raw(inputs).argmax(axis=1), cluster)
 
 
 @pytest.mark.parametrize("copies", [1, 5])
 def test_no_leaf_of_a_forest_is_one_rows(copies):
     inputs = STANDARDISED.astype(np.float32)
-    genes = {"max_features": 0.8, "min_samples_leaf": min(Forest.genes["min_samples_leaf"])}
-    lesson = Lesson(inputs.repeat(copies, axis=0), Y.repeat(copies), 1, 1.0)
-    forest = Forest.fit(genes, lesson, np.random.default_rng(0)).model
+    genes = {"max_features": 0.8, "min_samples_leaf": min(Forest.search_space["min_samples_leaf"])}
+    forest = fit_family(Forest, inputs.repeat(copies, axis=0), Y.repeat(copies), **genes)
     first_tree = slice(forest.roots[1])
     nodes = {name: getattr(forest, name)[first_tree] for name in ("columns", "thresholds", "children", "values")}
-    tree = replace(forest, roots=forest.roots[:1], firsts=forest.firsts[:1], **nodes)
-    rows_by_leaf = np.unique(tree.outputs(inputs), return_counts=True)[1]
+    tree = Forest().set_nodes(roots=forest.roots[:1], firsts=forest.firsts[:1], width=1, **nodes)
+    rows_by_leaf = np.unique(tree.predict_raw(inputs), return_counts=True)[1]
     assert len(rows_by_leaf) > 10 and rows_by_leaf.min() >= 3
 
 

@@ -1,4 +1,4 @@
-"""The parts of a date."""
+"""The parts of a date that repeat, such as its weekday, as further columns."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,8 +7,10 @@ import numpy as np
 
 
 class Cycle(NamedTuple):
+    """One part of a date."""
+
     codes: int
-    """0 for a part that is a number."""
+    """Its number of values as a category, or 0 for a part that is a number."""
     days: float
     """The least span of dates in which it goes all the way round."""
 
@@ -20,16 +22,20 @@ CALENDAR = {
     "time of day": Cycle(codes=0, days=0.9),
 }
 UNSEEN = -1
+"""The code of a missing date's weekday and month."""
+FIRST_WEEKDAY = 3
+"""1 January 1970 was a Thursday, and Monday is 0."""
 
 
 def calendar_parts(days: np.ndarray, names: Iterable[str] = tuple(CALENDAR)) -> list[np.ndarray]:
-    """Those of these `names`, from (rows,) days since 1970. The two that are numbers come standardised."""
+    """A (rows,) array for each of these `names`, from (rows,) `days` since 1970."""
     is_missing = np.isnan(days)
     whole = np.floor(np.nan_to_num(days)).astype("datetime64[D]")
     months = whole.astype("datetime64[M]")
     parts = {
-        "weekday": np.where(is_missing, UNSEEN, (whole.astype(int) + 3) % 7),
+        "weekday": np.where(is_missing, UNSEEN, (whole.astype(int) + FIRST_WEEKDAY) % 7),
         "month": np.where(is_missing, UNSEEN, months.astype(int) % 12),
+        # These two are spread evenly over their ranges, so fixed constants standardise them.
         "day of the month": np.where(is_missing, np.nan, (whole - months).astype(int) / 9 - 1.7),
         "time of day": (days % 1 - 0.5) * 3.5,
     }

@@ -1,6 +1,6 @@
 """Holding out the latest rows of a table whose regime changes: a new class or category, or a jump in the target.
 
-Members that learnt from the earlier rows cannot foresee such a change. Their errors on it are large and arbitrary,
+Members that trained on the earlier rows cannot foresee such a change. Their errors on it are large and arbitrary,
 and would decide any choice that is made on those rows, although the final model is refitted with the change in view.
 So the cut moves to after the change where it can, and rows that are still unforeseeable choose nothing.
 """
@@ -13,7 +13,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.data.targets import Classes
 
 FEWEST_ROWS = 20
-"""To learn a newcomer from, to measure a level on, or to choose on."""
+"""To learn a new class or category from, to measure a level on, or to choose on."""
 KNOWN_RATIO = 0.25
 """A value is also still new while it has fewer earlier rows than this for each later one."""
 SIGNIFICANCE = 1e-3
@@ -95,7 +95,8 @@ def follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
     series = [labels == label for label in np.unique(later.labels)] if has_classes else [labels]
     found = np.zeros(len(later), bool)
     for values in series:
-        if (jump := _last_jump(values)) is not None:
+        jump = _last_jump(values)
+        if jump is not None:
             moment = times[order[jump]]
             if np.count_nonzero(earlier.times >= moment) < FEWEST_ROWS:
                 found |= later.times >= moment
@@ -109,6 +110,7 @@ def _is_newcomer(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     before = np.bincount(places[: len(earlier)], minlength=len(values))
     after = np.bincount(later_places, minlength=len(values))
     is_barely_known = before < np.maximum(FEWEST_ROWS, KNOWN_RATIO * after)
+    # A binomial test of how many of a value's rows are later ones, with Bonferroni's correction.
     p_values = bdtrc(after - 1, before + after, len(later) / len(places))
     return (is_barely_known & (p_values < SIGNIFICANCE / len(values)))[later_places]
 

@@ -3,6 +3,7 @@
 Each column is judged on its partial residuals: the target, less what a linear model puts down to the other inputs.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -14,6 +15,7 @@ ROWS_PER_INPUT = 5
 RIDGE = 1e-3
 """For each row. It makes copies of one column share their slope."""
 BINS = 8
+"""Of consecutive rows, from whose means a slope's standard error comes."""
 FEWEST_ROWS = 2 * BINS
 FEWEST_VALUES = 4
 """A column with fewer, such as a flag, is no scale to go along."""
@@ -24,9 +26,12 @@ SHIFTED = 4.0
 WINDOWS = (1, 2, 4, 8)
 """A slope is measured on all rows, and on the outer half, quarter and eighth."""
 STRETCHES = (2, 4, 8, 16, 32)
+"""The numbers of equal parts into which a range is cut in turn, to look for a shift."""
 
 
 class Slope(NamedTuple):
+    """The slope of a straight line through some rows."""
+
     value: float
     error: float
     """Its standard error."""
@@ -60,7 +65,7 @@ class LinearFit:
     @classmethod
     def of(cls, inputs: np.ndarray, target: np.ndarray) -> Self:
         """From `inputs` (rows, inputs), which have no missing values, and `target` (rows,)."""
-        step = -(-len(target) // MOST_ROWS)
+        step = math.ceil(len(target) / MOST_ROWS)
         inputs = inputs[::step].astype(np.float64)
         target = target[::step] - target[::step].mean(dtype=np.float64)
         rows, width = inputs.shape
@@ -81,37 +86,37 @@ class LinearFit:
         errors[chosen] = np.sqrt(variances.clip(0)) / spreads[chosen]
         return cls(inputs, chosen, slopes, errors, residuals)
 
-    def end_slopes(self, place: int) -> tuple[float, float]:
+    def end_slopes(self, column: int) -> tuple[float, float]:
         """The slopes with which the target leaves the low and the high end of an input's range, or 0 for no trend."""
-        values = self.inputs[:, place]
-        if not Slope(self.slopes[place], self.errors[place]).is_significant or len(np.unique(values)) < FEWEST_VALUES:
+        values = self.inputs[:, column]
+        if not Slope(self.slopes[column], self.errors[column]).is_significant or len(np.unique(values)) < FEWEST_VALUES:
             return 0.0, 0.0
         order = values.argsort(kind="stable")
         values = values[order]
-        partial = self.residuals[order] + self.slopes[place] * values
+        partial = self.residuals[order] + self.slopes[column] * values
         return _end_slope(values[::-1], partial[::-1]), _end_slope(values, partial)
 
-    def horizons(self, place: int) -> tuple[float, float]:
+    def horizons(self, column: int) -> tuple[float, float]:
         """How far below and above an input's range its trend may be followed, in the input's units.
 
         A line that stands far out of the noise is likely a law, and one that does not is only a tendency of the usual
         rows. So the horizon is the input's spread times the line's signal-to-noise ratio, and one unusual value in a
         noisy table moves a prediction by about as much as the noise does.
         """
-        order = self.inputs[:, place].argsort(kind="stable")
-        values = self.inputs[order, place]
+        order = self.inputs[:, column].argsort(kind="stable")
+        values = self.inputs[order, column]
         residuals = self.residuals[order]
-        below, above = self.end_slopes(place)
+        below, above = self.end_slopes(column)
         return _horizon(values[::-1], residuals[::-1], below), _horizon(values, residuals, above)
 
-    def shifts_along(self, place: int) -> bool:
+    def shifts_along(self, column: int) -> bool:
         """Whether the target's level, or the effect of any input, is unusual in some stretch of this input's range."""
         standard = _standardised(self.inputs[:, self.chosen])[0]
         effects = self.residuals[:, None] * np.column_stack([np.ones(len(standard)), standard])
-        if place in self.chosen:  # the fit has taken this input's own straight line out of the residuals
-            own = self.inputs[:, place]
-            effects[:, 0] += self.slopes[place] * (own - own.mean())
-        effects = effects[self.inputs[:, place].argsort(kind="stable")]
+        if column in self.chosen:  # the fit has taken this input's own straight line out of the residuals
+            own = self.inputs[:, column]
+            effects[:, 0] += self.slopes[column] * (own - own.mean())
+        effects = effects[self.inputs[:, column].argsort(kind="stable")]
         for count in STRETCHES:
             for stretch in np.array_split(effects, min(count, len(effects))):
                 # The larger of two estimates, so that neither one wild row nor a run without the rare class counts.
@@ -130,8 +135,9 @@ def _standardised(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _end_slope(x: np.ndarray, y: np.ndarray) -> float:
     """At the last of the sorted `x`: that of the widest window which no narrower one contradicts (Lepski's rule)."""
     slopes = [_slope(x[-size:], y[-size:]) for size in _window_sizes(len(x))]
-    for at, slope in enumerate(slopes):
-        if all(abs(slope.value - narrower.value) <= DIFFERENT * narrower.error for narrower in slopes[at + 1 :]):
+    for position, slope in enumerate(slopes):
+        narrower = slopes[position + 1 :]
+        if all(abs(slope.value - other.value) <= DIFFERENT * other.error for other in narrower):
             # The last stretch of a wave is steady too, so a wide window must show the same direction.
             is_lasting = any(wide.is_significant and wide.value * slope.value > 0 for wide in slopes[:2])
             return slope.value if slope.is_significant and is_lasting else 0.0

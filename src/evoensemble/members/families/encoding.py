@@ -1,5 +1,6 @@
-"""The user's columns as each family wants them."""
+"""From the user's columns to the inputs of a family's models."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Literal, Self
@@ -9,76 +10,108 @@ from scipy.special import ndtri
 
 from evoensemble.data.trends import LinearFit
 from evoensemble.members.families.extrapolation import Extrapolation
-from evoensemble.members.families.target_encoding import MOST_CLASSES, TargetMeans, indicators
+from evoensemble.members.families.target_encoding import TargetMeans, indicators
 
 View = Literal["trees", "plain", "standard", "normal"]
 """How numbers are given. `plain` ones are standardised, `standard` ones also have their outliers drawn in, and `normal`
 ones are ranks on a bell curve. `trees` get plain numbers, but ranks for a crowded column."""
-FEW_LEVELS = 8
-MANY_LEVELS = 50
-MOST_PAIRED = 9
-MOST_INDICATORS = 24
-FEWEST_ROWS = 5
+
+SAMPLE_ROWS = 50_000
+"""The most rows that quantiles and counts are taken from."""
 KNOTS = 128
+"""The number of quantiles that are kept of each numeric column."""
 ROWS_PER_KNOT = 3
 FEW_VALUES = 20
-SAMPLE_ROWS = 50_000
+"""A column with no more distinct values keeps them as its knots, since they are no single row's."""
 SQUASH = 4.0
+"""The `standard` view keeps values within so many standard deviations."""
 CROWDED = 1e-4
 """A column is crowded if two of its knots are nearer than this share of its range, as when it spans many decades.
 Neither a float32 nor a threshold drawn at random would tell its values apart."""
 
+FEW_LEVELS = 8
+"""A category with more values gets target means."""
+MANY_LEVELS = 50
+"""One with more gets no indicators, and is paired with others like it for further target means."""
+MANY_LEVELS_FOR_TREES = 16
+MOST_PAIRED = 9
+MOST_CLASSES = 8
+"""Only the commonest classes get target means."""
+MOST_INDICATORS = 24
+"""For each category."""
+FEWEST_ROWS = 5
+"""For a value to get an indicator."""
+
 
 @dataclass(frozen=True)
 class Encoder:
-    """From columns (rows, columns), in double precision and the user's units, to each view's inputs."""
+    """From columns (rows, columns), in double precision and the user's units, to each view's inputs.
+
+    Attributes
+    ----------
+    levels : ndarray of shape (columns,)
+        Each category's number of values, and 0 for a numeric column.
+    numeric_columns : ndarray of shape (numeric,)
+        The positions of those that vary.
+    knots : ndarray of shape (numeric, KNOTS)
+        Their quantiles.
+    centres, spreads : ndarray of shape (numeric,)
+        What standardises them.
+    crowded : ndarray
+        The positions, among the numeric columns, of those that trees read by rank.
+    flagged : ndarray
+        The numeric columns that have had missing values. Each gets an input that says so.
+    tree_fills : ndarray of shape (numeric,)
+        What stands in for a missing value in the view of trees. A stored model may have its own.
+    tree_flagged : ndarray
+        Likewise, `flagged` in that view.
+    indicated : ndarray of shape (2, indicators)
+        The column and the code that each one-hot input stands for.
+    keyed : ndarray of shape (keys, 2)
+        The pairs of columns that get target means. A single column is paired with itself.
+    extrapolation : Extrapolation
+    means : tuple of TargetMeans
+        One for each of `keyed`.
+    """
 
     levels: np.ndarray
-    """(columns,) each category's number of values, and 0 for a number."""
-    numbers: np.ndarray
-    """(numbers,) the positions of the numeric columns."""
+    numeric_columns: np.ndarray
     knots: np.ndarray
-    """(numbers, KNOTS) their quantiles."""
     centres: np.ndarray
     spreads: np.ndarray
-    """(numbers,) what standardises them."""
     crowded: np.ndarray
-    """The positions, among the numbers, of those that trees read by rank."""
     flagged: np.ndarray
-    """The numeric columns that have had missing values. Each gets an input that says so."""
     tree_fills: np.ndarray
     tree_flagged: np.ndarray
-    """For trees: (numbers,) what stands in for a missing value, and the columns that get such an input."""
     indicated: np.ndarray
-    """(2, indicators) the column and the code that each one stands for."""
     keyed: np.ndarray
-    """(keys, 2) the pairs of columns that get target means. A single column is paired with itself."""
     extrapolation: Extrapolation
     means: tuple[TargetMeans, ...] = ()
 
     @classmethod
     def fit(cls, columns: np.ndarray, levels: np.ndarray) -> Self:
-        """All but the `means` and the `extrapolation`, so no label is read."""
-        sample = columns[:: -(-len(columns) // SAMPLE_ROWS)].astype(np.float64)
+        """Fit all but the `means` and the `extrapolation`. No label is read, so all folds may share the result."""
+        sample = columns[:: math.ceil(len(columns) / SAMPLE_ROWS)].astype(np.float64)
         varies = np.array([len(np.unique(column)) > 1 for column in sample.T])
-        is_used = varies | ~varies.any()
-        numbers = np.flatnonzero((levels == 0) & is_used)
+        is_used = varies | ~varies.any()  # a model needs some input
+        numeric_columns = np.flatnonzero((levels == 0) & is_used)
         categories = np.flatnonzero((levels > 0) & is_used)
 
-        knots = np.array([_knots(sample[:, place]) for place in numbers]).reshape(-1, KNOTS)
+        knots = np.array([_knots(sample[:, column]) for column in numeric_columns]).reshape(-1, KNOTS)
         medians = knots[:, KNOTS // 2]
-        is_missing = np.isnan(sample[:, numbers])
-        filled = np.where(is_missing, medians, sample[:, numbers])
+        is_missing = np.isnan(sample[:, numeric_columns])
+        filled = np.where(is_missing, medians, sample[:, numeric_columns])
         ranges = knots[:, -1] - knots[:, 0]
         steps = np.diff(knots)
-        flagged = numbers[is_missing.any(axis=0)]
+        is_tiny_step = (steps > 0) & (steps < CROWDED * ranges[:, None])
+        flagged = numeric_columns[is_missing.any(axis=0)]
         return cls(
             levels=levels,
-            numbers=numbers,
+            numeric_columns=numeric_columns,
             knots=knots,
             centres=filled.mean(axis=0),
             spreads=np.where(ranges > 0, filled.std(axis=0), 1),
-            crowded=np.flatnonzero(((steps > 0) & (steps < CROWDED * ranges[:, None])).any(axis=1)),
+            crowded=np.flatnonzero(is_tiny_step.any(axis=1)),
             flagged=flagged,
             tree_fills=medians,
             tree_flagged=flagged,
@@ -87,41 +120,52 @@ class Encoder:
             extrapolation=Extrapolation.unbounded(len(levels)),
         )
 
-    def taught(
+    def fit_transform_targets(
         self,
         columns: np.ndarray,
         labels: np.ndarray,
+        *,
         outputs: int,
         folds: np.ndarray,
-        weights: np.ndarray | None = None,
+        weights: np.ndarray | None,
     ) -> tuple[Self, np.ndarray]:
-        """With the target means of these rows; and the rows' own inputs from those means, out of `folds` (rows,)."""
-        truth = indicators(labels, outputs)
-        truth = truth[:, 1:] if outputs == 2 else truth[:, np.argsort(-truth.sum(axis=0), kind="stable")[:MOST_CLASSES]]
-        fitted = [TargetMeans.fit(keys, truth, outputs > 1, folds, weights) for keys in self._keys(columns)]
-        return replace(self, means=tuple(means for means, _ in fitted)), _beside(columns, [part for _, part in fitted])
+        """An encoder with the target means of these rows, and the rows' own `target_inputs`, out of `folds` (rows,)."""
+        targets = indicators(labels, outputs)
+        if outputs == 2:
+            targets = targets[:, 1:]  # one class's share gives the other's
+        else:
+            commonest = np.argsort(-targets.sum(axis=0), kind="stable")[:MOST_CLASSES]
+            targets = targets[:, commonest]
+        all_means = []
+        all_inputs = []
+        for keys in self._keys(columns):
+            means, inputs = TargetMeans.fit(keys, targets, is_share=outputs > 1, folds=folds, weights=weights)
+            all_means.append(means)
+            all_inputs.append(inputs)
+        return replace(self, means=tuple(all_means)), _side_by_side(all_inputs, len(columns))
 
     def with_extrapolation(
         self, columns: np.ndarray, target_inputs: np.ndarray, labels: np.ndarray, outputs: int
     ) -> Self:
         """With the range of these rows and, for a numeric target, the trends that they show."""
-        extrapolation = Extrapolation.flat(columns, self.numbers)
+        extrapolation = Extrapolation.flat(columns, self.numeric_columns)
         if outputs == 1:
             fit = LinearFit.of(self.encode(columns, target_inputs, "plain"), labels)
-            extrapolation = extrapolation.with_trends(columns, self.numbers, self.spreads, fit)
+            extrapolation = extrapolation.with_trends(columns, self.numeric_columns, self.spreads, fit)
         return replace(self, extrapolation=extrapolation)
 
     def target_inputs(self, columns: np.ndarray) -> np.ndarray:
-        return _beside(
-            columns, [means.inputs(keys) for means, keys in zip(self.means, self._keys(columns), strict=True)]
-        )
+        """(rows, inputs) what the target means say of new rows."""
+        inputs = [means.inputs(keys) for means, keys in zip(self.means, self._keys(columns), strict=True)]
+        return _side_by_side(inputs, len(columns))
 
     def _keys(self, columns: np.ndarray) -> list[np.ndarray]:
-        codes = {place: columns[:, place].astype(np.int64) + 1 for place in np.unique(self.keyed)}
+        """For each of `keyed`, (rows,) a number for the pair of codes. An unseen value's code is -1."""
+        codes = {column: columns[:, column].astype(np.int64) + 1 for column in np.unique(self.keyed)}
         return [codes[one] * (self.levels[other] + 1) + codes[other] for one, other in self.keyed]
 
     def fills(self, view: View) -> np.ndarray:
-        """(numbers,) what stands in for a missing value."""
+        """(numeric,) what stands in for a missing value."""
         return self.tree_fills if view == "trees" else self.knots[:, KNOTS // 2]
 
     def flags(self, view: View) -> np.ndarray:
@@ -129,53 +173,47 @@ class Encoder:
         return self.tree_flagged if view == "trees" else self.flagged
 
     def ranked(self, view: View) -> np.ndarray:
-        """The positions, among the numbers, of those that are given by rank."""
+        """The positions, among the numeric columns, of those that are given by rank."""
         if view == "trees":
             return self.crowded
-        return np.arange(len(self.numbers) if view == "normal" else 0)
+        return np.arange(len(self.numeric_columns) if view == "normal" else 0)
 
     def one_hot(self, view: View) -> np.ndarray:
         """(2, indicators) those of `indicated` that the view has."""
-        most_levels = 2 * FEW_LEVELS if view == "trees" else MANY_LEVELS
+        most_levels = MANY_LEVELS_FOR_TREES if view == "trees" else MANY_LEVELS
         return self.indicated[:, self.levels[self.indicated[0]] <= most_levels]
 
     def encode(self, columns: np.ndarray, target_inputs: np.ndarray, view: View) -> np.ndarray:
         """(rows, inputs) float32: the numbers, their flags, the categories' indicators and the `target_inputs`."""
-        numbers = columns[:, self.numbers]
+        numbers = columns[:, self.numeric_columns]
         np.copyto(numbers, self.fills(view), where=np.isnan(numbers))
-        values = ((numbers - self.centres) / self.spreads).astype(np.float32)
-        for place in self.ranked(view):
-            values[:, place] = np.interp(numbers[:, place], *bell_curve(self.knots[place]))
+        scaled = ((numbers - self.centres) / self.spreads).astype(np.float32)
+        for position in self.ranked(view):
+            scaled[:, position] = np.interp(numbers[:, position], *normal_scores(self.knots[position]))
         if view == "standard":
-            values /= np.sqrt(1 + (values / SQUASH) ** 2)
-        places, codes = self.one_hot(view)
+            scaled /= np.sqrt(1 + (scaled / SQUASH) ** 2)
         is_missing = np.isnan(columns[:, self.flags(view)])
-        return _beside(columns, [values, is_missing, columns[:, places] == codes, target_inputs])
+        categories, codes = self.one_hot(view)
+        return _side_by_side([scaled, is_missing, columns[:, categories] == codes, target_inputs], len(columns))
 
     def content(self) -> dict[str, Any]:
-        return vars(self) | {"means": [vars(means) for means in self.means], "extrapolation": vars(self.extrapolation)}
+        content = dict(vars(self))
+        content["numbers"] = content.pop("numeric_columns")
+        content["means"] = [vars(means) for means in self.means]
+        content["extrapolation"] = vars(self.extrapolation)
+        return content
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        content = _format_4_fields(content) | content
-        means = tuple(TargetMeans(**means) for means in content["means"])
-        return replace(cls(**content), means=means, extrapolation=Extrapolation(**content["extrapolation"]))
-
-
-def _format_4_fields(content: dict[str, Any]) -> dict[str, Any]:
-    """Up to format 4, columns came standardised and unclipped, and trees read a missing value as the lowest of all."""
-    count = len(content["numbers"])
-    return {
-        "centres": np.zeros(count),
-        "spreads": np.ones(count),
-        "crowded": np.zeros(0, np.int64),
-        "tree_fills": np.full(count, -1e9),
-        "tree_flagged": np.zeros(0, np.int64),
-        "extrapolation": vars(Extrapolation.unbounded(len(content["levels"]))),
-    }
+        fields = dict(content)
+        fields["numeric_columns"] = fields.pop("numbers")
+        fields["means"] = tuple(TargetMeans(**means) for means in content["means"])
+        fields["extrapolation"] = Extrapolation(**content["extrapolation"])
+        return cls(**fields)
 
 
 def _knots(column: np.ndarray) -> np.ndarray:
+    """(KNOTS,) evenly spaced quantiles of the values that are not missing."""
     present = column[~np.isnan(column)]
     if not len(present):
         return np.zeros(KNOTS)
@@ -189,25 +227,29 @@ def _knots(column: np.ndarray) -> np.ndarray:
 def _indicated(sample: np.ndarray, categories: np.ndarray) -> np.ndarray:
     """The commonest codes of each category. Of two codes, one says all."""
     pairs = []
-    for place in categories:
-        codes, counts = np.unique(sample[:, place], return_counts=True)
-        common = np.argsort(-counts, kind="stable")[: 1 if len(codes) == 2 else MOST_INDICATORS]
-        pairs += [(place, codes[at]) for at in common if counts[at] >= min(FEWEST_ROWS, counts.max())]
+    for column in categories:
+        codes, counts = np.unique(sample[:, column], return_counts=True)
+        most = 1 if len(codes) == 2 else MOST_INDICATORS
+        commonest = np.argsort(-counts, kind="stable")[:most]
+        fewest_rows = min(FEWEST_ROWS, counts.max())
+        pairs += [(column, codes[position]) for position in commonest if counts[position] >= fewest_rows]
     return np.array(pairs, np.int64).reshape(-1, 2).T
 
 
 def _keyed(levels: np.ndarray, categories: np.ndarray) -> np.ndarray:
     """Each category of more than a few values, and each pair of those with the most."""
-    widest = [place for place in np.argsort(-levels, kind="stable") if levels[place] > MANY_LEVELS][:MOST_PAIRED]
-    singles = [(place, place) for place in categories if levels[place] > FEW_LEVELS]
-    return np.array([*singles, *combinations(widest, 2)], np.int64).reshape(-1, 2)
+    singles = [(column, column) for column in categories if levels[column] > FEW_LEVELS]
+    widest = [column for column in np.argsort(-levels, kind="stable") if levels[column] > MANY_LEVELS]
+    pairs = combinations(widest[:MOST_PAIRED], 2)
+    return np.array([*singles, *pairs], np.int64).reshape(-1, 2)
 
 
-def bell_curve(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def normal_scores(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct knots, and the normal score of each one's middle rank."""
     values, firsts, counts = np.unique(knots, return_index=True, return_counts=True)
     return values, ndtri((firsts + counts / 2) / KNOTS)
 
 
-def _beside(rows: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
-    return np.ascontiguousarray(np.hstack([rows[:, :0], *parts], dtype=np.float32))
+def _side_by_side(parts: list[np.ndarray], rows: int) -> np.ndarray:
+    """(rows, all the parts' columns) float32. There may be no parts."""
+    return np.ascontiguousarray(np.hstack([np.empty((rows, 0), np.float32), *parts], dtype=np.float32))

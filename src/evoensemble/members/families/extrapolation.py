@@ -1,11 +1,11 @@
-"""What members predict beyond the training range of a number: their answer at its edge, plus any trend from there."""
+"""What members predict beyond the training range of a column: as at its edge, plus any trend from there."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from evoensemble.data.drift import Familiar
+from evoensemble.data.drift import ColumnProfile
 from evoensemble.data.trends import LinearFit
 
 
@@ -35,27 +35,28 @@ class Extrapolation:
         return cls(edges, np.zeros((2, width)), edges)
 
     @classmethod
-    def flat(cls, columns: np.ndarray, numbers: np.ndarray) -> Self:
-        """With the edges of those `columns` (rows, columns) whose positions are `numbers`, and no trend."""
+    def flat(cls, columns: np.ndarray, numeric: np.ndarray) -> Self:
+        """With the edges of those `columns` (rows, columns) whose positions are `numeric`, and no trend."""
         unbounded = cls.unbounded(columns.shape[1])
-        values = columns[:, numbers]
+        values = columns[:, numeric]
         edges = unbounded.edges.copy()
-        edges[:, numbers] = np.fmin.reduce(values), np.fmax.reduce(values)
-        edges = np.where(np.isnan(edges), unbounded.edges, edges)
+        edges[:, numeric] = np.fmin.reduce(values), np.fmax.reduce(values)
+        edges = np.where(np.isnan(edges), unbounded.edges, edges)  # a column may be missing throughout
         return replace(unbounded, edges=edges, limits=edges)
 
-    def with_trends(self, columns: np.ndarray, numbers: np.ndarray, spreads: np.ndarray, fit: LinearFit) -> Self:
-        """The first inputs of `fit` are the `numbers` among the `columns`, divided by their `spreads`."""
+    def with_trends(self, columns: np.ndarray, numeric: np.ndarray, spreads: np.ndarray, fit: LinearFit) -> Self:
+        """The first inputs of `fit` are the `numeric` ones among the `columns`, divided by their `spreads`."""
         slopes = np.zeros_like(self.slopes)
         limits = self.edges.copy()
-        for place, number in enumerate(numbers):
-            slopes[:, number] = np.divide(fit.end_slopes(place), spreads[place])
-            if slopes[:, number].any():
-                values = columns[:, number]
-                familiar = Familiar.of_numbers(values[~np.isnan(values)], len(values))
-                below, above = np.multiply(fit.horizons(place), spreads[place])
-                limits[0, number] = max(familiar.least, self.edges[0, number] - below)
-                limits[1, number] = min(familiar.most, self.edges[1, number] + above)
+        for position, column in enumerate(numeric):
+            slopes[:, column] = np.divide(fit.end_slopes(position), spreads[position])
+            if slopes[:, column].any():
+                values = columns[:, column]
+                profile = ColumnProfile.of_numbers(values[~np.isnan(values)], len(values))
+                assert profile.least is not None and profile.most is not None  # a column with a trend varies
+                below, above = np.multiply(fit.horizons(position), spreads[position])
+                limits[0, column] = max(profile.least, self.edges[0, column] - below)
+                limits[1, column] = min(profile.most, self.edges[1, column] + above)
         return replace(self, slopes=slopes, limits=limits)
 
     @property
@@ -69,8 +70,8 @@ class Extrapolation:
 
     def offsets(self, columns: np.ndarray) -> np.ndarray:
         """(rows,) float32 to add to each member's prediction, which is 0 within the edges."""
-        places = self.trending
-        values = columns[:, places].clip(*self.limits[:, places])
-        beyond = np.nan_to_num(values - values.clip(*self.edges[:, places]))
-        below, above = self.slopes[:, places]
+        trending = self.trending
+        values = columns[:, trending].clip(*self.limits[:, trending])
+        beyond = np.nan_to_num(values - values.clip(*self.edges[:, trending]))
+        below, above = self.slopes[:, trending]
         return (beyond * np.where(beyond < 0, below, above)).sum(axis=1).astype(np.float32)

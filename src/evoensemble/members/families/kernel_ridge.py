@@ -5,22 +5,23 @@ centres are random points, each drawn around the mean of a group of similar rows
 rows by Nyström's method (Williams and Seeger, 2001). The model holds no training row.
 """
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from evoensemble.data.weights import or_ones, part_of
-from evoensemble.members.families.base import Family, Fitted, Genes, Lesson
+from evoensemble.members.families.base import BaseFamily, Params, Validation
 from evoensemble.members.families.target_encoding import indicators
-from evoensemble.metrics.losses import reweighting
+from evoensemble.metrics.losses import Loss, reweighting
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F, exp, use_wide_vectors
 
 MOST_ROWS = 5000
 ROWS_AT_ONCE = 256
 LOGIT_SCALE = 4.0
+"""From a difference in probability to one in logits: the inverse of the logistic function's slope at 0."""
 LEAST_RIDGE = 1e-3
 REWEIGHTINGS = 4
 """Further solves, under the absolute error."""
@@ -31,6 +32,8 @@ DISTANCE_OUTPUTS = 10
 """The most outputs that it is learnt from."""
 FIRST_NOISE = 0.3
 """The share of the target's variance that is taken for noise, until a fit has measured it."""
+SAME_POINT = 0.997
+"""Points whose kernel is higher count as one, since Laplace's kernel has no gradient at its peak."""
 POWER = 0.35
 """Of the gradients' mean outer product. At 0.5, a direction is stretched in proportion to its gradient."""
 
@@ -81,21 +84,23 @@ def _solve_work(rows: int, inputs: int) -> float:
     return 1e-3 + rows**2 * (1.2e-8 + 4e-11 * inputs + rows * 1.5e-11) + 3e-10 * inputs**3
 
 
-@dataclass(frozen=True)
-class KernelRidge(Family):
-    """A weighted sum of kernels around `centres`, plus `offsets`."""
+class KernelRidge(BaseFamily):
+    """A weighted sum of kernels around `centres`, plus `offsets`.
 
-    stretch: np.ndarray
-    """(inputs, inputs) to the space in which distances are measured."""
-    centres: np.ndarray
-    """(centres, inputs) in that space."""
-    weights: np.ndarray
-    """(centres, outputs)"""
-    offsets: np.ndarray
-    """(outputs,)"""
-    smooth: bool
+    Attributes
+    ----------
+    stretch : ndarray of shape (inputs, inputs)
+        To the space in which distances are measured.
+    centres : ndarray of shape (centres, inputs)
+        In that space.
+    weights : ndarray of shape (centres, outputs)
+    offsets : ndarray of shape (outputs,)
+    smooth : bool
+        Whether the kernel is Matérn's of order 3/2, and not Laplace's.
+    """
 
-    genes: ClassVar = {
+    name = "kernel"
+    search_space: Mapping[str, Sequence[Any]] = {
         "view": ("standard", "normal"),
         "smooth": (False, True),
         "reach": (0.25, 0.5, 1.0, 2.0, 4.0),
@@ -103,51 +108,65 @@ class KernelRidge(Family):
         "rounds": (0, 1, 2, 4),
         "rotates": (False, True),
     }
-    founders: ClassVar = (dict(zip(genes, ("standard", False, 2.0, 0.1, 2, False), strict=True)),)
-    share = 0.6
-    refits = True
+    initial_params = ({"view": "standard", "smooth": False, "reach": 2.0, "ridge": 0.1, "rounds": 2, "rotates": False},)
+    budget_share = 0.6
+    stored_attributes = ("stretch", "centres", "weights", "offsets", "smooth")
 
-    @staticmethod
-    def least_work(rows: int, inputs: int, outputs: int) -> float:
+    def least_work(self, rows: int, inputs: int, outputs: int) -> float:
+        """A fold has four fifths of the rows, and the refit must be able to take them all."""
         return _solve_work(rows, inputs) if rows <= 0.8 * MOST_ROWS else np.inf
 
-    @classmethod
-    def fit(cls, genes: Genes, lesson: Lesson, rng: np.random.Generator) -> Fitted:
-        order = rng.permutation(len(lesson.labels))[:MOST_ROWS]
-        inputs = lesson.inputs[order]
-        labels = lesson.labels[order]
-        row_weights = or_ones(part_of(lesson.weights, order), len(order))
-        targets = indicators(labels, lesson.outputs)
-        if lesson.loss.is_classification:
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        *,
+        params: Params,
+        loss: Loss,
+        sample_weight: np.ndarray | None,
+        validation: Validation | None,
+        budget: float,
+        rng: np.random.Generator,
+    ) -> Self:
+        outputs = self.count_outputs(y, loss)
+        order = rng.permutation(len(y))[:MOST_ROWS]
+        inputs = X[order]
+        labels = y[order]
+        row_weights = or_ones(part_of(sample_weight, order), len(order))
+        targets = indicators(labels, outputs)
+        if loss.is_classification:
             baseline = np.average(targets, axis=0, weights=row_weights).astype(np.float32)
             scale = LOGIT_SCALE
-            offsets = np.log(baseline + 1e-4) / 2
+            self.offsets = np.log(baseline + 1e-4) / 2  # a rough start: members are calibrated afterwards
         else:
-            baseline = lesson.loss.intercept(labels, lesson.outputs, row_weights).astype(np.float32)
+            baseline = loss.intercept(labels, outputs, row_weights).astype(np.float32)
             scale = 1.0
-            offsets = baseline
+            self.offsets = baseline
         targets -= baseline
 
         few = slice(min(DISTANCE_ROWS, len(order)))
-        stretch, ridge = _learn_distance(inputs[few], targets[few], row_weights[few], genes)
-        centres = draw_centres(inputs, stretch, rng) @ stretch
-        design = kernel_matrix(inputs @ stretch, centres, genes["smooth"])
-        penalty = ridge * _gram_matrix(centres, genes["smooth"])
-        penalty.flat[:: len(centres) + 1] += ridge * LEAST_RIDGE
+        self.smooth = params["smooth"]
+        self.stretch, ridge = _learn_distance(inputs[few], targets[few], row_weights[few], params)
+        self.centres = draw_centres(inputs, self.stretch, rng) @ self.stretch
+
+        design = kernel_matrix(inputs @ self.stretch, self.centres, self.smooth)
+        penalty = ridge * _gram_matrix(self.centres, self.smooth)
+        penalty[np.diag_indices_from(penalty)] += ridge * LEAST_RIDGE
         weights = _least_squares(design, targets, row_weights, penalty)
-        reweightings = REWEIGHTINGS if lesson.loss.is_absolute else 0
+        reweightings = REWEIGHTINGS if loss.is_absolute else 0
         for _ in range(reweightings):
             errors = (design @ weights - targets)[:, 0]
             # With the typical row's weight at 1, the ridge holds the fit back as much as before.
             robust_weights = reweighting(errors) * np.median(np.abs(errors))
             weights = _least_squares(design, targets, row_weights * robust_weights, penalty)
+        self.weights = scale * weights
 
-        work = (1 + reweightings / 2) * _solve_work(*inputs.shape)
-        work += 2 * genes["rounds"] * _solve_work(few.stop, inputs.shape[1])
-        return Fitted(cls(stretch, centres, scale * weights, offsets, genes["smooth"]), work)
+        self.work = (1 + reweightings / 2) * _solve_work(*inputs.shape)
+        self.work += 2 * params["rounds"] * _solve_work(few.stop, inputs.shape[1])
+        return self
 
-    def outputs(self, inputs: np.ndarray) -> np.ndarray:
-        points = inputs @ self.stretch
+    def predict_raw(self, X: np.ndarray) -> np.ndarray:
+        points = X @ self.stretch
         centre_norms = np.square(self.centres).sum(axis=1)
         out = np.empty((len(points), len(self.offsets)), np.float32)
         for start in range(0, len(points), ROWS_AT_ONCE):
@@ -155,7 +174,7 @@ class KernelRidge(Family):
             kernels = block @ self.centres.T
             _products_to_kernel(kernels, np.square(block).sum(axis=1), centre_norms, float(self.smooth))
             out[start : start + ROWS_AT_ONCE] = kernels @ self.weights + self.offsets
-        return out.T
+        return out
 
 
 def _least_squares(design: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
@@ -180,7 +199,8 @@ def draw_centres(inputs: np.ndarray, stretch: np.ndarray, rng: np.random.Generat
     means = np.add.reduceat(grouped, starts) / sizes[:, None]
     variances = np.add.reduceat(np.square(grouped - means.repeat(sizes, axis=0)), starts) / sizes[:, None]
     spreads = np.maximum(np.sqrt(variances), LEAST_SPREAD * grouped.std(axis=0))
-    homes = np.arange(max(FEWEST_CENTRES, int(CENTRES_PER_ROW * len(distinct)))) % len(groups)
+    count = max(FEWEST_CENTRES, int(CENTRES_PER_ROW * len(distinct)))
+    homes = np.arange(count) % len(groups)
     return rng.normal(means[homes], SCATTER * spreads[homes]).astype(np.float32)
 
 
@@ -204,46 +224,46 @@ def _similar_groups(points: np.ndarray) -> list[np.ndarray]:
 
 
 def _learn_distance(
-    inputs: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, genes: Genes
+    inputs: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, params: Params
 ) -> tuple[np.ndarray, float]:
     """The (inputs, inputs) stretch and the ridge, from exact fits that are then thrown away."""
-    stretch = _scaled_to_reach(np.eye(inputs.shape[1], dtype=np.float32), inputs, genes)
-    ridge = LEAST_RIDGE + genes["ridge"] * FIRST_NOISE
+    stretch = _scaled_to_reach(np.eye(inputs.shape[1], dtype=np.float32), inputs, params)
+    ridge = LEAST_RIDGE + params["ridge"] * FIRST_NOISE
     total_squares = (row_weights[:, None] * np.square(targets)).sum() or 1
-    for _ in range(genes["rounds"]):
+    for _ in range(params["rounds"]):
         points = inputs @ stretch
-        system = _gram_matrix(points, genes["smooth"])
+        system = _gram_matrix(points, params["smooth"])
         # A row that counts twice is two rows' mean, with half their noise.
-        system.flat[:: len(system) + 1] = 1 + np.maximum(ridge / row_weights, LEAST_RIDGE)
+        system[np.diag_indices_from(system)] = 1 + np.maximum(ridge / row_weights, LEAST_RIDGE)
         weights = _solve(system, targets)
         # The likeliest variance of the signal, times the ridge, is the noise that this kernel sees.
         noise = (ridge + 0.1) * float((weights * targets).sum() / total_squares)
-        ridge = LEAST_RIDGE + genes["ridge"] * min(1.0, noise)
-        stretch = _scaled_to_reach(_gradient_stretch(points, weights, stretch, genes), inputs, genes)
+        ridge = LEAST_RIDGE + params["ridge"] * min(1.0, noise)
+        stretch = _scaled_to_reach(_gradient_stretch(points, weights, stretch, params), inputs, params)
     return stretch, ridge
 
 
-def _scaled_to_reach(stretch: np.ndarray, inputs: np.ndarray, genes: Genes) -> np.ndarray:
+def _scaled_to_reach(stretch: np.ndarray, inputs: np.ndarray, params: Params) -> np.ndarray:
     """So that the gene `reach` is the kernel's width, in typical distances between two rows."""
     typical_distance = np.sqrt(2 * (inputs @ stretch).var(axis=0, dtype=np.float64).sum()) or 1
-    return stretch * np.float32((1 + genes["smooth"]) / (genes["reach"] * typical_distance))
+    return stretch * np.float32((1 + params["smooth"]) / (params["reach"] * typical_distance))
 
 
-def _gradient_stretch(points: np.ndarray, weights: np.ndarray, stretch: np.ndarray, genes: Genes) -> np.ndarray:
+def _gradient_stretch(points: np.ndarray, weights: np.ndarray, stretch: np.ndarray, params: Params) -> np.ndarray:
     """A root of the mean outer product of a fit's gradients: a direction counts as much as the fit changes along it."""
-    slopes = kernel_matrix(points, points, False)  # those of Matérn's kernel, for each unit of distance
-    if not genes["smooth"]:
-        slopes = np.where(slopes < 0.997, slopes / -np.log(slopes.clip(max=0.997)), 0)
+    # The kernel's derivative by distance, over that distance. For Matérn's kernel, that is Laplace's.
+    slopes = kernel_matrix(points, points, smooth=False)
+    if not params["smooth"]:
+        distances = -np.log(slopes.clip(max=SAME_POINT))
+        slopes = np.where(slopes < SAME_POINT, slopes / distances, 0)
     products = np.zeros_like(stretch, np.float64)
     for column in weights.T[:DISTANCE_OUTPUTS]:
         gradients = (slopes @ (column[:, None] * points) - (slopes @ column)[:, None] * points) @ stretch.T
         products += gradients.T @ gradients
-    if genes["rotates"]:
+    if params["rotates"]:
         strengths, directions = np.linalg.eigh(products)
     else:
         strengths = np.diag(products)
         directions = np.eye(len(stretch))
-    return (directions * (strengths.clip(0) / (strengths.max() or 1) + 1e-6) ** POWER).astype(np.float32)
-
-
-likeness = kernel_matrix
+    relative_strengths = strengths.clip(0) / (strengths.max() or 1) + 1e-6  # no direction vanishes altogether
+    return (directions * relative_strengths**POWER).astype(np.float32)

@@ -1,152 +1,272 @@
-"""Members of mixed families as a pool. Each is one genome, trained once without each fold of the training rows."""
+"""A pool of members of mixed families. Each is one genome, trained once without each fold of the training rows."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.members.families.base import Family, Genes, Lesson
+from evoensemble.members.families.base import BaseFamily, Params
 from evoensemble.members.families.encoding import Encoder, View
-from evoensemble.members.families.log_target import Warp
+from evoensemble.members.families.log_target import LogTarget
+from evoensemble.members.families.user_family import UserFamily
+from evoensemble.metrics.losses import loss_for
 from evoensemble.metrics.votes import Vote
 from evoensemble.utils.catalogue import FAMILIES
 from evoensemble.utils.parallel import share
 from evoensemble.utils.plugins import find
 
-ROWS_AT_ONCE, INNER_FOLDS = 4096, 10
+ROWS_AT_ONCE = 4096
 WHOLE_BLOCK = 256
-"""Rows are padded to a multiple of it, or matrix products would round a row's answer by how many come with it."""
+"""Rows are padded to a multiple of it, or matrix products would round a row's prediction by how many come with it."""
+INNER_FOLDS = 10
+REFIT_BUDGET = 1.25
+"""Beside a fold's, since a refit has five fifths of the rows in place of four."""
 
 
 class Genome(NamedTuple):
-    family: str
-    genes: Genes
-    warp: Warp | None = None
-    """If it learns the logarithm of the target."""
+    """All that the search chooses of a member.
 
-    def labels(self, labels: np.ndarray) -> np.ndarray:
-        return self.warp.forth(labels) if self.warp else labels
+    Attributes
+    ----------
+    family : BaseFamily
+        An unfitted model.
+    params : mapping
+        A value for each of its genes.
+    log_target : LogTarget, optional
+        If it trains on the logarithm of the target.
+    """
 
-    def answers(self, model: Family, inputs: np.ndarray) -> np.ndarray:
-        return self.warp.back(model.outputs(inputs)) if self.warp else model.outputs(inputs)
-
-    @property
-    def maker(self) -> type[Family]:
-        return find(FAMILIES[self.family])
+    family: BaseFamily
+    params: Params
+    log_target: LogTarget | None = None
 
     @property
     def view(self) -> View:
-        return self.maker.view(self.genes)
+        return self.family.view(self.params)
+
+    def transform(self, labels: np.ndarray) -> np.ndarray:
+        """(rows,) what its models train on."""
+        return self.log_target.transform(labels) if self.log_target else labels
+
+    def predict(self, model: BaseFamily, inputs: np.ndarray) -> np.ndarray:
+        """(outputs, rows) from one of its models, on the scale of the labels."""
+        raw = model.predict_raw(inputs).T
+        return self.log_target.inverse_transform(raw) if self.log_target else raw
 
 
 @dataclass(frozen=True)
 class Member:
+    """A trained genome. It predicts the calibrated mean of its models.
+
+    Attributes
+    ----------
+    genome : Genome
+    models : tuple of BaseFamily
+        One for each fold or, after a refit, one of all the rows.
+    factor : float
+    offsets : ndarray of shape (outputs, 1)
+        These two calibrate the models' raw predictions.
+    out_of_fold : ndarray of shape (outputs, held-out rows)
+        Calibrated predictions, each from the model that did not train on the row.
+    length, budget : float
+        How long its models trained on average, and the work that each was allowed.
+    loss_name : str, optional
+        By default, the usual loss for its outputs.
+    key : tuple of int, optional
+        Names its models' random streams, with which they can be trained again.
+    """
+
     genome: Genome
-    models: tuple[Family, ...]
+    models: tuple[BaseFamily, ...]
     factor: float
     offsets: np.ndarray
-    """(outputs, 1). These two calibrate the models' outputs."""
-    unseen: np.ndarray
-    """(outputs, held-out rows) calibrated, each from the model that did not learn from the row."""
+    out_of_fold: np.ndarray
     length: float
-    allowance: float
+    budget: float
     loss_name: str | None = None
-    """By default, the usual loss for its outputs."""
+    key: tuple[int, ...] = ()
 
     def outputs(self, inputs: np.ndarray) -> np.ndarray:
-        return (
-            self.factor * np.mean([self.genome.answers(model, inputs) for model in self.models], axis=0) + self.offsets
+        """(outputs, rows), from `inputs` (rows, inputs) in its view."""
+        predictions = [self.genome.predict(model, inputs) for model in self.models]
+        return self.factor * np.mean(predictions, axis=0) + self.offsets
+
+    def refitted(self, inputs: np.ndarray, rows: Rows, rng: np.random.Generator) -> Self:
+        """With one model of all these `rows`, whose `inputs` are in its view."""
+        outputs = len(self.offsets)
+        model = self.genome.family.new_model(outputs, self.length)
+        model.fit(
+            inputs,
+            self.genome.transform(rows.labels),
+            params=self.genome.params,
+            loss=loss_for(outputs, self.loss_name),
+            sample_weight=rows.relative_weights,
+            validation=None,
+            budget=self.budget * REFIT_BUDGET,
+            rng=rng,
         )
+        return replace(self, models=(model,))
+
+    def without_out_of_fold(self) -> Self:
+        return replace(self, out_of_fold=self.out_of_fold[:, :0].copy())
 
     def content(self) -> dict[str, Any]:
-        return vars(self) | {"models": [model.content() for model in self.models]}
+        family, params, log_target = self.genome
+        content = {
+            "genome": [family.name, params, log_target],
+            "models": [model.to_dict() for model in self.models],
+            "factor": self.factor,
+            "offsets": self.offsets,
+            "unseen": self.out_of_fold,
+            "length": self.length,
+            "allowance": self.budget,
+            "loss_name": self.loss_name,
+        }
+        if isinstance(family, UserFamily):
+            content["user_family"] = family.description(params)
+            content["key"] = self.key
+        return content
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        family, genes, warp = content["genome"]
-        genome = Genome(family, genes, warp and Warp(*warp))
-        return replace(cls(**content), genome=genome, models=tuple(map(genome.maker.from_content, content["models"])))
+        """No code of a user's family is imported or run."""
+        name, params, log_target = content["genome"]
+        if "user_family" in content:
+            family = UserFamily(name, **content["user_family"])
+            models = [family.with_stored_model(state) for state in content["models"]]
+        else:
+            family = find(FAMILIES[name])()
+            models = [family.from_dict(state) for state in content["models"]]
+        return cls(
+            genome=Genome(family, params, LogTarget(*log_target) if log_target else None),
+            models=tuple(models),
+            factor=content["factor"],
+            offsets=content["offsets"],
+            out_of_fold=content["unseen"],
+            length=content["length"],
+            budget=content["allowance"],
+            loss_name=content.get("loss_name"),
+            key=tuple(content.get("key", ())),
+        )
 
 
 def inner_folds(rows: Rows, rng: np.random.Generator) -> np.ndarray:
-    """(rows,) a fold for each, within which its target means are hidden from it."""
+    """(rows,) a fold for each. A row's target means come from the other folds."""
     return rows.splitter.partition(INNER_FOLDS, rng)
 
 
 @dataclass(frozen=True)
 class MixedMembers:
+    """`Members` that read the user's columns through one encoder.
+
+    Attributes
+    ----------
+    members : tuple of Member
+    encoder : Encoder
+    held_out : ndarray of shape (held-out rows,)
+        The ids of the rows that members have out-of-fold predictions for, in rising order.
+    vote : Vote
+    origin : dict, optional
+        Only if a user's family took part: what `search.mixed.restoring` needs to make a stored pool usable again.
+    is_final : bool
+        Whether they are a finished model's, which cannot be trained again and so must be stored whole.
+    """
+
     members: tuple[Member, ...]
     encoder: Encoder
     held_out: np.ndarray
-    """The numbers of the rows that members answer for out of fold, in rising order."""
     vote: Vote
-    kind, reads_columns = "mixed", True
+    origin: dict[str, Any] | None = None
+    is_final: bool = False
+
+    kind = "mixed"
+    reads_columns = True
 
     def __len__(self) -> int:
         return len(self.members)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of columns, and of outputs."""
         return len(self.encoder.levels), len(self.members[0].offsets)
 
     @property
     def families(self) -> list[str]:
-        return [member.genome.family for member in self.members]
+        """The name of each member's."""
+        return [member.genome.family.name for member in self.members]
+
+    @property
+    def can_be_stored(self) -> bool:
+        """Whether a model file can hold them."""
+        return all(model.can_be_stored for model in self._user_models())
+
+    def _user_models(self) -> list[UserFamily]:
+        return [model for member in self.members for model in member.models if isinstance(model, UserFamily)]
+
+    def open_user_families(self) -> None:
+        """Read the stored models of a user's families now, and not at the first prediction."""
+        for model in self._user_models():
+            model.fitted()
 
     def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """(members, outputs, rows). A row whose id, in `numbers`, was held out gets its out-of-fold predictions."""
         out = np.empty((len(self), self.shape[1], len(features)), np.float32)
-        is_new = np.ones(len(features), bool) if numbers is None else ~np.isin(numbers, self.held_out)
+        is_held_out = np.zeros(len(features), bool)
         if numbers is not None:
-            places = self.held_out.searchsorted(numbers[~is_new])
-            out[..., ~is_new] = [member.unseen[:, places] for member in self.members]
-        for rows in np.split(new := np.flatnonzero(is_new), range(ROWS_AT_ONCE, len(new), ROWS_AT_ONCE))[: len(new)]:
-            columns = features[np.resize(rows, -(-len(rows) // WHOLE_BLOCK) * WHOLE_BLOCK)]
-            trend = self.encoder.extrapolation.offsets(columns)
-            columns = self.encoder.extrapolation.clipped(columns)
-            means = self.encoder.target_inputs(columns)
-            views = {view: self.encoder.encode(columns, means, view) for view in {m.genome.view for m in self.members}}
-            block = np.array([member.outputs(views[member.genome.view]) for member in self.members]) + trend
-            out[..., rows] = block[..., : len(rows)]
+            is_held_out = np.isin(numbers, self.held_out)
+            positions = self.held_out.searchsorted(numbers[is_held_out])
+            out[..., is_held_out] = [member.out_of_fold[:, positions] for member in self.members]
+        new_rows = np.flatnonzero(~is_held_out)
+        for start in range(0, len(new_rows), ROWS_AT_ONCE):
+            rows = new_rows[start : start + ROWS_AT_ONCE]
+            padded = np.resize(rows, math.ceil(len(rows) / WHOLE_BLOCK) * WHOLE_BLOCK)
+            out[..., rows] = self._predict(features[padded])[..., : len(rows)]
         return out
 
+    def _predict(self, columns: np.ndarray) -> np.ndarray:
+        """(members, outputs, rows) for new rows."""
+        trend = self.encoder.extrapolation.offsets(columns)
+        columns = self.encoder.extrapolation.clipped(columns)
+        target_inputs = self.encoder.target_inputs(columns)
+        views = {member.genome.view for member in self.members}
+        inputs = {view: self.encoder.encode(columns, target_inputs, view) for view in views}
+        return np.array([member.outputs(inputs[member.genome.view]) for member in self.members]) + trend
+
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Self:
-        """One model of all `rows` replaces a lone one, and the folds of a family that gains by that."""
-        outputs, weights = self.shape[1], rows.relative_weights
+        """One model of all `rows` replaces a lone one, and the folds' models of a family that gains by that."""
+        outputs = self.shape[1]
         encoder = self.encoder
         if rows.times is not None and all(len(member.models) == 1 for member in self.members):
             encoder = Encoder.fit(rows.raw, encoder.levels)  # every model is replaced, and later rows bring new values
-        encoder, means = encoder.taught(rows.raw, rows.labels, outputs, inner_folds(rows, rng), weights)
-        encoder = encoder.with_extrapolation(rows.raw, means, rows.labels, outputs)
-        members, streams = list(self.members), rng.spawn(len(self))
+        encoder, target_inputs = encoder.fit_transform_targets(
+            rows.raw, rows.labels, outputs=outputs, folds=inner_folds(rows, rng), weights=rows.relative_weights
+        )
+        encoder = encoder.with_extrapolation(rows.raw, target_inputs, rows.labels, outputs)
+        members = [member.without_out_of_fold() for member in self.members]
+        streams = rng.spawn(len(self))
 
         def refit(first: int, last: int) -> None:
-            for place, member in enumerate(members[first:last], first):
-                genome, models = member.genome, member.models
-                if genome.maker.refits or len(models) == 1:
-                    inputs = encoder.encode(rows.raw, means, genome.view)
-                    labels, allowance = genome.labels(rows.labels), member.allowance * 1.25
-                    lesson = Lesson(
-                        inputs,
-                        labels,
-                        outputs,
-                        allowance,
-                        length=member.length,
-                        weights=weights,
-                        loss_name=member.loss_name,
-                    )
-                    models = (genome.maker.fit(genome.genes, lesson, streams[place]).model,)
-                members[place] = replace(member, models=models, unseen=member.unseen[:, :0])
+            for position in range(first, last):
+                member = members[position]
+                if member.genome.family.refits or len(member.models) == 1:
+                    inputs = encoder.encode(rows.raw, target_inputs, member.genome.view)
+                    members[position] = member.refitted(inputs, rows, streams[position])
 
         share(refit, len(self), threads)
-        return replace(self, members=tuple(members), encoder=encoder, held_out=self.held_out[:0])
+        return replace(self, members=tuple(members), encoder=encoder, held_out=self.held_out[:0], origin=None)
 
     def for_new_rows(self) -> Self:
         """Without the training rows' ids and out-of-fold predictions, which a finished model must not hold."""
-        members = tuple(replace(member, unseen=member.unseen[:, :0].copy()) for member in self.members)
-        return replace(self, members=members, held_out=self.held_out[:0].copy())
+        for model in self._user_models():
+            if model.was_left_out:
+                raise model.storage_refusal()
+        members = tuple(member.without_out_of_fold() for member in self.members)
+        return replace(self, members=members, held_out=self.held_out[:0].copy(), origin=None, is_final=True)
 
     def of_one_fold(self) -> Self:
+        """With each member's first model alone."""
         return replace(self, members=tuple(replace(member, models=member.models[:1]) for member in self.members))
 
     def take(self, positions: np.ndarray) -> Self:
@@ -156,12 +276,26 @@ class MixedMembers:
         return replace(self, members=self.members + other.members)
 
     def content(self) -> dict[str, Any]:
-        return vars(self) | {
+        """A pool leaves out the models that cannot be stored. A finished model that has one is refused."""
+        for model in self._user_models():
+            if self.is_final and not model.can_be_stored:
+                raise model.storage_refusal()
+        content = {
             "members": [member.content() for member in self.members],
             "encoder": self.encoder.content(),
+            "held_out": self.held_out,
+            "vote": self.vote,
         }
+        if self.origin:
+            content["origin"] = self.origin
+        return content
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        members = tuple(map(Member.from_content, content["members"]))
-        return cls(members, Encoder.from_content(content["encoder"]), content["held_out"], content["vote"])
+        return cls(
+            members=tuple(Member.from_content(member) for member in content["members"]),
+            encoder=Encoder.from_content(content["encoder"]),
+            held_out=content["held_out"],
+            vote=content["vote"],
+            origin=content.get("origin"),
+        )

@@ -1,4 +1,4 @@
-"""What a category says about the target, for categories with too many values to get an input each."""
+"""Target encoding (Micci-Barreca, 2001), for categories with too many values to get an input each."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,58 +8,94 @@ from scipy.special import logit
 
 from evoensemble.data.weights import or_ones
 
-MOST_CLASSES = 8
 NO_KEY = -1
 SMOOTHING = 4.0
 """Rows' worth of the overall mean that each value's mean starts from."""
 COMMON_ROWS = 10
 """A value with this many rows is kept even if they all lie in one fold, as they do when it is new in time."""
+LEAST_SHARE = 1e-4
+"""It keeps logits finite."""
 
 
 def indicators(labels: np.ndarray, outputs: int) -> np.ndarray:
-    """(rows, outputs) what each output should be: 1 for the row's class, or else its number."""
-    return (labels[:, None] if outputs == 1 else labels[:, None] == np.arange(outputs)).astype(np.float32)
+    """(rows, outputs) what each output should be: 1 for the row's class and 0 for the others, or the numeric target."""
+    if outputs == 1:
+        return labels[:, None].astype(np.float32)
+    return (labels[:, None] == np.arange(outputs)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class TargetMeans:
-    """For each value of one key: how common it is, and how far its rows' target is from the usual."""
+    """For each value of a category, or of a pair of them: how common it is, and its rows' mean target.
+
+    Attributes
+    ----------
+    keys : ndarray of shape (keys,)
+        The values' codes, in rising order.
+    table : ndarray of shape (keys + 1, 1 + targets)
+        Their inputs. The last row is for any other value.
+    """
 
     keys: np.ndarray
     table: np.ndarray
-    """(keys + 1, inputs). The last row is for a value that was never seen."""
 
     @classmethod
     def fit(
-        cls, keys: np.ndarray, truth: np.ndarray, is_share: bool, folds: np.ndarray, weights: np.ndarray | None = None
+        cls, keys: np.ndarray, targets: np.ndarray, is_share: bool, folds: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[Self, np.ndarray]:
-        """With (rows, inputs) for these very rows, each from the other `folds` alone so that it cannot leak."""
-        names, places = np.unique(keys, return_inverse=True)
-        count, usual = folds.max() + 1, np.average(truth.astype(np.float64), axis=0, weights=weights)
-        cells = places * count + folds
-        counts = or_ones(weights, len(keys))
-        columns = [counts, *(counts * truth.T)]
-        sums = np.stack([np.bincount(cells, column, len(names) * count) for column in columns], axis=1)
-        totals = sums.reshape(len(names), count, -1).sum(axis=1)
+        """Take the means of these rows.
 
-        def inputs(sums: np.ndarray) -> np.ndarray:
-            means = (sums[:, 1:] + SMOOTHING * usual) / (sums[:, :1] + SMOOTHING)
-            shifts = logit(means.clip(1e-4, 1 - 1e-4)) - logit(usual.clip(1e-4, 1 - 1e-4)) if is_share else means
-            return np.hstack([np.log1p(sums[:, :1]) / 2 - 1, shifts]).astype(np.float32)
+        Parameters
+        ----------
+        keys : ndarray of shape (rows,)
+        targets : ndarray of shape (rows, targets)
+        is_share : bool
+            Whether the targets are indicators of classes, whose means are given as shifts of the logit.
+        folds : ndarray of shape (rows,)
+        weights : ndarray of shape (rows,), optional
 
-        rows_by_fold = np.bincount(cells, minlength=len(names) * count).reshape(len(names), count)
-        is_kept = _is_shared(rows_by_fold)
+        Returns
+        -------
+        means : TargetMeans
+        inputs : ndarray of shape (rows, 1 + targets)
+            For these very rows, each from the other folds alone, so that its own target cannot leak into them.
+        """
+        values, value_of_row = np.unique(keys, return_inverse=True)
+        fold_count = folds.max() + 1
+        overall = np.average(targets.astype(np.float64), axis=0, weights=weights)
+
+        # A cell is one value within one fold. Its sums are its rows' weight, and then their weighted targets.
+        cell_of_row = value_of_row * fold_count + folds
+        cell_count = len(values) * fold_count
+        row_weights = or_ones(weights, len(keys))
+        summed = [row_weights, *(row_weights * targets.T)]
+        cell_sums = np.stack([np.bincount(cell_of_row, column, cell_count) for column in summed], axis=1)
+        value_sums = cell_sums.reshape(len(values), fold_count, -1).sum(axis=1)
+        rows_by_fold = np.bincount(cell_of_row, minlength=cell_count).reshape(len(values), fold_count)
+
         # Each row's own input hides the same values as the table will, or members would learn to rely on them.
-        rows_elsewhere = rows_by_fold[places] * (np.arange(count) != folds[:, None])
-        from_other_folds = (totals[places] - sums[cells]) * _is_shared(rows_elsewhere)[:, None]
+        rows_elsewhere = rows_by_fold[value_of_row] * (np.arange(fold_count) != folds[:, None])
+        sums_elsewhere = (value_sums[value_of_row] - cell_sums[cell_of_row]) * _is_shared(rows_elsewhere)[:, None]
+
         # The table must not be empty, so it starts with a key that no row has.
-        kept_names = np.append(NO_KEY, names[is_kept])
-        unseen = np.zeros_like(totals[:1])
-        return cls(kept_names, inputs(np.vstack([unseen, totals[is_kept], unseen]))), inputs(from_other_folds)
+        is_kept = _is_shared(rows_by_fold)
+        no_rows = np.zeros_like(value_sums[:1])
+        table = _as_inputs(np.vstack([no_rows, value_sums[is_kept], no_rows]), overall, is_share)
+        return cls(np.append(NO_KEY, values[is_kept]), table), _as_inputs(sums_elsewhere, overall, is_share)
 
     def inputs(self, keys: np.ndarray) -> np.ndarray:
-        places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
-        return self.table[np.where(self.keys[places] == keys, places, -1)]
+        """(rows, 1 + targets) for new rows with these `keys` (rows,)."""
+        positions = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        return self.table[np.where(self.keys[positions] == keys, positions, -1)]
+
+
+def _as_inputs(sums: np.ndarray, overall: np.ndarray, is_share: bool) -> np.ndarray:
+    """From weights and weighted targets (values, 1 + targets) to log counts and smoothed means, on a scale near 1."""
+    counts = sums[:, :1]
+    means = (sums[:, 1:] + SMOOTHING * overall) / (counts + SMOOTHING)
+    if is_share:
+        means = logit(means.clip(LEAST_SHARE, 1 - LEAST_SHARE)) - logit(overall.clip(LEAST_SHARE, 1 - LEAST_SHARE))
+    return np.hstack([np.log1p(counts) / 2 - 1, means]).astype(np.float32)
 
 
 def _is_shared(rows_by_fold: np.ndarray) -> np.ndarray:

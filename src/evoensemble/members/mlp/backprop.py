@@ -116,9 +116,6 @@ def train_in_stages(
         yield replace(network, parameters=state.parameters.copy())
 
 
-stretches = train_in_stages
-
-
 def _draw_batches(rows: int, epochs: float, weights: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
     """(steps, batch size) positions of rows: shuffled epochs, end to end."""
     batch_size = min(rows, LARGEST_BATCH, max(SMALLEST_BATCH, rows // BATCHES_PER_EPOCH))

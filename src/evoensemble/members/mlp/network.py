@@ -253,6 +253,3 @@ def _product(values: np.ndarray, unit_weights: np.ndarray) -> np.ndarray:
     out = np.empty((len(values), len(unit_weights)), np.float32)
     kernels.multiply(values, unit_weights, out)
     return out
-
-
-Columns = ColumnProfile

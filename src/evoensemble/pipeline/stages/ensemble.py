@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool
+from evoensemble.pipeline.stages.pools import open_pool
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job
 from evoensemble.utils.plugins import find
@@ -13,7 +14,7 @@ ALGORITHM_FIELDS = ("size", "votes", "refit", "calibrate")
 
 
 def run(job: Job) -> None:
-    pool = Pool.load(job.inputs[0])
+    pool, _ = open_pool(job, snapshots={})
     algorithm = _with_swept_settings(Algorithm(**job.settings["algorithm"]), pool)
     select_and_score = find(job.settings["task"])
     outcome = select_and_score(job, pool, algorithm)

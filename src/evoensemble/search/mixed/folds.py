@@ -1,4 +1,4 @@
-"""Training genomes fold by fold, so that a weak one can be stopped after the first."""
+"""Training genomes fold by fold, so that a weak one can be dropped after the first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoensemble.data.cv import Fold
+from evoensemble.data import cv
 from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
-from evoensemble.members.families.base import Fitted, Lesson
-from evoensemble.members.families.encoding import Encoder
+from evoensemble.members.families.base import BaseFamily, Validation
+from evoensemble.members.families.encoding import Encoder, View
 from evoensemble.members.families.extrapolation import Extrapolation
 from evoensemble.members.families.members import Genome, Member, inner_folds
 from evoensemble.metrics.calibration import calibration, median_calibration
@@ -25,161 +25,243 @@ MOST_STRETCHES = 250
 SHORTEST_STRETCH = 4
 """The past is cut into stretches of time, of which every fifth stops and calibrates the members. They are short
 enough for even a recent change to reach one of those."""
+WORK_PER_FIT = 2e-3
+WORK_PER_CELL = 3e-8
+"""What a fit takes besides its model's own work: encoding its inputs, and predicting."""
 
 
 class Part(NamedTuple):
     """Some of the rows."""
 
     positions: np.ndarray
-    target_means: np.ndarray
-    """(rows, inputs) that owe nothing to the row's own label."""
+    target_inputs: np.ndarray
+    """(rows, inputs) target means that owe nothing to the row's own label."""
+
+
+class Fold(NamedTuple):
+    """The rows of one model. Unless rows have times, `validation` and `held_out` are the same part."""
+
+    training: Part
+    validation: Part
+    """It stops the training, and calibrates the member."""
+    held_out: Part
+    """It gives the out-of-fold predictions, and so the fitness."""
+
+
+class FoldFit(NamedTuple):
+    """A genome's model of one fold, and its uncalibrated predictions (outputs, rows)."""
+
+    model: BaseFamily
+    work: float
+    on_validation: np.ndarray
+    on_held_out: np.ndarray
 
 
 @dataclass
 class Candidate:
+    """A genome that has been trained on some of the folds."""
+
     genome: Genome
-    key: tuple[int, int]
+    key: tuple[int, ...]
     """Its generation and its number in it, from which its random streams come."""
-    allowance: float
+    budget: float
     """For each fold."""
-    fits: dict[int, Fitted] = field(default_factory=dict)
-    answers: dict[int, np.ndarray] = field(default_factory=dict)
-    check_answers: dict[int, np.ndarray] = field(default_factory=dict)
-    """By fold, for its held-out rows, and for the rows that stop and calibrate the member."""
-
-    @property
-    def work(self) -> float:
-        return sum(fit.work for _, fit in sorted(self.fits.items()))
+    fits: dict[int, FoldFit] = field(default_factory=dict)
 
 
-def _split_off_checks(rows: Rows, fold: Fold, rng: np.random.Generator) -> Fold:
-    """A fold's rows to learn from, and those that stop and calibrate its members.
+class Folds:
+    """The cross-validation that all members share.
+
+    There is only one fold if the rows are very many, or have times, since other folds would train on the future.
+
+    Parameters
+    ----------
+    rows : Rows
+    seed : int
+    is_balanced : bool
+        Whether each class is to count equally.
+    loss : Loss
+
+    Attributes
+    ----------
+    folds : list of Fold
+    held_out : ndarray of shape (held-out rows,)
+        The positions of all folds' held-out rows, in the order of their ids.
+    encoder : Encoder
+        With the target means and the trends of all the rows, as new rows need them.
+    extrapolation : Extrapolation
+        For held-out rows. Later ones lie beyond the range of the past, and are predicted as new rows will be.
+    inputs : int
+        About how many a model has.
+    prior_shift : ndarray of shape (outputs,)
+        What is added to each member's logits.
+    """
+
+    def __init__(self, rows: Rows, seed: int, is_balanced: bool, loss: Loss) -> None:
+        self.rows = rows
+        self.seed = seed
+        self.loss = loss
+        self.outputs = rows.target.outputs
+        self.prior_shift = _prior_shift(rows) if is_balanced else np.zeros(self.outputs)
+
+        rng = stream(seed, "fitness rows")
+        outer_cuts = _outer_cuts(rows, rng)
+        inner_cuts = [_split_off_validation(rows, cut, rng) for cut in outer_cuts]
+        self._inner_folds = inner_folds(rows, rng)
+
+        held_out = np.concatenate([cut.test for cut in outer_cuts])
+        self.held_out = held_out[rows.numbers[held_out].argsort()]
+        held_out_ids = rows.numbers[self.held_out]
+        self._places = [held_out_ids.searchsorted(rows.numbers[cut.test]) for cut in outer_cuts]
+
+        encoder, target_inputs = Encoder.fit(rows.raw, np.array(rows.raw_levels)).fit_transform_targets(
+            rows.raw, rows.labels, outputs=self.outputs, folds=self._inner_folds, weights=rows.relative_weights
+        )
+        self.encoder = encoder.with_extrapolation(rows.raw, target_inputs, rows.labels, self.outputs)
+        self.inputs = encoder.encode(rows.raw[:1], target_inputs[:1], "standard").shape[1]
+        self.folds = [self._make_fold(inner, outer.test) for inner, outer in zip(inner_cuts, outer_cuts, strict=True)]
+
+        self.extrapolation = Extrapolation.unbounded(rows.raw.shape[1])
+        if rows.times is not None:
+            past, past_inputs = self.folds[0].training
+            of_past = encoder.with_extrapolation(rows.raw[past], past_inputs, rows.labels[past], self.outputs)
+            self.extrapolation = of_past.extrapolation
+
+    def _make_fold(self, inner_cut: cv.Fold, held_out: np.ndarray) -> Fold:
+        """Its target means come from its training rows alone."""
+        training = inner_cut.train
+        encoder, target_inputs = self.encoder.fit_transform_targets(
+            self.rows.raw[training],
+            self.rows.labels[training],
+            outputs=self.outputs,
+            folds=self._inner_folds[training],
+            weights=self.weights(training),
+        )
+
+        def new_rows(positions: np.ndarray) -> Part:
+            return Part(positions, encoder.target_inputs(self.rows.raw[positions]))
+
+        held_out_part = new_rows(held_out)
+        validation_part = held_out_part if inner_cut.test is held_out else new_rows(inner_cut.test)
+        return Fold(Part(training, target_inputs), validation_part, held_out_part)
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def weights(self, positions: np.ndarray) -> np.ndarray | None:
+        """Of these rows, with a mean of 1, or None if they are all equal."""
+        return relative(part_of(self.rows.weights, positions))
+
+    def train(self, candidate: Candidate, number: int) -> None:
+        """Give the candidate its model of the fold with this `number`."""
+        genome = candidate.genome
+        fold = self.folds[number]
+        inputs = self._encode(fold.training, genome.view)
+        validation = Validation(
+            X=self._encode(fold.validation, genome.view),
+            y=genome.transform(self.rows.labels[fold.validation.positions]),
+            sample_weight=self.weights(fold.validation.positions),
+        )
+        model = genome.family.new_model(self.outputs)
+        model.fit(
+            inputs,
+            genome.transform(self.rows.labels[fold.training.positions]),
+            params=genome.params,
+            loss=self.loss,
+            sample_weight=self.weights(fold.training.positions),
+            validation=validation,
+            budget=candidate.budget,
+            rng=stream(self.seed, "member", *candidate.key, number),
+        )
+        on_validation = genome.predict(model, validation.X)
+        if fold.held_out is fold.validation:
+            on_held_out = on_validation
+        else:
+            on_held_out = genome.predict(model, self._encode(fold.held_out, genome.view, is_later=True))
+        work = model.work + WORK_PER_FIT + WORK_PER_CELL * inputs.size
+        candidate.fits[number] = FoldFit(model, work, on_validation, on_held_out)
+
+    def _encode(self, part: Part, view: View, is_later: bool = False) -> np.ndarray:
+        columns = self.rows.raw[part.positions]
+        if is_later:
+            columns = self.extrapolation.clipped(columns)
+        return self.encoder.encode(columns, part.target_inputs, view)
+
+    def covered(self, numbers: Sequence[int]) -> np.ndarray:
+        """The places of these folds' held-out rows, within `held_out`."""
+        return np.sort(np.concatenate([self._places[number] for number in numbers]))
+
+    def member(self, candidate: Candidate) -> Member:
+        """As far as it has been trained, and calibrated on those folds."""
+        numbers = sorted(candidate.fits)
+        fits = [candidate.fits[number] for number in numbers]
+        factor, offsets = self._calibration(candidate, numbers)
+        offsets = (offsets + self.prior_shift).astype(np.float32)[:, None]
+        order = np.concatenate([self._places[number] for number in numbers]).argsort()
+        predictions = np.hstack([fit.on_held_out for fit in fits])[:, order]
+        trend = self.extrapolation.offsets(self.rows.raw[self.held_out[self.covered(numbers)]])
+        return Member(
+            genome=candidate.genome,
+            models=tuple(fit.model for fit in fits),
+            factor=factor,
+            offsets=offsets,
+            out_of_fold=np.ascontiguousarray(factor * predictions + offsets + trend, np.float32),
+            length=float(np.mean([fit.model.length for fit in fits])),
+            budget=candidate.budget,
+            loss_name=self.loss.name,
+            key=candidate.key,
+        )
+
+    def _calibration(self, candidate: Candidate, numbers: Sequence[int]) -> tuple[float, np.ndarray]:
+        """The factor and the (outputs,) offsets for its raw predictions."""
+        positions = np.concatenate([self.folds[number].validation.positions for number in numbers])
+        order = self.rows.numbers[positions].argsort()
+        predictions = np.hstack([candidate.fits[number].on_validation for number in numbers])[:, order]
+        labels = self.rows.labels[positions[order]]
+        weights = self.weights(positions[order])
+        if self.loss.is_classification:
+            return calibration(predictions, labels, or_ones(weights, len(labels)))
+        if self.loss.is_absolute:
+            return median_calibration(predictions[0], labels, weights)
+        if candidate.genome.log_target:
+            # The exponential of a mean logarithm falls short of the mean, so heights above the floor are scaled up.
+            floor = candidate.genome.log_target.floor
+            true_height = np.average(labels - floor, weights=weights)
+            predicted_height = np.average(predictions[0] - floor, weights=weights)
+            factor = float(true_height / predicted_height)
+            return factor, np.array([floor * (1 - factor)])
+        return 1.0, np.zeros(1)
+
+
+def _outer_cuts(rows: Rows, rng: np.random.Generator) -> list[cv.Fold]:
+    if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
+        return rows.splitter.folds(FOLDS, rng)
+    held_out_rows = min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS)
+    return [settled_holdout(rows, held_out_rows, rng)]
+
+
+def _split_off_validation(rows: Rows, cut: cv.Fold, rng: np.random.Generator) -> cv.Fold:
+    """A fold's rows to train on, and those that stop and calibrate its members.
 
     These are its held-out rows, unless those are the future. The length of training and the calibration pass to a
     model of all the rows, which must not make up for a drift that it has itself learnt. So in time they come from
     stretches that are spread over the past.
     """
     if rows.times is None:
-        return fold
-    splitter = rows.splitter.subset(fold.train)
-    parts = splitter.partition(min(MOST_STRETCHES, len(splitter) // SHORTEST_STRETCH), rng)
-    if parts.max() + 1 < 2 * FOLDS:  # too few distinct times
-        parts = replace(splitter, times=None).partition(FOLDS, rng)
-    is_check = (parts.max() - parts) % FOLDS == FOLDS // 2  # the very latest stretches are learnt from
-    is_check &= np.isin(splitter.strata, splitter.strata[~is_check])
-    return Fold(fold.train[~is_check], fold.train[is_check]) if is_check.any() else fold
+        return cut
+    splitter = rows.splitter.subset(cut.train)
+    stretches = splitter.partition(min(MOST_STRETCHES, len(splitter) // SHORTEST_STRETCH), rng)
+    if stretches.max() + 1 < 2 * FOLDS:  # too few distinct times
+        stretches = replace(splitter, times=None).partition(FOLDS, rng)
+    is_validation = (stretches.max() - stretches) % FOLDS == FOLDS // 2  # the very latest stretches are trained on
+    is_validation &= np.isin(splitter.strata, splitter.strata[~is_validation])  # and so is every class
+    if not is_validation.any():
+        return cut
+    return cv.Fold(cut.train[~is_validation], cut.train[is_validation])
 
 
-class Folds:
-    """Rows in time order, which a fold would learn the future of, and very many rows have one held-out part."""
-
-    def __init__(self, rows: Rows, seed: int, is_balanced: bool, loss: Loss) -> None:
-        self.loss = loss
-        self.rows, self.seed, self.outputs, rng = rows, seed, rows.target.outputs, stream(seed, "fitness rows")
-        if rows.times is None and len(rows) <= MOST_FOLDED_ROWS:
-            folds = rows.splitter.folds(FOLDS, rng)
-        else:
-            folds = [settled_holdout(rows, min(max(1, len(rows) // FOLDS), MOST_HELD_ROWS), rng)]
-        self.held = [fold.test for fold in folds]
-        everyone = np.concatenate(self.held)
-        self.held_out = everyone[rows.numbers[everyone].argsort()]
-        self.places = [rows.numbers[self.held_out].searchsorted(rows.numbers[held]) for held in self.held]
-        inner_cuts = [_split_off_checks(rows, fold, rng) for fold in folds]
-        self.learning = [cut.train for cut in inner_cuts]
-        self.checking = [cut.test for cut in inner_cuts]
-        inner, encoder = inner_folds(rows, rng), Encoder.fit(rows.raw, np.array(rows.raw_levels))
-        taught, means = encoder.taught(rows.raw, rows.labels, self.outputs, inner, rows.relative_weights)
-        self.encoder = taught.with_extrapolation(rows.raw, means, rows.labels, self.outputs)
-        self.extrapolation = Extrapolation.unbounded(rows.raw.shape[1])
-        """For held-out rows. Later ones lie beyond the range of the past, and are predicted as new rows will be."""
-        self.parts: list[tuple[Part, Part, Part]] = []
-        """For each fold: the rows to learn from, to stop and calibrate on, and to answer for."""
-        for learning, checking, held in zip(self.learning, self.checking, self.held, strict=True):
-            known = rows.raw[learning], rows.labels[learning]
-            taught, means = encoder.taught(*known, self.outputs, inner[learning], self.weights(learning))
-            if rows.times is not None:
-                past = encoder.with_extrapolation(rows.raw[learning], means, rows.labels[learning], self.outputs)
-                self.extrapolation = past.extrapolation
-            held_part = Part(held, taught.target_inputs(rows.raw[held]))
-            check_part = held_part if checking is held else Part(checking, taught.target_inputs(rows.raw[checking]))
-            self.parts.append((Part(learning, means), check_part, held_part))
-        self.inputs = encoder.encode(rows.raw[:1], means[:1], "standard").shape[1]
-        # Members learn the classes as common as they are. Bayes' rule then makes each count equally.
-        counts = np.bincount(rows.labels, rows.relative_weights, self.outputs) if is_balanced else np.ones(self.outputs)
-        counts = np.where(counts > 0, counts, 1)
-        self.evening = np.log(counts.mean() / counts)
-
-    def __len__(self) -> int:
-        return len(self.held)
-
-    def weights(self, positions: np.ndarray) -> np.ndarray | None:
-        return relative(part_of(self.rows.weights, positions))
-
-    def train(self, candidate: Candidate, fold: int) -> None:
-        genome = candidate.genome
-        learning, checking, held = self.parts[fold]
-
-        def encode(part: Part) -> np.ndarray:
-            columns = self.rows.raw[part.positions]
-            if part is held:
-                columns = self.extrapolation.clipped(columns)
-            return self.encoder.encode(columns, part.target_means, genome.view)
-
-        inputs = encode(learning)
-        checks = encode(checking)
-        lesson = Lesson(
-            inputs=inputs,
-            labels=genome.labels(self.rows.labels[learning.positions]),
-            outputs=self.outputs,
-            allowance=candidate.allowance,
-            check=(checks, genome.labels(self.rows.labels[checking.positions])),
-            weights=self.weights(learning.positions),
-            check_weights=self.weights(checking.positions),
-            loss_name=self.loss.name,
-        )
-        fit = genome.maker.fit(genome.genes, lesson, stream(self.seed, "member", *candidate.key, fold))
-        candidate.fits[fold] = fit._replace(work=fit.work + 2e-3 + 3e-8 * inputs.size)
-        answers = genome.answers(fit.model, checks)
-        candidate.check_answers[fold] = answers
-        candidate.answers[fold] = answers if checking is held else genome.answers(fit.model, encode(held))
-
-    def covered(self, folds: Sequence[int]) -> np.ndarray:
-        """The places of these folds' rows among the held-out ones."""
-        return np.sort(np.concatenate([self.places[fold] for fold in folds]))
-
-    def member(self, candidate: Candidate) -> Member:
-        """As far as it has been trained, and calibrated on those folds."""
-        folds = sorted(candidate.fits)
-        factor, offsets = self._calibration(candidate, folds)
-        offsets = (offsets + self.evening).astype(np.float32)[:, None]
-        order = np.concatenate([self.places[fold] for fold in folds]).argsort()
-        answers = np.hstack([candidate.answers[fold] for fold in folds])[:, order]
-        trend = self.extrapolation.offsets(self.rows.raw[self.held_out[self.covered(folds)]])
-        return Member(
-            genome=candidate.genome,
-            models=tuple(candidate.fits[fold].model for fold in folds),
-            factor=factor,
-            offsets=offsets,
-            unseen=np.ascontiguousarray(factor * answers + offsets + trend, np.float32),
-            length=float(np.mean([candidate.fits[fold].length for fold in folds])),
-            allowance=candidate.allowance,
-            loss_name=self.loss.name,
-        )
-
-    def _calibration(self, candidate: Candidate, folds: Sequence[int]) -> tuple[float, np.ndarray]:
-        """The factor and the (outputs,) offsets for its raw predictions."""
-        positions = np.concatenate([self.checking[fold] for fold in folds])
-        order = self.rows.numbers[positions].argsort()
-        answers = np.hstack([candidate.check_answers[fold] for fold in folds])[:, order]
-        labels = self.rows.labels[positions[order]]
-        weights = self.weights(positions[order])
-        if self.loss.is_classification:
-            return calibration(answers, labels, or_ones(weights, len(labels)))
-        if self.loss.is_absolute:
-            return median_calibration(answers[0], labels, weights)
-        if warp := candidate.genome.warp:  # the mean of a logarithm falls short of the mean
-            factor = float(
-                np.average(labels - warp.floor, weights=weights) / np.average(answers[0] - warp.floor, weights=weights)
-            )
-            return factor, np.array([warp.floor * (1 - factor)])
-        return 1.0, np.zeros(1)
+def _prior_shift(rows: Rows) -> np.ndarray:
+    """Members learn the classes as common as they are. By Bayes' rule, this shift makes each count equally."""
+    counts = np.bincount(rows.labels, rows.relative_weights, rows.target.outputs)
+    counts = np.where(counts > 0, counts, 1)
+    return np.log(counts.mean() / counts)

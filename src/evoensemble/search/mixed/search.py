@@ -1,219 +1,340 @@
-"""One population of several families, in which the next piece of work goes where the team needs it."""
+"""One population of several families, in which the next piece of work goes where the ensemble needs it.
+
+The first generation trains each family's initial genomes. Each later one breeds children, screens them on a fold or
+two, and trains on the other folds only those that would most lower the ensemble's loss there. This is racing (Maron
+and Moore, 1993), with the gain to a greedy ensemble (Caruana et al., 2004) in place of a member's own score.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import MinLen
 
 from evoensemble.data.regimes import foreseeable
+from evoensemble.members.families.base import BaseFamily
+from evoensemble.members.families.entries import mistakes_in, read_families, user_code
 from evoensemble.members.families.linear import STRAIGHT_LINE
-from evoensemble.members.families.log_target import Warp
+from evoensemble.members.families.log_target import LogTarget
 from evoensemble.members.families.members import Genome, Member, MixedMembers
+from evoensemble.members.families.user_family import UserFamily, first_unstorable
 from evoensemble.metrics.batch import Teams, row_weights
-from evoensemble.search.base import Evolved, RowTask, Search
+from evoensemble.search.base import BaseSearch
+from evoensemble.search.evaluator import RowEvaluator
 from evoensemble.search.mixed.folds import FOLDS, Candidate, Folds
+from evoensemble.search.mixed.restoring import restore_member
 from evoensemble.search.settings import RunSettings
-from evoensemble.utils.catalogue import FAMILIES, FamilyName
+from evoensemble.utils.catalogue import FAMILIES
 from evoensemble.utils.costs import Size
 from evoensemble.utils.parallel import share
 from evoensemble.utils.seeds import stream
 from evoensemble.utils.settings import LABELLED_ROWS, Settings
 
-USUAL_GENERATIONS, FOUNDING, LATER = 6, 2.0, 0.8
-"""The first generation, and each later one, may take this many units of work."""
-TEAM, TRIAL_WEIGHTS, FEW_ROWS = 16, (0.1, 0.25, 0.5, 1.0), 3000
-MUTATION_RATE, IMMIGRANT_RATE, LEAST_SHARE = 0.3, 0.2, 0.04
+USUAL_GENERATIONS = 6
+EFFORT_EXPONENT = 0.6
+"""Generations grow as this power of `effort`. The rest of it goes to more work in each."""
+FIRST_GENERATION_WORK = 2.0
+LATER_GENERATION_WORK = 0.8
+"""Both in units of work."""
+
+ENSEMBLE_SIZE = 16
+TRIAL_WEIGHTS = (0.1, 0.25, 0.5, 1.0)
+"""The shares of the ensemble at which a child is tried."""
+FEW_ROWS = 3000
+"""With fewer held-out rows, one fold is too noisy to screen on, and two are used."""
+FINISHED_SHARE = 0.3
+"""Of the screened children, about so many go on to the other folds."""
+
+MUTATION_RATE = 0.3
+LONGEST_STEP = 2
+"""Of a mutation, along a gene's values."""
+IMMIGRANT_RATE = 0.2
+"""The share of children that are random genomes."""
+LEAST_SHARE = 0.04
+"""Added to each family's share of the ensemble, so that one with none still breeds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class MixedSettings:
     """Members of mixed families."""
 
-    families: Annotated[list[FamilyName], MinLen(1)] = field(default_factory=lambda: list(FAMILIES))
-    """The families that genomes may belong to. One that is too costly for a table is passed over."""
+    families: Annotated[list[Any], MinLen(1)] = field(default_factory=lambda: list(FAMILIES))
+    """The families that genomes may belong to: built-in ones, your own as `module:Name`, or scikit-learn estimators as
+    `{name: sklearn.svm.SVR, space: {C: [0.1, 1, 10]}}`. One that is too costly for a table is passed over."""
     mixed_search: Literal["evolve", "random"] = "evolve"
     """`random` is the control: after the same first generation, it spends the same work on random genomes."""
 
 
 def unit_of_work(rows: float, effort: float) -> float:
     """At an effort of 1, the members of a usual run take 50 seconds on 14,000 rows, and at most 250."""
-    later = max(1, int(USUAL_GENERATIONS * effort**0.6)) - 1
-    return effort * min(250, 50 * (rows / 14_000) ** 0.6) / (FOUNDING + LATER * later)
+    whole_run = effort * min(250, 50 * (rows / 14_000) ** 0.6)
+    later_generations = max(1, int(USUAL_GENERATIONS * effort**EFFORT_EXPONENT)) - 1
+    return whole_run / (FIRST_GENERATION_WORK + LATER_GENERATION_WORK * later_generations)
 
 
-class MixedSearch(Search):
-    genome, needs, reads, code = "mixed", (LABELLED_ROWS,), (RunSettings, MixedSettings), tuple(FAMILIES.values())
+class MixedSearch(BaseSearch):
+    """Its `members` are all fully trained, and after `tell` the fittest come first."""
 
-    def __init__(self, task: RowTask, settings: Settings, seed: int, start: None = None) -> None:
-        self.folds = Folds(task.rows, seed, task.is_balanced, task.loss)
-        self.settings = settings.of(MixedSettings)
-        run = settings.of(RunSettings)
-        is_judged = foreseeable(task.rows.take(self.folds.learning[0]), task.rows.take(self.folds.held_out))
-        judged = self.folds.held_out[is_judged]
-        super().__init__(task.on(judged), settings, seed)
-        self.unit, self.population = unit_of_work(len(task.rows), run.effort), run.population
-        self.labels, self.numbers = task.rows.labels[self.folds.held_out], task.rows.numbers[self.folds.held_out]
-        self.weights = np.zeros(len(self.labels))
-        self.weights[is_judged] = row_weights(self.labels[is_judged], task.is_balanced, self.folds.weights(judged))
+    genome = "mixed"
+    needs = (LABELLED_ROWS,)
+    reads = (RunSettings, MixedSettings)
+    code = tuple(FAMILIES.values())
+
+    def __init__(self, task: RowEvaluator, settings: Settings, seed: int, start: None = None) -> None:
+        rows = task.rows
+        self.folds = Folds(rows, seed, task.is_balanced, task.loss)
+        held_out = self.folds.held_out
+        training = self.folds.folds[0].training.positions
+        is_scored = foreseeable(rows.take(training), rows.take(held_out))
+        scored = held_out[is_scored]
+        super().__init__(task.on(scored), settings, seed)
+
+        self.held_out = np.sort(held_out)
+        self.labels = rows.labels[held_out]
+        self.row_ids = rows.numbers[held_out]
+        self.weights = np.zeros(len(held_out))
+        self.weights[is_scored] = row_weights(self.labels[is_scored], task.is_balanced, self.folds.weights(scored))
         self.vote = task.vote
         self.loss = task.loss
-        shape = len(self.folds.learning[0]), self.folds.inputs, task.outputs
-        founders = [Genome(name, genes) for name in self.settings.families for genes in Genome(name, {}).maker.founders]
-        self.founders = [one for one in founders if one.maker.least_work(*shape) <= self._allowance(one)] or founders[
-            :1
-        ]
-        self.warp = None if task.loss.is_classification else Warp.fit(task.rows.labels)
-        if self.warp:  # the first family tries both, and the others take turns
-            first, *others = self.founders
-            self.founders = [
-                first,
-                *(one._replace(warp=[self.warp, None][at % 2]) for at, one in enumerate([first, *others])),
-            ]
-        if not task.loss.is_classification and any(founder.family == "linear" for founder in self.founders):
-            self.founders.append(Genome("linear", STRAIGHT_LINE))
-        self.families = list(dict.fromkeys(founder.family for founder in self.founders))
-        self.members: list[Member] = []
-        self.spent, self.fold_work = 0.0, dict[str, float]()
 
-    @classmethod
-    def generations(cls, settings: Settings) -> int:
-        """More effort goes partly to more generations, and partly to more work in each."""
         run = settings.of(RunSettings)
-        return max(1, int(run.generations * run.effort**0.6))
+        self.settings = settings.of(MixedSettings)
+        self.unit = unit_of_work(len(rows), run.effort)
+        self.population = run.population
+        self.log_target = None if task.loss.is_classification else LogTarget.fit(rows.labels)
+        self.initial_genomes = self._initial_genomes(read_families(self.settings.families), len(training))
+        self.families = list({genome.family.name: genome.family for genome in self.initial_genomes}.values())
 
-    @classmethod
-    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
-        unit = unit_of_work(size.rows, settings.effort)
-        fixed = 5 * settings.effort  # what fitting takes however few the rows
-        return 1.25 * unit * LATER + (1.25 * unit * FOUNDING + fixed) / cls.generations(settings), unit
+        self.origin = None
+        has_user_family = any(isinstance(family, UserFamily) for family in self.families)
+        # A file can name families only by path, as a study does. An estimator, which may have objects, stores no pool.
+        if has_user_family and not first_unstorable(self.settings.families):
+            self.origin = {
+                "families": self.settings.families,
+                "seed": seed,
+                "loss": task.loss.name,
+                "is_balanced": task.is_balanced,
+                "weights": rows.weights,
+            }
 
-    @classmethod
-    def stored_bytes(cls, settings: Settings, size: Size) -> float:
-        return settings.population * 8000 * size.rows**0.5
+        self.members: list[Member] = []
+        self.spent = 0.0
+        self.fold_work: dict[str, float] = {}
+        """By family, a moving average of the work of one fit."""
 
-    def _allowance(self, genome: Genome) -> float:
-        return self.unit * genome.maker.share / max(len(self.folds), FOLDS / 2)
+    def _initial_genomes(self, families: Sequence[BaseFamily], training_rows: int) -> list[Genome]:
+        """Those of the families that the budget allows or, if it allows none, the very first."""
+        all_genomes = [Genome(family, params) for family in families for params in family.initial_params]
+        shape = (training_rows, self.folds.inputs, self.folds.outputs)
+        genomes = [genome for genome in all_genomes if genome.family.least_work(*shape) <= self._budget(genome)]
+        genomes = genomes or all_genomes[:1]
+        if self.log_target:  # the first genome tries both scales of the target, and the others take turns
+            in_turns = [
+                genome._replace(log_target=self.log_target) if position % 2 == 0 else genome
+                for position, genome in enumerate(genomes)
+            ]
+            genomes = [genomes[0], *in_turns]
+        linear = next((genome.family for genome in genomes if genome.family.name == "linear"), None)
+        if linear and not self.loss.is_classification:
+            genomes.append(Genome(linear, STRAIGHT_LINE))
+        return genomes
+
+    def _budget(self, genome: Genome) -> float:
+        """For one fold. A lone fold gets twice the work of one among five, and not five times."""
+        return self.unit * genome.family.budget_share / max(len(self.folds), FOLDS / 2)
 
     def ask(self, generation: int) -> MixedMembers:
-        rng, limit = stream(self.seed, "breed", generation), self.unit * (FOUNDING + LATER * (generation - 1))
-        is_bred = generation > 1 and self.settings.mixed_search == "evolve"
-        genomes = iter(self.founders) if generation == 1 else self._children(rng) if is_bred else self._strangers(rng)
-        candidates = (Candidate(one, (generation, place), self._allowance(one)) for place, one in enumerate(genomes))
-        if is_bred:
-            self._race(candidates, generation, limit)
+        rng = stream(self.seed, "breed", generation)
+        limit = self.unit * (FIRST_GENERATION_WORK + LATER_GENERATION_WORK * (generation - 1))
+        if generation == 1:
+            self._complete_all(self._candidates(self.initial_genomes, generation), limit=math.inf)
+        elif self.settings.mixed_search == "random":
+            self._complete_all(self._candidates(self._random_genomes(rng), generation), limit)
         else:
-            for candidate in candidates:
-                if self.members and (self.is_late or (generation > 1 and self.spent >= limit)):
-                    break
-                self._complete(candidate)
-        return MixedMembers(tuple(self.members), self.folds.encoder, self.numbers, self.vote)
+            self._race(self._candidates(self._children(rng), generation), generation, limit)
+        return MixedMembers(tuple(self.members), self.folds.encoder, self.row_ids, self.vote, self.origin)
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
-        """The team's members and the fittest others live on, fittest first."""
-        order, team = np.argsort(-fitness, kind="stable"), self._team()
-        self.members = [self.members[at] for rank, at in enumerate(order) if rank < self.population or at in team]
+        """The ensemble's members and the fittest others live on, fittest first."""
+        order = np.argsort(-fitness, kind="stable")
+        ensemble = self._ensemble()
+        survivors = [position for rank, position in enumerate(order) if rank < self.population or position in ensemble]
+        self.members = [self.members[position] for position in survivors]
         return {"work": self.spent}
+
+    def get_state(self) -> dict[str, Any]:
+        return {"members": [member.content() for member in self.members], "spent": self.spent, "work": self.fold_work}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        stored = [Member.from_content(member) for member in state["members"]]
+        self.members = [restore_member(member, self.families, self.folds) for member in stored]
+        self.spent = state["spent"]
+        self.fold_work = state["work"]
+
+    # Training
+
+    def _candidates(self, genomes: Iterable[Genome], generation: int) -> Iterator[Candidate]:
+        for number, genome in enumerate(genomes):
+            yield Candidate(genome, key=(generation, number), budget=self._budget(genome))
 
     def _train(self, candidates: Sequence[Candidate], folds: Sequence[int]) -> None:
         jobs = [(candidate, fold) for candidate in candidates for fold in folds if fold not in candidate.fits]
 
         def train(first: int, last: int) -> None:
-            for job in jobs[first:last]:
-                self.folds.train(*job)
+            for candidate, fold in jobs[first:last]:
+                self.folds.train(candidate, fold)
 
         share(train, len(jobs), self.task.threads)
-        for candidate, fold in jobs:
-            work, family = candidate.fits[fold].work, candidate.genome.family
-            self.spent, self.fold_work[family] = self.spent + work, 0.7 * self.fold_work.get(family, work) + 0.3 * work
+        for candidate, fold in jobs:  # in a fixed order, whichever thread finished first
+            work = candidate.fits[fold].work
+            family = candidate.genome.family.name
+            self.spent += work
+            self.fold_work[family] = 0.7 * self.fold_work.get(family, work) + 0.3 * work
 
     def _complete(self, candidate: Candidate) -> None:
+        """Train it on all folds, and let it join the population."""
         self._train([candidate], range(len(self.folds)))
         self.members.append(self.folds.member(candidate))
 
+    def _complete_all(self, candidates: Iterator[Candidate], limit: float) -> None:
+        """Until the work of the whole run reaches the `limit`."""
+        for candidate in candidates:
+            if self.members and (self.is_late or self.spent >= limit):
+                break
+            self._complete(candidate)
+
     def _race(self, candidates: Iterator[Candidate], generation: int, limit: float) -> None:
-        """Try many on a fold or two, and finish those that would add most to the team there."""
+        """Try many on a fold or two, and complete those that would add most to the ensemble there."""
         count = min(len(self.folds), 2 if len(self.labels) < FEW_ROWS else 1)
-        heat = [(generation * count + fold) % len(self.folds) for fold in range(count)]
-        left, entrants = (limit - self.spent) * count / (count + 0.3 * (len(self.folds) - count)), []
-        while left > 0 and (candidate := next(candidates, None)):
+        other_folds = len(self.folds) - count
+        # The folds take turns, so that the population does not come to suit one of them.
+        screening_folds = [(generation * count + fold) % len(self.folds) for fold in range(count)]
+
+        work_left = (limit - self.spent) * count / (count + FINISHED_SHARE * other_folds)
+        entrants = []
+        for candidate in candidates:
+            if work_left <= 0:
+                break
             entrants.append(candidate)
-            left -= count * self.fold_work[candidate.genome.family]
-        self._train(entrants, heat)
-        places = self.folds.covered(heat)
-        answers = [self.folds.member(candidate).unseen for candidate in entrants]
-        is_first = True
-        while entrants and not self.is_late and (is_first or self.spent < limit or count == len(self.folds)):
-            gains = self._gains(answers, places)
-            if gains[best := int(gains.argmax())] <= 0:
+            work_left -= count * self.fold_work[candidate.genome.family.name]
+        self._train(entrants, screening_folds)
+
+        places = self.folds.covered(screening_folds)
+        predictions = [self.folds.member(candidate).out_of_fold for candidate in entrants]
+        while entrants and not self.is_late:
+            gains = self._gains(predictions, places)
+            best = int(gains.argmax())
+            if gains[best] <= 0:
                 break
             self._complete(entrants.pop(best))
-            is_first, _ = False, answers.pop(best)
+            del predictions[best]
+            if other_folds and self.spent >= limit:  # with no other folds, completing costs nothing
+                break
 
-    def _losses(self, outputs: np.ndarray, teams: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
-        batch = Teams(outputs, teams, self.vote, teams.shape[1])
+    # The ensemble
+
+    def _losses(self, outputs: np.ndarray, ensembles: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
+        """(ensembles,) on these held-out rows, for `ensembles` (ensembles, size) of positions in `outputs`."""
+        batch = Teams(outputs, ensembles, self.vote, ensembles.shape[1])
         return batch.losses(self.labels[places], self.weights[places], self.loss)
 
-    def _team(self) -> list[int]:
+    def _ensemble(self) -> list[int]:
         """The positions of the members that a greedy choice with replacement takes, on all held-out rows."""
-        outputs, team = np.array([member.unseen for member in self.members]), list[int]()
-        for _ in range(TEAM):
-            teams = np.array([[*team, added] for added in range(len(outputs))])
-            team.append(int(self._losses(outputs, teams, slice(None)).argmin()))
-        return team
+        outputs = np.array([member.out_of_fold for member in self.members])
+        ensemble: list[int] = []
+        for _ in range(ENSEMBLE_SIZE):
+            extended = np.array([[*ensemble, added] for added in range(len(outputs))])
+            ensemble.append(int(self._losses(outputs, extended, slice(None)).argmin()))
+        return ensemble
 
-    def _gains(self, answers: list[np.ndarray], places: np.ndarray) -> np.ndarray:
-        """How far each would lower the team's loss on those rows, at the best of a few weights."""
-        team = np.mean([self.members[at].unseen[:, places] for at in self._team()], axis=0)
-        blends = np.array([team, *(team + weight * (one - team) for one in answers for weight in TRIAL_WEIGHTS)])
-        losses = self._losses(np.ascontiguousarray(blends), np.arange(len(blends))[:, None], places)
-        return losses[0] - losses[1:].reshape(len(answers), -1).min(axis=1)
+    def _gains(self, predictions: list[np.ndarray], places: np.ndarray) -> np.ndarray:
+        """(candidates,) how far each would lower the ensemble's loss on those rows, at the best of a few weights."""
+        current = np.mean([self.members[position].out_of_fold[:, places] for position in self._ensemble()], axis=0)
+        blends = [current + weight * (own - current) for own in predictions for weight in TRIAL_WEIGHTS]
+        outputs = np.ascontiguousarray([current, *blends])
+        each_alone = np.arange(len(outputs))[:, None]
+        losses = self._losses(outputs, each_alone, places)
+        return losses[0] - losses[1:].reshape(len(predictions), -1).min(axis=1)
 
-    def _strangers(self, rng: np.random.Generator) -> Iterator[Genome]:
+    # Breeding
+
+    def _random_genomes(self, rng: np.random.Generator) -> Iterator[Genome]:
         for _ in range(self.population):
-            yield _random(self.families[rng.integers(len(self.families))], self.warp, rng)
+            family = self.families[rng.integers(len(self.families))]
+            yield _random_genome(family, self.log_target, rng)
 
     def _children(self, rng: np.random.Generator) -> Iterator[Genome]:
-        """A family breeds as it weighs in the team, and a cheap one more often."""
-        team = [self.members[at].genome.family for at in self._team()]
-        odds = np.array(
-            [(team.count(name) / TEAM + LEAST_SHARE) / math.sqrt(self.fold_work[name]) for name in self.families]
-        )
-        for place in rng.choice(len(odds), self.population, p=odds / odds.sum()):
-            family = self.families[place]
-            kin = [member.genome for member in self.members if member.genome.family == family]
-            if not kin or rng.random() < IMMIGRANT_RATE:
-                yield _random(family, self.warp, rng)
+        """A family breeds as it weighs in the ensemble, and a cheap one more often."""
+        in_ensemble = [self.members[position].genome.family.name for position in self._ensemble()]
+        odds = np.empty(len(self.families))
+        for position, family in enumerate(self.families):
+            weight = in_ensemble.count(family.name) / ENSEMBLE_SIZE + LEAST_SHARE
+            odds[position] = weight / math.sqrt(self.fold_work[family.name])
+
+        for position in rng.choice(len(odds), self.population, p=odds / odds.sum()):
+            family = self.families[position]
+            parents = [member.genome for member in self.members if member.genome.family.name == family.name]
+            if not parents or rng.random() < IMMIGRANT_RATE:
+                yield _random_genome(family, self.log_target, rng)
             else:
-                one, other = rng.integers(len(kin), size=(2, 2)).min(axis=1)
-                yield _child(kin[one], kin[other], self.warp, rng)
+                # Two tournaments of two. The fitter member comes first, so the lower position wins.
+                one, other = rng.integers(len(parents), size=(2, 2)).min(axis=1)
+                yield _child(parents[one], parents[other], self.log_target, rng)
 
-    def state(self) -> dict[str, Any]:
-        return {"members": [member.content() for member in self.members], "spent": self.spent, "work": self.fold_work}
+    # Planning
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.members = [Member.from_content(member) for member in state["members"]]
-        self.spent, self.fold_work = state["spent"], state["work"]
+    @classmethod
+    def mistakes(cls, settings: Settings, offers: Collection[str]) -> list[str]:
+        return mistakes_in(settings.of(MixedSettings).families, offers)
 
-    def finish(self, evolved: Evolved) -> Evolved:
-        return replace(evolved, held_out=np.sort(self.folds.held_out))
+    @classmethod
+    def plugin_code(cls, settings: Settings) -> list[str]:
+        return user_code(settings.of(MixedSettings).families)
+
+    @classmethod
+    def generations(cls, settings: Settings) -> int:
+        run = settings.of(RunSettings)
+        return max(1, int(run.generations * run.effort**EFFORT_EXPONENT))
+
+    @classmethod
+    def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
+        unit = unit_of_work(size.rows, settings.effort)
+        overrun = 1.25  # a generation finishes the member with which it reaches its limit
+        fixed = 5 * settings.effort  # what fitting takes however few the rows
+        once = overrun * unit * FIRST_GENERATION_WORK + fixed
+        return overrun * unit * LATER_GENERATION_WORK + once / cls.generations(settings), unit
+
+    @classmethod
+    def stored_bytes(cls, settings: Settings, size: Size) -> float:
+        return settings.population * 8000 * size.rows**0.5
 
 
-def _random(family: str, warp: Warp | None, rng: np.random.Generator) -> Genome:
-    genes = Genome(family, {}).maker.genes
-    drawn = {name: values[int(rng.integers(len(values)))] for name, values in genes.items()}
-    return Genome(family, drawn, [warp, None][rng.integers(2)])
+def _random_genome(family: BaseFamily, log_target: LogTarget | None, rng: np.random.Generator) -> Genome:
+    params = {gene: values[int(rng.integers(len(values)))] for gene, values in family.search_space.items()}
+    return Genome(family, params, _random_scale(log_target, rng))
 
 
-def _child(one: Genome, other: Genome, warp: Warp | None, rng: np.random.Generator) -> Genome:
-    """Each gene comes from either parent. At least one then moves a step or two among its values."""
-    genes, sure = {}, rng.integers(len(one.genes))
-    for number, (name, listed) in enumerate(one.maker.genes.items()):
-        values = list(dict.fromkeys(listed))
-        place = values.index((one if rng.random() < 0.5 else other).genes[name])
-        if number == sure or rng.random() < MUTATION_RATE:
-            place = rng.choice([to for to in range(len(values)) if 0 < abs(to - place) <= 2])
-        genes[name] = values[place]
-    return Genome(one.family, genes, [warp, None][rng.integers(2)] if rng.random() < MUTATION_RATE else one.warp)
+def _random_scale(log_target: LogTarget | None, rng: np.random.Generator) -> LogTarget | None:
+    """The logarithm or the target itself, with even chances."""
+    return log_target if rng.integers(2) == 0 else None
+
+
+def _child(one: Genome, other: Genome, log_target: LogTarget | None, rng: np.random.Generator) -> Genome:
+    """Uniform crossover, after which at least one gene moves a step or two among its values."""
+    # A value that is listed twice is likelier in a random genome, but is only one step here.
+    space = {gene: list(dict.fromkeys(values)) for gene, values in one.family.search_space.items()}
+    mutable = [gene for gene, values in space.items() if len(values) > 1]
+    surely_mutated = mutable[rng.integers(len(mutable))] if mutable else None
+
+    params = dict(one.params)
+    for gene in mutable:
+        values = space[gene]
+        parent = one if rng.random() < 0.5 else other
+        position = values.index(parent.params[gene])
+        if gene == surely_mutated or rng.random() < MUTATION_RATE:
+            position = rng.choice([to for to in range(len(values)) if 0 < abs(to - position) <= LONGEST_STEP])
+        params[gene] = values[position]
+    scale = _random_scale(log_target, rng) if rng.random() < MUTATION_RATE else one.log_target
+    return Genome(one.family, params, scale)
