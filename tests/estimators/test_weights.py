@@ -31,7 +31,7 @@ from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.jackknife import blocks
 from evoensemble.ensemble.pool import Pool
 from evoensemble.ensemble.testing import TableTest
-from evoensemble.members.families.base import Lesson
+from evoensemble.members.families.base import Validation
 from evoensemble.members.families.target_encoding import TargetMeans
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
 from evoensemble.members.sklearn.members import Predictions
@@ -46,6 +46,7 @@ from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 from evoensemble.utils.settings import Settings
 from tests.helpers import agents_of, make_rows, run, view
+from tests.members.fitting import fit_family
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(240, 2)), columns=["a", "b"])
@@ -121,18 +122,20 @@ def test_a_class_is_named_as_yaml_or_python_would_spell_it():
 def test_each_family_follows_the_heavy_rows(family):
     maker, inputs, weights = find(FAMILIES[family]), X.to_numpy(np.float32), HEAVY / HEAVY.mean()
     learning, held = slice(160), slice(160, None)
-    lesson = Lesson(inputs[learning], Y[learning], 1, 0.02, (inputs[held], Y[held]))
-    lesson = lesson._replace(weights=weights[learning], check_weights=weights[held])
-    model = maker.fit(maker.founders[0], lesson, np.random.default_rng(0)).model
-    assert np.mean(model.outputs(inputs[held])[0] * inputs[held, 0] < 0) > 0.75
+    validation = Validation(inputs[held], Y[held], weights[held])
+    model = fit_family(
+        maker, inputs[learning], Y[learning], budget=0.02, sample_weight=weights[learning], validation=validation
+    )
+    assert np.mean(model.predict_raw(inputs[held])[:, 0] * inputs[held, 0] < 0) > 0.75
 
 
 def test_a_linear_member_and_target_means_count_a_row_of_weight_two_twice():
     rows, counts = make_rows(), 1 + np.arange(150) % 3
-    lesson = Lesson(rows.features, rows.labels, 3, 10.0, weights=counts)
-    linear = find(FAMILIES["linear"]).fit({"penalty": 4.0, "bends": 0}, lesson, RNG).model
+    linear = fit_family(
+        find(FAMILIES["linear"]), rows.features, rows.labels, sample_weight=counts, penalty=4.0, bends=0
+    )
     expected = LogisticRegression(C=1 / 4).fit(rows.features, rows.labels, counts).predict_proba(rows.features)
-    np.testing.assert_allclose(softmax(linear.outputs(rows.features), axis=0).T, expected, atol=0.01)
+    np.testing.assert_allclose(softmax(linear.predict_raw(rows.features), axis=1), expected, atol=0.01)
     keys, truth, folds = rows.labels, rows.features[:, :1], np.arange(150) % 4
     repeated = TargetMeans.fit(keys.repeat(counts), truth.repeat(counts, axis=0), False, folds.repeat(counts))[1]
     np.testing.assert_allclose(TargetMeans.fit(keys, truth, False, folds, counts)[1].repeat(counts, 0), repeated, 1e-5)

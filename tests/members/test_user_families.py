@@ -82,7 +82,7 @@ def fitted(families, y, effort=0.03, **given):
         ({"name": "sklearn.svm.SVR", "kernel": "linear", "space": {"C": ["1e-1", 1], "epsilon": [0.1]}}, Y),
         ({"name": SVC, "kernel": "linear"}, CLASSES),
         ({"name": SVC, "kernel": "linear"}, Y > 0),
-        ({"name": make_pipeline(StandardScaler(), SVC()), "space": {"svc__C": [10, 30]}}, CLASSES),
+        ({"name": make_pipeline(StandardScaler(), SVC(kernel="linear")), "space": {"svc__C": [10, 30]}}, CLASSES),
         ({"name": "linear", "bends": 0, "space": {"penalty": [0.1, 0.2]}}, CLASSES),
     ],
 )

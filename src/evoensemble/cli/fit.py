@@ -107,6 +107,7 @@ def fit(
         from evoensemble.evaluation.thresholds import TUNED
         from evoensemble.fit import run
         from evoensemble.fit.training import FitConfig
+        from evoensemble.members.families.entries import refuse_unstorable
         from evoensemble.metrics.custom import resolve_metric
         from evoensemble.tasks.tables.kinds import Classification, Regression
 
@@ -121,6 +122,7 @@ def fit(
             pos_label=pos_label,
             threads=threads,
         )
+        refuse_unstorable(config.recipe.settings.families)
         deadlines = _deadlines(started, max_minutes, is_scored=score or threshold == TUNED)
         callbacks = replace(deadlines, progress=stages.begin("Fitting"))
 

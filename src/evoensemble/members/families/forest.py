@@ -1,5 +1,6 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), by scikit-learn."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -59,8 +60,7 @@ class Forest(Trees):
         count = int(np.clip(budget / tree_work, FEWEST_TREES, MOST_TREES)) if validation else MOST_TREES
         least_leaf = params["min_samples_leaf"] * (MEDIAN_LEAF_FACTOR if loss.is_absolute else 1)
         least_leaf = max(least_leaf, rows * outputs // MOST_VALUES)
-        # Copies of a row are merged, or they could fill a leaf by themselves.
-        distinct, merged_into = np.unique(X, axis=0, return_inverse=True)
+        distinct, merged_into = _without_copies(X)
         by_column = np.asfortranarray(distinct)
 
         def grow(seed: int) -> Any:
@@ -102,6 +102,20 @@ class Forest(Trees):
         if self.width == 1:
             return means.T
         return np.log(means + np.float32(FLOOR / self.width)).T
+
+
+def _without_copies(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that count towards a leaf's least size, and (rows,) the one that each row of `X` is merged into.
+
+    Copies of a row are merged, or they could fill a leaf by themselves. But where the inputs' values allow fewer
+    combinations than there are rows, different rows must look alike, and each of them counts.
+    """
+    distinct, merged_into = np.unique(X, axis=0, return_inverse=True)
+    if len(distinct) < len(X):
+        combinations = math.prod(len(np.unique(column)) for column in distinct.T)
+        if combinations < len(X):
+            return X, np.arange(len(X))
+    return distinct, merged_into
 
 
 def _tree_work(rows: int, tried_inputs: float, outputs: int) -> float:

@@ -49,7 +49,8 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
         found["model"] = finalized.description
     if combiner.kind == "vote" and team.final.vote == "average":
         found["ambiguity"] = _ambiguity_decomposition(tester.outputs, combiner.weights, test)
-    if team.final.kind != "predictions" and team.combiner.is_built_in:
+    can_be_stored = team.combiner.is_built_in and getattr(team.final, "can_be_stored", True)
+    if team.final.kind != "predictions" and can_be_stored:
         description = pool.description | finalized.description
         found["model_bytes"] = MODEL.size(model_content(team.final, team.combiner, description))
     return found | {"labels": test.labels, "target": test.target.content()}
