@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from base64 import b64encode
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,42 +12,20 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 from sklearn.metrics import log_loss, roc_auc_score
 
-from evoensemble.analysis.figures import errors, learning, scores, tradeoffs, writing
-from evoensemble.analysis.figures.drawing import panels
-from evoensemble.analysis.figures.graphs import draw_graph
-from evoensemble.analysis.study import StudyResults
+from evoensemble.analysis.figures import errors, learning, ranks, scores, tradeoffs, writing
 from evoensemble.analysis.tables.paired import against_one_policy_table
 from evoensemble.analysis.tables.writing import write_tables
-from evoensemble.analysis.tidy import COLUMNS
 from evoensemble.analysis.wording import Names
-from evoensemble.config.presentation import Presentation
+from evoensemble.config.claims import Claim, Side
 from evoensemble.ensemble.stored_votes import StoredVotes
-from evoensemble.members.neat.genes import GENE
+from evoensemble.pipeline.stages import findings
 from evoensemble.reporting.style import PALETTE
 from evoensemble.storage.formats import OUTCOME
-from evoensemble.tasks.control.kind import signal_names
-from evoensemble.utils.files import write_json
+from tests.analysis.planted import SEEDS, planted, trial
 from tests.workflow.lab import need
 
-SEEDS = range(6)
 METHODS = ["control", "ensemble", "warmup", "my_idea"]
 AWKWARD = "[a] 100% $x_1^2$ & \\input{#~} <é>"
-
-
-def planted(folder, metric, show=None, **frames):
-    for name, columns in COLUMNS.items():
-        pd.DataFrame(frames.get(name, {column: [] for column in columns})).to_csv(folder / f"{name}.csv", index=False)
-    parts = {"metric": metric, "source": {"gym": "x"}, "split": None, "sweep": None, "recipes": {}, "rows": {}}
-    parts |= {"agents": [], "agent_algorithms": [], "baselines": [], "checksums": {"table.csv": "ba5e" * 16}}
-    experiments = [{"label": data} | parts for data in dict.fromkeys(row["data"] for row in frames["trials"])]
-    about = {"version": 2, "study": "my_study", "seeds": list(SEEDS), "sweeps": {}, "environments": [], "missing": []}
-    write_json(folder / "study.json", about | {"experiments": experiments})
-    return StudyResults(folder, Presentation(**show or {}))
-
-
-def trial(data, method, seed, algorithm="greedy2", **values):
-    names = {"data": data, "config": "default", "method": method, "algorithm": algorithm, "seed": seed}
-    return names | {"size": 3, "cpu_seconds": 1.0 + seed} | values
 
 
 def losses(folder, sets):
@@ -70,7 +50,55 @@ def test_the_overview_counts_from_the_references_side_and_marks_the_best(tmp_pat
     assert better[-1] == "0 / 1 / 1" and "circ" in better[0] and "rlap" not in better[1]
     assert [name for name, cells in rows.items() if "textbf" in "".join(cells[:1])] == ["My idea / Greedy 2"]
     plain = pd.read_csv(tmp_path / "tables/overview.csv").set_index("Method").loc["ensemble / greedy2"]
-    assert plain["Wins / ties / losses"] == "0 / 0 / 2" and plain["breast_cancer"].endswith("0.011")
+    assert plain[["Wins", "Ties", "Losses"]].tolist() == [0, 0, 2]
+    assert plain[["Reference's wins", "Reference's ties", "Reference's losses"]].tolist() == [2, 0, 0]
+
+
+def test_a_csv_holds_unrounded_numbers_and_a_caption_gives_the_seeds_and_the_test(tmp_path):
+    losses(tmp_path, ["breast_cancer", "wine"])
+    scores = pd.read_csv(tmp_path / "trials.csv").query("data == 'wine'").pivot_table("test_score", "seed", "method")
+    overview = pd.read_csv(tmp_path / "tables/overview.csv").set_index("Method").loc["ensemble / greedy2"]
+    assert overview[["wine", "wine SD"]].tolist() == pytest.approx(
+        [scores["ensemble"].mean(), scores["ensemble"].std()]
+    )
+    paired = pd.read_csv(tmp_path / "tables/methods-wine.csv").set_index("This").loc["ensemble / greedy2"]
+    difference = (scores["ensemble"] - scores["control"]).mean()
+    assert paired["Difference"] == pytest.approx(difference, rel=1e-12)
+    assert paired["95% interval low"] < difference < paired["95% interval high"]
+    assert 0 < paired["p (Holm)"] < 0.05
+
+    words = {"Method", "Algorithm", "This", "Against", "Verdict", "Setting", "Value"}
+    for file in (tmp_path / "tables").glob("*.csv"):
+        assert set(pd.read_csv(file).select_dtypes(exclude="number")) <= words, file.name
+        caption = (tmp_path / f"tables/captions/{file.stem}.txt").read_text()
+        assert "6 seeds" in caption
+        assert file.stem == "settings" or "bootstrap-t test" in caption or "No statistical test" in caption
+
+
+def test_the_report_opens_on_the_verdicts_and_then_shows_the_main_figure(tmp_path):
+    folder = tmp_path / "my_study"
+    (folder / "figures").mkdir(parents=True)
+    gains = {"up": 0.2, "down": -0.2}
+    trials = [
+        trial(data, method, seed, test_score=0.5 + (gain + seed / 1000 if method == "warmup" else 0))
+        for data, gain in gains.items()
+        for method in ("control", "warmup")
+        for seed in SEEDS
+    ]
+    study = planted(folder, "accuracy", {"names": {"up": "</script>{up}"}}, trials=trials)
+    sides = {"first": Side(method="warmup", algorithm="greedy2"), "second": Side(method="control", algorithm="greedy2")}
+    write_tables(study, [Claim(text="A warm-up <helps>", **sides)], folder / "tables")
+    next(ranks.critical_difference(study, Names({}))).save(folder / "figures", "svg")
+    outputs = [tmp_path / name for name in ("findings.md", "findings.html", "screen.txt")]
+    findings.run(SimpleNamespace(inputs=[folder / "tables"], outputs=outputs))
+
+    page = outputs[1].read_text()
+    answer = "<b>A warm-up &lt;helps&gt;</b>: holds on &lt;/script&gt;{up}; does not hold on down; by the mean of"
+    picture = b64encode((folder / "figures/critical_difference.png").read_bytes()).decode()
+    assert page.index(answer) < page.index(picture) < page.index("<table")
+    assert pd.read_csv(folder / "tables/claims.csv")["Claim"].tolist() == ["A warm-up <helps>"] * 3
+    assert (folder / "figures/captions/critical_difference.title").read_text() == "Ranks over 2 data sets"
+    assert not set((folder / "tables/captions/scores-up.title").read_text()) & set("<>{}")
 
 
 @pytest.mark.parametrize(("sets", "packages"), [(1, "booktabs"), (5, "booktabs,graphicx")])
@@ -78,12 +106,14 @@ def test_every_table_compiles_and_fits_the_page(tmp_path, sets, packages):
     need(shutil.which("pdflatex"), "LaTeX is not installed")
     losses(tmp_path, [f"data_{number}" for number in range(sets)])
     inputs = "".join(rf"\input{{tables/{path.name}}}\clearpage" for path in tmp_path.glob("tables/*.tex"))
-    page = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}{inputs}\end{{document}}"
+    page = rf"\documentclass[twocolumn]{{article}}\usepackage{{{packages}}}\begin{{document}}{inputs}\end{{document}}"
     (tmp_path / "paper.tex").write_text(page)
     command = ["pdflatex", "-no-shell-escape", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
     assert "tab:my_study-overview" in (tmp_path / "paper.aux").read_text()
+    assert r"\begin{table*}" in next(tmp_path.glob("tables/methods*.tex")).read_text()  # too wide for a column
+    assert r"\begin{table}" in next(tmp_path.glob("tables/models*.tex")).read_text()
     assert "graphicx" not in packages or "Overfull \\hbox" not in done.stdout
 
 
@@ -138,13 +168,13 @@ def test_a_pdf_has_no_title_or_type_3_font_and_a_png_keeps_its_bands(study, tmp_
     fonts = subprocess.check_output(["pdffonts", tmp_path / "size_test.pdf"], text=True)
     words = subprocess.check_output(["pdftotext", tmp_path / "size_test.pdf", "-"], text=True)
     assert "TrueType" in fonts and "Type 3" not in fonts and "My idea" in words and "against" not in words
-    assert (tmp_path / "size_test.txt").read_text().startswith("Score against size on D: test rows. The teams")
+    assert (tmp_path / "size_test.txt").read_text().startswith("Score against size on D: test rows. The ensembles")
     pixels = np.asarray(Image.open(tmp_path / "size_test.png")).reshape(-1, 3)
     for colour in PALETTE[:4]:
         assert (np.abs(pixels - 255 * (0.85 + 0.15 * np.array(to_rgb(colour)))).max(axis=1) < 2).sum() > 1000
 
 
-def test_teams_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(tmp_path):
+def test_ensembles_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(tmp_path):
     trials = [
         trial("d", "control", seed, name, test_score=100 * seed + gain, worst_tenth=-gain, selection_steps=steps)
         for seed in SEEDS
@@ -165,16 +195,6 @@ def test_teams_are_paired_with_one_policy_and_curves_meet_on_one_grid_of_steps(t
     np.testing.assert_allclose(line["mean"], line["steps"] - 30, atol=2)
     thinned = next(learning.training(study.experiments["d"], Names({}))).data.query("quantity == 'best_reward'")
     np.testing.assert_allclose(thinned["mean"], 2.5 * (np.arange(8, 3001, 8) - 3.5))
-
-
-def test_a_recurrent_network_is_drawn_with_its_loops_and_the_names_of_what_it_observes():
-    links = [(1, 5), (5, 6), (6, 5), (6, 6), (6, 3), (3, 5), (2, 4), (4, 3)]
-    genes = np.array([(source, target, 1.0, True, 0) for source, target in links], GENE)
-    _, (axes,) = panels(1)
-    draw_graph(axes, genes, True, *signal_names({"gym": "CartPole-v1", "observe": [0, 2]}, 2, 2))
-    assert len(axes.collections[0].get_segments()) == len(links)
-    assert {text.get_text().strip() for text in axes.texts} == {"position", "angle", "push left", "push right"}
-    assert signal_names({"gym": "Own-v0", "observe": [7]}, 1, 1) == (["observation 7"], ["action 0"])
 
 
 def test_version_4_votes_give_any_metric_with_the_rows_weights(samples):

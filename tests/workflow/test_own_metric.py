@@ -99,9 +99,9 @@ def test_a_study_scores_by_it_an_edit_reruns_no_evolution_and_its_results_open_w
         expected["average_precision"].append(average_precision_score(rows["status"], probabilities, **options))
     assert scores(results, "claims") == pytest.approx(expected["cost per row"])
     (shown,) = (tmp_path / "results/claims/tables").rglob("scores*.csv")
-    cells = pd.read_csv(shown, dtype=str).iloc[0]
+    cells = pd.read_csv(shown).iloc[0]
     for label, values in expected.items():
-        assert cells[f"Test {label}"].startswith(f"{np.mean(values):.3f}")
+        assert cells[f"Test {label}"] == pytest.approx(np.mean(values), abs=5e-4)
 
     model, rows = held_out(results, "amounts", 0)
     pinball = mean_pinball_loss(rows["amount"], model.predict(rows), alpha=0.75)

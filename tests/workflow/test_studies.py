@@ -171,7 +171,7 @@ def test_further_metrics_are_scikit_learns_on_the_models_predictions(lab):
         "Test log loss": lambda model: log_loss(test["target"], model.predict_proba(test)),
         "Test macro F1": lambda model: f1_score(test["target"], model.predict(test), average="macro"),
     }.items():
-        mean = float(shown[column]["<b>ours</b>", "even"].split()[0])
+        mean = shown[column]["<b>ours</b>", "even"]
         assert mean == pytest.approx(np.mean([measure(model) for model in models]), abs=1e-3)
         assert set(shown.index[shown[column].isna()].get_level_values("Algorithm")) == {"random"}
 

@@ -1,47 +1,48 @@
-"""A study's findings: its leading tables for the front of the report, and a few lines for a terminal."""
+"""A study's findings: its answers and leading tables for the front of the report, and a few lines for a terminal."""
 
 from pathlib import Path
 
 from tabulate import tabulate
 
 from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
-from evoensemble.analysis.tables.claims import claims_table
+from evoensemble.analysis.tables.claims import verdicts_in_words
 from evoensemble.analysis.tables.paired import conclusions_on_methods
 from evoensemble.analysis.wording import Names, score_text, which_is_better
-from evoensemble.config.claims import Claim
 from evoensemble.reporting import html
 from evoensemble.reporting.table import Table
 from evoensemble.reporting.text import markdown
 from evoensemble.utils.files import write_text
 
 
-def write_findings(study: StudyResults, claims: list[Claim], leading: list[Table], folder: Path) -> None:
-    """Three forms of them, which the rule `findings` joins with those of the other studies."""
+def write_findings(study: StudyResults, claims: Table, scores: list[Table], folder: Path) -> None:
+    """Several forms of them, which the rule `findings` joins with those of the other studies."""
     title = f"Study {study.name}"
     notes = [note for data in study.experiments.values() for note in data.description.get("notes", [])]
+    verdicts = verdicts_in_words(claims) if claims.rows else {}
+    tables = [claims, *scores] if claims.rows else scores
 
     as_markdown = [f"## {markdown(title)}\n"]
-    as_markdown += [table.markdown() for table in leading]
+    as_markdown += [table.markdown() for table in tables]
     as_markdown += [f"{markdown(note)}\n" for note in notes]
     write_text(folder / "findings.md", "\n".join(as_markdown))
 
-    as_html = [html.element("h2", title)]
-    as_html += [table.html() for table in leading]
+    # The next two are HTML, but the report would list a file that ends in .html.
+    write_text(folder / "answers.txt", _answers(title, verdicts, scores))
+    as_html = [table.html() for table in tables]
     as_html += [html.element("p", note) for note in notes]
-    write_text(folder / "findings.txt", "\n".join(as_html))  # the report would list a file that ends in .html
+    write_text(folder / "findings.txt", "\n".join(as_html))
 
-    write_text(folder / "brief.txt", _brief(study, claims))
-
-
-def _brief(study: StudyResults, claims: list[Claim]) -> str:
     names = Names(study.show.names)
     lines = [line for data in study.data_sets for line in _brief_on(data, names)]
-    claim = ""
-    for row in claims_table(study, claims, names).frame.to_dict("records"):
-        claim = row.get("Claim") or claim  # a claim's text stands only in its first row
-        if row.get("Verdict"):
-            lines.append(f"  The claim that {claim} ({row['Data']}): {row['Verdict']}.")
-    return "".join(f"{line}\n" for line in lines)
+    lines += [f"  The claim that {claim}: {verdict}" for claim, verdict in verdicts.items()]
+    write_text(folder / "brief.txt", "".join(f"{line}\n" for line in lines))
+
+
+def _answers(title: str, verdicts: dict[str, str], scores: list[Table]) -> str:
+    """What the report opens on: each claim with its verdicts or, for a study without claims, what its scores show."""
+    answers = verdicts or {table.title: " ".join(table.conclusions) for table in scores if table.conclusions}
+    items = [f"<li>{html.element('b', subject)}: {html.text(answer)}</li>" for subject, answer in answers.items()]
+    return f"{html.element('h3', title)}<ul>{''.join(items)}</ul>" if items else ""
 
 
 def _brief_on(data: DataSetResults, names: Names) -> list[str]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from evoensemble.analysis.statistics import Estimate
+from evoensemble.analysis.statistics import FEWEST_FOR_BOOTSTRAP, Estimate
 from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.reporting.table import Formatted
 from evoensemble.reporting.text import sentences
 
 SPELLINGS = {
@@ -29,6 +29,7 @@ SPELLINGS = {
     "qdo": "QDO",
 }
 SMALLEST_P = 0.001
+NO_TEST = "No statistical test is applied."
 
 
 @dataclass(frozen=True)
@@ -99,45 +100,72 @@ def file_name(subject: str, data: DataSetResults, *more: str) -> str:
     return "-".join([subject, data.label, *more] if has_several else [subject, *more])
 
 
-def score_text(data: DataSetResults, value: float, *, signed: bool = False, form: str | None = None) -> str:
+def number_text(value: float, form: str) -> Formatted:
+    """By a format specification. Empty for NaN."""
+    return Formatted("" if pd.isna(value) else format(value, form), {"{}": value})
+
+
+def score_text(data: DataSetResults, value: float, *, signed: bool = False, form: str | None = None) -> Formatted:
     """Empty for NaN. `form` is the format of another metric than the data set's."""
-    if pd.isna(value):
-        return ""
     if data.study.show.decimals is not None:
         form = f".{data.study.show.decimals}f"
     elif form is None:
         form = data.metric.number_format(data.typical_score)
-    return format(value, f"+z{form}" if signed else f"z{form}")
+    return number_text(value, f"+z{form}" if signed else f"z{form}")
 
 
-def interval_text(data: DataSetResults, found: Estimate, *, signed: bool = False) -> str:
-    if np.isnan(found.low):
-        return ""
-    return f"[{score_text(data, found.low, signed=signed)}, {score_text(data, found.high, signed=signed)}]"
+def _interval(found: Estimate, low: str, high: str) -> Formatted:
+    return Formatted(f"[{low}, {high}]" if low else "", {"{} low": found.low, "{} high": found.high})
 
 
-def mean_and_sd_text(data: DataSetResults, values: pd.Series, form: str | None = None) -> str:
+def interval_text(data: DataSetResults, found: Estimate, *, signed: bool = False) -> Formatted:
+    return _interval(found, score_text(data, found.low, signed=signed), score_text(data, found.high, signed=signed))
+
+
+def mean_and_sd_text(data: DataSetResults, values: pd.Series, form: str | None = None) -> Formatted:
     """A single value has no standard deviation."""
-    texts = [score_text(data, values.mean(), form=form), score_text(data, values.std(), form=form)]
-    return " ± ".join(filter(None, texts))
+    numbers = {"{}": values.mean(), "{} SD": values.std()}
+    texts = [score_text(data, number, form=form) for number in numbers.values()]
+    return Formatted(" ± ".join(filter(None, texts)), numbers)
 
 
-def ratio_text(ratio: Estimate) -> str:
-    return "" if np.isnan(ratio.mean) else f"{ratio.mean:.3f}"
+def ratio_text(ratio: Estimate) -> Formatted:
+    return number_text(ratio.mean, ".3f")
 
 
-def ratio_interval_text(ratio: Estimate) -> str:
-    return "" if np.isnan(ratio.low) else f"[{ratio.low:.3f}, {ratio.high:.3f}]"
+def ratio_interval_text(ratio: Estimate) -> Formatted:
+    return _interval(ratio, number_text(ratio.low, ".3f"), number_text(ratio.high, ".3f"))
 
 
-def p_text(p: float) -> str:
-    if np.isnan(p):
-        return ""
-    return f"<{SMALLEST_P}" if p < SMALLEST_P else f"{p:.3f}"
+def p_text(p: float) -> Formatted:
+    return Formatted(f"<{SMALLEST_P}", {"{}": p}) if p < SMALLEST_P else number_text(p, ".3f")
 
 
-def count_text(count: float) -> str:
-    return "" if np.isnan(count) else f"{count:,.0f}"
+def count_text(count: float) -> Formatted:
+    return number_text(count, ",.0f")
+
+
+def unsaid(cell: str) -> Formatted:
+    """A cell that repeats the one above it: blank for a reader, and filled in the CSV."""
+    return Formatted("", cell.values if isinstance(cell, Formatted) else {"{}": cell})
+
+
+def counted_seeds(counts: Collection[int]) -> str:
+    """Such as "10 seeds", or "8 to 10 seeds" if the counts differ."""
+    fewest = min(counts, default=0)
+    most = max(counts, default=0)
+    if fewest < most:
+        return f"{fewest} to {most} seeds"
+    return "1 seed" if most == 1 else f"{most} seeds"
+
+
+def _seed_counts(data: DataSetResults) -> list[int]:
+    return [len(data.trials(variant)) for variant in data.variants]
+
+
+def seeds_text(data: DataSetResults) -> str:
+    """How many seeds have finished, which is fewer for some methods while a study is partial."""
+    return counted_seeds(_seed_counts(data))
 
 
 def which_is_better(data: DataSetResults) -> str:
@@ -145,21 +173,37 @@ def which_is_better(data: DataSetResults) -> str:
 
 
 def about_intervals(data: DataSetResults) -> str:
-    """How the confidence intervals on this data set are made."""
+    """The seeds and the statistical test behind the confidence intervals and verdicts on this data set."""
+    opening = f"Tests and 95% confidence intervals are over {seeds_text(data)}, by"
     if not data.splits:
-        return "Intervals are 95% bootstrap-t intervals over seeds (Student's t below five seeds)."
+        counts = _seed_counts(data)
+        if min(counts, default=0) >= FEWEST_FOR_BOOTSTRAP:
+            return f"{opening} the bootstrap-t test, or the sign test where all seeds give one value."
+        if max(counts, default=0) < FEWEST_FOR_BOOTSTRAP:
+            return f"{opening} Student's t-test."
+        return f"{opening} the bootstrap-t test, or Student's t-test below {FEWEST_FOR_BOOTSTRAP} seeds."
     if data.shares_test_rows:
         return (
-            "Intervals are 95%. All seeds share their test rows, so the luck of the rows, from a jackknife over "
-            "blocks of them, is added to that of the seeds."
+            f"{opening} a t-test. All seeds share their test rows, so the sampling error of those rows, from a "
+            "jackknife over blocks of them, is added to the variation between seeds."
         )
     splits = data.splits.values()
-    parts = ["Intervals are 95%, by the corrected resampled t-test, since repeated splits overlap."]
+    parts = [f"{opening} the corrected resampled t-test, since repeated splits overlap."]
     if any(split.has_groups for split in splits):
         parts.append("The correction is doubled for groups.")
     if len({split.test_set for split in splits}) < len(splits):
         parts.append("Seeds with the same test rows count as one split.")
     return sentences(*parts)
+
+
+def about_all_intervals(data_sets: Iterable[DataSetResults], names: Names) -> str:
+    """`about_intervals` once if it is the same for all data sets, and else with those that each version is for."""
+    labels_by_version: dict[str, list[str]] = {}
+    for data in data_sets:
+        labels_by_version.setdefault(about_intervals(data), []).append(names.spell(data.label))
+    if len(labels_by_version) == 1:
+        return next(iter(labels_by_version))
+    return " ".join(f"{', '.join(labels)}: {version}" for version, labels in labels_by_version.items())
 
 
 def about_test_environment(data: DataSetResults) -> str:

@@ -53,6 +53,8 @@ class Presentation:
     """Decimal places of a score. By default 3, or 1 for a reward, or four digits in a target's units."""
     style: str | None = None
     """A matplotlib style: a name such as `ggplot`, or the path of an `.mplstyle` file."""
+    width: Annotated[float, Ge(3.3), Le(20)] | None = None
+    """Every figure's width in inches, such as 3.3 for one column of a two-column paper. By default 4.5 or 7."""
     vector: Literal["pdf", "svg"] = "pdf"
     """The format in which each figure is saved beside its PNG."""
     published: list[Published] = field(default_factory=list)

@@ -1,7 +1,9 @@
 """The one HTML writer. Pages need no network and run no script, and whatever a user has named stays text in them."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
+from pathlib import Path
 
 from evoensemble.reporting.text import printable
 from evoensemble.utils.files import PathLike, write_text
@@ -26,13 +28,15 @@ body.evo {background: white; margin: auto; padding: 1em 1.5em}
 .evo .charts {display: flex; flex-wrap: wrap; gap: 1em; margin: 1em 0}
 .evo figure {margin: 0; max-width: 100%}
 .evo figcaption, .evo figure p {font-size: .92em; margin: 0; width: 0; min-width: 100%}
-.evo svg {max-width: 100%; height: auto}
+.evo svg, .evo img {max-width: 100%; height: auto}
 """
 # Snakemake gives its report's front text a narrow column, beside the graph of rules. Tables need the whole width.
 REPORT_STYLE = """
 .prose:has(.evo) {max-width: none !important}
 div.flex:has(> div > .prose .evo) {flex-direction: column; align-self: flex-start; padding: 1em 2em}
 """
+SAFE_IN_A_LABEL = str.maketrans("{}<>", "()\u2039\u203a")
+"""Snakemake takes braces in a label for a wildcard, and writes the label into a script without escaping it."""
 
 
 def text(plain: str) -> str:
@@ -52,9 +56,15 @@ def bullets(sentences: Iterable[str]) -> str:
     return f"<ul>{items}</ul>" if items else ""
 
 
-def titled_caption(title: str, caption: str) -> str:
-    """What Snakemake's report shows beside a file."""
-    return f"<p><b>{text(title)}.</b> {text(caption)}</p>"
+def write_report_caption(folder: Path, *, name: str, title: str, caption: str) -> None:
+    """What Snakemake's report shows beside the file `name` in `folder`, and the title that it lists the file under."""
+    write_text(folder / "captions" / f"{name}.txt", f"<p><b>{text(title)}.</b> {text(caption)}</p>")
+    write_text(folder / "captions" / f"{name}.title", printable(title).translate(SAFE_IN_A_LABEL))
+
+
+def picture(png: bytes, description: str) -> str:
+    """An image that is part of the page."""
+    return f'<img src="data:image/png;base64,{b64encode(png).decode()}" alt="{text(description)}">'
 
 
 def figure(title: str, svg: str, caption: str) -> str:

@@ -21,10 +21,14 @@ SYMBOLS = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
 }
 LONGEST_CELL = 60
 """A column of text with a longer cell is set as a paragraph."""
+ONE_COLUMN_LETTERS = 64
+"""A wider table would shrink too much in one column of a two-column paper, so it spans both."""
+LETTERS_BETWEEN_COLUMNS = 3
+MARKUP = re.compile(r"\\[A-Za-z]+(\[r\])?|[{}$]")
 MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 CHECKSUM_PIECE = re.compile(r"[\da-f]{16}(?=[\da-f]{16})")
 FLOAT = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a table that is too wide shrinks to fit.
-\begin{table}
+\begin{ENVIRONMENT}
 \centering\small
 \caption{CAPTION}
 \label{LABEL}
@@ -35,7 +39,7 @@ FLOAT = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a table t
 ROWS
 \bottomrule
 \end{tabular}}
-\end{table}
+\end{ENVIRONMENT}
 """
 
 
@@ -52,7 +56,7 @@ def stacked(name: str) -> str:
 
 
 def table_float(rows: list[list[str]], *, sides: list[str], caption: str, label: str, footer_rows: int = 0) -> str:
-    """A `table` environment.
+    """A `table` environment, or `table*` for a wide table.
 
     Parameters
     ----------
@@ -65,7 +69,8 @@ def table_float(rows: list[list[str]], *, sides: list[str], caption: str, label:
     footer_rows : int
         How many of the last rows are ruled off.
     """
-    columns = zip(*rows, strict=True)
+    columns = list(zip(*rows, strict=True))
+    letters = sum(max(map(_printed_letters, cells)) + LETTERS_BETWEEN_COLUMNS for cells in columns)
     specifications = [_column_specification(side, cells) for side, cells in zip(sides, columns, strict=True)]
     lines = []
     for position, row in enumerate(rows):
@@ -73,6 +78,7 @@ def table_float(rows: list[list[str]], *, sides: list[str], caption: str, label:
             lines.append(r"\midrule")
         lines.append(" & ".join(row) + r" \\")
     parts = {
+        "ENVIRONMENT": "table*" if letters > ONE_COLUMN_LETTERS else "table",
         "CAPTION": latex(caption),
         "LABEL": "tab:" + re.sub(r"[^A-Za-z\d_.-]", "-", label),
         "COLUMNS": "".join(specifications),
@@ -80,6 +86,11 @@ def table_float(rows: list[list[str]], *, sides: list[str], caption: str, label:
     }
     # In one pass, so that a cell which holds the word CAPTION stays as it is.
     return re.sub("|".join(parts), lambda found: parts[found[0]], FLOAT)
+
+
+def _printed_letters(cell: str) -> int:
+    """Roughly, in its longest line."""
+    return max(len(MARKUP.sub("", line)) for line in cell.split(r"\\"))
 
 
 def _column_specification(side: str, cells: tuple[str, ...]) -> str:

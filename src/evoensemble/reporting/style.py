@@ -37,6 +37,7 @@ REQUIRED: dict[Any, Any] = {
     "svg.hashsalt": "evoensemble",  # the same figure gives the same file
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "axes.titley": 1.0,  # to place a title by itself, Matplotlib measures every tick
+    "savefig.bbox": "standard",  # cropping would change the width
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
 }

@@ -23,6 +23,29 @@ NUMBER = re.compile(r"[-+\d\[<][-+\d.,e\s\[\]±()/%]*")
 TERMINAL_WIDTH = 100
 
 
+class Formatted(str):
+    """A cell's text, which keeps the values that it was made from for the CSV.
+
+    Parameters
+    ----------
+    text : str
+    values : mapping
+        By the name of each one's column in the CSV, in which `{}` stands for the cell's heading.
+
+    Examples
+    --------
+    >>> Formatted("0.50 ± 0.13", {"{}": 0.5, "{} SD": 0.125})
+    '0.50 ± 0.13'
+    """
+
+    values: Mapping[str, Any]
+
+    def __new__(cls, text: str, values: Mapping[str, Any]) -> Self:
+        cell = super().__new__(cls, text)
+        cell.values = values
+        return cell
+
+
 @dataclass
 class Table:
     """Cells that are formatted already, with the words that explain them.
@@ -32,6 +55,7 @@ class Table:
     title : str
     header : sequence of str
     rows : sequence of sequences of str
+        A cell that is `Formatted` gives the CSV its values, and any other its text.
     caption : str
         How to read it.
     conclusions : list of str
@@ -75,6 +99,16 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """The cells, as text."""
         return pd.DataFrame(self.rows, columns=list(self.header))
+
+    @property
+    def values(self) -> pd.DataFrame:
+        """What the CSV holds: unrounded numbers, one to a cell."""
+        columns: dict[str, list[Any]] = {}
+        for column, heading in enumerate(self.header):
+            cells = [_values_of(row[column]) for row in self.rows]
+            for name in dict.fromkeys(name for cell in cells for name in cell):
+                columns[name.replace("{}", heading)] = [cell.get(name) for cell in cells]
+        return pd.DataFrame(columns, dtype=object)  # so that counts stay whole beside a blank
 
     def text(self) -> str:
         """For a terminal."""
@@ -128,8 +162,8 @@ class Table:
         """In every form but LaTeX, whose names are spelled otherwise."""
         write_text(folder / f"{self.name}.md", self.markdown())
         write_text(folder / f"{self.name}.html", html.page(self.title, self.html()))
-        write_text(folder / "captions" / f"{self.name}.txt", html.titled_caption(self.title, self.caption))
-        write_csv(folder / f"{self.name}.csv", self.frame)
+        html.write_report_caption(folder, name=self.name, title=self.title, caption=self.caption)
+        write_csv(folder / f"{self.name}.csv", self.values)
 
     def _shown_columns(self) -> list[int]:
         return [column for column, heading in enumerate(self.header) if heading not in self.csv_only]
@@ -160,3 +194,9 @@ class Table:
 
     def _grid(self, cells: list[list[str]], table_format: str) -> str:
         return tabulate(cells, "firstrow", table_format, disable_numparse=True, colalign=self._sides())
+
+
+def _values_of(cell: str) -> Mapping[str, Any]:
+    if isinstance(cell, Formatted):
+        return cell.values
+    return {"{}": cell} if cell else {}

@@ -1,148 +1,104 @@
-"""What a study's figures share: panels, each method's colour, bands and legends."""
+"""What a study's figures share: each method's colour, dashes and marker, and lines with bands."""
 
-import math
-import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from evoensemble.analysis.figures.layout import (
+    MOST_TICK_INTERVALS,
+    ROUND_STEPS,
+    SINGLE_PANEL_WIDTH,
+    panels,
+    row_labels,
+)
 from evoensemble.analysis.study import StudyResults, Variant
-from evoensemble.reporting.style import GREY, LINE_STYLES, OTHER_COLOURS, PALETTE
+from evoensemble.reporting.style import GREY, LINE_STYLES, MARKERS, OTHER_COLOURS, PALETTE
 
 USUAL_METHODS = ("control", "ensemble", "warmup", "island", "team", "oet1", "oet2", "heterogeneous")
 USUAL_COLOURS = dict(zip(USUAL_METHODS, PALETTE, strict=False))
 
-# Lengths are in inches. A figure is drawn at the size that it is printed at, so that its letters keep theirs.
-PAGE_WIDTH = 7.0
-COLUMN_WIDTH = 4.5
-LABEL_HEIGHT = 0.3
-ROW_HEIGHT = 0.16
-LETTER_WIDTH = 0.07
-POINTS_PER_INCH = 72
-DPI = 150
-
-ROUND_STEPS = [1, 2, 5, 10]
-ABOUT_BANDS = "Lines are means over seeds, and bands one standard deviation of the seeds: no interval."
+ROW_LABELS_SHARE = 0.55
+"""The most of a figure's width that the names of its rows may take."""
+FEW_POINTS = 8
+"""A line of no more has a marker on each point."""
+MARKER_SPACING = 0.2
+"""Between the markers of a longer line, as a share of its panel's diagonal."""
+MARKER_PHASES = 4
+"""So many lines in turn start their markers at different places, to show where the lines cover each other."""
+ABOUT_BANDS = "Lines are means over seeds. Bands are one standard deviation of the seeds, and no confidence interval."
 
 
-def panels(
-    count: int, *, columns: int = 3, height: float = 2.1, width: float | None = None, **shared: Any
-) -> tuple[Figure, list[Axes]]:
-    """In rows of up to `columns` that are as even as they can be. `shared` is Matplotlib's `sharex` and `sharey`."""
-    rows = math.ceil(count / columns)
-    columns = math.ceil(count / rows)
-    width = width or (PAGE_WIDTH if columns > 1 else COLUMN_WIDTH)
-    drawing = Figure((width, rows * height + LABEL_HEIGHT), DPI)
-    grid = list(drawing.subplots(rows, columns, squeeze=False, **shared).flat)
-    used = grid[:count]
-    for spare in grid[count:]:
-        spare.remove()
-    for axes in used:
-        axes.locator_params(nbins=5, steps=ROUND_STEPS)
-    if len(grid) > count:  # a shared axis has its labels on the last row, which now has holes
-        for axes in used[-columns:]:
-            axes.tick_params(labelbottom=True)
-    return drawing, used
-
-
-def column_count(all_axes: list[Axes]) -> int:
-    first_row = all_axes[0].get_position().y0
-    return sum(axes.get_position().y0 == first_row for axes in all_axes)
-
-
-def leftmost(all_axes: list[Axes]) -> list[Axes]:
-    """The first panel of each row."""
-    return all_axes[:: column_count(all_axes)]
-
-
-def rows_panel(labels: list[str]) -> tuple[Figure, Axes]:
-    """One panel with a row for each label, from the top down."""
-    width = max(COLUMN_WIDTH, 3 + LETTER_WIDTH * max(map(len, labels)))
-    drawing, (axes,) = panels(1, height=ROW_HEIGHT * len(labels) + 0.4, width=width)
+def rows_panel(names: list[str], width: float | None) -> tuple[Figure, Axes]:
+    """One panel with a row for each name, from the top down."""
+    labels, height = row_labels(names, ROW_LABELS_SHARE * (width or SINGLE_PANEL_WIDTH))
+    drawing, (axes,) = panels(1, width=width, height=height)
     axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.set_ylim(len(labels) - 0.25, -0.75)
     return drawing, axes
-
-
-def wrapped(text: str, letters: int = 30) -> str:
-    """To fit a panel, by default one of three in a row."""
-    return textwrap.fill(text, letters)
 
 
 def count_axis(axes: Axes, label: str) -> None:
     """Give the x-axis this label, and whole numbers for ticks."""
     axes.set_xlabel(label)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(MOST_TICK_INTERVALS, steps=ROUND_STEPS, integer=True, min_n_ticks=1))
 
 
-def add_legend(drawing: Figure) -> None:
-    """One below all panels, with each label once, in as few rows as fit."""
-    handles = {}
-    for axes in drawing.axes:
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            handles[label] = handle
-    if not handles:
-        return
-    entry_ems = 0.5 * max(map(len, handles)) + 4  # half an em for a letter, and four for the handle and spacing
-    entry_width = entry_ems * matplotlib.rcParams["font.size"] / POINTS_PER_INCH
-    rows = math.ceil(len(handles) / max(1, drawing.get_figwidth() // entry_width))
-    drawing.legend(handles.values(), handles, loc="lower center", ncols=math.ceil(len(handles) / rows), borderaxespad=0)
+def line_style(number: int, colour: str) -> dict[str, Any]:
+    """Each `number` has dashes and a marker of its own, so that lines can be told apart without their colours."""
+    dashes: Any = (0, (number, 1, 1, 1, 1, 1))  # an ever longer dash, and two dots
+    if number < len(LINE_STYLES):
+        dashes = LINE_STYLES[number]
+    return {"color": colour, "linestyle": dashes, "marker": MARKERS[number % len(MARKERS)]}
 
 
 def method_style(study: StudyResults, variant: Variant) -> dict[str, Any]:
-    """A method keeps its colour in every figure, and the usual ones in every study. Configs differ by their dashes.
+    """That of its pool or baseline, which is the same in each of the study's figures."""
+    if variant.is_baseline:
+        baselines = [other for other in study.headlines if other.is_baseline]
+        number = len(study.pools) + baselines.index(variant)
+    else:
+        number = study.pools.index(variant.pool)
+    return line_style(number, method_colour(study, variant))
+
+
+def method_colour(study: StudyResults, variant: Variant) -> str:
+    """A method keeps its colour in every figure, and the usual ones in every study.
 
     Where there is one method, it is the configs that are compared, and they get the colours.
     """
     if variant.is_baseline:
-        return {"color": GREY, "linestyle": "-"}
+        return GREY
     methods = list(dict.fromkeys(method for _, method in study.pools))
-    config_number = [config for config, method in study.pools if method == variant.method].index(variant.config)
-    colour, colour_reuses = _method_colour(variant.method, methods)
+    if variant.method in USUAL_COLOURS:
+        colour = USUAL_COLOURS[variant.method]
+    else:
+        taken = [USUAL_COLOURS.get(method) for method in methods]
+        free = [colour for colour in PALETTE if colour not in taken]
+        unusual = [method for method in methods if method not in USUAL_COLOURS]
+        colour = free[unusual.index(variant.method) % len(free)]
     if len(methods) == 1:
-        colour = PALETTE[(PALETTE.index(colour) + config_number) % len(PALETTE)]
-    configs = len({config for config, _ in study.pools})
-    style_number = config_number + colour_reuses * configs
-    if style_number < len(LINE_STYLES):
-        return {"color": colour, "linestyle": LINE_STYLES[style_number]}
-    return {"color": colour, "linestyle": (0, (style_number, 1, 1, 1, 1, 1))}  # an ever longer dash, and two dots
-
-
-def _method_colour(method: str, methods: list[str]) -> tuple[str, int]:
-    """Its colour, and how many earlier methods have that too."""
-    if method in USUAL_COLOURS:
-        return USUAL_COLOURS[method], 0
-    taken = [USUAL_COLOURS.get(other) for other in methods]
-    free = [colour for colour in PALETTE if colour not in taken]
-    unusual = [other for other in methods if other not in USUAL_COLOURS]
-    reuses, position = divmod(unusual.index(method), len(free))
-    return free[position], reuses
-
-
-def method_colour(study: StudyResults, variant: Variant) -> str:
-    return method_style(study, variant)["color"]
+        return PALETTE[(PALETTE.index(colour) + study.pools.index(variant.pool)) % len(PALETTE)]
+    return colour
 
 
 def styles_in_turn(keys: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """For lines that are not methods."""
-    styles = {}
-    for number, key in enumerate(keys):
-        reuses, position = divmod(number, len(OTHER_COLOURS))
-        styles[key] = {"color": OTHER_COLOURS[position], "linestyle": LINE_STYLES[reuses % len(LINE_STYLES)]}
-    return styles
+    return {key: line_style(number, OTHER_COLOURS[number % len(OTHER_COLOURS)]) for number, key in enumerate(keys)}
 
 
 def draw_band(axes: Axes, rows: pd.DataFrame, *, x: str, y: str, label: str, style: dict[str, Any]) -> pd.DataFrame:
     """Draw the mean of column `y` against `x`, with one standard deviation around it, and return what was drawn."""
     line = rows[y].groupby(rows[x]).agg(mean="mean", sd="std", trials="count").reset_index()
-    positions, mean, sd = (line[column].to_numpy() for column in (x, "mean", "sd"))
-    if len(line) == 1:  # a line of one point would not show
-        style = style | {"marker": "o"}
-    axes.plot(positions, mean, label=label, linewidth=1.2, **style)
+    positions = line[x].to_numpy()
+    mean = line["mean"].to_numpy()
+    sd = line["sd"].to_numpy()
+    first_marker = MARKER_SPACING * (len(axes.lines) % MARKER_PHASES) / MARKER_PHASES
+    marked = (first_marker, MARKER_SPACING) if len(line) > FEW_POINTS else None
+    options: dict[str, Any] = {"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0, "markevery": marked}
+    axes.plot(positions, mean, label=label, **options | style)
     axes.fill_between(positions, mean - sd, mean + sd, color=style["color"], alpha=0.15, linewidth=0)
     return line.assign(line=label, quantity=y)

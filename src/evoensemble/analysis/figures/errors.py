@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from evoensemble.analysis.figures.drawing import (
+from evoensemble.analysis.figures.drawing import method_colour, rows_panel
+from evoensemble.analysis.figures.layout import (
+    GAP,
+    PAGE_HEIGHT,
     PAGE_WIDTH,
+    SINGLE_PANEL_WIDTH,
     add_legend,
     column_count,
+    columns_that_fit,
     leftmost,
-    method_colour,
+    line_count,
+    line_height,
     panels,
-    rows_panel,
+    text_width,
     wrapped,
 )
 from evoensemble.analysis.figures.saving import StudyFigure
@@ -24,20 +34,24 @@ from evoensemble.reporting.style import GREY
 from evoensemble.reporting.text import sentences
 
 MOST_POINTS = 3000
-MOST_COUNTED_CLASSES = 12
-MOST_NAMED_CLASSES = 26
-LONGEST_CLASS = 14
-MOST_LEVEL_LETTERS = 20
-"""Class names with more letters in all are turned upright."""
-TITLE_LETTERS_PER_INCH = 13
-TITLE_LETTERS_PER_PAGE = 90
+SCATTER_HEIGHT = 1.25
+CLASS_NAME_SIZE = 7
+CELL_TEXT_SIZE = 6.5
+"""In points. The other lengths are in inches."""
+CLASS_NAME_ROOM = 0.95
+LEAST_MATRIX_SIDE = 0.85
+ROOMY_MATRIX_SIDE = 1.6
+MOST_MATRICES_IN_A_ROW = 4
+CONFUSION_UNIT = "% of the true class's test rows"
+CONFUSION_COLOURS = "Blues"
+KEYED_PERCENTAGES = (0, 25, 50, 75, 100)
 
 
 def _predictions(data: DataSetResults, names: Names, tidy: str) -> tuple[dict[Variant, pd.DataFrame], str]:
     """Each method's and baseline's, and a sentence on those that have none."""
     rows = {variant: data.variant_rows(tidy, variant) for variant in data.headlines}
     found = {variant: frame for variant, frame in rows.items() if len(frame)}
-    return found, names.left_out(found, data.headlines, "one team's predictions")
+    return found, names.left_out(found, data.headlines, "one ensemble's predictions")
 
 
 def confusion(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
@@ -46,27 +60,24 @@ def confusion(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         return
     all_cells = pd.concat(cells.values())
     classes = sorted({*all_cells["true"], *all_cells["predicted"]}, key=_natural_order)
-    ticks = range(0, len(classes), math.ceil(len(classes) / MOST_NAMED_CLASSES))
-    labels = [classes[tick][:LONGEST_CLASS] for tick in ticks]
-    longest_label = max(map(len, labels))
-    is_turned = len(labels) * longest_label > MOST_LEVEL_LETTERS
-    label_inches = 0.06 * longest_label
-    is_small = len(classes) <= 3
-    side = 1.5 if is_small else 2.1
-    font_size = 8 if len(classes) <= 6 else 6
+    labels = [wrapped(name, CLASS_NAME_ROOM, CLASS_NAME_SIZE) for name in classes]
+    grid = _matrix_grid(len(cells), labels, data.study.show.width)
+    cell_side = grid.side / len(classes)
+    ticks = range(0, len(classes), math.ceil(round(_label_height(labels) / cell_side, 6)))
+    shown_labels = [labels[tick] for tick in ticks]
+    is_turned = _label_width(labels) + GAP > cell_side * ticks.step
 
-    width = min(PAGE_WIDTH, len(cells) * side + label_inches + 0.4)
-    drawing, all_axes = panels(len(cells), columns=4 if is_small else 3, height=side, width=width)
-    drawing.set_figheight(drawing.get_figheight() + (label_inches if is_turned else 0) + 0.1)
+    drawing, all_axes = panels(len(cells), width=grid.width, height=grid.side, columns=grid.columns)
     for axes, (variant, rows) in zip(all_axes, cells.items(), strict=True):
-        _draw_matrix(axes, _row_shares(rows, classes), font_size)
-        axes.set_title(wrapped(names.of_variant(variant, data.headlines), round(TITLE_LETTERS_PER_INCH * side)))
+        _draw_matrix(axes, _row_shares(rows, classes), cell_side)
+        axes.set_title(names.of_variant(variant, data.headlines))
     for axes in leftmost(all_axes):
-        axes.set_yticks(ticks, labels, size=font_size + 1)
+        axes.set_yticks(ticks, shown_labels, size=CLASS_NAME_SIZE)
         axes.set_ylabel("true")
     for axes in all_axes[-column_count(all_axes) :]:
-        axes.set_xticks(ticks, labels, size=font_size + 1, rotation=90 if is_turned else 0)
+        axes.set_xticks(ticks, shown_labels, size=CLASS_NAME_SIZE, rotation=90 if is_turned else 0)
         axes.set_xlabel("predicted")
+    _add_colour_key(drawing)
     yield StudyFigure(
         name=file_name("confusion", data),
         drawing=drawing,
@@ -76,7 +87,54 @@ def confusion(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
             "Each row is a true class, and shows in percent what its test rows were predicted to be, over all seeds. "
             f"A dark diagonal is good, and a blank cell is 0. {left_out}"
         ),
+        margin=grid.margin,
     )
+
+
+class MatrixGrid(NamedTuple):
+    """How square matrices fill a figure. Lengths are in inches."""
+
+    width: float
+    columns: int
+    side: float
+    margin: float
+
+
+def _label_width(labels: list[str]) -> float:
+    return max(text_width(label, CLASS_NAME_SIZE) for label in labels)
+
+
+def _label_height(labels: list[str]) -> float:
+    return line_count(labels) * line_height(CLASS_NAME_SIZE) + GAP / 4
+
+
+def _matrix_grid(count: int, labels: list[str], width: float | None) -> MatrixGrid:
+    """As many matrices in a row as leave each the room to name every class, and to print its percentages."""
+    width = width or (PAGE_WIDTH if count > 1 else SINGLE_PANEL_WIDTH)
+    room = width - _label_width(labels) - line_height() - 2 * GAP
+    between = 2 * GAP
+    cell_side = max(_label_height(labels), _number_width("100"))
+    needed_side = max(LEAST_MATRIX_SIDE, len(labels) * cell_side)
+    most_columns = np.clip(room // (needed_side + between), 1, MOST_MATRICES_IN_A_ROW)
+    columns = math.ceil(count / math.ceil(count / most_columns))
+    side_on_a_page = (PAGE_HEIGHT - _label_width(labels)) / math.ceil(count / columns) - 3 * line_height()
+    side = min(room / columns - between, max(needed_side, min(ROOMY_MATRIX_SIDE, side_on_a_page)))
+    return MatrixGrid(width, columns, side, margin=(room - columns * (side + between)) / 2)
+
+
+def _number_width(text: str) -> float:
+    return text_width(text, CELL_TEXT_SIZE) + GAP / 3
+
+
+def _add_colour_key(drawing: Figure) -> None:
+    """It gives the unit, for a reader who has the figure without its caption."""
+    colours = matplotlib.colormaps[CONFUSION_COLOURS]
+    swatches = [
+        Patch(facecolor=colours(percentage / 100), edgecolor=GREY, linewidth=0.4, label=str(percentage))
+        for percentage in KEYED_PERCENTAGES
+    ]
+    spacing = {"handlelength": 1, "handletextpad": 0.3, "columnspacing": 1, "borderaxespad": 0}
+    drawing.legend(handles=swatches, title=CONFUSION_UNIT, loc="lower center", ncols=len(swatches), **spacing)
 
 
 def _natural_order(name: str) -> tuple[int, str]:
@@ -92,18 +150,20 @@ def _row_shares(cells: pd.DataFrame, classes: list[str]) -> np.ndarray:
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
 
-def _draw_matrix(axes: Axes, shares: np.ndarray, font_size: int) -> None:
+def _draw_matrix(axes: Axes, shares: np.ndarray, cell_side: float) -> None:
     edges = np.arange(len(shares) + 1) - 0.5
-    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    axes.pcolormesh(edges, edges, shares, cmap=CONFUSION_COLOURS, vmin=0, vmax=1)
     axes.set(xticks=[], yticks=[], ylim=(edges[-1], edges[0]))
     axes.grid(False)
-    if len(shares) > MOST_COUNTED_CLASSES:
+    if round(cell_side / _number_width("100"), 6) < 1:
         return
+    unit = "%" if cell_side >= _number_width("100%") else ""
+    size = CLASS_NAME_SIZE + 1 if cell_side >= 1.5 * _number_width("100%") else CELL_TEXT_SIZE
     for row, column in np.argwhere(shares >= 0.005):  # a smaller share would be printed as 0%
         share = shares[row, column]
         colour = "white" if share > 0.5 else "black"
-        percent = f"{100 * share:.0f}"
-        axes.text(column, row, percent, ha="center", va="center", size=font_size, color=colour, in_layout=False)
+        percent = f"{100 * share:.0f}{unit}"
+        axes.text(column, row, percent, ha="center", va="center", size=size, color=colour, in_layout=False)
 
 
 def predicted(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
@@ -126,8 +186,11 @@ def _scatter(
     points, left_out = _predictions(data, names, "predictions")
     if not points:
         return
-    drawing, all_axes = panels(len(points), columns=4, height=1.9, sharex=True, sharey=True)
-    title_letters = TITLE_LETTERS_PER_PAGE // max(3, column_count(all_axes))
+    width = data.study.show.width
+    columns = columns_that_fit(len(points), width=width, height=SCATTER_HEIGHT, most=4)
+    drawing, all_axes = panels(
+        len(points), width=width, height=SCATTER_HEIGHT, columns=columns, sharex=True, sharey=True
+    )
     drawn = []
     for axes, (variant, rows) in zip(all_axes, points.items(), strict=True):
         rows = rows.head(MOST_POINTS).rename(columns={"label": "true", "prediction": "predicted"})
@@ -140,8 +203,7 @@ def _scatter(
         else:
             ends = [rows[x].min(), rows[x].max()]
             axes.plot(ends, ends, color="black", linewidth=0.8)
-        axes.set(title=wrapped(names.of_variant(variant, data.headlines), title_letters), xlabel=x)
-        axes.locator_params(axis="x", nbins=4)
+        axes.set(title=names.of_variant(variant, data.headlines), xlabel=x)
     for axes in leftmost(all_axes):
         axes.set_ylabel(y)
     yield StudyFigure(
@@ -163,8 +225,8 @@ def ambiguity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     if not means:
         return
     bars = pd.DataFrame([variant._asdict() | dict(mean) for variant, mean in means.items()])
-    drawing, axes = rows_panel([names.of_variant(variant, data.variants) for variant in means])
-    axes.barh(bars.index, bars["team_error"], color=GREY, label="the team's error")
+    drawing, axes = rows_panel([names.of_variant(variant, data.variants) for variant in means], data.study.show.width)
+    axes.barh(bars.index, bars["team_error"], color=GREY, label="the ensemble's error")
     axes.barh(bars.index, bars["ambiguity"], left=bars["team_error"], color="#CCBB44", label="ambiguity")
     axes.plot(bars["member_error"], bars.index, "k|", markersize=9, markeredgewidth=1.5, label="members' mean error")
     axes.set_xlabel("mean squared error on the test rows")
@@ -178,7 +240,7 @@ def ambiguity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         title=names.on("Members' error and ambiguity", data),
         caption=sentences(
             "A weighted mean's squared error is its members' mean squared error less their ambiguity, which is their "
-            "variance about that mean. So ambiguity is what the team gains over its average member.",
+            "variance about that mean. So ambiguity is what the ensemble gains over its average member.",
             "These are means over seeds.",
             names.left_out(means, data.variants, "such a mean", with_algorithm=True),
         ),

@@ -2,20 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import EngFormatter
 
-from evoensemble.analysis.figures.drawing import (
-    ABOUT_BANDS,
-    add_legend,
-    count_axis,
-    draw_band,
-    method_style,
-    panels,
-    wrapped,
-)
+from evoensemble.analysis.figures.drawing import ABOUT_BANDS, count_axis, draw_band, method_style
+from evoensemble.analysis.figures.layout import add_legend, panels
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.study import DataSetResults, Variant
 from evoensemble.analysis.wording import Names, file_name
@@ -23,7 +17,10 @@ from evoensemble.reporting.text import sentences
 
 MOST_GENERATIONS = 400
 MOST_STRETCHES = 100
-FITNESS_LINE_STYLES = {"best_fitness": "-", "mean_fitness": ":"}
+FITNESS_STYLES: dict[str, dict[str, Any]] = {
+    "best_fitness": {"linestyle": "-", "marker": "^"},
+    "mean_fitness": {"linestyle": ":", "marker": "o"},
+}
 
 
 def learning(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
@@ -108,29 +105,31 @@ def _over_generations(
     runs = _runs(data, tidy, labels)
     if not runs:
         return
-    fitness_columns = [column for column in FITNESS_LINE_STYLES if column in labels]
+    fitness_columns = [column for column in FITNESS_STYLES if column in labels]
     fitness_runs = runs if fitness_columns else {}
     overlaid = {
         column: column_runs
         for column in labels
         if column not in fitness_columns and (column_runs := _runs(data, tidy, [column]))
     }
-    drawing, all_axes = panels(len(fitness_runs) + len(overlaid), sharey=shares_scale)
+    drawing, all_axes = panels(len(fitness_runs) + len(overlaid), width=data.study.show.width, sharey=shares_scale)
     drawn = []
 
     for axes, (variant, rows) in zip(all_axes, fitness_runs.items(), strict=False):
         pool = names.of_pool(variant, data.headlines)
-        axes.set(title=wrapped(pool), ylabel=labels[fitness_columns[0]] if len(fitness_columns) == 1 else "fitness")
+        axes.set(title=pool, ylabel=labels[fitness_columns[0]] if len(fitness_columns) == 1 else "fitness")
         for column in fitness_columns:
-            style = method_style(data.study, variant) | {"linestyle": FITNESS_LINE_STYLES[column]}
+            style = method_style(data.study, variant) | FITNESS_STYLES[column]
             line = draw_band(axes, _thinned(rows, column), x="generation", y=column, label="", style=style)
             drawn.append(line.assign(line=pool))
     if len(fitness_columns) > 1:
         for column in fitness_columns:  # empty lines, which put the dashes in the legend
-            all_axes[0].plot([], FITNESS_LINE_STYLES[column], color="black", linewidth=1.2, label=labels[column])
+            all_axes[0].plot(
+                [], color="black", linewidth=1.1, markersize=3, label=labels[column], **FITNESS_STYLES[column]
+            )
 
     for axes, (column, column_runs) in zip(all_axes[len(fitness_runs) :], overlaid.items(), strict=True):
-        axes.set_ylabel(wrapped(labels[column]))
+        axes.set_ylabel(labels[column])
         for variant, rows in column_runs.items():
             pool = names.of_pool(variant, data.headlines)
             style = method_style(data.study, variant)
@@ -159,7 +158,7 @@ def against_steps(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     if not runs:
         return
     labels = {"best_reward": "best training reward", "mean_reward": "mean training reward"}
-    drawing, all_axes = panels(len(labels), sharex=True)
+    drawing, all_axes = panels(len(labels), width=data.study.show.width, sharex=True)
     drawn = []
     for axes, (column, label) in zip(all_axes, labels.items(), strict=True):
         axes.set(xlabel="environment steps", ylabel=label)
@@ -170,8 +169,8 @@ def against_steps(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
             drawn.append(draw_band(axes, _by_stretch(rows, column), x="steps", y=column, label=pool, style=style))
     add_legend(drawing)
     parts = [
-        "The best and the mean reward of the policies and teams that played in a generation, averaged over equal "
-        "stretches of steps, as far as every seed ran.",
+        "The best and the mean reward of the policies and ensembles that played in a generation, averaged over "
+        "equal stretches of steps, as far as every seed ran.",
         ABOUT_BANDS,
         "These are training episodes, and the end of a budget of steps cuts the last of them short.",
     ]

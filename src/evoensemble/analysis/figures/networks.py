@@ -1,5 +1,6 @@
 """Drawings of the networks that were chosen, and a film of one ensemble at play."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -9,8 +10,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from evoensemble.analysis.figures.drawing import add_legend, panels, wrapped
-from evoensemble.analysis.figures.graphs import MOST_LINKS, draw_graph
+from evoensemble.analysis.figures.graphs import MOST_LINKS, NAME_SIZE, Graph, PanelSize, draw_graph
+from evoensemble.analysis.figures.layout import (
+    PAGE_HEIGHT,
+    PAGE_WIDTH,
+    SINGLE_PANEL_WIDTH,
+    add_legend,
+    line_count,
+    line_height,
+    panels,
+    text_width,
+    wrapped,
+)
 from evoensemble.analysis.figures.saving import StudyFigure, write_caption
 from evoensemble.analysis.study import DataSetResults, Variant
 from evoensemble.analysis.trial import Trial
@@ -23,7 +34,13 @@ from evoensemble.utils.catalogue import COMBINERS
 
 MOST_NETWORKS = 3
 DRAWN_KINDS = ("neat", "layers", "folded")
-GENES_PER_LINE = 2
+GENES_SHARE = 0.7
+"""The most of a panel's width that the list of a layered network's genes may take."""
+LEAST_GRAPH_WIDTH = 1.3
+LEAST_HEIGHT = 1.2
+ROOMY_HEIGHT = 1.7
+MOST_HEIGHT = 4.0
+"""Of a panel, in inches, without its names and title."""
 
 
 def _first_seed(data: DataSetResults) -> int:
@@ -62,17 +79,26 @@ def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         for variant, model in models.items()
         for member in np.argsort(-model.combiner.weights, kind="stable")[:members_each]
     ]
-    drawing, all_axes = panels(len(shown), height=3.0)
+    graphs = {
+        (variant, member): Graph(
+            model.members.genome(member), model.members.recurrent, *_input_and_output_names(data, model)
+        )
+        for variant, model, member in shown
+        if model.members.kind == "neat"
+    }
+    width = data.study.show.width or (PAGE_WIDTH if len(shown) > 1 else SINGLE_PANEL_WIDTH)
+    columns, size = _grid(len(shown), list(graphs.values()), width)
+    drawing, all_axes = panels(len(shown), width=width, height=size.height, columns=columns)
     drawn = []
     for axes, (variant, model, member) in zip(all_axes, shown, strict=True):
         members = model.members
-        label = wrapped(names.of_variant(variant, data.headlines))
         axes.set(xticks=[], yticks=[], frame_on=False)
-        axes.set_title(f"{label}\nmember {member + 1} of {len(members)}")
-        if members.kind == "neat":
-            rows = draw_graph(axes, members.genome(member), members.recurrent, *_input_and_output_names(data, model))
+        axes.set_title(f"{names.of_variant(variant, data.headlines)}, member {member + 1} of {len(members)}")
+        if (variant, member) in graphs:
+            draw_graph(axes, graphs[variant, member], size)
+            rows = graphs[variant, member].named_links()
         else:
-            rows = _draw_layers(axes, members.networks[member])
+            rows = _draw_layers(axes, members.networks[member], size)
         drawn.append(rows.assign(member=member, config=variant.config, method=variant.method))
     add_legend(drawing)
     yield StudyFigure(
@@ -81,11 +107,26 @@ def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         data=pd.concat(drawn),
         title=names.on("Networks", data),
         caption=sentences(
-            f"Members of each method's team for seed {_first_seed(data)}, the weightiest first.",
+            f"Members of each method's ensemble for seed {_first_seed(data)}, the weightiest first.",
             *_about_drawings([model.members for model in models.values()]),
             names.left_out(models, data.headlines, "networks"),
         ),
     )
+
+
+def _grid(count: int, graphs: list[Graph], width: float) -> tuple[int, PanelSize]:
+    """The panels in a row, and their size: wide enough for whole names, and as tall as those need and a page allows."""
+    input_names = [graph.names[node] for graph in graphs for node in graph.inputs]
+    output_names = [graph.names[node] for graph in graphs for node in graph.outputs]
+    names_width = sum(
+        max((text_width(name, NAME_SIZE) for name in side), default=0) for side in (input_names, output_names)
+    )
+    needed_width = min(LEAST_GRAPH_WIDTH + names_width, PAGE_WIDTH / 2)
+    rows = math.ceil(count / np.clip(width // needed_width, 1, MOST_NETWORKS))
+    columns = math.ceil(count / rows)
+    wanted_height = max([ROOMY_HEIGHT, *(graph.height_for_names(width / columns) for graph in graphs)])
+    allowed_height = np.clip(PAGE_HEIGHT / rows - 2 * line_height(), LEAST_HEIGHT, MOST_HEIGHT)
+    return columns, PanelSize(width / columns, min(wanted_height, allowed_height))
 
 
 def _about_drawings(ensembles: list[Any]) -> Iterator[str]:
@@ -93,29 +134,34 @@ def _about_drawings(ensembles: list[Any]) -> Iterator[str]:
     if graphs:
         yield (
             "The inputs that a member uses are on the left, and its outputs on the right. A node's shape is its "
-            f"activation. Blue links are positive and red ones negative, and thicker is stronger. The {MOST_LINKS} "
-            "strongest are drawn, and where names would overlap, those of the most strongly linked."
+            "activation. Solid blue links are positive and dashed red ones negative, and thicker is stronger. The "
+            f"{MOST_LINKS} strongest are drawn, and where names would overlap, those of the most strongly linked."
         )
     if any(members.recurrent for members in graphs):
-        yield "A recurrent link that leads back is a clockwise arc, and a node's link to itself is a ring."
+        yield "A link that does not lead to the right has an arrowhead, and a node's link to itself is a ring."
     if len(graphs) < len(ensembles):
         yield "A bar is a layer, from the inputs to the outputs, with its width above and the genes below."
 
 
-def _draw_layers(axes: Axes, network: Any) -> pd.DataFrame:
+def _draw_layers(axes: Axes, network: Any, size: PanelSize) -> pd.DataFrame:
     """Draw a layered network, and return its genome."""
     half_heights = np.sqrt(network.sizes)
     for layer, (left, right) in enumerate(pairwise(half_heights)):
         axes.fill_between([layer, layer + 1], [-left, -right], [left, right], color=GREY, alpha=0.15, linewidth=0)
     axes.bar(range(len(half_heights)), 2 * half_heights, width=0.15, bottom=-half_heights, color=GREY)
-    for layer, size in enumerate(network.sizes):
-        axes.text(layer, half_heights[layer], str(size), ha="center", va="bottom")
-    axes.set_ylim(-1.05 * half_heights.max(), 1.2 * half_heights.max())
+    for layer, units in enumerate(network.sizes):
+        axes.text(layer, half_heights[layer], str(units), ha="center", va="bottom", size=NAME_SIZE)
 
     genome = vars(network.genome)
     genes = [f"{name} {value}" for name, value in genome.items() if value and name not in ("depth", "width")]
-    lines = [", ".join(genes[first : first + GENES_PER_LINE]) for first in range(0, len(genes), GENES_PER_LINE)]
-    axes.text(0.5, 0, "\n".join(lines), ha="center", va="top", size=7, transform=axes.transAxes)
+    listed = wrapped(", ".join(genes), GENES_SHARE * size.width, NAME_SIZE)
+    axes.text(0.5, 0, listed, ha="center", va="bottom", size=NAME_SIZE, transform=axes.transAxes)
+
+    # The bars get what height the genes below them and the widths above them leave.
+    below = line_count([listed]) * line_height(NAME_SIZE)
+    above = line_height(NAME_SIZE)
+    units_per_inch = 2 * half_heights.max() / max(size.height - below - above, above)
+    axes.set_ylim(-half_heights.max() - below * units_per_inch, half_heights.max() + above * units_per_inch)
     return pd.DataFrame([genome])
 
 
@@ -134,7 +180,7 @@ def write_animation(data: DataSetResults, names: Names, folder: Path) -> None:
     if reward is not None:
         title = f"{names.of_variant(variant, data.headlines)} playing {names.spell(data.label)}"
         caption = (
-            f"The reference method's team of {len(policy.members)} from seed {seed}, on that seed's first test "
+            f"The reference method's ensemble of {len(policy.members)} from seed {seed}, on that seed's first test "
             f"episode, for a reward of {reward:.0f}."
         )
         write_caption(folder, name=name, title=title, caption=caption)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.analysis.comparisons import score_matrix
-from evoensemble.analysis.figures.drawing import PAGE_WIDTH, method_colour, panels
+from evoensemble.analysis.figures.drawing import count_axis, method_colour
+from evoensemble.analysis.figures.layout import PAGE_WIDTH, line_count, line_height, panels, wrapped
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.statistics import rank
 from evoensemble.analysis.study import StudyResults
@@ -17,6 +18,10 @@ from evoensemble.reporting.text import sentences
 MARGIN = 0.2
 CLIQUE_SPACING = 0.4
 CLIQUE_OVERHANG = 0.03
+LABELS_SHARE = 0.3
+"""The most of the figure's width that the labels on one side may take."""
+LABEL_OFFSET = 2
+"""In points."""
 
 
 def critical_difference(study: StudyResults, names: Names) -> Iterator[StudyFigure]:
@@ -27,27 +32,42 @@ def critical_difference(study: StudyResults, names: Names) -> Iterator[StudyFigu
     order = np.argsort(ranking.mean_ranks)
     ranks = ranking.mean_ranks[order]
     cliques = _cliques(ranks, ranking.critical_difference)
-    cliques_depth = CLIQUE_SPACING * len(cliques)
+    width = study.show.width or PAGE_WIDTH
+    labels = [
+        wrapped(f"{names.of_variant(variants[number], variants)} ({mean_rank:.2f})", LABELS_SHARE * width)
+        for number, mean_rank in zip(order, ranks, strict=True)
+    ]
+    row_depth = line_count(labels) + 0.5
+    cliques_depth = CLIQUE_SPACING * (len(cliques) + 1)
     left_labels = (len(variants) + 1) // 2
     left_edge = 1 - MARGIN
     right_edge = len(variants) + MARGIN
+    whole_depth = cliques_depth + left_labels * row_depth
 
-    drawing, (axes,) = panels(1, height=0.5 + 0.18 * left_labels + 0.07 * len(cliques), width=PAGE_WIDTH)
+    drawing, (axes,) = panels(1, width=width, height=whole_depth * line_height())
     for position, mean_rank in enumerate(ranks):
         variant = variants[order[position]]
         is_left = position < left_labels
         edge = left_edge if is_left else right_edge
-        depth = 1 + cliques_depth + min(position, len(variants) - 1 - position)  # so that no lines cross
+        row = min(position, len(variants) - 1 - position)  # so that no lines cross
+        depth = cliques_depth + (row + 0.5) * row_depth
         axes.plot([mean_rank, mean_rank, edge], [0, depth, depth], color=method_colour(study, variant))
-        label = f" {names.of_variant(variant, variants)} ({mean_rank:.2f}) "
-        axes.text(edge, depth, label, ha="right" if is_left else "left", va="center")
+        axes.annotate(
+            labels[position],
+            xy=(edge, depth),
+            xytext=(-LABEL_OFFSET if is_left else LABEL_OFFSET, 0),
+            textcoords="offset points",
+            ha="right" if is_left else "left",
+            va="center",
+            annotation_clip=False,
+        )
     for level, (first, last) in enumerate(cliques, start=1):
         ends = [ranks[first] - CLIQUE_OVERHANG, ranks[last] + CLIQUE_OVERHANG]
         axes.plot(ends, [CLIQUE_SPACING * level] * 2, color="black", linewidth=3)
 
-    axes.set(xlim=(left_edge, right_edge), ylim=(left_labels + cliques_depth + 0.5, 0))
-    axes.set(xticks=range(1, len(variants) + 1), yticks=[])
-    axes.set_xlabel(f"mean rank (critical difference {ranking.critical_difference:.2f})")
+    axes.set(xlim=(left_edge, right_edge), ylim=(whole_depth, 0), yticks=[])
+    count_axis(axes, f"mean rank (critical difference {ranking.critical_difference:.2f})")
+    axes.locator_params(axis="x", nbins=len(variants))
     axes.xaxis.set_label_position("top")
     axes.tick_params(axis="x", top=True, labeltop=True, bottom=False, labelbottom=False, pad=2)
     axes.grid(False)

@@ -7,23 +7,27 @@ import pandas as pd
 from evoensemble.analysis.comparisons import mean_score
 from evoensemble.analysis.figures.drawing import (
     ABOUT_BANDS,
-    add_legend,
     count_axis,
     draw_band,
-    leftmost,
     method_colour,
     method_style,
-    panels,
     rows_panel,
-    wrapped,
 )
+from evoensemble.analysis.figures.layout import add_legend, leftmost, panels
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.study import DataSetResults, Variant
-from evoensemble.analysis.wording import Names, about_intervals, about_test_environment, file_name, which_is_better
+from evoensemble.analysis.wording import (
+    Names,
+    about_intervals,
+    about_test_environment,
+    file_name,
+    seeds_text,
+    which_is_better,
+)
 from evoensemble.reporting.text import sentences
 
 USE_OF_CURVES = {
-    "selection": "Sizes are chosen from these curves, which therefore flatter.",
+    "selection": "Sizes are chosen from these curves, which are therefore optimistic.",
     "test": "No size is chosen from these curves.",
 }
 
@@ -42,15 +46,16 @@ def scores(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     drawn = pd.DataFrame(rows)
     colours = [method_colour(data.study, variant) for variant in data.variants]
 
-    drawing, axes = rows_panel([names.of_variant(variant, data.variants) for variant in data.variants])
+    labels = [names.of_variant(variant, data.variants) for variant in data.variants]
+    drawing, axes = rows_panel(labels, data.study.show.width)
     if data.task.draws_bars:
         axes.barh(drawn.index, drawn["mean"], color=colours)
         axes.hlines(drawn.index, drawn["min"], drawn["max"], color="black", linewidth=1)
-        about_marks = "Bars are means over seeds, and lines run from the worst seed to the best."
+        about_marks = f"Bars are means over {seeds_text(data)}, and lines run from the worst seed to the best."
     else:
         axes.hlines(drawn.index, drawn["low"], drawn["high"], color=colours, linewidth=1.2)
         axes.scatter(drawn["mean"], drawn.index, s=16, c=colours)
-        about_marks = f"Points are means over seeds, and lines their intervals. {about_intervals(data)}"
+        about_marks = f"Points are means, and lines their confidence intervals. {about_intervals(data)}"
     axes.set_xlabel(f"test {data.metric.label} ({which_is_better(data)})")
     yield StudyFigure(
         name=file_name("scores", data),
@@ -78,16 +83,14 @@ def sizes(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def _sizes_on(data: DataSetResults, names: Names, curves: Curves, part: str) -> StudyFigure:
-    drawing, all_axes = panels(len(curves), height=1.9, sharey=True)
+    drawing, all_axes = panels(len(curves), width=data.study.show.width, sharey=True)
     drawn = []
     for axes, (algorithm, pools) in zip(all_axes, curves.items(), strict=True):
         if len(curves) > 1:
-            axes.set_title(wrapped(names.spell(algorithm)))
+            axes.set_title(names.spell(algorithm))
         count_axis(axes, "members")
         for pool, curve in pools.items():
             style = method_style(data.study, pool)
-            if curve["size"].nunique() < curve["size"].max():
-                style |= {"marker": ".", "markersize": 4}
             label = names.of_pool(pool, data.headlines)
             line = draw_band(axes, curve, x="size", y=f"{part}_score", label=label, style=style)
             drawn.append(line.assign(config=pool.config, method=pool.method, algorithm=algorithm))
@@ -104,11 +107,11 @@ def _sizes_on(data: DataSetResults, names: Names, curves: Curves, part: str) -> 
         data=pd.concat(drawn),
         title=f"{names.on('Score against size', data)}: {part} {data.task.cases}",
         caption=sentences(
-            f"The teams of each size that are chosen by {', '.join(map(names.spell, curves))}.",
+            f"The ensembles of each size that are chosen by {', '.join(map(names.spell, curves))}.",
             ABOUT_BANDS,
-            "Where sizes were skipped, dots mark those that were measured.",
+            "Markers stand on sizes that were measured.",
             USE_OF_CURVES[part],
             names.left_out(shown_pools, data.headlines, "a curve over sizes"),
-            f"These algorithms give one team, and have no panel: {without_sizes}." if without_sizes else "",
+            f"These algorithms give one ensemble, and have no panel: {without_sizes}." if without_sizes else "",
         ),
     )

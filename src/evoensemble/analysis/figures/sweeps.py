@@ -6,15 +6,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
-from evoensemble.analysis.figures.drawing import (
+from evoensemble.analysis.figures.drawing import count_axis, draw_band, method_colour, styles_in_turn
+from evoensemble.analysis.figures.layout import (
+    GAP,
+    PAGE_WIDTH,
     add_legend,
-    count_axis,
-    draw_band,
+    column_count,
     leftmost,
-    method_colour,
+    legend_options,
+    line_height,
     panels,
-    styles_in_turn,
+    row_labels,
 )
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.importance import FEWEST_CONFIGS, importance
@@ -25,6 +29,10 @@ from evoensemble.analysis.wording import Names, file_name, which_is_better
 MOST_CHOICES = 5
 """A numeric setting with more values is cut into thirds."""
 GRID_POINTS = 21
+SETTING_NAMES_SHARE = 0.35
+"""The most of a figure's width that the names of settings may take."""
+Y_LABELS_WIDTH = 0.65
+"""About the inches that a panel's ticks and label take."""
 
 
 def _unguided_trials(data: DataSetResults) -> pd.DataFrame:
@@ -73,13 +81,16 @@ def importances(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 def _draw_importances(data: DataSetResults, names: Names, by_method: dict[str, pd.DataFrame]) -> Figure:
     """A row of two panels for each method."""
-    settings = len(next(iter(by_method.values())))
-    drawing, all_axes = panels(2 * len(by_method), columns=2, height=0.14 * settings + 0.7, sharex="col")
+    width = data.study.show.width or PAGE_WIDTH
+    settings = list(dict.fromkeys(setting for table in by_method.values() for setting in table["setting"]))
+    labels, height = row_labels(settings, SETTING_NAMES_SHARE * width)
+    label_of = dict(zip(settings, labels, strict=True))
+    drawing, all_axes = panels(2 * len(by_method), width=width, height=height, columns=2, sharex="col")
     for row, (method, table) in enumerate(by_method.items()):
         table = table.sort_values("importance")
         colour = method_colour(data.study, Variant("default", method, ""))
         for axes, column in zip(all_axes[2 * row :], ("importance", "correlation"), strict=False):
-            axes.barh(table["setting"], table[column], color=colour)
+            axes.barh(table["setting"].map(label_of), table[column], color=colour)
             noise = table[f"{column}_noise"].iloc[0]
             for limit in (noise, -noise) if column == "correlation" else (noise,):
                 axes.axvline(limit, color="black", linestyle="--", linewidth=1, label="the most that noise gives")
@@ -97,10 +108,15 @@ def choices(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     if not columns or snapshots.empty:
         return
     runs = _on_one_grid(snapshots).merge(configs[["config", "method", *columns]], on=["config", "method"])
-    drawing, all_axes = panels(len(columns), height=1.9, sharey=True)
+    drawing, all_axes = panels(len(columns), width=data.study.show.width, sharey=True)
     drawn = [_draw_choices(axes, runs, column) for axes, column in zip(all_axes, columns, strict=True)]
     for axes in leftmost(all_axes):
         axes.set_ylabel(f"ranking {data.metric.label}")
+    for axes in all_axes:  # each has lines of its own, and so a legend of its own, below its ticks and label
+        handles, labels = axes.get_legend_handles_labels()
+        options = legend_options(labels, (drawing.get_figwidth() - Y_LABELS_WIDTH) / column_count(all_axes))
+        below = offset_copy(axes.transAxes, drawing, y=-2 * (line_height() + GAP))
+        axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, **options)
     yield StudyFigure(
         name=file_name("choices", data),
         drawing=drawing,
@@ -130,7 +146,6 @@ def _draw_choices(axes: Axes, runs: pd.DataFrame, column: str) -> pd.DataFrame:
     setting = column.removeprefix(SETTING_PREFIX)
     axes.set_title(setting)
     count_axis(axes, "generation")
-    axes.legend(fontsize=7, loc="lower right")
     return pd.concat(lines).assign(setting=setting)
 
 

@@ -1,20 +1,22 @@
 """Figures of the test score against what it is bought with: a diverse pool, and CPU time."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from evoensemble.analysis.figures.drawing import add_legend, method_colour, panels
+from evoensemble.analysis.figures.drawing import method_style
+from evoensemble.analysis.figures.layout import add_legend, panels
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.study import DataSetResults, Variant
 from evoensemble.analysis.wording import Names, file_name, which_is_better
-from evoensemble.reporting.style import GREY, MARKERS
+from evoensemble.reporting.style import GREY
 from evoensemble.reporting.text import sentences
 
+HEIGHT = 2.0
+"""Of the panel, in inches."""
 LEAST_SECONDS = 0.001
 """What `cpu_seconds` is rounded to. A logarithmic axis has no place for 0."""
 LOGARITHMIC_RANGE = 10
@@ -36,7 +38,7 @@ def diversity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
             seeds[variant] = rows
     if not seeds:
         return
-    drawing, (axes,) = panels(1, height=2.5)
+    drawing, (axes,) = panels(1, width=data.study.show.width, height=HEIGHT)
     drawn = _draw_seeds(axes, data, names, seeds, x=measure)
     axes.set_xlabel(f"{heading.lower()} within the pool")
     add_legend(drawing)
@@ -47,8 +49,8 @@ def diversity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         data=drawn,
         title=names.on("Score against diversity", data),
         caption=sentences(
-            f"Each team's test score ({which_is_better(data)}) against the diversity of the pool that it was chosen "
-            "from, as a mean over pairs of members on the selection rows.",
+            f"Each ensemble's test score ({which_is_better(data)}) against the diversity of the pool that it was "
+            "chosen from, as a mean over pairs of members on the selection rows.",
             ABOUT_MARKS,
             about_measure,
             names.left_out(seeds, data.headlines, "a pool"),
@@ -61,7 +63,7 @@ def cost(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     for variant in data.headlines:
         trials = data.trials(variant)
         seeds[variant] = trials.assign(cpu_seconds=trials["cpu_seconds"].clip(LEAST_SECONDS))
-    drawing, (axes,) = panels(1, height=2.5)
+    drawing, (axes,) = panels(1, width=data.study.show.width, height=HEIGHT)
     drawn = _draw_seeds(axes, data, names, seeds, x="cpu_seconds")
 
     quickest_first = sorted((rows["cpu_seconds"].mean(), rows["test_score"].mean()) for rows in seeds.values())
@@ -84,7 +86,7 @@ def cost(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         title=names.on("Score against cost", data),
         caption=sentences(
             f"Test score ({which_is_better(data)}) against the CPU time of making a pool, combining it and testing "
-            "the team, or of a baseline.",
+            "the ensemble, or of a baseline.",
             ABOUT_MARKS,
             "The line is the best mean that so much time buys.",
             "Times are each job's own, with any compiling, and depend on the machine.",
@@ -98,8 +100,8 @@ def _draw_seeds(
     """Draw each variant's seeds and their mean, and return the seeds."""
     drawn = []
     for variant, rows in seeds.items():
-        marker = MARKERS[data.headlines.index(variant) % len(MARKERS)]
-        style: dict[str, Any] = {"color": method_colour(data.study, variant), "marker": marker, "linestyle": ""}
+        style = method_style(data.study, variant)
+        style["linestyle"] = ""
         label = names.of_variant(variant, data.headlines)
         points = rows[[x, "test_score"]]
         axes.plot(*points.to_numpy().T, markersize=3.5, markeredgewidth=0, alpha=0.5, **style)

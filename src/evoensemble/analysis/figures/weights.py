@@ -4,19 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from evoensemble.analysis.figures.drawing import (
-    ABOUT_BANDS,
-    add_legend,
-    draw_band,
-    method_colour,
-    method_style,
-    panels,
-    styles_in_turn,
-)
+from evoensemble.analysis.figures.drawing import ABOUT_BANDS, draw_band, method_colour, method_style, styles_in_turn
+from evoensemble.analysis.figures.layout import PANEL_HEIGHT, add_legend, leftmost, panels, row_labels
 from evoensemble.analysis.figures.saving import StudyFigure
 from evoensemble.analysis.study import DataSetResults
 from evoensemble.analysis.wording import Names, file_name
 
+AGENT_NAME_ROOM = 1.3
+"""In inches."""
 PROGRESS_TITLES = {"best_score": "best individual", "mean_score": "mean individual"}
 
 
@@ -30,7 +25,7 @@ def even(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         styles = {variant: method_style(data.study, variant) for variant in variants}
     else:  # several runs on one pool would share its colour
         styles = styles_in_turn(variants)
-    drawing, all_axes = panels(len(PROGRESS_TITLES), sharey=True)
+    drawing, all_axes = panels(len(PROGRESS_TITLES), width=data.study.show.width, sharey=True)
     drawn = []
     for axes, (column, title) in zip(all_axes, PROGRESS_TITLES.items(), strict=True):
         axes.set(title=title, xlabel="generation", xscale="log")
@@ -39,7 +34,8 @@ def even(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         for variant, style in styles.items():
             label = names.of_variant(variant, variants)
             drawn.append(draw_band(axes, progress[variant], x="generation", y=column, label=label, style=style))
-    all_axes[0].set_ylabel(f"selection {data.metric.label}")
+    for axes in leftmost(all_axes):
+        axes.set_ylabel(f"selection {data.metric.label}")
     add_legend(drawing)
     yield StudyFigure(
         name=file_name("even_progress", data),
@@ -61,21 +57,22 @@ def weights(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         agents = by_seed.groupby(rows["name"]).agg(["mean", "min", "max"]).join(own_scores)
         agents = agents.sort_values("selection_score", ascending=data.metric.sign > 0).reset_index()
 
-        drawing, (left, right) = panels(2, height=max(2.1, 0.14 * len(agents)))
+        labels, height = row_labels(agents["name"].astype(str), AGENT_NAME_ROOM)
+        drawing, (bars, points) = panels(2, width=data.study.show.width, height=max(PANEL_HEIGHT, height))
         colour = method_colour(data.study, variant)
-        left.barh(agents["name"], agents["mean"], color=colour)
-        left.hlines(range(len(agents)), agents["min"], agents["max"], color="black", linewidth=1)
-        left.set(xlabel="weight", ylim=(-0.6, len(agents) - 0.4))
-        right.scatter(agents["selection_score"], agents["mean"], s=16, c=colour)
-        right.set(xlabel=f"validation {data.metric.label} alone", ylabel="mean weight", ylim=(0, None))
+        bars.barh(range(len(agents)), agents["mean"], color=colour, tick_label=labels)
+        bars.hlines(range(len(agents)), agents["min"], agents["max"], color="black", linewidth=1)
+        bars.set(xlabel="weight", ylim=(-0.6, len(agents) - 0.4))
+        points.scatter(agents["selection_score"], agents["mean"], s=16, c=colour)
+        points.set(xlabel=f"validation {data.metric.label} alone", ylabel="mean weight", ylim=(0, None))
         yield StudyFigure(
             name=file_name("weights", data, variant.method),
             drawing=drawing,
             data=agents,
             title=names.on(f"Weights of {names.of_variant(variant, data.headlines)}", data),
             caption=(
-                "Left: mean weights, in the order of the agents' own scores, with the range over seeds. Right: weight "
-                "against that score. A weak agent can weigh much if it errs where others do not, or if its weight "
-                "hardly matters."
+                "Bars are mean weights, in the order of the agents' own scores, with the range over seeds. Points are "
+                "weight against that score. A weak agent can weigh much if it errs where others do not, or if its "
+                "weight hardly matters."
             ),
         )

@@ -7,10 +7,13 @@ from pathlib import Path
 import matplotlib.style
 
 from evoensemble.analysis.figures import errors, learning, networks, ranks, scores, sweeps, tradeoffs, weights
+from evoensemble.analysis.figures.layout import SINGLE_PANEL_WIDTH
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.wording import Names
 from evoensemble.reporting.style import FONT_SIZES, FOR_PAPER, REQUIRED
 
+COLUMN_FONT_SIZE = 8
+"""In points, for a figure as narrow as one column of a paper."""
 FOR_EACH_DATA_SET = (
     scores.scores,
     scores.sizes,
@@ -37,9 +40,11 @@ def write_figures(study: StudyResults, folder: Path, parts: int = 1, part: int =
     """One `part` of them, where several processes share the drawing."""
     names = Names(study.show.names, for_paper=True)
     style = study.show.style
+    sizes = FONT_SIZES
+    if study.show.width is not None and study.show.width < SINGLE_PANEL_WIDTH:
+        sizes = sizes | {"font.size": COLUMN_FONT_SIZE}
     # The letters of a ready-made style are sized for a screen. Those of a user's own file are meant.
-
-    styles = [FONT_SIZES, style] if style and Path(style).is_file() else [style or FOR_PAPER, FONT_SIZES]
+    styles = [sizes, style] if style and Path(style).is_file() else [style or FOR_PAPER, sizes]
     with matplotlib.style.context([*styles, REQUIRED]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
         if part == 0:

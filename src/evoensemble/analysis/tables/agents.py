@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.analysis.study import DataSetResults, Variant
-from evoensemble.analysis.wording import Names, file_name, score_text
+from evoensemble.analysis.wording import NO_TEST, Names, file_name, number_text, score_text, seeds_text
 from evoensemble.config.presentation import Published
 from evoensemble.reporting.table import Table
 
@@ -34,8 +34,8 @@ def votes_table(data: DataSetResults, names: Names) -> Table:
                 }
             )
     caption = (
-        "Means over seeds. No one can choose an agent on the test rows, so that row only shows what hindsight gives. "
-        "The table of algorithms has the paired tests."
+        f"Means over {seeds_text(data)}. No one can choose an agent on the test rows, so that row only shows what "
+        f"hindsight gives. {NO_TEST} The table of algorithms has the paired tests."
     )
     title = names.on("Agents and their votes", data)
     return Table.from_records(title, rows, name=file_name("agents", data), caption=caption)
@@ -73,14 +73,14 @@ def weights_table(data: DataSetResults, variant: Variant, names: Names) -> Table
         for heading, statistic in WEIGHT_STATISTICS.items():
             # Only EVEN repeats its search within a seed.
             by_seed = weights[f"{statistic}_weight"].fillna(weights["weight"])
-            row[heading] = f"{by_seed.agg(statistic):.2f}"
+            row[heading] = number_text(by_seed.agg(statistic), ".2f")
         for key, value in published.get(str(agent), {}).items():
-            row[f"Published {key}"] = f"{value:.2f}" if key == "weight" else score_text(data, value)
+            row[f"Published {key}"] = number_text(value, ".2f") if key == "weight" else score_text(data, value)
         rows.append(row)
     caption = (
         f"Each agent's {data.metric.label} alone, and its weight under {names.spell(variant.algorithm)} over all "
-        "seeds and repeats. A wide range means that many weightings vote equally well, so a single weight says "
-        "little. A stand-in is not the algorithm that it is named after."
+        f"repeats of {seeds_text(data)}. A wide range means that many weightings vote equally well, so a single weight "
+        f"says little. A stand-in is not the algorithm that it is named after. {NO_TEST}"
     )
     title = names.on(f"Weights of {names.spell(variant.method)}", data)
     return Table.from_records(title, rows, name=file_name("weights", data, variant.method), caption=caption)
@@ -93,11 +93,12 @@ def diversity_table(data: DataSetResults, names: Names) -> Table:
     for (config, method), trials in pools.groupby(["config", "method"], sort=False):
         row = {
             "Pool": names.of_pool(Variant(str(config), str(method), ""), data.headlines),
-            "Members": f"{trials['members'].median():g}",
+            "Members": number_text(trials["members"].median(), "g"),
         }
-        rows.append(row | {heading: f"{trials[measure].mean():.3f}" for measure, heading in headings.items()})
+        row |= {heading: number_text(trials[measure].mean(), ".3f") for measure, heading in headings.items()}
+        rows.append(row)
     caption = (
-        f"Means over pairs of members and over seeds, on the selection rows. {data.task.about_diversity} These "
-        "describe; they test nothing."
+        f"Means over pairs of members and over {seeds_text(data)}, on the selection rows. {data.task.about_diversity} "
+        f"{NO_TEST}"
     )
     return Table.from_records(names.on("Diversity", data), rows, name=file_name("diversity", data), caption=caption)

@@ -7,21 +7,24 @@ from evoensemble.analysis.statistics import Estimate, estimate, pooled
 from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
 from evoensemble.analysis.wording import (
     Names,
-    about_intervals,
+    about_all_intervals,
     interval_text,
+    number_text,
     ratio_interval_text,
     ratio_text,
     score_text,
+    unsaid,
 )
 from evoensemble.config.claims import Claim
 from evoensemble.reporting.table import Table
 from evoensemble.reporting.text import sentences
 
+MEAN = "mean of these"
 RATIO = "ratio over these"
 ABOUT_VERDICTS = (
     "The advantage is that of what the claim is about, paired by seed. A claim of being better holds if the "
-    "interval is above 0, and does not if it is at or below the margin (or 0). A claim of no difference holds "
-    "only if the interval lies within the margin. Claims and margins are stated in the study's settings, and "
+    "confidence interval is above 0, and does not if it is at or below the margin (or 0). A claim of no difference "
+    "holds only if the interval lies within the margin. Claims and margins are stated in the study's settings, and "
     "each is judged alone."
 )
 ABOUT_RATIOS = (
@@ -34,10 +37,24 @@ def claims_table(study: StudyResults, claims: list[Claim], names: Names) -> Tabl
     rows = []
     for claim in claims:
         first_row, *other_rows = _rows(study, claim, names)
-        rows += [{"Claim": claim.text} | first_row, *other_rows]
+        rows.append({"Claim": claim.text} | first_row)
+        rows += [{"Claim": unsaid(claim.text)} | row for row in other_rows]
     has_ratios = any(row["Data"].startswith(RATIO) for row in rows)
-    caption = sentences(ABOUT_VERDICTS, _about_intervals(study, names), ABOUT_RATIOS if has_ratios else "")
+    about_tests = about_all_intervals(study.data_sets, names)
+    caption = sentences(ABOUT_VERDICTS, about_tests, ABOUT_RATIOS if has_ratios else "")
     return Table.from_records("Claims", rows, name="claims", caption=caption)
+
+
+def verdicts_in_words(table: Table) -> dict[str, str]:
+    """For each claim in a `claims_table`: its verdicts with the data sets that they are for, then those over all."""
+    words = {}
+    for claim, rows in table.values.dropna(subset="Verdict").groupby("Claim", sort=False):
+        is_pooled = rows["Data"].str.startswith((MEAN, RATIO))
+        data_sets = rows[~is_pooled].groupby("Verdict", sort=False)["Data"].agg(", ".join)
+        parts = [f"{verdict} on {labels}" for verdict, labels in data_sets.items()]
+        parts += [f"by the {row['Data']}, {row['Verdict']}" for row in rows[is_pooled].to_dict("records")]
+        words[str(claim)] = "; ".join(parts) + "."
+    return words
 
 
 def _rows(study: StudyResults, claim: Claim, names: Names) -> list[dict[str, str]]:
@@ -52,7 +69,7 @@ def _rows(study: StudyResults, claim: Claim, names: Names) -> list[dict[str, str
     ]
     if len(data_sets) > 1 and all(len(advantage.values) for advantage in advantages):
         if scores_have_a_mean(data_sets):
-            rows.append(_advantage_row(claim, f"mean of these {len(data_sets)}", data_sets[0], pooled(advantages)))
+            rows.append(_advantage_row(claim, f"{MEAN} {len(data_sets)}", data_sets[0], pooled(advantages)))
         if scores_have_a_ratio(data_sets):
             rows.append(_ratio_row(claim, f"{RATIO} {len(data_sets)}", loss_ratio(data_sets, second, first)))
     return rows
@@ -63,7 +80,7 @@ def _advantage_row(claim: Claim, subject: str, data: DataSetResults, advantage: 
         "Data": subject,
         "Advantage": score_text(data, advantage.mean, signed=True),
         "95% interval": interval_text(data, advantage, signed=True),
-        "Margin": "" if claim.margin is None else f"{claim.margin:g}",
+        "Margin": "" if claim.margin is None else number_text(claim.margin, "g"),
         "Verdict": claim.verdict(advantage.low, advantage.high),
     }
 
@@ -73,13 +90,3 @@ def _ratio_row(claim: Claim, subject: str, ratio: Estimate) -> dict[str, str]:
     if claim.expect == "better":
         row["Verdict"] = replace(claim, margin=None).verdict(ratio.low - 1, ratio.high - 1)
     return row
-
-
-def _about_intervals(study: StudyResults, names: Names) -> str:
-    """Once if it is the same for all data sets, and else with those that each method is for."""
-    data_sets: dict[str, list[str]] = {}
-    for data in study.data_sets:
-        data_sets.setdefault(about_intervals(data), []).append(names.spell(data.label))
-    if len(data_sets) == 1:
-        return next(iter(data_sets))
-    return " ".join(f"{', '.join(labels)}: {method}" for method, labels in data_sets.items())

@@ -14,14 +14,16 @@ from evoensemble.analysis.statistics import ALPHA, Ranking, rank
 from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
 from evoensemble.analysis.wording import (
     Names,
+    about_all_intervals,
     mean_and_sd_text,
+    number_text,
     p_text,
     ratio_interval_text,
     ratio_text,
     score_text,
     which_is_better,
 )
-from evoensemble.reporting.table import Cell, Table
+from evoensemble.reporting.table import Cell, Formatted, Table
 from evoensemble.reporting.text import sentences
 
 MARKS = {Verdict.WORSE: "•", Verdict.BETTER: "∘"}
@@ -59,7 +61,7 @@ def overview_table(study: StudyResults, names: Names) -> Table:
         # Every row gets every key, so that the columns keep this order whichever row is the reference.
         row |= dict.fromkeys(["Mean", "Ratio", "Its 95% interval", "Mean rank", OWN_RECORD, REFERENCE_RECORD], "")
         if ranking:
-            row["Mean rank"] = f"{ranking.mean_ranks[position]:.2f}"
+            row["Mean rank"] = number_text(ranking.mean_ranks[position], ".2f")
         if ranking and scores_have_a_mean(data_sets):
             row["Mean"] = score_text(data_sets[0], data_sets[0].metric.sign * means[:, position].mean())
         if variant != reference:
@@ -94,7 +96,14 @@ def _record_cells(verdicts: Counter[Verdict], data_sets: int) -> dict[str, str]:
     wins = verdicts[Verdict.BETTER]
     losses = verdicts[Verdict.WORSE]
     ties = data_sets - wins - losses
-    return {OWN_RECORD: f"{wins} / {ties} / {losses}", REFERENCE_RECORD: f"{losses} / {ties} / {wins}"}
+    own = {"Wins": wins, "Ties": ties, "Losses": losses}
+    return {
+        OWN_RECORD: Formatted(f"{wins} / {ties} / {losses}", own),
+        REFERENCE_RECORD: Formatted(
+            f"{losses} / {ties} / {wins}",
+            {"Reference's wins": losses, "Reference's ties": ties, "Reference's losses": wins},
+        ),
+    }
 
 
 def _caption(study: StudyResults, reference: Variant, names: Names, has_ratio: bool) -> str:
@@ -107,9 +116,10 @@ def _caption(study: StudyResults, reference: Variant, names: Names, has_ratio: b
         "It wins (•) where it is significantly better than a method and loses (∘) where it is significantly worse, "
         f"by paired tests at the {ALPHA:.0%} level with Holm's correction for each data set.",
         "W / T / L counts its wins, ties and losses, where a tie is no detectable difference.",
+        about_all_intervals(study.data_sets, names),
     ]
     if any(data.shares_test_rows for data in study.data_sets):
-        parts.append("Where seeds share their test rows, the tests allow for the luck of those rows, and ± does not.")
+        parts.append("The standard deviations leave out the sampling error of shared test rows.")
     if has_ratio:
         parts.append(
             "The ratio is to the reference, as a geometric mean over these very data sets and their seeds, so that no "

@@ -11,6 +11,7 @@ from evoensemble.analysis.wording import (
     interval_text,
     p_text,
     score_text,
+    unsaid,
     which_is_better,
 )
 from evoensemble.reporting.table import Table
@@ -64,7 +65,8 @@ def _comparisons_table(
     caption = sentences(
         f"Differences in test {data.metric.label}, paired by seed; {which_is_better(data)}.",
         about_intervals(data),
-        "Each interval stands alone, while p-values and verdicts allow for all the tests in this table.",
+        "Each confidence interval stands alone, while p-values and verdicts have Holm's correction for all the tests "
+        "in this table.",
         "No detectable difference does not mean none: the interval shows how large it could be.",
     )
     return Table.from_records(
@@ -112,7 +114,7 @@ def against_one_policy_table(data: DataSetResults, names: Names) -> Table:
     rows = []
     for position, (ensemble, best) in enumerate(pairs):
         first_cells = {
-            "Team": names.of_variant(ensemble, variants),
+            "Ensemble": names.of_variant(ensemble, variants),
             "Selection steps": count_text(data.trials(ensemble)["selection_steps"].mean()),
             "Those of best": count_text(data.trials(best)["selection_steps"].mean()),
         }
@@ -120,7 +122,7 @@ def against_one_policy_table(data: DataSetResults, names: Names) -> Table:
             cells = _test_cells(data, comparisons[position], "Gain")
             if cells["Gain"]:
                 rows.append(first_cells | {"In": reward.lower()} | cells)
-                first_cells = {}  # they stand only in an ensemble's first row
+                first_cells = {heading: unsaid(cell) for heading, cell in first_cells.items()}
 
     conclusions = []
     for reward, comparisons in by_reward.items():
@@ -131,17 +133,17 @@ def against_one_policy_table(data: DataSetResults, names: Names) -> Table:
                 conclusions.append(f"{reward}, {verdict} than one policy: {labels}.")
 
     caption = sentences(
-        "Each team's test reward less that of the best single policy of the same pool, as selection finds it, paired "
-        "by seed: over all test episodes, and over the worst tenth of them.",
+        "Each ensemble's test reward less that of the best single policy of the same pool, as selection finds it, "
+        "paired by seed: over all test episodes, and over the worst tenth of them.",
         "Both share the steps of training, and the selection steps are what choosing cost besides.",
         about_test_environment(data),
         about_intervals(data),
-        "P-values and verdicts allow for all the teams in this table, for each measure apart.",
+        "P-values and verdicts have Holm's correction for all the ensembles in this table, for each measure apart.",
     )
     return Table.from_records(
-        names.on("Teams against one policy", data),
+        names.on("Ensembles against one policy", data),
         rows,
         name=file_name("teams", data),
         caption=caption,
-        conclusions=conclusions or ["No team differs detectably from one policy."],
+        conclusions=conclusions or ["No ensemble differs detectably from one policy."],
     )

@@ -8,8 +8,17 @@ import numpy as np
 
 from evoensemble.analysis.study import DataSetResults, StudyResults
 from evoensemble.analysis.tidy import SETTING_PREFIX, Entry
-from evoensemble.analysis.wording import Names, file_name, score_text
-from evoensemble.reporting.table import Table
+from evoensemble.analysis.wording import (
+    NO_TEST,
+    Names,
+    count_text,
+    counted_seeds,
+    file_name,
+    number_text,
+    score_text,
+    seeds_text,
+)
+from evoensemble.reporting.table import Formatted, Table
 
 BEST_CONFIGS = 5
 
@@ -22,7 +31,10 @@ def settings_table(study: StudyResults) -> Table:
     rows += _config_settings(study)
     for environment in study.description["environments"]:
         rows.append(("made with", _text(environment["versions"] | {"commit": environment["commit"]})))
-    caption = "The settings as they were resolved. study.json, beside the results, holds them in full."
+    caption = (
+        f"The settings of the study's {counted_seeds([len(seeds)])}, as they were resolved. study.json, beside the "
+        "results, holds them in full."
+    )
     return Table("Settings", ["Setting", "Value"], rows, caption, name="settings")
 
 
@@ -85,16 +97,17 @@ def costs_table(study: StudyResults) -> Table:
     rows = [
         {
             "Stage": str(stage),
-            "Jobs": str(len(jobs)),
-            "CPU minutes": f"{jobs['cpu_seconds'].sum() / 60:.1f}",
-            "Median CPU seconds": f"{jobs['cpu_seconds'].median():.2f}",
-            "Peak MB": f"{jobs['max_mb'].max():.0f}",
+            "Jobs": number_text(len(jobs), "d"),
+            "CPU minutes": number_text(jobs["cpu_seconds"].sum() / 60, ".1f"),
+            "Median CPU seconds": number_text(jobs["cpu_seconds"].median(), ".2f"),
+            "Peak MB": number_text(jobs["max_mb"].max(), ".0f"),
         }
         for stage, jobs in all_jobs.groupby("stage", sort=False)
     ]
+    seeds = counted_seeds([len(study.description["seeds"])])
     caption = (
-        "As each job measured itself, any compiling included. Snakemake's own work is not counted. Peak memory "
-        "includes the libraries."
+        f"The jobs of {seeds}, as each measured itself, any compiling included. Snakemake's own work is not counted. "
+        f"Peak memory includes the libraries. {NO_TEST}"
     )
     total = f"{all_jobs['cpu_seconds'].sum() / 60:.1f} CPU minutes in all."
     return Table.from_records("What it cost to run", rows, name="costs", caption=caption, conclusions=[total])
@@ -105,12 +118,12 @@ def model_costs_table(data: DataSetResults, names: Names) -> Table:
     for variant in data.headlines:
         trials = data.trials(variant)
         row = names.cells(variant, data.headlines)
-        row["CPU seconds"] = f"{trials['cpu_seconds'].mean():.1f}"
-        row["Stored kB"] = f"{trials['model_bytes'].mean() / 1000:,.0f}" if trials["model_bytes"].notna().all() else ""
+        row["CPU seconds"] = number_text(trials["cpu_seconds"].mean(), ".1f")
+        row["Stored kB"] = count_text(trials["model_bytes"].mean(skipna=False) / 1000)
         rows.append(row)
     caption = (
-        "Means over seeds: the CPU time of making the pool and combining it, and the size of the model file, or of a "
-        "baseline's pickle."
+        f"Means over {seeds_text(data)}: the CPU time of making the pool and combining it, and the size of the model "
+        f"file, or of a baseline's pickle. {NO_TEST}"
     )
     title = names.on("The cost of one model", data)
     return Table.from_records(title, rows, name=file_name("models", data), caption=caption)
@@ -128,18 +141,19 @@ def sweep_table(data: DataSetResults, names: Names) -> Table:
         means = trials.groupby("config", sort=False)["ranking_score"].mean()
         for config in (data.metric.sign * means).nlargest(BEST_CONFIGS).index:
             values = trials[trials["config"] == config].iloc[0][swept].dropna()
-            settings = {column.removeprefix(SETTING_PREFIX): _text(value) for column, value in values.items()}
+            settings = {column.removeprefix(SETTING_PREFIX): value for column, value in values.items()}
             rows.append(
                 {
                     "Method": names.spell(str(method)),
                     "Config": config,
                     "Ranking score": score_text(data, means[config]),
-                    "Settings": _text(settings),
+                    "Settings": Formatted(_text({name: _text(value) for name, value in settings.items()}), settings),
                 }
             )
+    seeds = counted_seeds(list(tried.groupby(["method", "config"])["seed"].nunique()))
     caption = (
-        "The five best configs of each heuristic, on rows that chose neither members nor size. The best of many is "
-        "partly lucky, so these scores are optimistic: the table of scores shows the winner and the default on test "
-        "rows that the sweep never met."
+        f"The five best configs of each heuristic, as means over {seeds}, on rows that chose neither members nor size. "
+        f"{NO_TEST} The best of many is partly lucky, so these scores are optimistic: the table of scores shows the "
+        "winner and the default on test rows that the sweep never met."
     )
     return Table.from_records(names.on("The sweep", data), rows, name=file_name("sweep", data), caption=caption)

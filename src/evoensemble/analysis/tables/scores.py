@@ -16,6 +16,7 @@ from evoensemble.analysis.wording import (
     file_name,
     interval_text,
     mean_and_sd_text,
+    number_text,
     score_text,
     which_is_better,
 )
@@ -46,8 +47,8 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
         rows.append(
             {
                 **names.cells(variant, data.variants),
-                "Trials": str(len(trials)),
-                "Median size": "" if variant.is_baseline else f"{trials['size'].median():g}",
+                "Trials": number_text(len(trials), "d"),
+                "Median size": "" if variant.is_baseline else number_text(trials["size"].median(), "g"),
                 "Steps": count_text(trials["steps"].mean()),
                 f"Test {data.metric.label}": score_text(data, mean.mean),
                 "SD": score_text(data, trials["test_score"].std()),
@@ -82,7 +83,10 @@ def _caption(data: DataSetResults, rows: list[dict[str, str]], further: "Further
         parts.append(
             "The optimistic score lets the test pick the size, and is given only for comparison with published figures."
         )
-    return sentences(*parts, about_intervals(data))
+    parts.append(about_intervals(data))
+    if len(data.headlines) > 1:
+        parts.append("Comparisons are paired by seed, with Holm's correction.")
+    return sentences(*parts)
 
 
 class FurtherMetrics:
@@ -107,7 +111,7 @@ class FurtherMetrics:
     def cells(self, variant: Variant) -> dict[str, str]:
         """By heading. A table leaves out a column that is blank throughout."""
         labels = [metric.label for metric in (self._data.metric, *self._metrics.values())]
-        cells = {}
+        cells: dict[str, str] = {}
         for name, metric in self._metrics.items():
             heading = metric.label if labels.count(metric.label) == 1 else name
             cells[f"Test {heading}"] = mean_and_sd_text(self._data, self._values[variant][name], self._formats[name])

@@ -25,18 +25,23 @@ FOR_EACH_DATA_SET = (
 
 
 def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None:
-    leading, others = _tables(study, claims, Names(study.show.names))
-    for table in leading + others:
+    verdicts, leading, others = _tables(study, claims, Names(study.show.names))
+    for table in _with_rows([verdicts, *leading, *others]):
         table.save(folder)
-    write_findings(study, claims, leading, folder / "findings")
+    write_findings(study, claims=verdicts, scores=_with_rows(leading), folder=folder / "findings")
 
-    leading, others = _tables(study, claims, Names(study.show.names, for_paper=True))
-    for table in leading + others:
+    verdicts, leading, others = _tables(study, claims, Names(study.show.names, for_paper=True))
+    for table in _with_rows([verdicts, *leading, *others]):
         write_text(folder / f"{table.name}.tex", table.latex(study.name))
 
 
-def _tables(study: StudyResults, claims: list[Claim], names: Names) -> tuple[list[Table], list[Table]]:
-    """Those that the findings lead with, and the others. None is empty."""
+def _with_rows(tables: list[Table]) -> list[Table]:
+    return [table for table in tables if table.rows]
+
+
+def _tables(study: StudyResults, claims: list[Claim], names: Names) -> tuple[Table, list[Table], list[Table]]:
+    """That of the claims, those of scores that the findings lead with, and the others. Any may be empty."""
+    verdicts = claims_table(study, claims, names)
     scores = [scores_table(data, names) for data in study.data_sets]
     overview = overview_table(study, names)
     if overview.rows and len(scores) > 1:
@@ -45,12 +50,11 @@ def _tables(study: StudyResults, claims: list[Claim], names: Names) -> tuple[lis
     else:
         leading = scores
         others = [overview]
-    leading.append(claims_table(study, claims, names))
     others += [records.settings_table(study), records.costs_table(study)]
     for data in study.data_sets:
         others += [make(data, names) for make in FOR_EACH_DATA_SET]
         others += [agents.weights_table(data, variant, names) for variant in data.headlines if data.has_agents(variant)]
     if missing := study.description["missing"]:
-        for table in leading + others:
+        for table in [verdicts, *leading, *others]:
             table.warning = f"PARTIAL: {len(missing)} results are missing, and are listed in missing.txt."
-    return [table for table in leading if table.rows], [table for table in others if table.rows]
+    return verdicts, leading, others
