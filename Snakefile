@@ -5,12 +5,15 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 # A cluster job reads the run as it was frozen at its start, and not a file that may have been edited since.
-if not workflow.remote_exec:
+if workflow.is_main_process:
 
     configfile: str(workflow.current_basedir.join("config.yaml"))
 
 
-report: "workflow/report/findings.rst"
+# A workflow that uses this one as a module keeps the front page of its own report.
+if workflow.modifier.is_main_snakefile():
+
+    report: "workflow/report/findings.rst"
 
 
 include: "workflow/rules/common.smk"
@@ -28,14 +31,9 @@ rule all:
     default_target: True
     input:
         rules.findings.output,
+        expand("results/{study}/{part}", study=SCHEDULE.studies, part=["study.json", "tables", "figures"]),
         all_splits,
-        expand([*rules.aggregate.output, *rules.tables.output, *rules.figures.output], study=SCHEDULE.studies),
-        [
-            SCHEDULE.unit(rule, study)["settings"]
-            for rule in ("aggregate", "tables", "figures")
-            for study in SCHEDULE.studies
-        ],
-        SCHEDULE.unit("findings")["settings"],
+        analysis_settings,
 
 
 rule splits:
@@ -48,6 +46,17 @@ rule models:
     """Every trial's chosen ensemble of networks, as a model file."""
     input:
         all_models,
+    output:
+        temp(touch("results/_findings/models.done")),  # never kept, so that each run says where the models are
+    log:
+        closing_words="results/_findings/models.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        text=where_models_are,
+    shell:
+        "echo {params.text:q} >{log:q}"
 
 
 rule partial:

@@ -94,6 +94,47 @@ def test_forced_evolution_uses_neither_checkpoint_nor_spare(lab):
         assert len(list(lab.folder.glob("results/_spare/*"))) == 2
 
 
+def test_after_all_output_is_deleted_evolution_starts_afresh(lab):
+    lab.run(TARGET, "--delete-all-output")
+    assert not (lab.folder / TRIAL / "pool.npz").exists()
+    lab.run("results/s/splits/iris/seed-0/split.json")  # a run that evolves nothing comes in between
+    lab.run(f"{TRIAL}/pool.npz")
+    assert (lab.folder / "generations.txt").read_text().split() == ["1", "2", "3"]
+
+
+def test_touch_prints_no_findings_and_refuses_results_of_other_settings(lab):
+    assert "Nothing was run" in lab.run(TARGET, "--touch", "--forceall")
+    made = (lab.folder / TARGET).stat().st_mtime_ns
+    lab.configure({"studies": {"s": STUDIES["s"] | {"configs": {"default": TINY | {"population": 9}}}}})
+    said = lab.run("--touch", fails=True)
+    assert "it comes from other settings" in said and "Traceback" not in said
+    assert (lab.folder / TARGET).stat().st_mtime_ns == made
+    assert not list(lab.folder.glob(".snakemake/locks/*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["--config", "run=[t]"], "there is no study 't'"),
+        ([TRIAL.replace("heavy", "haevy") + "/pool.npz"], "the method 'haevy'. Did you mean 'heavy'?"),
+        (["results/t/figures/scores.pdf"], "No rule to produce results/t/figures/scores.pdf"),
+    ],
+)
+def test_a_mistake_ends_the_run_without_a_traceback(tmp_path, arguments, expected):
+    lab = Lab(tmp_path, {"studies": STUDIES})
+    (tmp_path / "mine.py").write_text(HEAVY)
+    said = lab.run(*arguments, fails=True)
+    assert expected in said
+    assert "Traceback" not in said and "File " not in said
+
+
+def test_models_says_where_they_are_each_time(lab):
+    for _ in range(2):
+        said = lab.run("models", "--config", "run=[c]")
+        (example,) = re.findall(r"such as\n +(\S+)", said)
+        assert (lab.folder / example).is_file()
+
+
 def test_a_warm_jobs_benchmark_has_its_own_time_and_memory(finished):
     heavy, light = (
         pd.read_csv(finished.folder / TRIAL / f"logs/{job}.benchmark.tsv", sep="\t").iloc[0]

@@ -1,6 +1,6 @@
-localrules:
-    findings,
-    partial_tables,
+# Which tables and figures a study has depends on its results, so `tables` and `figures` each make a folder. `table` and
+# `figure` then give each file in it a rule of its own. Snakemake lets one rule's output lie in another's folder only if
+# that folder's first declared file belongs to the folder's own rule: hence `.complete`.
 
 
 rule aggregate:
@@ -9,12 +9,10 @@ rule aggregate:
         settings=AGGREGATE.settings,
         results=study_results,
     output:
-        description=STUDY / "study.json",
-        tidy=[STUDY / f"{name}.csv" for name in TIDY],
+        description="results/{study}/study.json",
+        tidy=expand("results/{{study}}/{name}.csv", name=TIDY),
     log:
-        STUDY / "logs/aggregate.log",
-    benchmark:
-        STUDY / "logs/aggregate.benchmark.tsv"
+        "results/{study}/logs/aggregate.log",
     priority: 1
     conda:
         ENVIRONMENT
@@ -22,7 +20,8 @@ rule aggregate:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
     shell:
-        stage("aggregate")
+        RUN + "--stage aggregate --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --outputs {output:q}"
 
 
 rule tables:
@@ -33,24 +32,24 @@ rule tables:
         trials=TABLES.inputs,
     output:
         folder=report(
-            directory(STUDY / "tables"),
+            directory("results/{study}/tables"),
             patterns=["{name}.html"],
             caption="../report/tables.rst",
             category="{study}",
             subcategory="Tables",
             labels={"table": "{name}"},
         ),
+        complete=touch("results/{study}/tables/.complete"),
     log:
-        STUDY / "logs/tables.log",
-    benchmark:
-        STUDY / "logs/tables.benchmark.tsv"
+        "results/{study}/logs/tables.log",
     conda:
         ENVIRONMENT
     resources:
         runtime=TABLES.minutes,
         mem_mb=TABLES.megabytes,
     shell:
-        stage("tables", "study")
+        RUN + "--stage tables --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --outputs {output.folder:q}"
 
 
 rule figures:
@@ -61,17 +60,16 @@ rule figures:
         trials=FIGURES.inputs,
     output:
         folder=report(
-            directory(STUDY / "figures"),
+            directory("results/{study}/figures"),
             patterns=["{name}.png", "{name}.gif"],
             caption="../report/figures.rst",
             category="{study}",
             subcategory="Figures",
             labels={"figure": "{name}"},
         ),
+        complete=touch("results/{study}/figures/.complete"),
     log:
-        STUDY / "logs/figures.log",
-    benchmark:
-        STUDY / "logs/figures.benchmark.tsv"
+        "results/{study}/logs/figures.log",
     priority: 1  # the longest of the last jobs
     conda:
         ENVIRONMENT
@@ -80,28 +78,66 @@ rule figures:
         runtime=FIGURES.minutes,
         mem_mb=FIGURES.megabytes,
     shell:
-        stage("figures", "study")
+        RUN + "--stage figures --settings {input.settings:q} --log {log:q} --threads {threads}"
+        " --minutes {resources.runtime} --outputs {output.folder:q}"
+
+
+rule table:
+    """One file of `tables`, such as overview.tex."""
+    input:
+        settings=TABLES.settings,
+        folder="results/{study}/tables",
+    output:
+        update("results/{study}/tables/{file,[^./][^/]*}"),
+    log:
+        "results/{study}/logs/tables/{file}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "touch -c {output:q}; test -e {output:q} || "
+        + RUN
+        + "--stage single_file --settings {input.settings:q} --log {log:q} --outputs {output:q}"
+
+
+rule figure:
+    """One file of `figures`, such as scores.pdf."""
+    input:
+        settings=FIGURES.settings,
+        folder="results/{study}/figures",
+    output:
+        update("results/{study}/figures/{file,[^./][^/]*}"),
+    log:
+        "results/{study}/logs/figures/{file}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "touch -c {output:q}; test -e {output:q} || "
+        + RUN
+        + "--stage single_file --settings {input.settings:q} --log {log:q} --outputs {output:q}"
 
 
 rule findings:
     """The page that the report opens on."""
     input:
-        settings=SCHEDULE.unit("findings")["settings"],
-        tables=expand(rules.tables.output, study=SCHEDULE.studies),
+        settings=FINDINGS.settings,
+        tables=expand("results/{study}/tables", study=SCHEDULE.studies),
     output:
-        markdown=RESULTS / FINDINGS / "findings.md",
-        html=RESULTS / FINDINGS / "findings.html",
-        screen=RESULTS / FINDINGS / "screen.txt",
+        markdown="results/_findings/findings.md",
+        html="results/_findings/findings.html",
+        closing_words="results/_findings/screen.txt",
     log:
-        RESULTS / FINDINGS / "findings.log",
-    benchmark:
-        RESULTS / FINDINGS / "findings.benchmark.tsv"
+        "results/_findings/findings.log",
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
-        runtime=1,
+        runtime=FINDINGS.minutes,
+        mem_mb=FINDINGS.megabytes,
     shell:
-        stage("findings", "tables")
+        RUN + "--stage findings --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.tables:q} --outputs {output:q}"
 
 
 rule partial_tables:
@@ -110,15 +146,16 @@ rule partial_tables:
         settings=TABLES.settings,
         expected=AGGREGATE.settings,
     output:
-        done=temp(touch(STUDY / "logs/partial.done")),  # never kept, so that the tables are made each time
-        folder=directory(STUDY / "partial"),
+        done=temp(touch("results/{study}/logs/partial.done")),  # never kept, so that the tables are made each time
+        folder=directory("results/{study}/partial"),
     log:
-        STUDY / "logs/partial.log",
-    benchmark:
-        STUDY / "logs/partial.benchmark.tsv"
+        closing_words="results/{study}/logs/partial.log",
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
-        runtime=1,
+        runtime=TABLES.minutes,
+        mem_mb=TABLES.megabytes,
     shell:
-        stage("partial_tables", "expected")
+        RUN + "--stage partial_tables --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.expected:q} --outputs {output:q}"

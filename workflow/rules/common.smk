@@ -1,87 +1,84 @@
 # The run's schedule, and how rules look their jobs up in it.
 
 import os
+import re
+import shlex
 import sys
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-import evoensemble
 from evoensemble.pipeline.schedule import RUN_VARIABLE, Schedule
 from evoensemble.pipeline.warm import launcher, server
+from evoensemble.storage.layout import TIDY
 from evoensemble.utils.errors import UserError
-from evoensemble.storage.layout import (
-    BASELINE,
-    FINDINGS,
-    RESULTS,
-    SEARCH,
-    SPARE,
-    TIDY,
-    SplitFiles,
-    TrialFiles,
-    proposal,
-)
 
-ROOT = Path(workflow.basedir).absolute()
+ROOT = Path(str(workflow.current_basedir)).absolute().parents[1]
+RESULTS = os.path.normpath(workflow.modifier.modify_path("results/"))  # with the `prefix` of a module
+ENVIRONMENT = "../envs/evoensemble.yaml"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+
 # A command's text is a reason to rerun, so this installation's paths reach it through the environment.
 os.environ.update(
-    EVOENSEMBLE_PYTHON="python" if IN_CONDA else sys.executable,
+    EVOENSEMBLE_PYTHON=sys.executable,
     EVOENSEMBLE_LAUNCHER=launcher.__file__,
     EVOENSEMBLE_WORKFLOW=str(ROOT),
 )
 if IN_CONDA:  # the environment gives the libraries, and the run gives the package that it digested
-    shell.prefix('set -euo pipefail; export PYTHONPATH="$EVOENSEMBLE_RUN/code" EVOENSEMBLE_CONDA=1; ')
-
-if workflow.remote_exec:
-    SCHEDULE = Schedule.frozen()
+    PYTHON = 'PYTHONPATH="$EVOENSEMBLE_RUN/code" EVOENSEMBLE_CONDA=1 python'
 else:
-    # Before planning, so that it loads its libraries meanwhile.
-    has_jobs_here = workflow.resource_settings.cores and not (workflow.output_settings.dryrun or IN_CONDA)
-    WARM = server.start() if has_jobs_here and "max_minutes" not in workflow.global_resources else ""
+    PYTHON = '"$EVOENSEMBLE_PYTHON"'
+# It does what `python -m evoensemble.pipeline` does, but in a warm process where there is one.
+RUN = f'{PYTHON} -I -S "$EVOENSEMBLE_LAUNCHER" --results {shlex.quote(RESULTS)} '
 
-    from evoensemble.pipeline.plan import Plan
+
+def plan_run():
+    """Check the config, and freeze what its jobs will read."""
+    from evoensemble.pipeline.plan import Plan  # slow to import, and the jobs on a cluster do without it
 
     try:
-        PLAN = Plan(config)
+        plan = Plan(config)
     except UserError as error:
-        print(error, file=sys.stderr, flush=True)
-        os._exit(1)  # Snakemake would add a traceback to any exception
-    for note in PLAN.notes:
+        sys.exit(str(error))  # Snakemake would add a traceback to any other exception
+    for note in plan.notes:
         logger.warning(note)
-    SCHEDULE = PLAN.schedule
-    limits = workflow.global_resources
-    SCHEDULE.max_minutes, SCHEDULE.max_megabytes = (
-        limits[name].value if name in limits else None for name in ("max_minutes", "max_mem_mb")
-    )
-    SCHEDULE.max_cores = workflow.resource_settings.cores or sys.maxsize
 
-NAME = r"[A-Za-z0-9][^/]*"
-STUDY = RESULTS / "{study}"
-SPLIT = SplitFiles(STUDY, "{data}", "{seed}")
-TRIAL = TrialFiles(STUDY, "{data}", "{config}", "{method}", "{seed}")
-ROWS = {part: SPLIT.rows(part) for part in ("train", "validation", "test")}
-ENVIRONMENT = "../envs/evoensemble.yaml"
+    schedule = plan.schedule
+    schedule.results = RESULTS
+    schedule.max_minutes = limit_on("max_minutes")
+    schedule.max_megabytes = limit_on("max_mem_mb")
+    schedule.max_cores = workflow.resource_settings.cores or sys.maxsize
+    if not workflow.output_settings.dryrun:
+        plan.freeze(ROOT)
+    return schedule
+
+
+def limit_on(resource):
+    return workflow.global_resources[resource].value if resource in workflow.global_resources else None
+
+
+def wants_warm_start():
+    has_jobs_here = workflow.resource_settings.cores and not workflow.output_settings.dryrun
+    return workflow.is_main_process and has_jobs_here and not IN_CONDA and not limit_on("max_minutes")
+
+
+WARM = server.start() if wants_warm_start() else ""  # before planning, so that it loads its libraries meanwhile
+SCHEDULE = plan_run() if workflow.is_main_process else Schedule.frozen(RESULTS)
+# Only these folders of results/ are claimed, so that a user's rules may write to any other.
+STUDY_NAMES = "|".join(map(re.escape, SCHEDULE.studies))
+
+
+wildcard_constraints:
+    study=f"(?:{STUDY_NAMES})(?:/search)?",
+    data="[^/]+",
+    config="[^/]+",
+    method="[^/]+",
+    algorithm="[^/]+",
+    seed=r"\d+",
 
 
 resource_scopes:
     group_share="local",  # the percentage of a group's submission that one of its jobs takes up
-
-
-def stage(name, *inputs):
-    """The command of a rule. Its stage is handed the settings and the inputs named, and knows where the others are."""
-    launch = '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER"'
-    handed = " ".join(f"{{input.{key}}}" for key in ("settings", *inputs))
-    return f"{launch} {name} {{threads}} {{resources.runtime}} {{log}} {handed} -- {{output}} >{{log}} 2>&1"
-
-
-wildcard_constraints:
-    study=f"{NAME}|{NAME}/{SEARCH}",
-    data=NAME,
-    config=NAME,
-    method=NAME,
-    algorithm=NAME,
-    seed=r"\d+",
 
 
 def is_for_cluster():
@@ -90,15 +87,26 @@ def is_for_cluster():
 
 
 class Jobs:
-    """A rule's view of the schedule. `names` are the wildcards that select a unit."""
+    """A rule's view of the schedule: its methods are the rule's input functions and resources.
+
+    `names` are the wildcards that select a unit, which is a set of jobs that differ only in their seed.
+    """
 
     def __init__(self, kind, *names):
-        self.key = lambda wildcards: "/".join([kind, *(getattr(wildcards, name) for name in names)])
+        self.schedule = SCHEDULE
+        self.kind = kind
+        self.names = names
+
+    def key(self, wildcards):
+        return "/".join([self.kind, *[getattr(wildcards, name) for name in self.names]])
 
     def unit(self, wildcards):
-        return SCHEDULE.units[self.key(wildcards)]
+        if unit := SCHEDULE.units.get(self.key(wildcards)):
+            return unit
+        sys.exit(SCHEDULE.explain_absence(self.kind, {name: getattr(wildcards, name) for name in self.names}))
 
     def settings(self, wildcards):
+        """The file that holds all that the job is told. A changed setting, data set or module changes its name."""
         adjust_snakemake()
         return self.unit(wildcards)["settings"]
 
@@ -124,19 +132,29 @@ class Jobs:
 
 PREPARE = Jobs("prepare", "study", "data")
 PROPOSE = Jobs("propose", "study", "data", "method", "round")
-EVOLVE, FIT, POOL = (Jobs(kind, "study", "data", "config", "method") for kind in ("evolve", "fit", "pool"))
+EVOLVE = Jobs("evolve", "study", "data", "config", "method")
+FIT = Jobs("fit", "study", "data", "config", "method")
+POOL = Jobs("pool", "study", "data", "config", "method")
 ENSEMBLE = Jobs("ensemble", "study", "data", "config", "method", "algorithm")
-BASELINES = Jobs("baseline", "study", "data", "algorithm")
-AGGREGATE, TABLES, FIGURES, EXPORT = (Jobs(kind, "study") for kind in ("aggregate", "tables", "figures", "export"))
-POOL_FILES = {"evolve": str(TRIAL.pool), "fit": str(TRIAL.agents)}
+BASELINE = Jobs("baseline", "study", "data", "algorithm")
+EXPORT = Jobs("export", "study")
+AGGREGATE = Jobs("aggregate", "study")
+TABLES = Jobs("tables", "study")
+FIGURES = Jobs("figures", "study")
+FINDINGS = Jobs("findings")
 
 
 def pool_file(wildcards):
-    return POOL_FILES[POOL.unit(wildcards)["maker"]]
+    """An evolved population, or a set of agents."""
+    name = "pool.npz" if POOL.unit(wildcards)["maker"] == "evolve" else "agents.npz"
+    return "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/" + name
 
 
 def history_file(wildcards):
-    return [str(TRIAL.history)] if POOL.unit(wildcards)["maker"] == "evolve" else []
+    """A set of agents has none."""
+    if POOL.unit(wildcards)["maker"] != "evolve":
+        return []
+    return "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/history.npz"
 
 
 def drawing_processes(wildcards):
@@ -148,18 +166,44 @@ def study_results(wildcards):
     return SCHEDULE.targets[wildcards.study]
 
 
+# A target asks for settings files itself, so that a changed one counts even once `.snakemake` is deleted.
+def analysis_settings(wildcards):
+    kinds = ("aggregate", "tables", "figures")
+    units = [SCHEDULE.unit(kind, study) for study in SCHEDULE.studies for kind in kinds]
+    return [unit["settings"] for unit in [*units, SCHEDULE.unit("findings")]]
+
+
 def all_splits(wildcards):
     files = []
     for study in SCHEDULE.studies:
         unit = SCHEDULE.unit("aggregate", study)
         files += [SCHEDULE.unit("prepare", study, data)["settings"] for data in unit["data"]]
-        files += expand(rules.prepare.output, study=study, data=unit["data"], seed=unit["seeds"])
+        files += expand(
+            "results/{study}/splits/{data}/seed-{seed}/{file}",
+            study=study,
+            data=unit["data"],
+            seed=unit["seeds"],
+            file=["train.npz", "validation.npz", "test.npz", "split.json", "rows.csv"],
+        )
     return files
 
 
 def all_models(wildcards):
     files = []
     for study in SCHEDULE.studies:
-        files += [SCHEDULE.unit("aggregate", study)["settings"], *expand(rules.aggregate.output, study=study)]
+        files += [SCHEDULE.unit("aggregate", study)["settings"], f"results/{study}/study.json"]
         files += SCHEDULE.unit("export", study)["models"]
     return files
+
+
+def where_models_are(wildcards):
+    lines = []
+    for study in SCHEDULE.studies:
+        models = SCHEDULE.unit("export", study)["models"]
+        if not models:
+            lines.append(f"Study {study} evolves no ensembles, so it has no model files.")
+            continue
+        count = "1 model" if len(models) == 1 else f"{len(models)} models"
+        lines.append(f"Study {study}: {count} in {RESULTS}/{study}/trials/DATA/CONFIG/METHOD/seed-N/models/, such as")
+        lines.append(f"  {RESULTS}{models[0].removeprefix('results')}")
+    return "\n".join(lines)

@@ -1,17 +1,14 @@
-localrules:
-    download,
-
-
 rule download:
     """A data set that is neither bundled nor in data_dir."""
     output:
-        table=RESULTS / "_downloads/{name}.csv.gz",
+        table="results/_downloads/{name}.csv.gz",
     log:
-        RESULTS / "_downloads/{name}.log",
+        "results/_downloads/{name}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
-        '"$EVOENSEMBLE_PYTHON" -m evoensemble.pipeline.stages.download {wildcards.name} {output} >{log} 2>&1'
+        PYTHON + " -m evoensemble.pipeline.stages.download {wildcards.name} {output:q} >{log:q} 2>&1"
 
 
 rule prepare:
@@ -20,13 +17,13 @@ rule prepare:
         settings=PREPARE.settings,
         download=ancient(PREPARE.inputs),
     output:
-        **ROWS,
-        description=SPLIT.description,
-        listing=SPLIT.listing,
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        validation="results/{study}/splits/{data}/seed-{seed}/validation.npz",
+        test="results/{study}/splits/{data}/seed-{seed}/test.npz",
+        description="results/{study}/splits/{data}/seed-{seed}/split.json",
+        listing="results/{study}/splits/{data}/seed-{seed}/rows.csv",
     log:
-        SPLIT.folder / "prepare.log",
-    benchmark:
-        SPLIT.folder / "prepare.benchmark.tsv"
+        "results/{study}/splits/{data}/seed-{seed}/prepare.log",
     group:
         PREPARE.group
     conda:
@@ -36,4 +33,5 @@ rule prepare:
         mem_mb=PREPARE.megabytes,
         group_share=PREPARE.share,
     shell:
-        stage("prepare", "download")
+        RUN + "--stage prepare --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.download:q} --outputs {output:q}"

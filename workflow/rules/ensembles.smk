@@ -1,19 +1,15 @@
-localrules:
-    export,
-
-
 rule ensemble:
     """Combine one pool with one algorithm, and score the result."""
     input:
-        **ROWS,
         settings=ENSEMBLE.settings,
         pool=pool_file,
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        validation="results/{study}/splits/{data}/seed-{seed}/validation.npz",
+        test="results/{study}/splits/{data}/seed-{seed}/test.npz",
     output:
-        outcome=TRIAL.outcome("{algorithm}"),
+        outcome="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/ensembles/{algorithm}.npz",
     log:
-        TRIAL.folder / "logs/ensemble-{algorithm}.log",
-    benchmark:
-        TRIAL.folder / "logs/ensemble-{algorithm}.benchmark.tsv"
+        "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/logs/ensemble-{algorithm}.log",
     group:
         POOL.group
     conda:
@@ -23,22 +19,23 @@ rule ensemble:
         mem_mb=ENSEMBLE.megabytes,
         group_share=POOL.share,
     shell:
-        stage("ensemble", "pool")
+        RUN + "--stage ensemble --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.pool:q} --outputs {output:q}"
 
 
 rule survey:
     """Score one pool's members and snapshots, for the figures."""
     input:
-        **ROWS,
         settings=POOL.settings,
         pool=pool_file,
         history=history_file,
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        validation="results/{study}/splits/{data}/seed-{seed}/validation.npz",
+        test="results/{study}/splits/{data}/seed-{seed}/test.npz",
     output:
-        survey=TRIAL.survey,
+        survey="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/survey.json",
     log:
-        TRIAL.folder / "logs/survey.log",
-    benchmark:
-        TRIAL.folder / "logs/survey.benchmark.tsv"
+        "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/logs/survey.log",
     group:
         POOL.group
     conda:
@@ -48,49 +45,51 @@ rule survey:
         mem_mb=POOL.megabytes,
         group_share=POOL.share,
     shell:
-        stage("survey", "pool")
+        RUN + "--stage survey --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.pool:q} --outputs {output:q}"
 
 
 rule baseline:
     """Train and score one competitor."""
     input:
-        **ROWS,
-        settings=BASELINES.settings,
-        split=SPLIT.description,
+        settings=BASELINE.settings,
+        split="results/{study}/splits/{data}/seed-{seed}/split.json",
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        validation="results/{study}/splits/{data}/seed-{seed}/validation.npz",
+        test="results/{study}/splits/{data}/seed-{seed}/test.npz",
     output:
-        outcome=TrialFiles(STUDY, "{data}", "default", BASELINE, "{seed}").outcome("{algorithm}"),
+        outcome="results/{study}/trials/{data}/default/baseline/seed-{seed}/baselines/{algorithm}.npz",
     log:
-        STUDY / "trials/{data}/default" / BASELINE / "seed-{seed}/logs/{algorithm}.log",
-    benchmark:
-        STUDY / "trials/{data}/default" / BASELINE / "seed-{seed}/logs/{algorithm}.benchmark.tsv"
+        "results/{study}/trials/{data}/default/baseline/seed-{seed}/logs/{algorithm}.log",
     group:
-        BASELINES.group
+        BASELINE.group
     conda:
         ENVIRONMENT
     resources:
-        runtime=BASELINES.minutes,
-        mem_mb=BASELINES.megabytes,
-        group_share=BASELINES.share,
+        runtime=BASELINE.minutes,
+        mem_mb=BASELINE.megabytes,
+        group_share=BASELINE.share,
     shell:
-        stage("baseline", "split")
+        RUN + "--stage baseline --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.split:q} --outputs {output:q}"
 
 
 rule export:
     """Save one trial's chosen networks as a model."""
     input:
         settings=EXPORT.settings,
-        outcome=rules.ensemble.output.outcome,
+        outcome="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/ensembles/{algorithm}.npz",
         pool=pool_file,
     output:
-        model=TRIAL.model("{algorithm}"),
+        model="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/models/{algorithm}.npz",
     log:
-        TRIAL.folder / "logs/export-{algorithm}.log",
-    benchmark:
-        TRIAL.folder / "logs/export-{algorithm}.benchmark.tsv"
+        "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/logs/export-{algorithm}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
         runtime=EXPORT.minutes,
         mem_mb=EXPORT.megabytes,
     shell:
-        stage("export", "outcome")
+        RUN + "--stage export --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --inputs {input.outcome:q} --outputs {output:q}"

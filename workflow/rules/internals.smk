@@ -1,34 +1,8 @@
 # What Snakemake has no option for. pyproject.toml bounds its version, and tests fail if one of these has moved.
 
-from contextlib import suppress
 from functools import cache
 
-import psutil
-import snakemake.benchmark
 import snakemake.io
-
-
-def write_benchmark_records(records, path, extended, write=snakemake.benchmark.write_benchmark_records):
-    """Snakemake samples a command's processes, which misses short jobs and warm ones. Each job has measured itself."""
-    record = records[-1]
-    words = Path(path).read_text().split() if Path(path).exists() else []
-    if words[:3] == ["cpu_time", "s", "max_rss"]:  # a rule that a user added leaves nothing here
-        sampled = record.max_rss or 0
-        record.cpu_time, record.running_time, record.max_rss = map(float, words[3:])
-        record.cpu_usage = 100 * record.cpu_time
-        record.data_collected = True
-        if sampled < record.max_rss / 2:  # then its other samples are not of the job either
-            record.max_vms = record.max_uss = record.max_pss = record.io_in = record.io_out = "NA"
-    write(records, path, extended)
-
-
-def benchmarked(pid=None, *arguments, sample=snakemake.benchmark.benchmarked):
-    """Sampling a warm job would find only its launcher, and costs as much as a short job does."""
-    with suppress(psutil.Error):
-        words = " ".join(psutil.Process(pid).cmdline()) if os.environ.get(launcher.SOCKET_VARIABLE) else ""
-        if "$EVOENSEMBLE_LAUNCHER" in words or launcher.__file__ in words:
-            pid = False
-    return sample(pid, *arguments)
 
 
 async def checksum(file, *arguments, compute=snakemake.io._IOFile.checksum, known={}, **options):
@@ -42,8 +16,6 @@ async def checksum(file, *arguments, compute=snakemake.io._IOFile.checksum, know
     return known[key]
 
 
-snakemake.benchmark.write_benchmark_records = write_benchmark_records
-snakemake.benchmark.benchmarked = benchmarked
 snakemake.io._IOFile.checksum = checksum
 
 
@@ -83,6 +55,9 @@ def adjust_snakemake():
     """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
     if workflow.execution_settings is None:  # a report, or a listing
         return
+    if workflow.is_main_process:
+        os.environ[launcher.SOCKET_VARIABLE] = WARM if workflow.local_exec else ""
+        add_handlers()
     if workflow.remote_exec:
         workflow.execution_settings.keep_going = True  # a failing trial must not stop the rest of its group
     limit = workflow.scheduling_settings.max_jobs_per_timespan

@@ -1,21 +1,15 @@
-localrules:
-    propose,
-
-
 rule evolve:
     """Evolve one population. Its checkpoint cannot be an output, which Snakemake deletes when a job starts or fails."""
     input:
         settings=EVOLVE.settings,
-        split=SPLIT.description,
-        train=ROWS["train"],
-        proposal=EVOLVE.inputs,
+        split="results/{study}/splits/{data}/seed-{seed}/split.json",
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        proposal=EVOLVE.inputs,  # only in a sweep
     output:
-        pool=TRIAL.pool,
-        history=TRIAL.history,
+        pool="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/pool.npz",
+        history="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/history.npz",
     log:
-        TRIAL.folder / "logs/evolve.log",
-    benchmark:
-        TRIAL.folder / "logs/evolve.benchmark.tsv"
+        "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/logs/evolve.log",
     retries: SCHEDULE.retries()
     group:
         EVOLVE.group
@@ -27,21 +21,22 @@ rule evolve:
         mem_mb=EVOLVE.megabytes,
         group_share=EVOLVE.share,
     shell:
-        stage("evolve", "split", "proposal")
+        RUN + "--stage evolve --settings {input.settings:q} --log {log:q} --threads {threads}"
+        " --minutes {resources.runtime} --inputs {input.split:q} {input.proposal:q} --outputs {output:q}"
 
 
 rule fit:
     """Train one set of agents."""
     input:
-        **ROWS,
         settings=FIT.settings,
-        split=SPLIT.description,
+        split="results/{study}/splits/{data}/seed-{seed}/split.json",
+        train="results/{study}/splits/{data}/seed-{seed}/train.npz",
+        validation="results/{study}/splits/{data}/seed-{seed}/validation.npz",
+        test="results/{study}/splits/{data}/seed-{seed}/test.npz",
     output:
-        pool=TRIAL.agents,
+        pool="results/{study}/trials/{data}/{config}/{method}/seed-{seed}/agents.npz",
     log:
-        TRIAL.folder / "logs/fit.log",
-    benchmark:
-        TRIAL.folder / "logs/fit.benchmark.tsv"
+        "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/logs/fit.log",
     group:
         FIT.group
     conda:
@@ -52,7 +47,8 @@ rule fit:
         mem_mb=FIT.megabytes,
         group_share=FIT.share,
     shell:
-        stage("fit", "split")
+        RUN + "--stage fit --settings {input.settings:q} --log {log:q} --threads {threads}"
+        " --minutes {resources.runtime} --inputs {input.split:q} --outputs {output:q}"
 
 
 rule propose:
@@ -61,15 +57,15 @@ rule propose:
         settings=PROPOSE.settings,
         earlier=PROPOSE.inputs,
     output:
-        proposal=proposal(STUDY, "{data}", "{method}", "{round}"),
+        proposal="results/{study}/search/proposals/{data}/{method}/{round}.json",
     log:
-        STUDY / SEARCH / "proposals/{data}/{method}/{round}.log",
-    benchmark:
-        STUDY / SEARCH / "proposals/{data}/{method}/{round}.benchmark.tsv"
+        "results/{study}/search/proposals/{data}/{method}/{round}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
         runtime=PROPOSE.minutes,
         mem_mb=PROPOSE.megabytes,
     shell:
-        stage("propose")
+        RUN + "--stage propose --settings {input.settings:q} --log {log:q}"
+        " --minutes {resources.runtime} --outputs {output:q}"

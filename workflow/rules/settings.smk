@@ -1,21 +1,18 @@
 # A run freezes its settings when it starts, and jobs read nothing else.
 
 
-localrules:
-    settings,
-
-
 rule settings:
     """Put a unit's settings in place, and remove those that they replace."""
     output:
-        settings=RESULTS / "{folder}/settings/{unit}/{digest}.json",
+        settings="results/{folder}/settings/{unit}/{digest}.json",
     log:
-        RESULTS / "{folder}/settings/{unit}/{digest}.log",
+        "results/{folder}/settings/{unit}/{digest}.log",
     wildcard_constraints:
-        folder=f"[^/]+|{NAME}/{SEARCH}",
+        folder=f"_findings|(?:{STUDY_NAMES})(?:/search)?",
         digest="[0-9a-f]{24}",
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
-        "exec 2>{log}; rm -f $(dirname {output})/*.json; "
-        'cp "$EVOENSEMBLE_RUN/{wildcards.digest}.json" {output}.new; mv {output}.new {output}'
+        'exec 2>{log:q}; cp "$EVOENSEMBLE_RUN/{wildcards.digest}.json" {output:q}.new; '
+        'rm -f "$(dirname {output:q})"/*.json; mv {output:q}.new {output:q}'

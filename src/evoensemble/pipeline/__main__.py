@@ -1,4 +1,4 @@
-"""`python -m evoensemble.pipeline STAGE THREADS MINUTES LOG SETTINGS [INPUT ...] -- OUTPUT ...`: one job, afresh."""
+"""`python -m evoensemble.pipeline --stage STAGE ...`: one job, afresh. `runner.run_job` lists the options."""
 
 import sys
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evoensemble.pipeline.digests import code_digest
 from evoensemble.pipeline.schedule import RUN_VARIABLE
+from evoensemble.pipeline.warm.launcher import read_options
 from evoensemble.storage.job import Job, peak_megabytes
 from evoensemble.storage.layout import SPARE
 from evoensemble.utils.costs import CLOCK, pause_clock_for_imports
@@ -30,7 +31,8 @@ def run_job(arguments: list[str]) -> int:
     Parameters
     ----------
     arguments : list of str
-        `STAGE THREADS MINUTES LOG SETTINGS [INPUT ...] -- OUTPUT ...`, as the rules give them.
+        As the rules give them: `--results FOLDER --stage NAME --settings FILE --log FILE --outputs FILE ...`, and
+        optionally `--threads N`, `--minutes N` and `--inputs FILE ...`.
     """
     CLOCK.restart()
     pause_clock_for_imports()
@@ -60,23 +62,24 @@ def _run_file() -> Path:
 
 def _read_arguments(arguments: list[str]) -> tuple[Job, Path]:
     """The job, and its log file."""
-    stage, threads, minutes, log_file, settings_file, *paths = arguments
-    divider = paths.index("--")
+    options = read_options(arguments)
+    settings_file = Path(*options["settings"])
     run = read_json(_run_file())
     if "EVOENSEMBLE_CONDA" in os.environ:  # the job's libraries are not those that planned the run
         versions = run["environment"]["versions"]
         versions |= _installed_versions(list(versions))
     job = Job(
-        stage=stage,
+        stage=options["stage"][0],
         settings=read_json(settings_file),
-        digest=Path(settings_file).stem,
-        inputs=[Path(path) for path in paths[:divider]],
-        outputs=[Path(path) for path in paths[divider + 1 :]],
-        threads=int(threads),
-        minutes=int(minutes),
+        digest=settings_file.stem,
+        inputs=[Path(path) for path in options["inputs"]],
+        outputs=[Path(path) for path in options["outputs"]],
+        threads=int(options["threads"][0]),
+        minutes=int(options["minutes"][0]),
         run=run,
+        results=Path(*options["results"]),
     )
-    return job, Path(log_file)
+    return job, Path(*options["log"])
 
 
 def _installed_versions(names: list[str]) -> dict[str, str]:
@@ -129,7 +132,7 @@ def _backup_paths(job: Job) -> list[Path]:
     if "SLURM_JOB_ID" not in os.environ or job.stage not in GROUPED_STAGES:
         return []
     origin = [job.digest, *map(checksum, job.inputs)]
-    return [SPARE / digest([*origin, str(output)]) for output in job.outputs]
+    return [job.results / SPARE / digest([*origin, str(output)]) for output in job.outputs]
 
 
 def _link_or_copy(sources: list[Path], targets: list[Path]) -> None:
@@ -142,5 +145,5 @@ def _link_or_copy(sources: list[Path], targets: list[Path]) -> None:
 
 
 def _write_benchmark(job: Job, path: Path) -> None:
-    """All that the job took, with its imports. workflow/rules/internals.smk turns it into Snakemake's own format."""
+    """All that the job took, with its imports. Snakemake's `benchmark` would see only a warm job's launcher."""
     path.write_text(f"cpu_time\ts\tmax_rss\n{CLOCK.total_seconds()}\t{job.wall_seconds()}\t{peak_megabytes()}\n")

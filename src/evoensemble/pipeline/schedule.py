@@ -4,17 +4,22 @@ A *unit* is a set of jobs that differ only in their seed. A *batch* is a set of 
 into one *submission* to a cluster, in which several of them run at once, each in a *lane*.
 """
 
+import atexit
 import json
 import math
 import os
+import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self, TypedDict
 
 from evoensemble.storage.job import Run
+from evoensemble.storage.layout import RESULTS
 from evoensemble.storage.records import Content
-from evoensemble.utils.files import read_json, write_json
+from evoensemble.utils.errors import suggest
+from evoensemble.utils.files import digest, read_json, write_json
 
 RUN_VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""
@@ -66,6 +71,8 @@ class Schedule:
     studies: list[str] = field(default_factory=list)
     batches: dict[str, list[float]] = field(default_factory=dict)
     """For each batch: the seconds of one trial, and its number of jobs."""
+    results: str = str(RESULTS)
+    """The folder that the studies are in. Paths in `units` and `targets` lack a module's prefix: Snakemake adds it."""
     max_minutes: int | None = None
     max_megabytes: int | None = None
     max_cores: int = SUBMISSION_CORES
@@ -73,6 +80,18 @@ class Schedule:
     def unit(self, rule: str, *names: str) -> Unit:
         """The unit of a rule that these wildcards' values select."""
         return self.units["/".join((rule, *names))]
+
+    def explain_absence(self, rule: str, wildcards: dict[str, str]) -> str:
+        """Why these wildcards' values select no unit of a rule: the first of them that the studies do not have."""
+        known = f"{rule}/"
+        for name, value in wildcards.items():
+            rests = [key.removeprefix(known) for key in self.units if key.startswith(known)]
+            if not any(f"{rest}/".startswith(f"{value}/") for rest in rests):
+                valid = dict.fromkeys(rest.partition("/")[0] for rest in rests)
+                remedy = suggest(value, valid) if valid else "Check the path and the config."
+                return f"A target is outside the studies: no job of its kind has the {name} {value!r}. {remedy}"
+            known += f"{value}/"
+        return "A target is outside the studies. Check the path and the config."
 
     def minutes(self, unit: Unit, attempt: int) -> int:
         """A job's time limit. It doubles with each attempt, until the whole submission has reached the cluster's."""
@@ -127,18 +146,18 @@ class Schedule:
 
     def freeze(self, contents: dict[str, Content], run: Run) -> None:
         """Write all that jobs will read, and tell them where it is. `contents` are the settings, by their digests."""
-        folder = Path(".snakemake", "evoensemble", os.urandom(8).hex()).absolute()
-        write_json(folder / "schedule.json", asdict(self))
+        folder = _run_folder()
+        write_json(folder / _schedule_file(self.results), asdict(self))
         write_json(folder / "run.json", run)
-        for digest, content in contents.items():
+        for name, content in contents.items():
             text = json.dumps(content, indent=1, ensure_ascii=False)
-            (folder / f"{digest}.json").write_text(text, encoding="utf-8")
+            (folder / f"{name}.json").write_text(text, encoding="utf-8")
         os.environ[RUN_VARIABLE] = str(folder)
 
     @classmethod
-    def frozen(cls) -> Self:
-        """The schedule of the run that this process is a part of."""
-        return cls(**read_json(Path(os.environ[RUN_VARIABLE], "schedule.json")))
+    def frozen(cls, results: str) -> Self:
+        """The schedule for that folder of results, in the run that this process is a part of."""
+        return cls(**read_json(Path(os.environ[RUN_VARIABLE], _schedule_file(results))))
 
     def _trial_minutes(self, batch: str) -> tuple[float, float]:
         """Bounds on the minutes that a submission asks for: those for each trial, and those that it needs once.
@@ -150,6 +169,23 @@ class Schedule:
         per_trial = (work + jobs) / self.lanes[batch]
         once = work + ROUNDING_MINUTES  # a trial's jobs wait for one another, however many lanes there are
         return per_trial, once
+
+
+@cache
+def _run_folder() -> Path:
+    """Made once for each run. It outlives one that is killed, because its jobs on a cluster do too."""
+    folder = Path(".snakemake", "evoensemble", os.urandom(8).hex()).absolute()
+    (folder / "code").mkdir(parents=True)
+    # For jobs in a conda environment: the package alone, without the libraries that are installed beside it.
+    with suppress(OSError):  # not every file system has links
+        (folder / "code" / "evoensemble").symlink_to(Path(__file__).parents[1])
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _schedule_file(results: str) -> str:
+    """A workflow may use this one as a module several times, each with a prefix of its own."""
+    return f"schedule-{digest(results)}.json"
 
 
 def _first_megabytes(unit: Unit) -> int:

@@ -37,15 +37,17 @@ class Job:
     minutes: int
     """The time that it has asked for."""
     run: Run
+    results: Path = RESULTS
+    """The folder that the studies are in."""
     started: float = field(default_factory=time.monotonic)
 
     @property
     def study(self) -> Path:
         """The folder of the study, or of its sweep's search, that the outputs are in."""
-        name, folder, *rest = self.outputs[0].relative_to(RESULTS).parts
+        name, folder, *rest = self.outputs[0].relative_to(self.results).parts
         if folder == SEARCH and rest[0] != "proposals":
-            return RESULTS / name / SEARCH
-        return RESULTS / name
+            return self.results / name / SEARCH
+        return self.results / name
 
     @property
     def split(self) -> SplitFiles:

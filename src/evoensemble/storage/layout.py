@@ -1,12 +1,14 @@
-"""Where a study keeps each file. The workflow fills the same patterns with wildcards."""
+"""Where a study keeps each file. The rules in workflow/rules/ spell out the same paths."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 RESULTS = Path("results")
-SPARE = RESULTS / "_spare"
-"""Second links to the outputs of a cluster's grouped jobs."""
+"""Snakemake puts a module's `prefix` before it, so a job goes by `Job.results`."""
+SPARE = "_spare"
+"""The folder of second links to the outputs of a cluster's grouped jobs."""
+CHECKPOINT = "checkpoint.npz"
 FINDINGS = "_findings"
 """The folder of all studies' findings. No study can have this name."""
 BASELINE = "baseline"
@@ -97,7 +99,7 @@ class TrialFiles:
     @property
     def checkpoint(self) -> Path:
         """The state from which an evolution resumes."""
-        return self.folder / "checkpoint.npz"
+        return self.folder / CHECKPOINT
 
     @property
     def survey(self) -> Path:

@@ -50,7 +50,8 @@ def run(job: Job) -> tuple[Description, Facts]:
     if "table" in settings:
         dataset = read_dataset(TableSource(**settings["table"]), split)
     else:
-        dataset = load_builtin(settings["builtin"], settings["path"], split, settings["kind"])
+        file = str(job.inputs[0]) if job.inputs else settings["path"]  # a download, or a local copy
+        dataset = load_builtin(settings["builtin"], file, split, settings["kind"])
     for path in settings["files"]:
         job.check_file(path)
     if dataset.task != settings["kind"]:

@@ -26,9 +26,29 @@ STANDARD_STREAMS = (1, 2)
 DESCRIPTOR_BYTES = 4
 
 
+def read_options(arguments: list[str]) -> dict[str, list[str]]:
+    """The words after each `--option`. Importing argparse would take longer than all the rest of this script."""
+    options = {"threads": ["1"], "minutes": ["1"], "inputs": []}
+    words: list[str] = []
+    for argument in arguments:
+        if argument.startswith("--"):
+            words = options[argument.removeprefix("--")] = []
+        else:
+            words.append(argument)
+    return options
+
+
+def write_to_log(arguments: list[str]) -> None:
+    """Send all that this process and its job print to the job's log."""
+    (path,) = read_options(arguments)["log"]
+    with open(path, "wb") as log:  # noqa: PTH123, as pathlib is slow to import
+        for stream in STANDARD_STREAMS:
+            os.dup2(log.fileno(), stream)
+
+
 def run_warm(arguments: list[str]) -> int | None:
     """Have the warm process run a job. Returns its exit status, or None if it has not been run."""
-    _stage, _threads, minutes, *_ = arguments
+    (minutes,) = read_options(arguments)["minutes"]
     address = os.environ.get(SOCKET_VARIABLE)
     if not address or int(minutes) > LONGEST_WARM_MINUTES:
         return None
@@ -53,6 +73,7 @@ def run_warm(arguments: list[str]) -> int | None:
 
 
 if __name__ == "__main__":
+    write_to_log(sys.argv[1:])
     exit_status = run_warm(sys.argv[1:])
     if exit_status is not None:
         os._exit(exit_status)

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from evoensemble.pipeline.digests import module_of
@@ -49,6 +50,7 @@ KEEP_MEMORY = {
 MOST_WAITING_JOBS = 1024
 
 
+@cache
 def start() -> str:
     """Start the warm process, which ends when this one does, by whatever means.
 

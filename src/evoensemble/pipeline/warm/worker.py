@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from evoensemble.pipeline.runner import run_job
 from evoensemble.pipeline.schedule import RUN_VARIABLE
-from evoensemble.pipeline.warm.launcher import SIGNAL, STANDARD_STREAMS
+from evoensemble.pipeline.warm.launcher import SIGNAL, STANDARD_STREAMS, read_options
 from evoensemble.storage.job import peak_megabytes
 
 MOST_GROWTH_MEGABYTES = 200
@@ -24,7 +24,7 @@ def take_jobs(channel: socket.socket) -> None:
             arguments = _accept_job(connection)
             status = _run_while_connected(arguments, connection)
 
-            _stage, threads, *_ = arguments
+            (threads,) = read_options(arguments)["threads"]
             has_new_package = any(name.partition(".")[0] not in known_modules for name in list(sys.modules))
             if status != 0 or int(threads) > 1 or peak_megabytes() > most_megabytes or has_new_package:
                 channel.close()
