@@ -52,7 +52,7 @@ rule models:
         closing_words="results/_findings/models.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        "workflow/envs/evoensemble.yaml"
     params:
         text=where_models_are,
     shell:
