@@ -43,11 +43,9 @@ rule splits:
 
 
 rule models:
-    """Every trial's chosen ensemble of networks, as a model file."""
+    """Every trial's chosen ensemble of networks, as a model file. Having no output, it says each time where they are."""
     input:
         all_models,
-    output:
-        temp(touch("results/_findings/models.done")),  # never kept, so that each run says where the models are
     log:
         closing_words="results/_findings/models.log",
     localrule: True

@@ -20,8 +20,8 @@ rule aggregate:
         runtime=AGGREGATE.minutes,
         mem_mb=AGGREGATE.megabytes,
     shell:
-        RUN + "--stage aggregate --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage aggregate --minutes {resources.runtime}'
+        " --settings {input.settings:q} --outputs {output:q} --log {log:q}"
 
 
 rule tables:
@@ -48,8 +48,8 @@ rule tables:
         runtime=TABLES.minutes,
         mem_mb=TABLES.megabytes,
     shell:
-        RUN + "--stage tables --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --outputs {output.folder:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage tables --minutes {resources.runtime}'
+        " --settings {input.settings:q} --outputs {output.folder:q} --log {log:q}"
 
 
 rule figures:
@@ -78,8 +78,9 @@ rule figures:
         runtime=FIGURES.minutes,
         mem_mb=FIGURES.megabytes,
     shell:
-        RUN + "--stage figures --settings {input.settings:q} --log {log:q} --threads {threads}"
-        " --minutes {resources.runtime} --outputs {output.folder:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage figures --threads {threads}'
+        " --minutes {resources.runtime} --settings {input.settings:q}"
+        " --outputs {output.folder:q} --log {log:q}"
 
 
 rule table:
@@ -96,8 +97,8 @@ rule table:
         ENVIRONMENT
     shell:
         "touch -c {output:q}; test -e {output:q} || "
-        + RUN
-        + "--stage single_file --settings {input.settings:q} --log {log:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage single_file'
+        " --settings {input.settings:q} --outputs {output:q} --log {log:q}"
 
 
 rule figure:
@@ -114,8 +115,8 @@ rule figure:
         ENVIRONMENT
     shell:
         "touch -c {output:q}; test -e {output:q} || "
-        + RUN
-        + "--stage single_file --settings {input.settings:q} --log {log:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage single_file'
+        " --settings {input.settings:q} --outputs {output:q} --log {log:q}"
 
 
 rule findings:
@@ -136,8 +137,8 @@ rule findings:
         runtime=FINDINGS.minutes,
         mem_mb=FINDINGS.megabytes,
     shell:
-        RUN + "--stage findings --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.tables:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage findings --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.tables:q} --outputs {output:q} --log {log:q}"
 
 
 rule partial_tables:
@@ -157,5 +158,5 @@ rule partial_tables:
         runtime=TABLES.minutes,
         mem_mb=TABLES.megabytes,
     shell:
-        RUN + "--stage partial_tables --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.expected:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage partial_tables --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.expected:q} --outputs {output:q} --log {log:q}"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -19,17 +18,13 @@ ENVIRONMENT = "../envs/evoensemble.yaml"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 
 # A command's text is a reason to rerun, so this installation's paths reach it through the environment.
+# The launcher does what `python -m evoensemble.pipeline` does, but in a warm process where there is one.
 os.environ.update(
-    EVOENSEMBLE_PYTHON=sys.executable,
+    EVOENSEMBLE_PYTHON="python" if IN_CONDA else sys.executable,
+    EVOENSEMBLE_CONDA="1" if IN_CONDA else "",
     EVOENSEMBLE_LAUNCHER=launcher.__file__,
     EVOENSEMBLE_WORKFLOW=str(ROOT),
 )
-if IN_CONDA:  # the environment gives the libraries, and the run gives the package that it digested
-    PYTHON = 'PYTHONPATH="$EVOENSEMBLE_RUN/code" EVOENSEMBLE_CONDA=1 python'
-else:
-    PYTHON = '"$EVOENSEMBLE_PYTHON"'
-# It does what `python -m evoensemble.pipeline` does, but in a warm process where there is one.
-RUN = f'{PYTHON} -I -S "$EVOENSEMBLE_LAUNCHER" --results {shlex.quote(RESULTS)} '
 
 
 def plan_run():
@@ -81,6 +76,10 @@ resource_scopes:
     group_share="local",  # the percentage of a group's submission that one of its jobs takes up
 
 
+# Snakemake chooses its executor only after reading this file. One for a cluster needs `--jobs`.
+MAY_USE_CLUSTER = bool(workflow.resource_settings.nodes or SCHEDULE.max_minutes or workflow.remote_exec)
+
+
 def is_for_cluster():
     """A local dry run would otherwise show groups that its real run ignores."""
     return SCHEDULE.max_minutes or workflow.non_local_exec or workflow.remote_exec
@@ -96,6 +95,9 @@ class Jobs:
         self.schedule = SCHEDULE
         self.kind = kind
         self.names = names
+        # Snakemake would call these several times for each job, only to hear that there are no groups.
+        self.group = self.cluster_group if MAY_USE_CLUSTER else None
+        self.share = self.cluster_share if MAY_USE_CLUSTER else None
 
     def key(self, wildcards):
         return "/".join([self.kind, *[getattr(wildcards, name) for name in self.names]])
@@ -122,11 +124,11 @@ class Jobs:
     def megabytes(self, wildcards, attempt):
         return SCHEDULE.megabytes(self.unit(wildcards), attempt)
 
-    def group(self, wildcards):
+    def cluster_group(self, wildcards):
         return SCHEDULE.group(self.unit(wildcards)) if is_for_cluster() else None
 
-    def share(self, wildcards):
-        batch = self.group(wildcards)
+    def cluster_share(self, wildcards):
+        batch = self.cluster_group(wildcards)
         return 100 // SCHEDULE.lanes[batch] if batch else None
 
 
@@ -146,8 +148,9 @@ FINDINGS = Jobs("findings")
 
 def pool_file(wildcards):
     """An evolved population, or a set of agents."""
-    name = "pool.npz" if POOL.unit(wildcards)["maker"] == "evolve" else "agents.npz"
-    return "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/" + name
+    if POOL.unit(wildcards)["maker"] == "evolve":
+        return "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/pool.npz"
+    return "results/{study}/trials/{data}/{config}/{method}/seed-{seed}/agents.npz"
 
 
 def history_file(wildcards):

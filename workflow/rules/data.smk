@@ -8,7 +8,8 @@ rule download:
     conda:
         ENVIRONMENT
     shell:
-        PYTHON + " -m evoensemble.pipeline.stages.download {wildcards.name} {output:q} >{log:q} 2>&1"
+        'PYTHONPATH="$EVOENSEMBLE_RUN/code" "$EVOENSEMBLE_PYTHON" -m evoensemble.pipeline.stages.download'
+        " {wildcards.name} {output:q} >{log:q} 2>&1"
 
 
 rule prepare:
@@ -33,5 +34,5 @@ rule prepare:
         mem_mb=PREPARE.megabytes,
         group_share=PREPARE.share,
     shell:
-        RUN + "--stage prepare --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.download:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage prepare --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.download:q} --outputs {output:q} --log {log:q}"

@@ -19,8 +19,8 @@ rule ensemble:
         mem_mb=ENSEMBLE.megabytes,
         group_share=POOL.share,
     shell:
-        RUN + "--stage ensemble --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.pool:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage ensemble --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.pool:q} --outputs {output:q} --log {log:q}"
 
 
 rule survey:
@@ -45,8 +45,8 @@ rule survey:
         mem_mb=POOL.megabytes,
         group_share=POOL.share,
     shell:
-        RUN + "--stage survey --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.pool:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage survey --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.pool:q} --outputs {output:q} --log {log:q}"
 
 
 rule baseline:
@@ -70,8 +70,8 @@ rule baseline:
         mem_mb=BASELINE.megabytes,
         group_share=BASELINE.share,
     shell:
-        RUN + "--stage baseline --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.split:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage baseline --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.split:q} --outputs {output:q} --log {log:q}"
 
 
 rule export:
@@ -91,5 +91,5 @@ rule export:
         runtime=EXPORT.minutes,
         mem_mb=EXPORT.megabytes,
     shell:
-        RUN + "--stage export --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --inputs {input.outcome:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage export --minutes {resources.runtime}'
+        " --settings {input.settings:q} --inputs {input.outcome:q} --outputs {output:q} --log {log:q}"

@@ -1,8 +1,11 @@
 # What Snakemake has no option for. pyproject.toml bounds its version, and tests fail if one of these has moved.
 
+import inspect
 from functools import cache
 
 import snakemake.io
+from snakemake.common import overwrite_function_params
+from snakemake.resources import Resource
 
 
 async def checksum(file, *arguments, compute=snakemake.io._IOFile.checksum, known={}, **options):
@@ -17,6 +20,15 @@ async def checksum(file, *arguments, compute=snakemake.io._IOFile.checksum, know
 
 
 snakemake.io._IOFile.checksum = checksum
+
+
+def remember_parameters(*functions):
+    """Snakemake inspects a function's signature twice for each call, which takes a sixth of a large dry run."""
+    for function in functions:
+        overwrite_function_params(function, inspect.signature(function).parameters)
+
+
+remember_parameters(Resource.evaluate, pool_file, history_file, *filter(inspect.isfunction, vars(Jobs).values()))
 
 
 def notice_forgotten_jobs():

@@ -21,8 +21,9 @@ rule evolve:
         mem_mb=EVOLVE.megabytes,
         group_share=EVOLVE.share,
     shell:
-        RUN + "--stage evolve --settings {input.settings:q} --log {log:q} --threads {threads}"
-        " --minutes {resources.runtime} --inputs {input.split:q} {input.proposal:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage evolve --threads {threads}'
+        " --minutes {resources.runtime} --settings {input.settings:q}"
+        " --inputs {input.split:q} {input.proposal:q} --outputs {output:q} --log {log:q}"
 
 
 rule fit:
@@ -47,8 +48,9 @@ rule fit:
         mem_mb=FIT.megabytes,
         group_share=FIT.share,
     shell:
-        RUN + "--stage fit --settings {input.settings:q} --log {log:q} --threads {threads}"
-        " --minutes {resources.runtime} --inputs {input.split:q} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage fit --threads {threads}'
+        " --minutes {resources.runtime} --settings {input.settings:q}"
+        " --inputs {input.split:q} --outputs {output:q} --log {log:q}"
 
 
 rule propose:
@@ -67,5 +69,5 @@ rule propose:
         runtime=PROPOSE.minutes,
         mem_mb=PROPOSE.megabytes,
     shell:
-        RUN + "--stage propose --settings {input.settings:q} --log {log:q}"
-        " --minutes {resources.runtime} --outputs {output:q}"
+        '"$EVOENSEMBLE_PYTHON" -I -S "$EVOENSEMBLE_LAUNCHER" --stage propose --minutes {resources.runtime}'
+        " --settings {input.settings:q} --outputs {output:q} --log {log:q}"

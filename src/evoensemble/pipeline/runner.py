@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from evoensemble.pipeline.digests import code_digest
-from evoensemble.pipeline.schedule import RUN_VARIABLE
-from evoensemble.pipeline.warm.launcher import read_options
+from evoensemble.pipeline.schedule import RUN_VARIABLE, results_folder_of
+from evoensemble.pipeline.warm.launcher import CONDA_VARIABLE, read_options
 from evoensemble.storage.job import Job, peak_megabytes
 from evoensemble.storage.layout import SPARE
 from evoensemble.utils.costs import CLOCK, pause_clock_for_imports
@@ -31,7 +31,7 @@ def run_job(arguments: list[str]) -> int:
     Parameters
     ----------
     arguments : list of str
-        As the rules give them: `--results FOLDER --stage NAME --settings FILE --log FILE --outputs FILE ...`, and
+        As the rules give them: `--stage NAME --settings FILE --log FILE --outputs FILE ...`, and
         optionally `--threads N`, `--minutes N` and `--inputs FILE ...`.
     """
     CLOCK.restart()
@@ -65,7 +65,7 @@ def _read_arguments(arguments: list[str]) -> tuple[Job, Path]:
     options = read_options(arguments)
     settings_file = Path(*options["settings"])
     run = read_json(_run_file())
-    if "EVOENSEMBLE_CONDA" in os.environ:  # the job's libraries are not those that planned the run
+    if os.environ.get(CONDA_VARIABLE):  # the job's libraries are not those that planned the run
         versions = run["environment"]["versions"]
         versions |= _installed_versions(list(versions))
     job = Job(
@@ -77,7 +77,7 @@ def _read_arguments(arguments: list[str]) -> tuple[Job, Path]:
         threads=int(options["threads"][0]),
         minutes=int(options["minutes"][0]),
         run=run,
-        results=Path(*options["results"]),
+        results=results_folder_of(settings_file),
     )
     return job, Path(*options["log"])
 

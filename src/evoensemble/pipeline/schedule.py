@@ -23,6 +23,8 @@ from evoensemble.utils.files import digest, read_json, write_json
 
 RUN_VARIABLE = "EVOENSEMBLE_RUN"
 """Names the folder of the frozen run, for its jobs."""
+RESULTS_FOLDERS = "results.txt"
+"""Lists the frozen run's folders of results: one, or one for each use of the workflow as a module."""
 COLD_START_SECONDS = 3.0
 TIME_MARGIN = 4.0
 """A request allows for an estimate that is half of the truth, and for a core that is half as fast."""
@@ -149,6 +151,8 @@ class Schedule:
         folder = _run_folder()
         write_json(folder / _schedule_file(self.results), asdict(self))
         write_json(folder / "run.json", run)
+        with (folder / RESULTS_FOLDERS).open("a", encoding="utf-8") as listing:
+            print(self.results, file=listing)
         for name, content in contents.items():
             text = json.dumps(content, indent=1, ensure_ascii=False)
             (folder / f"{name}.json").write_text(text, encoding="utf-8")
@@ -169,6 +173,12 @@ class Schedule:
         per_trial = (work + jobs) / self.lanes[batch]
         once = work + ROUNDING_MINUTES  # a trial's jobs wait for one another, however many lanes there are
         return per_trial, once
+
+
+def results_folder_of(file: Path) -> Path:
+    """The one among this run's folders of results that holds `file`."""
+    folders = Path(os.environ[RUN_VARIABLE], RESULTS_FOLDERS).read_text(encoding="utf-8").splitlines()
+    return next(parent for parent in file.parents if str(parent) in folders)
 
 
 @cache

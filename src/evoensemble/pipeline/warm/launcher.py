@@ -10,6 +10,8 @@ import sys
 
 SOCKET_VARIABLE = "EVOENSEMBLE_WARM"
 """Holds the server's address. A user sets it to nothing to turn the warm start off."""
+CONDA_VARIABLE = "EVOENSEMBLE_CONDA"
+"""Not empty where jobs run in a conda environment."""
 LONGEST_WARM_MINUTES = 2
 ONE_THREAD = (
     "OMP_NUM_THREADS",
@@ -78,4 +80,7 @@ if __name__ == "__main__":
     if exit_status is not None:
         os._exit(exit_status)
     command = [sys.executable, "-m", "evoensemble.pipeline", *sys.argv[1:]]
-    os.execve(sys.executable, command, os.environ | dict.fromkeys(ONE_THREAD, "1"))
+    environment = os.environ | dict.fromkeys(ONE_THREAD, "1")
+    if environment.get(CONDA_VARIABLE):  # it gives the libraries, and the run gives the package that it digested
+        environment["PYTHONPATH"] = f"{environment['EVOENSEMBLE_RUN']}/code"
+    os.execve(sys.executable, command, environment)
