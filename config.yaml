@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/schemas/config.schema.json
 # The default studies. docs/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
 run: [heart, residual, even, diabetes, acrobot]
 data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
