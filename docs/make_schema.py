@@ -114,7 +114,7 @@ def config_entry() -> Schema:
 def study_entry() -> Schema:
     """No key is required, since Snakemake merges a file into config.yaml."""
     tasks = (Classification, Regression, Control)
-    agents = entry([name for task in tasks for name in task.agent_sets], dict.fromkeys(["members", "predictions"], {}))
+    agents = entry([name for task in tasks for name in task.agent_sets], {"members": {}, "predictions": {}})
     baseline = entry([name for task in tasks for name in task.baselines], {"predictions": TEXT})
     properties = fields_of(
         StudySettings,
