@@ -18,6 +18,7 @@ if workflow.modifier.is_main_snakefile():
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/internals.smk"
+include: "workflow/rules/slurm.smk"
 include: "workflow/rules/run.smk"
 include: "workflow/rules/settings.smk"
 include: "workflow/rules/data.smk"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from evoensemble.pipeline.schedule import RUN_VARIABLE, Schedule
+from evoensemble.pipeline.schedule import Schedule
 from evoensemble.pipeline.warm import launcher, server
 from evoensemble.storage.layout import TIDY
 from evoensemble.utils.errors import UserError

@@ -31,37 +31,6 @@ def remember_parameters(*functions):
 remember_parameters(Resource.evaluate, pool_file, history_file, *filter(inspect.isfunction, vars(Jobs).values()))
 
 
-def notice_forgotten_jobs():
-    """Slurm's plug-in waits for ever for a job that has aged out of `squeue`, and for all jobs once a query fails."""
-    import snakemake_executor_plugin_slurm as slurm
-
-    check = slurm.Executor.check_active_jobs
-    query = slurm.query_job_status
-
-    def last_state(job):
-        """Outputs from before this run prove nothing: the job may have been cancelled while it waited."""
-        start = Path(os.environ[RUN_VARIABLE], "run.json").stat().st_mtime
-        files = map(Path, job.products(include_logfiles=False))
-        return "COMPLETED" if all(file.exists() and file.stat().st_mtime >= start for file in files) else "FAILED"
-
-    def check_active_jobs(executor, submissions):
-        async def query_job_status(command, logger):
-            is_queue = command.startswith("squeue")
-            if is_queue:
-                command += " --all --array"
-            states, seconds = await query(command, logger)
-            if states is None:
-                return {}, 0.0  # no news of any job, so each is asked after again
-            gone = [sent for sent in submissions if is_queue and sent.external_jobid not in states]
-            return states | {sent.external_jobid: last_state(sent.job) for sent in gone}, seconds
-
-        slurm.query_job_status = query_job_status
-        return check(executor, submissions)
-
-    slurm.Executor.check_active_jobs = check_active_jobs
-    slurm.get_min_job_age = lambda: sys.maxsize  # or it turns to `sacct`, which needs accounting
-
-
 @cache
 def adjust_snakemake():
     """Input functions call this, because these settings do not exist yet while the Snakefile is read."""
@@ -83,7 +52,5 @@ def adjust_snakemake():
             logger.warning(
                 f"Jobs that ask for {threads} `threads` get only {SCHEDULE.max_cores}. Raise `cores` in the profile."
             )
-    if workflow.non_local_exec and not workflow.remote_exec:
-        notice_forgotten_jobs()
     sizes = {batch: max(1, SCHEDULE.trials_per_submission(batch)) for batch in SCHEDULE.batches}
     workflow.group_settings.group_components = sizes | dict(workflow.group_settings.group_components)

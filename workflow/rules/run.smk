@@ -46,6 +46,7 @@ def start_run():
     forget_forced_progress()
     forget_deleted_progress()
     announce_work()
+    follow_slurm()
 
 
 def refuse_to_touch_other_results():
