@@ -3,15 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from evoensemble.members.base import Members
-from evoensemble.search import protocol
-from evoensemble.search.evaluator import Evaluation, Evaluator, RowEvaluator
+from evoensemble.search.evaluator import Evaluation, Evaluator
+from evoensemble.search.protocol import Search
 from evoensemble.utils.catalogue import ADAPT_USER_SEARCH
 from evoensemble.utils.costs import Size
 from evoensemble.utils.plugins import Reference, find
@@ -32,7 +31,7 @@ class Evaluated(NamedTuple):
     """The task's columns of the history."""
 
 
-class BaseSearch(protocol.Search):
+class BaseSearch(Search):
     """A search with the optional extras. Ours inherit from it, and `search_class` wraps a user's in it.
 
     Parameters
@@ -141,28 +140,3 @@ def search_class(reference: Reference) -> type[BaseSearch]:
 def _adapted(user_class: Any, reference: Reference) -> type[BaseSearch]:
     # Found by name, so that our own searches' jobs neither load the adapter nor rerun when it changes.
     return find(ADAPT_USER_SEARCH)(user_class, reference)
-
-
-RowTask = RowEvaluator
-
-
-@dataclass
-class Evolved:
-    held_out: np.ndarray | None = None
-
-
-class Search(BaseSearch):
-    """The form that the mixed search has."""
-
-    state: Any
-    restore: Any
-    finish: Any
-
-    def get_state(self) -> dict[str, Any]:
-        return self.state()
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        self.restore(state)
-
-    def result(self) -> None:
-        self.held_out = self.finish(Evolved()).held_out

@@ -3,8 +3,6 @@
 No digest covers this file, so a new line reruns nothing. The planner adds the modules that a job is given from it.
 """
 
-from typing import TYPE_CHECKING, Literal
-
 TASKS = {
     "classification": "evoensemble.tasks.tables.kinds:Classification",
     "regression": "evoensemble.tasks.tables.kinds:Regression",
@@ -110,8 +108,3 @@ COMBINERS = {
     "gate": "evoensemble.ensemble.combiners.gate:Gate",
     "knora": "evoensemble.ensemble.combiners.knora:Knora",
 }
-
-if TYPE_CHECKING:
-    FamilyName = str
-else:
-    FamilyName = Literal[*FAMILIES]
