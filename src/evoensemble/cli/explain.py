@@ -53,9 +53,10 @@ def explain(
         loaded = load_table_model(model)
         labelled = read_labelled_rows(loaded, table, reading, target=target, weight=weight)
         progress = stages.begin("Shuffling columns")
-        explained = explanation.explain(loaded, labelled, most_rows=rows, seed=seed, progress=progress)
+        explained = explanation.explain(loaded, labelled, most_rows=rows, seed=seed, progress=progress, shows_rows=True)
         if output:
             write_csv(output, explained.importances.reset_index())
         if report:
+            stages.begin("Explaining rows")
             explained.to_html(report)
     print(explained)

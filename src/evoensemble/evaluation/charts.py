@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -23,9 +24,11 @@ from evoensemble.reporting.text import printable
 WIDTH = 3.7
 HEIGHT = 3.2
 HEIGHT_OF_A_BAR = 0.24
+HEIGHT_OF_A_REASON = 0.36
 HEIGHT_OF_AN_AXIS = 0.7
 # Widths of text are in characters.
 LONGEST_NAME = 32
+LONGEST_REASON = 22
 LEGEND_WIDTH = 36
 LEGEND_KEY_WIDTH = 5
 TICK_LABEL_WIDTH = 14
@@ -41,6 +44,11 @@ UNIT_RANGE = (-0.03, 1.03)
 """For a share, so that a line along 0 or 1 stays in view."""
 BAR_COLOUR = PALETTE[5]
 """A light one, on which error bars show."""
+LOW_COLOUR = PALETTE[0]
+HIGH_COLOUR = PALETTE[1]
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [LOW_COLOUR, HIGH_COLOUR]).with_extremes(bad="#aaaaaa")
+JITTER = 0.3
+"""How far a dot may lie from its line, so that equal values do not hide each other."""
 REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
@@ -117,9 +125,26 @@ def of_dependence(curves: Mapping[str, pd.DataFrame], label: str) -> list[Chart]
     return charts
 
 
-def _shortened(name: str) -> str:
+def of_contributions(contributions: pd.DataFrame, shades: pd.DataFrame, answer: str) -> Chart:
+    """A dot for each row in the first columns. `shades` rank its value from 0 to 1, or are NaN if it has no rank."""
+    shown = contributions.iloc[:, :MOST_BARS]
+    caption = (
+        f"Each dot is one of {len(shown)} rows. Orange is a high value in that column, and blue a low one. Grey is a "
+        "category or a missing value."
+    )
+    size = (2 * WIDTH, HEIGHT_OF_AN_AXIS + HEIGHT_OF_A_BAR * shown.shape[1])
+    return Chart("Contributions", caption, partial(_draw_contributions, shown, shades[shown.columns], answer), size)
+
+
+def of_reasons(title: str, caption: str, reasons: Sequence[tuple[str, str, float]]) -> Chart:
+    """A bar for each of one row's `reasons`: a column, the row's value there, and its contribution."""
+    size = (WIDTH, HEIGHT_OF_AN_AXIS + HEIGHT_OF_A_REASON * len(reasons))
+    return Chart(title, caption, partial(_draw_reasons, reasons), size)
+
+
+def _shortened(name: str, longest: int = LONGEST_NAME) -> str:
     name = printable(name)
-    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
+    return name if len(name) <= longest else name[: longest - 1] + "…"
 
 
 def _draw_lines(axes: Axes, lines: dict[str, tuple[Any, Any]], **look: Any) -> list[Line2D]:
@@ -183,8 +208,36 @@ def _draw_importances(importances: pd.DataFrame, axes: Axes) -> None:
     positions = np.arange(len(importances))
     half_widths = importances["high"] - importances["importance"]
     axes.barh(positions, importances["importance"], xerr=half_widths, capsize=2, color=BAR_COLOUR)
-    axes.set_yticks(positions, [_shortened(name) for name in importances.index])
-    axes.set(xlabel="Rise in loss when shuffled", ylim=(len(importances) - 0.5, -0.5))  # the first is at the top
+    _label_lines(axes, [_shortened(name) for name in importances.index])
+    axes.set(xlabel="Rise in loss when shuffled")
+
+
+def _draw_contributions(contributions: pd.DataFrame, shades: pd.DataFrame, answer: str, axes: Axes) -> None:
+    heights = np.linspace(-JITTER, JITTER, len(contributions))[:, None] + np.arange(contributions.shape[1])
+    colours = LOW_TO_HIGH(shades.to_numpy(float).ravel())
+    axes.axvline(0, **REFERENCE_LINE)
+    axes.scatter(contributions.to_numpy().ravel(), heights.ravel(), s=10, c=colours, linewidths=0)
+    _label_lines(axes, [_shortened(name) for name in contributions])
+    axes.set(xlabel=f"Contribution to {_shortened(answer, 2 * LONGEST_NAME)}")
+
+
+def _draw_reasons(reasons: Sequence[tuple[str, str, float]], axes: Axes) -> None:
+    amounts = [amount for _, _, amount in reasons]
+    axes.barh(range(len(amounts)), amounts, color=[HIGH_COLOUR if amount > 0 else LOW_COLOUR for amount in amounts])
+    axes.axvline(0, **REFERENCE_LINE)
+    labels = []
+    for name, value, _ in reasons:
+        label = _shortened(name, LONGEST_REASON)
+        labels.append(f"{label}\n= {_shortened(value, LONGEST_REASON)}" if value else label)
+    _label_lines(axes, labels)
+    axes.set(xlabel="Contribution")
+    axes.locator_params("x", nbins=MOST_TICKS - 1)
+
+
+def _label_lines(axes: Axes, labels: list[str]) -> None:
+    """For what is drawn at the heights 0, 1, 2 and so on. The first is at the top."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.grid(False, axis="y")
 
 

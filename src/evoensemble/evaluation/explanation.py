@@ -1,5 +1,6 @@
 """Which of the user's own columns a model relies on, and how its prediction moves with them."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,6 +55,8 @@ class Explanation:
     dependence: dict[str, pd.DataFrame]
     notes: list[str]
     pos_label: str | None = None
+    _to_work_through: tuple[Predictor, pd.DataFrame] | None = None
+    """A model and parsed rows. Their contributions are costly, and so are left until a page is asked for."""
 
     def __repr__(self) -> str:
         tables = [self._importance_table()]
@@ -67,7 +70,7 @@ class Explanation:
 
     def html_sections(self) -> list[str]:
         """Its part of a page."""
-        from evoensemble.evaluation import charts  # Matplotlib is slow to import
+        from evoensemble.evaluation import charts, worked_rows  # Matplotlib is slow to import
 
         bars = charts.as_html([charts.of_importances(self.importances)])
         sections = [self._importance_table().html("h2", figures=bars)]
@@ -77,6 +80,8 @@ class Explanation:
             lines = charts.as_html(charts.of_dependence(curves, label))
             without_cells = replace(self._dependence_table(), rows=())  # the curves show the same, and more
             sections.append(without_cells.html("h2", figures=lines))
+        if self._to_work_through:
+            sections.append(worked_rows.html_section(*self._to_work_through))
         return sections
 
     @property
@@ -141,6 +146,7 @@ def explain(
     seed: int = 0,
     progress: Progress | None = None,
     note: str = ON_NEW_ROWS,
+    shows_rows: bool = False,
 ) -> Explanation:
     """Permutation importances on a sample of the rows, and the partial dependence of the columns that matter most.
 
@@ -155,6 +161,8 @@ def explain(
     progress : callable, optional
     note : str
         What the reader should know of these rows.
+    shows_rows : bool
+        Whether its page has the contributions of single rows, which give some of their values away.
     """
     size = most_rows or sample_size(len(model.preprocessing.schema.used))
     sample = rows.sample(size, stream(seed, "explained rows"))
@@ -171,7 +179,14 @@ def explain(
         f"Importance is the rise in {loss} when a column is shuffled, over {shuffle_count(len(sample))} "
         f"shuffles of {len(sample):,} rows. Columns that tell the same story can hide each other."
     )
-    return Explanation(model.target, ranked, curves, notes=[method, note], pos_label=pos_label)
+    return Explanation(
+        target=model.target,
+        importances=ranked,
+        dependence=curves,
+        notes=[method, note],
+        pos_label=pos_label,
+        _to_work_through=(copy(model), sample.values) if shows_rows else None,
+    )
 
 
 def column_importances(model: Predictor, sample: LabelledRows, seed: int) -> pd.DataFrame:

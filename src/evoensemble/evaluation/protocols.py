@@ -5,6 +5,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.background import Background
+from evoensemble.data.drift import DriftMonitor
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Target
@@ -16,6 +18,7 @@ class Predictor(Protocol):
     target: str
     """The name of the column that it predicts."""
     preprocessing: Preprocessing
+    background: Background | None
 
     @property
     def encoding(self) -> Target:
@@ -25,8 +28,8 @@ class Predictor(Protocol):
     def output_names(self) -> list[str]:
         """The classes, or the name of a numeric target."""
 
-    def encoded(self, values: pd.DataFrame) -> np.ndarray:
-        """(rows, features), from parsed columns."""
+    def encoded(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+        """(rows, features), from parsed columns. Without a `monitor`, drift is warned of at once."""
 
     def owners(self) -> np.ndarray:
         """(features,) the position of each feature's column among those that are used."""

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.background import Background
 from evoensemble.data.dataset import Dataset
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.positive_class import default_positive
@@ -46,6 +47,7 @@ def prepare(dataset: Dataset, seed: int, *, validation: float = 0, scale: bool =
     if scale:
         preprocessing = preprocessing.with_dates_judged(seen.values, target.encode(seen.labels), target.outputs)
     description = {"preprocessing": preprocessing.content(), **target.content(), "target": dataset.target}
+    description["background"] = Background.fit(preprocessing, seen.values, seen.weights).strata
     if len(dataset.classes) == 2:
         description["positive"] = default_positive(dataset.classes, dataset.labels, dataset.weights)
     return Splits(

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from evoensemble.data.background import Background
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.pool import without_training_rows
 from evoensemble.members.base import Members, unpack
@@ -22,7 +23,8 @@ AnyModel: TypeAlias = "ClassificationModel | RegressionModel | Policy"
 def load(path: PathLike) -> AnyModel:
     """Open a saved ensemble, from this release or any earlier one.
 
-    The file holds only arrays and JSON, and no code in it is run.
+    The file holds only arrays and JSON, and no code in it is run. A model with a family of your own needs that
+    family's module to be imported already, or named in the environment variable `EVOENSEMBLE_FAMILIES`.
 
     Parameters
     ----------
@@ -37,6 +39,8 @@ def load(path: PathLike) -> AnyModel:
     content = MODEL.load(path)
     try:
         members = unpack(content["members"])
+        if hasattr(members, "open_user_families"):
+            members.open_user_families()
         combiner = Combiner.from_content(content["combiner"])
         return assemble(members, combiner, cast(Description, content))
     except MISFIT:
@@ -48,6 +52,8 @@ def assemble(members: Members, combiner: Combiner, description: Description) -> 
     model = _model_class(description["task"]).assembled(without_training_rows(members), combiner, description)
     if getattr(members, "shape", None) != model.shape or combiner.weights.shape != (len(members),):
         raise ValueError("the members do not fit their inputs, outputs or weights")
+    if "background" in description:
+        model.background = Background(description["background"])
     return model
 
 

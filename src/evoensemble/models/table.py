@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.background import Background
 from evoensemble.data.drift import DriftMonitor
 from evoensemble.data.frames import numbered
 from evoensemble.data.preprocessing import Preprocessing
@@ -47,12 +48,15 @@ class TableModel(FrozenModel, ABC):
     preprocessing : Preprocessing
     target : str
         The name of the column that is predicted.
+    background : Background or None
+        What `contributions` are measured against. A model from an earlier release has none.
     """
 
     members: Members
     combiner: Combiner
     preprocessing: Preprocessing
     target: str = field(default="class", kw_only=True)
+    background: Background | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -101,6 +105,11 @@ class TableModel(FrozenModel, ABC):
         if names == numbered(len(names)):
             raise AttributeError("The model was fitted on columns without names, so it has no feature_names_in_.")
         return np.array(names, object)
+
+    @property
+    def background_(self) -> pd.DataFrame | None:
+        """The made-up rows that `contributions` are measured against, in a form that `predict` takes."""
+        return self.background.table(self.preprocessing.schema) if self.background else None
 
     def __repr__(self) -> str:
         facts = {"target": self.target, "columns": self.n_features_in_, "members": len(self.members)}
@@ -208,7 +217,26 @@ class TableModel(FrozenModel, ABC):
         """
         from evoensemble.evaluation import explanation, labelled
 
-        return explanation.explain(self, labelled.from_python(self, X, y, sample_weight), seed=random_state)
+        rows = labelled.from_python(self, X, y, sample_weight)
+        return explanation.explain(self, rows, seed=random_state, shows_rows=True)
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """Find how much each column adds to each row's prediction: its Shapley value, against `background_`.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (rows, columns)
+
+        Returns
+        -------
+        DataFrame of shape (rows, 1 + columns)
+            `base`, and each column that the model was fitted on. A row adds up to the prediction, or to the positive
+            class's probability, or with more classes to the predicted class's. The index is that of `X`.
+        """
+        from evoensemble.evaluation.contributions import contributions
+
+        frame = contributions(self, self._features_of(X)).frame()
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def save(self, path: PathLike) -> None:
         """Write it to a file that `evoensemble.load` opens."""
@@ -217,6 +245,8 @@ class TableModel(FrozenModel, ABC):
             **self._description(),
             "target": self.target,
         }
+        if self.background:
+            description["background"] = self.background.strata
         MODEL.save(path, model_content(self.members, self.combiner, description))
 
     def to_onnx(self, path: PathLike) -> None:

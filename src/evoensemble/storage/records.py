@@ -61,6 +61,8 @@ class Description(TypedDict, total=False):
     preprocessing: Content
     target: str
     """The name of the target's column."""
+    background: list[list[Any]]
+    """Each column's equally likely values, which contributions are measured against. Formats 1 to 4 have none."""
 
     # Classification
     classes: "list[Any] | np.ndarray"
@@ -69,6 +71,8 @@ class Description(TypedDict, total=False):
     threshold: float
     """If one is set, the probability from which the positive class is predicted."""
     class_weight: str | dict[str, float]
+    sets: Content | None
+    """What gives prediction sets."""
 
     # Regression: the target's mean, standard deviation and floor, and what gives prediction intervals
     centre: float
