@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import Matern
 
-from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
+from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
 from evoensemble.members.families.forest import Forest
 from evoensemble.members.families.kernel_ridge import KernelRidge, draw_centres
 from evoensemble.members.families.target_encoding import TargetMeans
@@ -93,6 +93,9 @@ def test_no_stored_form_holds_a_row_or_a_value_for_each_row(recipe, is_regressio
         # Prediction intervals keep the errors in rising order, which ties none of them to a row.
         per_row = [array for array in arrays if ROWS in array.shape]
         assert all(array.dtype.kind == "f" and (np.diff(array) >= 0).all() for array in per_row), form
+    # The background of contributions is in the file's header, and is read as rows and as each column's sorted values.
+    loaded = load(tmp_path / "model.npz")
+    assert rows_found([loaded.background_.to_numpy(), np.array(loaded.background.strata)], [X.to_numpy()]) == 0
 
 
 def test_the_search_finds_rows_where_they_are_stored(tmp_path):

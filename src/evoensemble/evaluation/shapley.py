@@ -18,13 +18,16 @@ from scipy.special import comb
 
 from evoensemble.utils.seeds import stream
 
-MOST_ENUMERATED = 7
+MOST_ENUMERATED = 8
 """Up to so many columns, all coalitions cost about as much as an estimate."""
-FEWEST_ROUNDS = 2
-MOST_ROUNDS = 32
-"""In a round, each background row makes one walk and its reverse."""
-TOLERANCE = 0.016
-"""Rounds are added until every standard error is below this share of the row's largest value."""
+FIRST_PAIRS = 2
+"""Of walks, from each background row. It takes two to show a variance."""
+PAIRS_AT_ONCE = 48
+MOST_PAIRS = 2000
+TOLERANCE = 0.015
+"""Walks are added until every standard error is below this share of the row's largest value."""
+EVEN_SHARE = 0.25
+"""So many of the further walks start anywhere, since a background row's first few may agree by chance."""
 CELLS_AT_ONCE = 2**22
 
 
@@ -72,12 +75,28 @@ class Game:
         return values
 
     def _estimated(self) -> np.ndarray:
+        """Stratified sampling: further walks start mostly where the credits vary most (Neyman's allocation)."""
         rng = stream(0, "walks")  # the same for every row, so that its place in a table does not matter
         differs = self._differing_columns()
-        rounds = self._rounds(FEWEST_ROUNDS, differs, rng)
-        while len(rounds) < MOST_ROUNDS and not _is_precise(rounds):
-            rounds = np.concatenate([rounds, self._rounds(1, differs, rng)])
-        return rounds.mean(axis=(0, 1))
+        strata = len(self.background)
+        counts = np.zeros((strata, 1))
+        sums = np.zeros((strata, self.columns))
+        squares = np.zeros((strata, self.columns))
+        starts = np.tile(np.arange(strata), FIRST_PAIRS)
+        while True:
+            credits = self._paired_walks(starts, differs, rng)
+            np.add.at(counts, starts, 1)
+            np.add.at(sums, starts, credits)
+            np.add.at(squares, starts, credits**2)
+
+            values = (sums / counts).mean(axis=0)
+            variances = np.maximum(squares - sums**2 / counts, 0) / (counts - 1)
+            errors = np.sqrt((variances / counts).sum(axis=0)) / strata
+            if errors.max() <= TOLERANCE * np.abs(values).max() or counts.sum() >= MOST_PAIRS:
+                return values
+            deviations = np.sqrt(variances.sum(axis=1))
+            shares = EVEN_SHARE / strata + (1 - EVEN_SHARE) * deviations / deviations.sum()
+            starts = rng.choice(strata, PAIRS_AT_ONCE, p=shares)
 
     def _differing_columns(self) -> np.ndarray:
         """(background rows, columns) where they differ from the row. Elsewhere, a step needs no prediction."""
@@ -87,13 +106,12 @@ class Game:
         differs[background_rows, self.owners[features]] = True
         return differs
 
-    def _rounds(self, count: int, differs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(count, background rows, columns) each column's mean credit in a walk and its reverse."""
-        starts = np.tile(np.arange(len(self.background)), 2 * count)
-        forward = rng.random((len(starts) // 2, self.columns)).argsort(axis=1)
+    def _paired_walks(self, starts: np.ndarray, differs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """(pairs, columns) the mean credits of a walk and its reverse, from each of the background rows `starts`."""
+        forward = rng.random((len(starts), self.columns)).argsort(axis=1)
         orders = np.concatenate([forward, forward[:, ::-1]])
-        credits = self._walk(starts, orders, differs)
-        return credits.reshape(2, count, len(self.background), self.columns).mean(axis=0)
+        credits = self._walk(np.tile(starts, 2), orders, differs)
+        return credits.reshape(2, len(starts), self.columns).mean(axis=0)
 
     def _walk(self, starts: np.ndarray, orders: np.ndarray, differs: np.ndarray) -> np.ndarray:
         """(walks, columns) credits, from each walk's background row (walks,) and order of columns (walks, columns)."""
@@ -119,11 +137,3 @@ class Game:
             mixtures = np.where(coalitions(block)[:, self.owners], self.row, self.background[starts[block]])
             outputs[block] = self.predict(np.ascontiguousarray(mixtures))
         return outputs
-
-
-def _is_precise(rounds: np.ndarray) -> bool:
-    """Every background row is in every round, so only the variance between its own walks makes an error."""
-    count, background_rows, _ = rounds.shape
-    variances = rounds.var(axis=0, ddof=1).mean(axis=0) / (count * background_rows)
-    largest = np.abs(rounds.mean(axis=(0, 1))).max()
-    return bool(np.sqrt(variances.max()) <= TOLERANCE * largest)
