@@ -164,6 +164,15 @@ def test_a_network_names_its_inputs_and_outputs_as_the_user_spelled_them():
     assert_legible(axes.figure)
 
 
+def test_a_dense_network_shows_its_strongest_links_and_says_so():
+    links = [(source, target, source * 100 + target, True, 0) for source in range(1, 21) for target in range(21, 31)]
+    graph = Graph(np.array(links, GENE), False, list(map(str, range(20))), list(map(str, range(10))))
+    _, (axes,) = panels(1, width=COLUMN, height=2)
+    assert draw_graph(axes, graph, PanelSize(COLUMN, 2)) == "the 60 strongest of 200 links"
+    assert max(path[0, 1] for path in axes.collections[0].get_segments()) < 6 / 20  # from the last six inputs
+    assert len(graph.named_links()) == 200
+
+
 def test_a_policy_is_drawn_with_the_names_of_what_it_observes():
     axes = drawn_network([(1, 3), (2, 4)], False, *signal_names({"gym": "CartPole-v1", "observe": [0, 2]}, 2, 2))
     assert {text.get_text() for text in axes.texts} == {"position", "angle", "push left", "push right"}

@@ -16,6 +16,7 @@ from evoensemble.analysis.figures.layout import (
     GAP,
     PAGE_HEIGHT,
     PAGE_WIDTH,
+    POINTS_PER_INCH,
     SINGLE_PANEL_WIDTH,
     add_legend,
     column_count,
@@ -105,7 +106,9 @@ def _label_width(labels: list[str]) -> float:
 
 
 def _label_height(labels: list[str]) -> float:
-    return line_count(labels) * line_height(CLASS_NAME_SIZE) + GAP / 4
+    """The least distance between two rows that have such names."""
+    further_lines = line_count(labels) - 1
+    return CLASS_NAME_SIZE / POINTS_PER_INCH + further_lines * line_height(CLASS_NAME_SIZE) + GAP / 6
 
 
 def _matrix_grid(count: int, labels: list[str], width: float | None) -> MatrixGrid:

@@ -19,7 +19,8 @@ from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.genes import BIAS
 from evoensemble.reporting.style import GREY, MARKERS
 
-MOST_LINKS = 300
+LINKS_PER_INCH = 30
+"""Of a panel's height. More could not pass a column side by side, and would be a blur."""
 MANY_NODES = 80
 NAME_SIZE = 7
 NAME_OFFSET = 2
@@ -115,11 +116,11 @@ def _targets_of_nodes(links: pd.DataFrame, outputs: range, recurrent: bool) -> d
     return targets_of
 
 
-def draw_graph(axes: Axes, graph: Graph, size: PanelSize) -> None:
-    """Draw its nodes, its strongest links, and the names that there is room for."""
+def draw_graph(axes: Axes, graph: Graph, size: PanelSize) -> str:
+    """Draw its nodes, and the links and names that there is room for. Return words on any links that are left out."""
     used = graph.links[graph.links["target"].isin(graph.columns)]
     strengths = used["weight"].abs()
-    strongest = used.loc[strengths.nlargest(MOST_LINKS).index]
+    strongest = used.loc[strengths.nlargest(int(LINKS_PER_INCH * size.height)).index]
     links = list(zip(strongest["source"], strongest["target"], strict=True))
     points, waypoints = _place(graph, links, size.height)
     paths = [_path(points[link[0]], waypoints[link], points[link[1]], graph.input_column, size) for link in links]
@@ -142,6 +143,7 @@ def draw_graph(axes: Axes, graph: Graph, size: PanelSize) -> None:
                 size=NAME_SIZE,
             )
     axes.set(xlim=(-OVERHANG, 1 + OVERHANG), ylim=(0, 1))
+    return f"the {len(strongest)} strongest of {len(used)} links" if len(strongest) < len(used) else ""
 
 
 def _place(graph: Graph, links: list[Link], height: float) -> tuple[dict[int, Point], dict[Link, list[Point]]]:

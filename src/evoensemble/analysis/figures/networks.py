@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from evoensemble.analysis.figures.graphs import MOST_LINKS, NAME_SIZE, Graph, PanelSize, draw_graph
+from evoensemble.analysis.figures.graphs import NAME_SIZE, Graph, PanelSize, draw_graph
 from evoensemble.analysis.figures.layout import (
     PAGE_HEIGHT,
     PAGE_WIDTH,
@@ -93,12 +93,13 @@ def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
     for axes, (variant, model, member) in zip(all_axes, shown, strict=True):
         members = model.members
         axes.set(xticks=[], yticks=[], frame_on=False)
-        axes.set_title(f"{names.of_variant(variant, data.headlines)}, member {member + 1} of {len(members)}")
+        title_parts = [names.of_variant(variant, data.headlines), f"member {member + 1} of {len(members)}"]
         if (variant, member) in graphs:
-            draw_graph(axes, graphs[variant, member], size)
+            title_parts.append(draw_graph(axes, graphs[variant, member], size))
             rows = graphs[variant, member].named_links()
         else:
             rows = _draw_layers(axes, members.networks[member], size)
+        axes.set_title(", ".join(filter(None, title_parts)))
         drawn.append(rows.assign(member=member, config=variant.config, method=variant.method))
     add_legend(drawing)
     yield StudyFigure(
@@ -134,8 +135,8 @@ def _about_drawings(ensembles: list[Any]) -> Iterator[str]:
     if graphs:
         yield (
             "The inputs that a member uses are on the left, and its outputs on the right. A node's shape is its "
-            "activation. Solid blue links are positive and dashed red ones negative, and thicker is stronger. The "
-            f"{MOST_LINKS} strongest are drawn, and where names would overlap, those of the most strongly linked."
+            "activation. Solid blue links are positive and dashed red ones negative, and thicker is stronger. Where "
+            "there is no room for all, the strongest links are drawn, and the most strongly linked nodes named."
         )
     if any(members.recurrent for members in graphs):
         yield "A link that does not lead to the right has an arrowhead, and a node's link to itself is a ring."
