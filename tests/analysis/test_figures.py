@@ -105,12 +105,14 @@ def test_curves_differ_by_dashes_and_by_markers(tmp_path):
     assert len({str(line._unscaled_dash_pattern) for line in lines}) == len(METHODS)
 
 
-def test_a_confusion_matrix_says_its_unit_and_spells_its_classes_in_full(tmp_path):
+@pytest.mark.parametrize(("width", "sign_in_cells"), [(COLUMN, ""), (None, "%")])  # narrow cells have no room for it
+def test_a_confusion_matrix_says_its_unit_and_spells_its_classes_in_full(tmp_path, width, sign_in_cells):
     with matplotlib.style.context(FOR_PAPER):
-        drawing = next(errors.confusion(crowded_study(tmp_path, COLUMN).experiments["d"], Names({}))).drawing
+        drawing = next(errors.confusion(crowded_study(tmp_path, width).experiments["d"], Names({}))).drawing
     assert {label.get_text().replace("\n", "") for label in drawing.axes[0].get_yticklabels()} == set(CLASSES)
     assert "%" in drawing.legends[0].get_title().get_text()
-    assert sorted(text.get_text() for text in drawing.axes[0].texts) == ["10%"] * 12 + ["70%"] * 4
+    cells = sorted(text.get_text() for text in drawing.axes[0].texts)
+    assert cells == [f"10{sign_in_cells}"] * 12 + [f"70{sign_in_cells}"] * 4
 
 
 def test_a_line_breaks_at_a_space_or_else_at_a_mark_or_else_anywhere():

@@ -141,7 +141,7 @@ def test_a_new_study_and_a_new_look_rerun_no_trial(lab):
             "src/evoensemble/ensemble/diversity.py",
             {f"survey a t {pool[0]} {pool[1]} 0" for pool in POOLS} | tables("a"),
         ),
-        ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b"}),
+        ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b", "findings"}),
     ],
     ids=["algorithm", "plug-in", "evolution", "kernel", "diversity", "figure"],
 )

@@ -273,6 +273,7 @@ def test_the_report_opens_offline_on_the_findings(lab):
             page.locator(".evo table").count() == len(REPORTED)
             and page.get_by_role("cell", name="<b>ours</b>").count() == 3
         )
+        assert page.locator(".evo img").count() == len(REPORTED)  # each study's main figure
         items = page.evaluate("Object.entries(results).map(([path, own]) => [path, own.caption])")
         for path, caption in items:
             assert len(re.sub("<.*?>", "", caption)) > 60, path
@@ -289,7 +290,7 @@ def test_the_report_opens_offline_on_the_findings(lab):
         }
         assert names >= {"overview.html", "cost.png", "diversity.png", "learning_steps.png"}
         assert names >= {"weights-heterogeneous.png", "animation.gif", "importance-greedy2.png", "choices.png"}
-        for kind, item in (("Figures", "confusion"), ("Tables", "costs")):
+        for kind, item in (("Figures", "Confusion on"), ("Tables", "What it cost to run")):
             page.reload()
             for text in ("table", kind):
                 page.locator("nav").get_by_text(text, exact=True).first.click()
