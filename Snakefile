@@ -31,8 +31,9 @@ include: "workflow/rules/analysis.smk"
 rule all:
     default_target: True
     input:
-        rules.findings.output,
+        expand("results/_findings/{file}", file=["findings.md", "findings.html", "screen.txt"]),
         expand("results/{study}/{part}", study=SCHEDULE.studies, part=["study.json", "tables", "figures"]),
+        expand("results/{study}/{name}.csv", study=SCHEDULE.studies, name=TIDY),
         all_splits,
         analysis_settings,
 
@@ -61,4 +62,4 @@ rule models:
 rule partial:
     """Tables from the trials that have finished, in results/STUDY/partial."""
     input:
-        expand(rules.partial_tables.output, study=SCHEDULE.studies),
+        expand("results/{study}/{part}", study=SCHEDULE.studies, part=["partial", "logs/partial.done"]),

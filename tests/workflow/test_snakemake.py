@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 import yaml
 from snakemake.settings import types
+from typer.testing import CliRunner
 
 from evoensemble import load_results
+from evoensemble.cli.commands import app
 from evoensemble.utils.errors import UserError
 from tests.workflow.lab import ROOT, TINY, Lab
 
@@ -133,6 +135,16 @@ def test_models_says_where_they_are_each_time(lab):
         said = lab.run("models", "--config", "run=[c]")
         (example,) = re.findall(r"such as\n +(\S+)", said)
         assert (lab.folder / example).is_file()
+
+
+def test_estimate_counts_the_jobs_that_a_run_does(tmp_path, monkeypatch):
+    sweep = {"ranges": {"population": [8, 9]}, "grid": True, "seeds": 1}
+    agents = {"agents": ["heterogeneous"], "split": {"validation": 0.2}}
+    studies = {"swept": STUDY | {"data": "iris", "sweep": sweep}, "two": {"data": ["wine", "satimage"]} | agents}
+    said = Lab(tmp_path, {"studies": studies}).run("--dry-run")
+    monkeypatch.chdir(tmp_path)
+    estimate = CliRunner().invoke(app, ["estimate", "--cores", "1"]).output
+    assert re.search(r"Jobs\W+(\d+)", estimate)[1] == re.search(r"total +(\d+)", said)[1]
 
 
 def test_a_warm_jobs_benchmark_has_its_own_time_and_memory(finished):

@@ -28,7 +28,8 @@ rule tables:
     """One study's tables, with their statistics, as Markdown, LaTeX, HTML and CSV."""
     input:
         settings=TABLES.settings,
-        study=rules.aggregate.output,
+        description="results/{study}/study.json",
+        tidy=expand("results/{{study}}/{name}.csv", name=TIDY),
         trials=TABLES.inputs,
     output:
         folder=report(
@@ -37,7 +38,7 @@ rule tables:
             caption="../report/tables.rst",
             category="{study}",
             subcategory="Tables",
-            labels={"table": "{name}"},
+            labels=title_in_report,
         ),
         complete=touch("results/{study}/tables/.complete"),
     log:
@@ -56,7 +57,8 @@ rule figures:
     """One study's figures, each with its data."""
     input:
         settings=FIGURES.settings,
-        study=rules.aggregate.output,
+        description="results/{study}/study.json",
+        tidy=expand("results/{{study}}/{name}.csv", name=TIDY),
         trials=FIGURES.inputs,
     output:
         folder=report(
@@ -65,7 +67,7 @@ rule figures:
             caption="../report/figures.rst",
             category="{study}",
             subcategory="Figures",
-            labels={"figure": "{name}"},
+            labels=title_in_report,
         ),
         complete=touch("results/{study}/figures/.complete"),
     log:
@@ -124,6 +126,7 @@ rule findings:
     input:
         settings=FINDINGS.settings,
         tables=expand("results/{study}/tables", study=SCHEDULE.studies),
+        figures=expand("results/{study}/figures", study=SCHEDULE.studies),
     output:
         markdown="results/_findings/findings.md",
         html="results/_findings/findings.html",

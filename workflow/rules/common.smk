@@ -165,6 +165,11 @@ def drawing_processes(wildcards):
     return 1 if is_for_cluster() else max(1, min(4, SCHEDULE.max_cores // len(SCHEDULE.studies)))
 
 
+def title_in_report(wildcards, output):
+    """The report lists a table or figure under its title, which its job wrote beside its caption."""
+    return {"title": Path(output.folder, "captions", f"{wildcards.name}.title").read_text(encoding="utf-8")}
+
+
 def study_results(wildcards):
     return SCHEDULE.targets[wildcards.study]
 

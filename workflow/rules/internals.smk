@@ -1,10 +1,12 @@
 # What Snakemake has no option for. pyproject.toml bounds its version, and tests fail if one of these has moved.
 
+import gc
 import inspect
-from functools import cache
+from functools import cache, lru_cache
 
 import snakemake.io
 from snakemake.common import overwrite_function_params
+from snakemake.jobs import Job
 from snakemake.resources import Resource
 
 
@@ -29,6 +31,11 @@ def remember_parameters(*functions):
 
 
 remember_parameters(Resource.evaluate, pool_file, history_file, *filter(inspect.isfunction, vars(Jobs).values()))
+
+if workflow.output_settings.dryrun:
+    # It formats each job's command three times in a row, which takes a tenth of a large dry run.
+    Job.shellcmd = property(lru_cache(maxsize=1)(Job.shellcmd.fget))
+    gc.set_threshold(50_000)  # the jobs are millions of objects, and none of them is garbage
 
 
 @cache

@@ -109,8 +109,9 @@ def announce_work():
             kind = view.key(job.wildcards)
             seconds += view.unit(job.wildcards)["seconds"]
         work[job.jobid] = kind, pace * seconds, job.threads
-        if study := job.wildcards_dict.get("study"):
-            studies.setdefault(study.partition("/")[0], Counter())[job.name] += 1
+        study = job.wildcards_dict.get("study", "").partition("/")[0]
+        if study and study != "_findings":
+            studies.setdefault(study, Counter())[job.name] += 1
 
     order = [each.name for each in workflow.rules]
     cpu_seconds = sum(seconds for _, seconds, _ in work.values())

@@ -4,11 +4,11 @@
 rule settings:
     """Put a unit's settings in place, and remove those that they replace."""
     output:
-        settings="results/{folder}/settings/{unit}/{digest}.json",
+        settings="results/{study}/settings/{unit}/{digest}.json",
     log:
-        "results/{folder}/settings/{unit}/{digest}.log",
+        "results/{study}/settings/{unit}/{digest}.log",
     wildcard_constraints:
-        folder=f"_findings|(?:{STUDY_NAMES})(?:/search)?",
+        study=f"_findings|(?:{STUDY_NAMES})(?:/search)?",
         digest="[0-9a-f]{24}",
     localrule: True
     conda:

@@ -21,7 +21,7 @@ def estimate(
     cores: Annotated[int | None, Option(min=1, help="By default, all of this machine's.")] = None,
 ) -> None:
     """Say what a run will cost in CPU time, wall time and disk."""
-    from evoensemble.pipeline.forecast import forecast, rough_size, rough_time, slowness
+    from evoensemble.pipeline.forecast import forecast, rough_size, rough_time, slowness_under_load
     from evoensemble.pipeline.plan import Plan
     from evoensemble.utils.compiled import cache_folder
 
@@ -29,7 +29,7 @@ def estimate(
     plan = Plan(_read_config(configfile or []))
     for note in plan.notes:
         print(f"Warning: {note}", file=sys.stderr)
-    pace = slowness()
+    pace = slowness_under_load(cores)
     schedule = plan.schedule
     job_counts = {key: unit["jobs"] for key, unit in schedule.units.items() if unit["jobs"]}
 
@@ -44,10 +44,11 @@ def estimate(
     if not any(cache_folder().glob("*.kernel")):
         compiling = pace * COMPILING_SECONDS  # each core's first job does it for itself, so more cores do not help
         remarks.append(f"That includes {rough_time(compiling)} for compiling kernels, which only a first run does.")
-    remarks.append("Expect from half to twice as much. Work that is done already is counted too.")
+    remarks.append("Expect from half to twice as much. Work that is done already is counted too, and a report is not.")
 
     total = forecast(schedule, job_counts, cores, pace)
     facts = {
+        "Jobs": str(total.jobs),
         "CPU time": rough_time(total.cpu_seconds + compiling),
         f"Wall time on {counted(cores, 'core')}": rough_time(total.wall_seconds + compiling),
         "Disk": rough_size(total.stored_bytes),

@@ -38,6 +38,7 @@ BASELINE_SECONDS: dict[str, Callable[[float, float, float], float]] = {
     "catboost": lambda rows, features, outputs: outputs * (2 + 1e-5 * rows * features),
 }
 """The seconds of a baseline. Others, and sets of agents, are taken to cost what 25 trees do."""
+BOOKKEEPING = Cost(seconds=0, megabytes=0)
 FINDINGS = Cost(seconds=0.05, megabytes=500)
 EXPORT = Cost(seconds=0.1, megabytes=700)
 USUAL_AGENTS = 10

@@ -1,6 +1,8 @@
 """What a set of jobs will cost on this machine, from their estimates for a usual core."""
 
 import math
+import os
+import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -9,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoensemble.pipeline.schedule import Schedule, Unit
+from evoensemble.utils.parallel import in_processes
 
 SNAKEMAKE_START_SECONDS = 6.0
 WARM_START_SECONDS = 5.0
@@ -26,6 +29,7 @@ RULES_OF_A_ROUND = ("propose", "evolve", "ensemble")
 PROBE_SIZE = 50_000
 PROBE_NUMPY_PASSES = 50
 PROBE_REPEATS = 5
+LOAD_PROBES = 9
 PROBE_PYTHON_SECONDS = 0.0075
 PROBE_NUMPY_SECONDS = 0.0030
 
@@ -43,6 +47,16 @@ def slowness() -> float:
     in_python = _least_seconds(lambda: sum({number: number % 7 for number in range(PROBE_SIZE)}.values()))
     in_numpy = _least_seconds(lambda: [(values * values + values).sum() for _ in range(PROBE_NUMPY_PASSES)])
     return math.sqrt(in_python / PROBE_PYTHON_SECONDS * in_numpy / PROBE_NUMPY_SECONDS)
+
+
+def slowness_under_load(cores: int) -> float:
+    """The same while that many cores work, as they do in a run. Busy cores often share their circuits and power."""
+    workers = min(cores, os.cpu_count() or 1)
+    return statistics.mean(in_processes(_sustained_slowness, range(workers), workers))
+
+
+def _sustained_slowness(_worker: int) -> float:
+    return statistics.median(slowness() for _ in range(LOAD_PROBES))
 
 
 def forecast(schedule: Schedule, counts: Mapping[str, int], cores: int, pace: float, alone: bool = True) -> Forecast:

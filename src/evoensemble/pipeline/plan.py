@@ -2,7 +2,7 @@
 
 import platform
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -59,10 +59,14 @@ class Plan(Units):
         for name, study in studies.items():
             expected = self._add_trials(name, study)
             self._add_analysis(name, study, expected)
+            self._count_jobs(("settings", name), len(self.files[name]))  # before that of `export`, which `all` omits
             self._add_export(name, study)
         self.schedule.studies = list(studies)
         file = self.define(FINDINGS, "findings", {"studies": list(studies)})
         self.add(["findings"], file, estimates.FINDINGS)
+        self._count_jobs(["settings"], 1)
+        self._count_jobs(["download"], len(self._missing_downloads()))
+        self._count_jobs(["all"], 1)
 
     def freeze(self, workflow: Path) -> None:
         """Write all that the jobs will read, as the run starts. `workflow` is the folder of the Snakefile."""
@@ -71,6 +75,14 @@ class Plan(Units):
         environment = Environment(versions=versions, commit=_commit(workflow))
         run = Run(environment=environment, checkpoint_seconds=self.top.checkpoint_seconds)
         self.schedule.freeze(self.contents, run)
+
+    def _count_jobs(self, key: Iterable[str], jobs: int) -> None:
+        """For the forecast alone: jobs that read no settings, and cost only what Snakemake spends on any job."""
+        self.add(key, "", estimates.BOOKKEEPING, jobs=jobs)
+
+    def _missing_downloads(self) -> set[str]:
+        preparing = [unit for key, unit in self.schedule.units.items() if key.startswith("prepare/")]
+        return {file for unit in preparing for file in unit["inputs"] if not Path(file).exists()}
 
     def _add_trials(self, name: str, study: Study) -> Content:
         """Returns what `aggregate` expects to find."""
