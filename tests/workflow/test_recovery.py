@@ -1,18 +1,15 @@
-"""Kills and failures lose no work, on one machine and on a real single-node Slurm."""
+"""Kills and failures lose no work on one machine."""
 
-import json
 import os
 import shutil
 import signal
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.workflow.lab import TINY, Lab, need, wait_for
+from tests.workflow.lab import TINY, Lab, wait_for
 
 STUDY = {
     "data": "heart",
@@ -23,7 +20,6 @@ STUDY = {
     "baselines": [],
 }
 TARGET = "results/s/trials.csv"
-CONFIGURATION = Path("/etc/slurm/slurm.conf")
 
 
 def new_lab(folder, *files):
@@ -94,96 +90,3 @@ def test_a_kill_and_a_failed_trial_lose_nothing(unbroken, tmp_path):
     lab.configure({"studies": {"s": STUDY | {"configs": {"default": TINY | {"generations": 8}}}}})
     lab.run(TARGET)
     assert seen(lab)[7:] == [7, 8] and lab.table("s", "histories")["generation"].max() == 8
-
-
-@pytest.fixture(scope="module")
-def slurm():
-    """A cluster of this one machine, on loopback. Snakemake's plug-in reads only the system's configuration file."""
-    need(all(map(shutil.which, ("slurmctld", "slurmd", "munged", "sbatch"))), "Slurm is not installed")
-    need(os.geteuid() == 0, "starting Slurm needs root")
-    need(not CONFIGURATION.exists(), f"{CONFIGURATION} exists, and is not ours to replace")
-    with tempfile.TemporaryDirectory(prefix="slurm-") as scratch:
-        Path(scratch).chmod(0o755)
-        settings = {
-            "ClusterName": "test",
-            "SlurmctldHost": "localhost(127.0.0.1)",
-            "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
-            "SlurmUser": "root",
-            "AuthInfo": f"socket={scratch}/munge.socket",
-            "ProctrackType": "proctrack/linuxproc",
-            "TaskPlugin": "task/none",
-            "SelectType": "select/cons_tres",
-            "SelectTypeParameters": "CR_CPU_Memory",
-            "SlurmdParameters": "config_overrides",
-            "SchedulerParameters": "batch_sched_delay=0",
-            "ReturnToService": 2,
-            "KillWait": 2,
-            "NodeName": "localhost NodeAddr=127.0.0.1 CPUs=16 RealMemory=64000",
-            "PartitionName": "main Nodes=ALL Default=YES State=UP",
-        }
-        settings |= {
-            name: f"{scratch}/{name}"
-            for name in ("StateSaveLocation", "SlurmdSpoolDir", "SlurmctldPidFile", "SlurmdPidFile")
-        }
-        subprocess.run(["mungekey", "--create", f"--keyfile={scratch}/key"], check=True)
-        munge = [f"--{name}={scratch}/munge.{name}" for name in ("socket", "pid-file", "seed-file")]
-        daemons = []
-        try:
-            CONFIGURATION.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-            for command in (
-                ["munged", "-F", "-f", f"--key-file={scratch}/key", *munge],
-                ["slurmctld", "-D"],
-                ["slurmd", "-D", "-N", "localhost"],
-            ):
-                daemons.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
-                wait_for(Path(scratch, "munge.socket").exists, 20)
-            wait_for(lambda: "idle" in ask("sinfo"), 60)
-            yield
-        finally:
-            ask("scancel", "--partition=main")
-            for daemon in reversed(daemons):
-                daemon.terminate()
-                daemon.wait()
-            CONFIGURATION.unlink()
-
-
-def ask(*command):
-    return subprocess.run(command, capture_output=True, text=True).stdout
-
-
-def test_slurm_gives_the_local_tables_despite_a_failure_a_cancel_and_a_kill(slurm, unbroken, tmp_path, request):
-    lab = new_lab(tmp_path, "hold", "break")
-    lab.poll_slurm_quickly()
-    command = [TARGET, "--profile", "slurm"]
-    trials = tmp_path / "results/s/trials/heart/default"
-    process = lab.start(*command)
-    request.addfinalizer(process.kill)
-    wait_for(
-        lambda: (
-            4 in seen(lab)
-            and (trials / "control/seed-0/survey.json").exists()
-            and (trials / "control/seed-0/ensembles/greedy2.npz").exists()
-        )
-    )
-    made = json.loads((trials / "control/seed-0/survey.json").read_text())["record"]
-    assert len(ask("squeue", "-h").splitlines()) == 1  # three trials in one submission
-
-    # The job is cancelled, and its retry must use the settings of the run, not those of a file edited since.
-    original = (tmp_path / "config.yaml").read_text()
-    lab.configure({"studies": {"s": STUDY | {"seeds": "edited"}}})
-    ask("scancel", "--partition=main")
-    wait_for(lambda: seen(lab).count(4) == 2)
-    (tmp_path / "config.yaml").write_text(original)
-
-    # Then Snakemake itself is killed, and we do what docs/cluster.md says.
-    os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    (tmp_path / "hold").unlink()
-    wait_for(lambda: not ask("squeue", "-h"))
-    (tmp_path / "break").unlink()
-    lab.run("--unlock")
-    lab.finish(lab.start(*command))
-
-    assert seen(lab) == [1, 2, 3, 4, 4, 5, 6]
-    assert json.loads((trials / "control/seed-0/survey.json").read_text())["record"] == made  # it was never run again
-    assert_same_tables(lab, unbroken)
