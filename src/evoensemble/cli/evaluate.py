@@ -1,5 +1,6 @@
 """`evoensemble evaluate`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,7 @@ def evaluate(
     from threadpoolctl import threadpool_limits
 
     from evoensemble.cli.model_input import load_table_model, read_labelled_rows
+    from evoensemble.data.drift import DRIFT_WARNING
     from evoensemble.evaluation import explanation, scorecard
     from evoensemble.storage.spreadsheet import write_csv
 
@@ -56,6 +58,8 @@ def evaluate(
         if output:
             write_csv(output, card.metrics.reset_index())
         if report:
-            explained = explanation.explain(loaded, labelled, progress=stages.begin("Shuffling columns"))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", DRIFT_WARNING)  # scoring has given those, for all rows
+                explained = explanation.explain(loaded, labelled, progress=stages.begin("Shuffling columns"))
             card.to_html(report, explained)
     print(card)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
-from evoensemble.data.drift import ColumnProfile, DriftMonitor
+from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
 from evoensemble.data.outliers import tame_range
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.labels import respelt
@@ -76,8 +76,11 @@ class Preprocessing:
     standardises_columns: bool = False
 
     @classmethod
-    def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True) -> Self:
-        """Fit on the training rows' parsed `values`. Without `scale`, numbers are imputed and otherwise left alone."""
+    def fit(cls, schema: Schema, values: pd.DataFrame, scale: bool = True, times: np.ndarray | None = None) -> Self:
+        """Fit on the training rows' parsed `values`. Without `scale`, numbers are imputed and otherwise left alone.
+
+        The rows' `times` (rows,) show which columns tell the time, so that their moving on is not taken for drift.
+        """
         steps: dict[str, ColumnStep] = {}
         profiles = {}
         rare_levels = {}
@@ -91,6 +94,8 @@ class Preprocessing:
                 steps[name], profiles[name] = _fit_numbers(values[name].to_numpy(), scale)
             if column.kind == "date":
                 steps[name]["calendar"] = list(CALENDAR)
+            if column.kind == "date" or tells_the_time(values[name], times):
+                profiles[name] = profiles[name].as_time()
         return cls(schema, steps, profiles, rare_levels)
 
     def with_dates_judged(self, values: pd.DataFrame, labels: np.ndarray, outputs: int) -> Self:

@@ -184,6 +184,8 @@ def _spell_out_preprocessing(preprocessing: Content) -> None:
             steps[column["name"]]["calendar"] = list(EVERY_CALENDAR_PART)
     if not preprocessing["familiar"]:
         preprocessing["familiar"] = [[name, _profile_from(step)] for name, step in steps.items()]
+    for _, profile in preprocessing["familiar"]:
+        profile.update(rows=0, histogram=None)  # nothing was stored that would show a shift
 
 
 def _profile_from(step: Content) -> Content:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.drift import ColumnProfile, DriftMonitor
+from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
 from evoensemble.data.frames import numbered
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
@@ -72,6 +72,13 @@ class ColumnSummary:
             else:
                 codes[:, position] = cells
         return codes
+
+    def mark_time_columns(self, rows: Any, values: pd.DataFrame, times: np.ndarray | None) -> None:
+        """Let dates, and columns that follow the training rows' `times`, move on without a warning of drift."""
+        parsed_dates = [column.name for column in self._schema.used if column.kind == "date"] if self._schema else []
+        for name, dtype in zip(values, pd.DataFrame(rows).dtypes, strict=True):
+            if dtype.kind == "M" or name in parsed_dates or tells_the_time(values[name], times):
+                self._profiles[name] = self._profiles[name].as_time()
 
     def warn_of_drift(self, values: pd.DataFrame) -> None:
         """Once for each column in which these rows are unlike the training rows."""

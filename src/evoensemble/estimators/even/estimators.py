@@ -139,6 +139,7 @@ class EvenEstimator(ImportancesMixin, BaseEstimator):
         self._summary = ColumnSummary(data.rows, schema)
         values = self._summary.values(data.rows)
         splitter = self._splitter(data, values, groups=groups, times=times, kept=given.kept)
+        self._summary.mark_time_columns(data.rows, values, splitter.times)
         folds = [] if self._is_prefit else self._folds(splitter, given, data.y, seed)
 
         # Train the members: on all rows to predict with, and on each fold to be weighed.
