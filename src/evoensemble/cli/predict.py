@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from evoensemble.cli import options
 from evoensemble.data.sources import Reading
+from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import atomic
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from evoensemble.models.table import TableModel
 
 
@@ -24,6 +27,13 @@ def predict(
     pos_label: options.PosLabel = None,
     interval: Annotated[
         float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
+    ] = None,
+    quantiles: Annotated[
+        str | None, Option(help="For a number: add a column for each of these quantiles, such as 0.1,0.9.")
+    ] = None,
+    set_coverage: Annotated[
+        float | None,
+        Option(help="For classes: add whether each is in the prediction set of this coverage, such as 0.9."),
     ] = None,
     keep: Annotated[
         list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
@@ -58,9 +68,22 @@ def predict(
         probabilities=probabilities,
         keep=keep or [],
         coverage=interval,
+        quantiles=_parse_quantiles(quantiles),
+        set_coverage=set_coverage,
         threshold=threshold,
         pos_label=pos_label,
     )
+
+
+def _parse_quantiles(text: str | None) -> list[float]:
+    if text is None:
+        return []
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise BadParameter(
+            "give numbers with commas between them, such as 0.1,0.9.", param_hint="--quantiles"
+        ) from None
 
 
 def predict_table(
@@ -72,6 +95,8 @@ def predict_table(
     keep: Sequence[str] = (),
     *,
     coverage: float | None = None,
+    quantiles: Sequence[float] = (),
+    set_coverage: float | None = None,
     threshold: float | None = None,
     pos_label: str | None = None,
 ) -> None:
@@ -81,7 +106,16 @@ def predict_table(
     model = load_table_model(model_file, threshold=threshold, pos_label=pos_label)
     if rule := model.facts().get("threshold"):
         print(f"The class {rule}.", file=sys.stderr)
-    chunks = _csv_chunks(model, table, reading, probabilities=probabilities, keep=keep, coverage=coverage)
+    chunks = _csv_chunks(
+        model,
+        table,
+        reading,
+        probabilities=probabilities,
+        keep=keep,
+        coverage=coverage,
+        quantiles=quantiles,
+        set_coverage=set_coverage,
+    )
     if output is None:
         sys.stdout.flush()
         sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)  # UTF-8, whatever the locale
@@ -98,6 +132,8 @@ def _csv_chunks(
     probabilities: bool,
     keep: Sequence[str],
     coverage: float | None,
+    quantiles: Sequence[float],
+    set_coverage: float | None,
 ) -> Iterator[str]:
     """The output, some rows at a time, so that a table of any length fits in memory."""
     import pandas as pd
@@ -114,8 +150,32 @@ def _csv_chunks(
         cells = chunk if file.has_header else name_by_position(chunk, names, model.target, table)
         features = model.features(cells, reading, str(table), drift)
         predictions = model.columns(features, probabilities, coverage)
+        if quantiles:
+            predictions |= _quantile_columns(model, features, quantiles)
+        if set_coverage is not None:
+            predictions |= _set_columns(model, features, set_coverage)
 
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
         columns += [pd.Series(values, cells.index, name=name) for name, values in predictions.items()]
         yield quote_frame(pd.concat(columns, axis=1)).to_csv(index=False, header=number == 0, lineterminator="\n")
     drift.warn()
+
+
+def _quantile_columns(
+    model: "TableModel", features: "np.ndarray", quantiles: Sequence[float]
+) -> dict[str, "np.ndarray"]:
+    from evoensemble.models.regressor import RegressionModel
+
+    if not isinstance(model, RegressionModel):
+        raise UserError("--quantiles needs a model of a number, and this one predicts classes. Use --set-coverage.")
+    columns = model.quantiles(features, quantiles).T
+    return {f"quantile_{share}": column for share, column in zip(quantiles, columns, strict=True)}
+
+
+def _set_columns(model: "TableModel", features: "np.ndarray", coverage: float) -> dict[str, "np.ndarray"]:
+    from evoensemble.models.classifier import ClassificationModel
+
+    if not isinstance(model, ClassificationModel):
+        raise UserError("--set-coverage needs a model of classes, and this one predicts a number. Use --interval.")
+    columns = model.sets(features, coverage).T
+    return {f"in_set_{name}": column for name, column in zip(model.classes_, columns, strict=True)}

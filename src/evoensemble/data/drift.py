@@ -353,6 +353,3 @@ def _short_number_between(low: float, high: float) -> float:
 def _checksum(category: str) -> int:
     """An EVEN estimator keeps no cell of the training rows, so a category is known by this."""
     return zlib.crc32(category.encode(errors="replace"))
-
-
-Familiar = ColumnProfile

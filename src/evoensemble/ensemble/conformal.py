@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -36,6 +36,21 @@ DISAGREEMENT_SAMPLE_ROWS = 2000
 
 Choose = Callable[[TableSelection], Combiner]
 """Selects an ensemble on the rows that it is given."""
+
+
+def check_coverage(coverage: float) -> None:
+    """Refuse what is no share of the rows."""
+    if not _is_share(coverage):
+        raise UserError(f"The coverage {coverage!r} is not valid. It should be between 0 and 1, such as 0.9.")
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < 1
+
+
+def reselecting(ensemble: FinalEnsemble) -> Choose:
+    """What selects again as the `ensemble` was selected."""
+    return lambda part: ensemble.algorithm.choose(part).combiner or ensemble.combiner
 
 
 def disagreement(outputs: np.ndarray, weights: np.ndarray, vote: Vote) -> np.ndarray:
@@ -74,7 +89,7 @@ class Predicted(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """What turns predictions into prediction intervals.
+    """What turns predictions into prediction intervals and quantiles.
 
     Attributes
     ----------
@@ -114,7 +129,7 @@ class Calibration:
         """
         folds = selection.partition(FOLDS)
         predicted = Predicted(
-            _held_out_predictions(selection, combiner, choose, folds),
+            held_out_predictions(selection, combiner, choose, folds)[:, 0],
             disagreement(selection.outputs, combiner.weights, selection.vote),
         )
         errors = selection.labels - predicted.values.astype(np.float64)
@@ -146,10 +161,9 @@ class Calibration:
 
         The n scores cut the line into n + 1 stretches, and a new score is equally likely to fall in each.
         """
-        if not (isinstance(coverage, Real) and 0 < coverage < 1):
-            raise UserError(f"The coverage {coverage!r} is not valid. It should be between 0 and 1, such as 0.9.")
+        check_coverage(coverage)
         count = len(self.scores)
-        held = max(1, math.ceil(round((count + 1) * coverage, RANK_DECIMALS)))
+        held = max(1, self._stretches_for(coverage))
         if held > count:
             highest = math.floor(1e4 * count / (count + 1)) / 1e4  # rounded down, so that it can be asked for
             raise UserError(
@@ -165,6 +179,41 @@ class Calibration:
         first = np.clip(first, 1, count - held)
         lowest, highest = np.interp([first, first + held], np.arange(1, count + 1), self.scores)
         return np.array([min(lowest, 0), max(highest, 0)])
+
+    def quantiles(self, predicted: Predicted, columns: np.ndarray, quantiles: Any) -> np.ndarray:
+        """(rows, quantiles) the values that the target stays below for these shares of new rows.
+
+        They never cross, since a row's scale is positive.
+        """
+        shares = np.asarray(quantiles, object).reshape(-1).tolist()
+        if not shares or not all(map(_is_share, shares)):
+            raise UserError(
+                f"The quantiles {quantiles!r} are not valid. Give numbers between 0 and 1, such as 0.1, 0.5 and 0.9."
+            )
+        scores = np.array([self._score_quantile(float(share)) for share in shares])
+        return predicted.values[:, None] + self.scales(predicted, columns)[:, None] * scores
+
+    def _score_quantile(self, share: float) -> float:
+        """An end of the interval that leaves this `share` of the scores below it, or the rest above it.
+
+        Unlike a prediction interval, it is not moved to hold the prediction.
+        """
+        count = len(self.scores)
+        held = self._stretches_for(abs(2 * share - 1))
+        side = np.sign(share - 0.5)
+        if held > count:
+            lowest = math.ceil(1e4 / (2 * (count + 1))) / 1e4  # rounded up, so that it can be asked for
+            raise UserError(
+                f"Quantiles were calibrated on {count} rows, which allow those from {lowest:g} to {1 - lowest:g}. "
+                "Ask for less extreme ones, or fit on more rows."
+            )
+        if self.is_symmetric or held == count:
+            return side * np.sort(np.abs(self.scores))[held - 1] if held else 0.0
+        rank = (count + 1 + side * held) / 2
+        return float(np.interp(rank, np.arange(1, count + 1), self.scores))
+
+    def _stretches_for(self, coverage: float) -> int:
+        return math.ceil(round((len(self.scores) + 1) * coverage, RANK_DECIMALS))
 
     def _relative_disagreement(self, predicted: Predicted) -> np.ndarray:
         return predicted.disagreement / (self.usual or math.inf)  # 0 if the members never disagree
@@ -198,13 +247,9 @@ def calibrate(ensemble: FinalEnsemble, selection: TableSelection, selection_rows
     """
     pool_combiner = ensemble.selected.combiner
     assert pool_combiner
-
-    def choose(part: TableSelection) -> Combiner:
-        return ensemble.algorithm.choose(part).combiner or ensemble.combiner
-
     columns = _inputs(ensemble.final, selection_rows)
     levels = selection_rows.raw_levels if reads_columns(ensemble.final) else (0,) * columns.shape[1]
-    calibration = Calibration.fit(selection, pool_combiner, choose, columns=columns, levels=levels)
+    calibration = Calibration.fit(selection, pool_combiner, reselecting(ensemble), columns=columns, levels=levels)
     return replace(calibration, usual=calibration.usual * _change_in_disagreement(ensemble, all_rows))
 
 
@@ -232,11 +277,11 @@ def _change_in_disagreement(ensemble: FinalEnsemble, rows: Rows) -> float:
     return mean_disagreement(ensemble.final) / before if before else 1.0
 
 
-def _held_out_predictions(
+def held_out_predictions(
     selection: TableSelection, combiner: Combiner, choose: Choose, folds: np.ndarray
 ) -> np.ndarray:
-    """(rows,) each from an ensemble that was selected without the row, whose error would else be optimistic."""
-    predictions = combiner.at(selection.features).probabilities(selection.outputs, selection.vote)[:, 0]
+    """(rows, outputs) each from an ensemble that was selected without the row, whose error would else be optimistic."""
+    predictions = combiner.at(selection.features).probabilities(selection.outputs, selection.vote)
     is_optimistic = len(predictions) <= MANY_ROWS or combiner.reads_rows
     if not folds.any() or not is_optimistic:
         return predictions
@@ -244,7 +289,7 @@ def _held_out_predictions(
         is_held = folds == fold
         other_rows = selection.on(np.flatnonzero(~is_held))
         fold_combiner = choose(other_rows).at(selection.features[is_held])
-        predictions[is_held] = fold_combiner.probabilities(selection.outputs[..., is_held], selection.vote)[:, 0]
+        predictions[is_held] = fold_combiner.probabilities(selection.outputs[..., is_held], selection.vote)
     return predictions
 
 

@@ -1,7 +1,7 @@
 """Evolved ensembles as a scikit-learn classifier and regressor."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -478,6 +478,24 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         rows = self._new_rows(X)
         return self._model.predict_proba(rows)
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Give a conformal prediction set for each row: the classes that remain possible.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        coverage : float, default=0.9
+            The share of each class's new rows that should have that class in their set, on average.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Booleans, in the order of `classes_`. A set is empty if the row is typical of no class.
+        """
+        rows = self._new_rows(X)
+        return self._model.predict_set(rows, coverage)
+
 
 class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
     """A regressor that evolves a population of models, and keeps an ensemble of them.
@@ -579,3 +597,21 @@ class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
         """
         rows = self._new_rows(X)
         return self._model.predict_interval(rows, coverage)
+
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
+        """Give quantiles of each row's target. They never cross.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        quantiles : sequence of float, default=(0.1, 0.5, 0.9)
+            Each between 0 and 1. Those of 0.05 and 0.95 are the bounds of the interval with a coverage of 0.9.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+            In the order asked for.
+        """
+        rows = self._new_rows(X)
+        return self._model.predict_quantiles(rows, quantiles)

@@ -1,11 +1,12 @@
-"""The last step: refitting the chosen members on all rows, and calibrating their prediction intervals."""
+"""The last step: refitting the chosen members on all rows, and calibrating their prediction intervals or sets."""
 
 from typing import NamedTuple
 
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Splits
 from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.conformal import calibrate
+from evoensemble.ensemble.conformal import calibrate, reselecting
+from evoensemble.ensemble.intervals.sets import SetCalibration
 from evoensemble.ensemble.pool import selection_rows
 from evoensemble.ensemble.refit import FinalEnsemble
 from evoensemble.fit.select import Selected
@@ -25,7 +26,15 @@ def finalize(selected: Selected, splits: Splits, seed: int, threads: int = 1) ->
     team = FinalEnsemble.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
     description = Description()
     is_model = team.final.kind != "predictions"  # stored predictions cannot answer for new rows
-    if is_model and isinstance(rows.target, Numbers):
-        held_out = selection_rows(splits.train, splits.validation, pool.held_out)
-        description["calibration"] = calibrate(team, selected.selection, held_out, rows).content()
+    if not is_model:
+        return Finalized(team, description)
+    selected_on = selection_rows(splits.train, splits.validation, pool.held_out)
+    if isinstance(rows.target, Numbers):
+        description["calibration"] = calibrate(team, selected.selection, selected_on, rows).content()
+    elif selected_on is splits.train:
+        description["sets"] = SetCalibration.without_rows().content()
+    else:
+        assert selected.ensemble.combiner
+        sets = SetCalibration.fit(selected.selection, selected.ensemble.combiner, reselecting(team))
+        description["sets"] = sets.content()
     return Finalized(team, description)

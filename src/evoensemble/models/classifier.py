@@ -13,6 +13,7 @@ from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Classes
 from evoensemble.ensemble.combiners.vote import Combiner
+from evoensemble.ensemble.intervals.sets import SetCalibration
 from evoensemble.evaluation.thresholds import checked_threshold, decisions, describe_threshold
 from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
@@ -37,11 +38,14 @@ class ClassificationModel(TableModel):
         The positive class is predicted from this probability up. With None, the most probable class is. It may be set.
     positive : int
         Of two classes, the position of `pos_label` in `classes_`.
+    set_calibration : SetCalibration or None
+        The conformal thresholds that give prediction sets.
     """
 
     classes_: np.ndarray
     threshold: float | None = field(default=None, kw_only=True)
     positive: int = field(default=1, kw_only=True)
+    set_calibration: SetCalibration | None = field(default=None, kw_only=True)
     _estimator_type = "classifier"
     _parameters = ("threshold", "pos_label")
 
@@ -58,11 +62,14 @@ class ClassificationModel(TableModel):
         )
         if model._is_binary:
             model.positive = description["positive"]
+        if sets := description.get("sets"):
+            model.set_calibration = SetCalibration.from_content(sets)
         return model
 
     def _description(self) -> Description:
         are_texts = self.classes_.dtype.kind in "OTU"  # other classes stay an array, which keeps their type
         description = Description(task=Classes.task, classes=self.classes_.tolist() if are_texts else self.classes_)
+        description["sets"] = self.set_calibration.content() if self.set_calibration else None
         if self._is_binary:
             description["positive"] = self.positive
         if self.threshold is not None:
@@ -102,6 +109,8 @@ class ClassificationModel(TableModel):
             facts["positive class"] = self.output_names[self.positive]
         if self.threshold is not None:
             facts["threshold"] = describe_threshold(facts["positive class"], self.threshold)
+        if self.set_calibration and self.set_calibration.rows:
+            facts["sets"] = f"calibrated on {self.set_calibration.rows} rows"
         return facts
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -122,6 +131,31 @@ class ClassificationModel(TableModel):
     def predict(self, X: Any) -> np.ndarray:
         """(rows,) the class of each row of `X`, which is as for `predict_proba`."""
         return self.classes_[self.decide(self.predict_proba(X))]
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Give a conformal prediction set for each row: the classes that remain possible.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (rows, columns)
+        coverage : float
+            About what share of each class's new rows are to have that class in their set.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes), bool
+            In the order of `classes_`. A set is empty if the row is typical of no class.
+        """
+        return self.sets(self._features_of(X), coverage)
+
+    def sets(self, features: np.ndarray, coverage: float) -> np.ndarray:
+        """As `predict_set`, for rows that are already encoded."""
+        if self.set_calibration is None:
+            raise UserError(
+                "This model holds no calibration for prediction sets, since an earlier release fitted it, or "
+                "`from_neat` combined it. Fit it again."
+            )
+        return self.set_calibration.sets(self.combined(features), coverage)
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         return decisions(outputs, self.threshold, self.positive)

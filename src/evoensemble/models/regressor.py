@@ -1,5 +1,6 @@
 """A finished ensemble that predicts a number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -20,14 +21,14 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class RegressionModel(TableModel):
-    """A finished regressor, with scikit-learn's interface and with prediction intervals.
+    """A finished regressor, with scikit-learn's interface and with prediction intervals and quantiles.
 
     Attributes
     ----------
     units : Numbers
         What takes the members' standardised outputs back to the target's units.
     calibration : Calibration
-        The conformal scores that give the intervals.
+        The conformal scores that give the intervals and the quantiles.
     """
 
     units: Numbers
@@ -103,10 +104,35 @@ class RegressionModel(TableModel):
 
     def intervals(self, features: np.ndarray, coverage: float) -> np.ndarray:
         """As `predict_interval`, for rows that are already encoded."""
+        bounds = self.calibration.bounds(*self._calibration_inputs(features), coverage)
+        return self.units.decode(self.units.floored(bounds))
+
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
+        """Give quantiles of each row's target. They never cross.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (rows, columns)
+        quantiles : sequence of float
+            Each between 0 and 1. Those of 0.05 and 0.95 are the bounds of the interval with a coverage of 0.9.
+
+        Returns
+        -------
+        ndarray of shape (rows, quantiles)
+            In the order asked for, and in the target's units.
+        """
+        return self.quantiles(self._features_of(X), quantiles)
+
+    def quantiles(self, features: np.ndarray, quantiles: Sequence[float]) -> np.ndarray:
+        """As `predict_quantiles`, for rows that are already encoded."""
+        values = self.calibration.quantiles(*self._calibration_inputs(features), quantiles)
+        return self.units.decode(self.units.floored(values))
+
+    def _calibration_inputs(self, features: np.ndarray) -> tuple[Predicted, np.ndarray]:
+        """The predictions with the members' disagreement, and the members' inputs (rows, inputs)."""
         blocks = [Predicted.of(outputs, combiner, self.members.vote) for outputs, combiner in self._blocks(features)]
         input_count, _ = self.shape
-        bounds = self.calibration.bounds(Predicted.joined(blocks), features[:, :input_count], coverage)
-        return self.units.decode(self.units.floored(bounds))
+        return Predicted.joined(blocks), features[:, :input_count]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as scikit-learn's regressors give it."""

@@ -112,9 +112,14 @@ def _to_format_4(parts: Parts) -> None:
 
 
 def _to_format_5(parts: Parts) -> None:
-    """Format 5 names the task, and stores the positive class, the floor, the loss and how columns are encoded."""
+    """Format 5 names the task, and stores the positive class, the floor, the loss and how columns are encoded.
+
+    It adds prediction sets, and the histograms that show drift.
+    """
     for description in parts.descriptions:
         _name_the_task(description)
+        if "classes" in description:
+            description["sets"] = None  # nothing was calibrated for prediction sets
         if len(description.get("classes", ())) == 2:
             description["positive"] = 1
     for outcome in parts.outcomes:

@@ -23,6 +23,7 @@ from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.combiners.vote import Ballots, Combiner
 from evoensemble.ensemble.conformal import Calibration, Predicted
+from evoensemble.ensemble.intervals.sets import SetCalibration
 from evoensemble.ensemble.table_selection import TableSelection
 from evoensemble.estimators.even.columns import (
     ColumnSummary,
@@ -57,6 +58,8 @@ from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
 DEFAULT_FOLDS = 5
+SET_GENERATIONS = 50
+"""The most that weights are evolved for to calibrate prediction sets. Poorer weights only make the sets larger."""
 
 
 class EvenEstimator(ImportancesMixin, BaseEstimator):
@@ -231,8 +234,9 @@ class EvenEstimator(ImportancesMixin, BaseEstimator):
     def _combined(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, outputs) probabilities, or the standardised prediction."""
 
+    @abstractmethod
     def _calibrate(self, selection: TableSelection, options: dict[str, Any], values: pd.DataFrame) -> None:
-        """Fit any prediction intervals, once the weights are evolved. `values` are the held-out rows' columns."""
+        """Fit prediction intervals or sets, once the weights are evolved. `values` are the held-out rows' columns."""
 
     @property
     def _ballots(self) -> Ballots:
@@ -504,6 +508,24 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         shares = self.predict_proba(X)
         return self.classes_[shares.argmax(axis=1)]
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Give a conformal prediction set for each row: the classes that remain possible.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        coverage : float, default=0.9
+            The share of each class's new rows that should have that class in their set, on average.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Booleans, in the order of `classes_`. A set is empty if the row is typical of no class.
+        """
+        shares = self.predict_proba(X)
+        return self._set_calibration.sets(shares, coverage)
+
     @property
     def _ballots(self) -> Ballots:
         return self.votes
@@ -530,6 +552,15 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
 
     def _combined(self, outputs: np.ndarray) -> np.ndarray:
         return Combiner(self.weights_, self.votes).probabilities(outputs, "share")
+
+    def _calibrate(self, selection: TableSelection, options: dict[str, Any], values: pd.DataFrame) -> None:
+        # Shares on the rows that chose the weights are optimistic, so calibration evolves them again on parts.
+        briefly: dict[str, Any] = options | {"repeats": 1, "generations": min(self.generations, SET_GENERATIONS)}
+
+        def choose(part: TableSelection) -> Combiner:
+            return Combiner(np.asarray(even(part, **briefly).weights), self.votes)
+
+        self._set_calibration = SetCalibration.fit(selection, Combiner(self.weights_, self.votes), choose)
 
 
 class EvenRegressor(RegressorMixin, EvenEstimator):
@@ -629,11 +660,33 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
         ndarray of shape (n_samples, 2)
             The lower and upper bounds. They need not be centred on the prediction.
         """
-        rows = self._new_rows(X)
-        predicted = Predicted.of(self._outputs(self._members, rows), Combiner(self.weights_), "average")
-        columns = self._summary.codes(self._summary.values(rows))
+        predicted, columns = self._calibration_inputs(X)
         bounds = self._calibration.bounds(predicted, columns, coverage)
         return self._target_encoding.decode(self._target_encoding.floored(bounds))
+
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
+        """Give quantiles of each row's target. They never cross.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+        quantiles : sequence of float, default=(0.1, 0.5, 0.9)
+            Each between 0 and 1. Those of 0.05 and 0.95 are the bounds of the interval with a coverage of 0.9.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+            In the order asked for.
+        """
+        predicted, columns = self._calibration_inputs(X)
+        values = self._calibration.quantiles(predicted, columns, quantiles)
+        return self._target_encoding.decode(self._target_encoding.floored(values))
+
+    def _calibration_inputs(self, X: Any) -> tuple[Predicted, np.ndarray]:
+        rows = self._new_rows(X)
+        predicted = Predicted.of(self._outputs(self._members, rows), Combiner(self.weights_), "average")
+        return predicted, self._summary.codes(self._summary.values(rows))
 
     def _screened(self, given: KeptRows) -> KeptRows:
         y = checked_numbers(self, given.rows, given.y)
