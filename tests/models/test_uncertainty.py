@@ -33,9 +33,7 @@ NEW, NEW_CLAIM, NEW_AMOUNT = table(4000, seed=1)
 CLASSIFIERS = {
     "accurate": EvolvedEnsembleClassifier(effort=0.03, class_weight="balanced", random_state=0),
     "validation": EvolvedEnsembleClassifier("classic", validation=0.5, settings={"vote": "mean"}, **SMALL),
-    "even": EvenClassifier(
-        [("linear", LogisticRegression()), ("bayes", GaussianNB())], votes="probabilities", **SMALL
-    ),
+    "even": EvenClassifier([("linear", LogisticRegression()), ("bayes", GaussianNB())], votes="probabilities", **SMALL),
 }
 
 

@@ -35,6 +35,7 @@ def predict(
         float | None,
         Option(help="For classes: add whether each is in the prediction set of this coverage, such as 0.9."),
     ] = None,
+    why: Annotated[int | None, Option(min=1, help="Add so many main reasons for each row's prediction.")] = None,
     keep: Annotated[
         list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
     ] = None,
@@ -70,6 +71,7 @@ def predict(
         coverage=interval,
         quantiles=_parse_quantiles(quantiles),
         set_coverage=set_coverage,
+        why=why,
         threshold=threshold,
         pos_label=pos_label,
     )
@@ -97,6 +99,7 @@ def predict_table(
     coverage: float | None = None,
     quantiles: Sequence[float] = (),
     set_coverage: float | None = None,
+    why: int | None = None,
     threshold: float | None = None,
     pos_label: str | None = None,
 ) -> None:
@@ -115,6 +118,7 @@ def predict_table(
         coverage=coverage,
         quantiles=quantiles,
         set_coverage=set_coverage,
+        why=why,
     )
     if output is None:
         sys.stdout.flush()
@@ -134,6 +138,7 @@ def _csv_chunks(
     coverage: float | None,
     quantiles: Sequence[float],
     set_coverage: float | None,
+    why: int | None,
 ) -> Iterator[str]:
     """The output, some rows at a time, so that a table of any length fits in memory."""
     import pandas as pd
@@ -154,6 +159,10 @@ def _csv_chunks(
             predictions |= _quantile_columns(model, features, quantiles)
         if set_coverage is not None:
             predictions |= _set_columns(model, features, set_coverage)
+        if why:
+            from evoensemble.evaluation.contributions import main_reasons  # predicting starts sooner without it
+
+            predictions |= main_reasons(model, features, cells, why)
 
         columns = [cells[find_column(name, cells.columns, str(table))] for name in keep]
         columns += [pd.Series(values, cells.index, name=name) for name, values in predictions.items()]

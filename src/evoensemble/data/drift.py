@@ -226,7 +226,7 @@ class _ColumnMonitor:
         self.rows += len(numbers)
         self.present += len(present)
         if profile.least is not None:
-            self.far_out += np.count_nonzero((present < profile.least) | (present > profile.most))
+            self.far_out += int(np.count_nonzero((present < profile.least) | (present > profile.most)))
         if profile.histogram:
             self.counts += _counts_between(profile.histogram.edges, present)
             self.total += float(present.sum())

@@ -215,6 +215,29 @@ class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
         rows = self._new_rows(X)
         return self._model.explain(rows, y, sample_weight=sample_weight, random_state=random_state)
 
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """Find how much each column adds to each row's prediction: its Shapley value, against `background_`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        DataFrame of shape (n_samples, 1 + n_features)
+            `base`, and each column. A row adds up to the prediction, or to the positive class's probability, or with
+            more classes to the predicted class's.
+        """
+        rows = self._new_rows(X)
+        return self._model.contributions(rows)
+
+    @property
+    def background_(self) -> pd.DataFrame:
+        """The made-up rows that `contributions` are measured against."""
+        check_is_fitted(self, "members_")
+        return self._model.background_
+
     def save(self, path: PathLike) -> None:
         """Write a model file, for `evoensemble.load` and `evoensemble predict`.
 
@@ -378,6 +401,8 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         Their weights in it.
     history_ : DataFrame
         The course of the search, with a row for each generation.
+    background_ : DataFrame of shape (32, n_features)
+        Made-up rows with each column's distribution, which `contributions` are measured against.
     scorecard_ : Scorecard
         With `scorecard=True`, the scores on held-out rows, beside those of the baselines. Print it.
     feature_importances_ : ndarray of shape (n_features,)
@@ -552,6 +577,8 @@ class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
         Their weights in it.
     history_ : DataFrame
         The course of the search, with a row for each generation.
+    background_ : DataFrame of shape (32, n_features)
+        Made-up rows with each column's distribution, which `contributions` are measured against.
     scorecard_ : Scorecard
         With `scorecard=True`, the scores on held-out rows, beside those of the baselines. Print it.
     feature_importances_ : ndarray of shape (n_features,)

@@ -42,7 +42,7 @@ def prepare(dataset: Dataset, seed: int, *, validation: float = 0, scale: bool =
     train = dataset.take(fold.train)
     # With times, the validation rows may bring a new category or a new level, which the refit needs its inputs to show.
     seen = train if dataset.times is None else dataset
-    preprocessing = Preprocessing.fit(dataset.schema, seen.values, scale=scale)
+    preprocessing = Preprocessing.fit(dataset.schema, seen.values, scale=scale, times=seen.times)
     target = train.encoding()
     if scale:
         preprocessing = preprocessing.with_dates_judged(seen.values, target.encode(seen.labels), target.outputs)
