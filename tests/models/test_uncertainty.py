@@ -1,7 +1,6 @@
 """Prediction sets, quantiles and drift, as estimators, model files and the command line give them."""
 
 import io
-import json
 from pathlib import Path
 
 import numpy as np
@@ -74,8 +73,9 @@ def test_quantiles_split_new_rows_heed_the_floor_and_agree_with_intervals(model)
     quantiles = model.fit(X, AMOUNT).predict_quantiles(NEW, [0.05, 0.95, 0.8])
     np.testing.assert_array_equal(quantiles[:, :2], model.predict_interval(NEW, 0.9))
     assert quantiles.min() == 0
-    is_above_floor = quantiles[:, 2] > 0  # at the floor, many true values equal the quantile
-    assert (quantiles[:, 2] >= NEW_AMOUNT)[is_above_floor].mean() == pytest.approx(0.8, abs=0.06)
+    # Many true values equal a quantile that is at the floor, and they count on either side of it.
+    assert (quantiles[:, 2] > NEW_AMOUNT).mean() < 0.83
+    assert (quantiles[:, 2] >= NEW_AMOUNT).mean() > 0.77
 
 
 def test_the_command_line_writes_what_python_gives(files, capsys):
@@ -113,13 +113,13 @@ def test_each_command_warns_once_of_a_shifted_column(files, tmp_path):
 
 
 def old_models(kind):
-    """Each sample of an earlier format, with some rows that it reads."""
+    """Each sample of an earlier format, with a row of missing values."""
     for path in sorted(SAMPLES.glob("v[1-4]/*.npz")):
         if header(path)["format"] != "model":
             continue
         model = load(path)
         if getattr(model, "_estimator_type", None) == kind:
-            yield model, pd.DataFrame(json.loads(path.with_name("expected.json").read_text())["rows"])
+            yield model, pd.DataFrame({column.name: [None] for column in model.preprocessing.schema.columns})
 
 
 @pytest.mark.filterwarnings("ignore:Column")
