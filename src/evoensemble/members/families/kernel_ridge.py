@@ -108,7 +108,7 @@ class KernelRidge(BaseFamily):
         "rounds": (0, 1, 2, 4),
         "rotates": (False, True),
     }
-    initial_params = ({"view": "standard", "smooth": False, "reach": 2.0, "ridge": 0.1, "rounds": 2, "rotates": False},)
+    initial_params = ({"view": "normal", "smooth": False, "reach": 2.0, "ridge": 0.1, "rounds": 2, "rotates": False},)
     budget_share = 0.6
     stored_attributes = ("stretch", "centres", "weights", "offsets", "smooth")
 

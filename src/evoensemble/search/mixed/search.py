@@ -1,8 +1,8 @@
 """One population of several families, in which the next piece of work goes where the ensemble needs it.
 
-The first generation trains each family's initial genomes. Each later one breeds children, screens them on a fold or
-two, and trains on the other folds only those that would most lower the ensemble's loss there. This is racing (Maron
-and Moore, 1993), with the gain to a greedy ensemble (Caruana et al., 2004) in place of a member's own score.
+The first generation is each family's initial genomes, and each later one breeds children. A generation screens its
+genomes on a fold or two, and trains on the other folds only those that lower the ensemble's loss there. This is racing
+(Maron and Moore, 1993), with the gain to a greedy ensemble (Caruana et al., 2004) in place of a member's own score.
 """
 
 import math
@@ -38,6 +38,8 @@ EFFORT_EXPONENT = 0.6
 FIRST_GENERATION_WORK = 2.0
 LATER_GENERATION_WORK = 0.8
 """Both in units of work."""
+INITIAL_BUDGETS = 3
+"""A family with more initial genomes than this divides so many members' budgets among them."""
 
 ENSEMBLE_SIZE = 16
 TRIAL_WEIGHTS = (0.1, 0.25, 0.5, 1.0)
@@ -149,7 +151,7 @@ class MixedSearch(BaseSearch):
         rng = stream(self.seed, "breed", generation)
         limit = self.unit * (FIRST_GENERATION_WORK + LATER_GENERATION_WORK * (generation - 1))
         if generation == 1:
-            self._complete_all(self._candidates(self.initial_genomes, generation), limit=math.inf)
+            self._complete_all(self._worth_completing(self._initial_candidates()), limit=math.inf)
         elif self.settings.mixed_search == "random":
             self._complete_all(self._candidates(self._random_genomes(rng), generation), limit)
         else:
@@ -179,6 +181,12 @@ class MixedSearch(BaseSearch):
         for number, genome in enumerate(genomes):
             yield Candidate(genome, key=(generation, number), budget=self._budget(genome))
 
+    def _initial_candidates(self) -> list[Candidate]:
+        candidates = list(self._candidates(self.initial_genomes, generation=1))
+        for candidate in candidates:
+            candidate.budget *= min(1, INITIAL_BUDGETS / len(candidate.genome.family.initial_params))
+        return candidates
+
     def _train(self, candidates: Sequence[Candidate], folds: Sequence[int]) -> None:
         jobs = [(candidate, fold) for candidate in candidates for fold in folds if fold not in candidate.fits]
 
@@ -198,19 +206,47 @@ class MixedSearch(BaseSearch):
         self._train([candidate], range(len(self.folds)))
         self.members.append(self.folds.member(candidate))
 
-    def _complete_all(self, candidates: Iterator[Candidate], limit: float) -> None:
+    def _complete_all(self, candidates: Iterable[Candidate], limit: float) -> None:
         """Until the work of the whole run reaches the `limit`."""
         for candidate in candidates:
             if self.members and (self.is_late or self.spent >= limit):
                 break
             self._complete(candidate)
 
+    def _screening_folds(self, generation: int) -> list[int]:
+        """The folds take turns, so that the population does not come to suit one of them."""
+        count = min(len(self.folds), 2 if len(self.labels) < FEW_ROWS else 1)
+        return [(generation * count + fold) % len(self.folds) for fold in range(count)]
+
+    def _worth_completing(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Of the first generation: those that an ensemble takes on a fold or two, and the best of each family."""
+        screening_folds = self._screening_folds(generation=1)
+        if len(screening_folds) == len(self.folds):  # screening would save no work
+            return candidates
+
+        entrants: list[Candidate] = []
+        for start in range(0, len(candidates), self.task.threads):
+            batch = candidates[start : start + self.task.threads]
+            self._train(batch, screening_folds)
+            entrants += batch
+            if self.is_late:
+                break
+
+        places = self.folds.covered(screening_folds)
+        outputs = np.array([self.folds.member(candidate).out_of_fold for candidate in entrants])
+        each_alone = np.arange(len(outputs))[:, None]
+        best_of_family: dict[str, int] = {}  # so that every family has a parent to breed from
+        for position in self._losses(outputs, each_alone, places).argsort(kind="stable"):
+            best_of_family.setdefault(entrants[position].genome.family.name, int(position))
+        # The most useful come first, in case the time runs out.
+        chosen = dict.fromkeys([*self._greedy_choice(outputs, places), *best_of_family.values()])
+        return [entrants[position] for position in chosen]
+
     def _race(self, candidates: Iterator[Candidate], generation: int, limit: float) -> None:
         """Try many on a fold or two, and complete those that would add most to the ensemble there."""
-        count = min(len(self.folds), 2 if len(self.labels) < FEW_ROWS else 1)
+        screening_folds = self._screening_folds(generation)
+        count = len(screening_folds)
         other_folds = len(self.folds) - count
-        # The folds take turns, so that the population does not come to suit one of them.
-        screening_folds = [(generation * count + fold) % len(self.folds) for fold in range(count)]
 
         work_left = (limit - self.spent) * count / (count + FINISHED_SHARE * other_folds)
         entrants = []
@@ -241,12 +277,15 @@ class MixedSearch(BaseSearch):
         return batch.losses(self.labels[places], self.weights[places], self.loss)
 
     def _ensemble(self) -> list[int]:
-        """The positions of the members that a greedy choice with replacement takes, on all held-out rows."""
-        outputs = np.array([member.out_of_fold for member in self.members])
+        """The positions of the members that a greedy choice takes, on all held-out rows."""
+        return self._greedy_choice(np.array([member.out_of_fold for member in self.members]), slice(None))
+
+    def _greedy_choice(self, outputs: np.ndarray, places: np.ndarray | slice) -> list[int]:
+        """Positions in `outputs`, with replacement: each is the one that most lowers the loss on these rows."""
         ensemble: list[int] = []
         for _ in range(ENSEMBLE_SIZE):
             extended = np.array([[*ensemble, added] for added in range(len(outputs))])
-            ensemble.append(int(self._losses(outputs, extended, slice(None)).argmin()))
+            ensemble.append(int(self._losses(outputs, extended, places).argmin()))
         return ensemble
 
     def _gains(self, predictions: list[np.ndarray], places: np.ndarray) -> np.ndarray:
