@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.ensemble.choosing import choose
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.run import choose
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.plugins import Plugin

@@ -94,7 +94,7 @@ def compare(path: Path, task: str) -> dict[str, float]:
     prepared = prepare_study_splits(dataset, SPLIT, SEED)
     rows, test, start = prepared.train, prepared.test, time.process_time()
     config = FitConfig(recipe=single_recipe(kind(), "compact", None, None, metric, {}), metric=as_metric(metric))
-    team = train(prepared, config, SEED).finalized.team
+    team = train(prepared, config, SEED).finalized.ensemble
     seconds = time.process_time() - start
     members = team.final
     answers = {"compact": team.combiner.probabilities(members.outputs(test.features), members.vote)}

@@ -14,7 +14,7 @@ from benchmarks.timing import Ratio, seconds
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.settings import EpisodeSettings, GymSource
 from evoensemble.tasks.control.shaping import Steps, height
-from evoensemble.tasks.control.training import ControlTask
+from evoensemble.tasks.control.training import ControlEvaluator
 from evoensemble.utils.plugins import Plugin
 
 GENERATIONS = 10
@@ -30,7 +30,7 @@ def measure() -> Iterator[Ratio]:
     spec = EnvironmentSpec.measure(GymSource(gym="Acrobot-v1"), seed=0)
     env = gymnasium.make("Acrobot-v1")
     settings = EpisodeSettings()
-    search = grown_search(ControlTask(spec, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
+    search = grown_search(ControlEvaluator(spec, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
     population, ours = population_like(search.members), []
     for generation in range(GENERATIONS + 1, GENERATIONS + 6):
         counted.clear()

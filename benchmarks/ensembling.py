@@ -8,7 +8,7 @@ from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
 from evoensemble.ensemble.algorithms.even import even
 from evoensemble.ensemble.algorithms.greedy1 import greedy1
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.sklearn.agents import heterogeneous_classifiers
 from evoensemble.members.sklearn.fitting import predict_all
 from evoensemble.members.sklearn.members import Predictions

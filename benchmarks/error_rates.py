@@ -9,7 +9,7 @@ from evoensemble.analysis.statistics import ALPHA, estimate
 from evoensemble.analysis.variance import Sample, SplitFacts
 from evoensemble.data.dataset import from_frame
 from evoensemble.data.sources import Reading, Split
-from evoensemble.ensemble.jackknife import blocks
+from evoensemble.ensemble.scoring.jackknife import blocks
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 
 ROWS, TEST_FILE_ROWS, GROUP_SIZE, COLUMNS, SEEDS = 400, 100, 8, 3, 10
@@ -42,7 +42,7 @@ class Simulation:
         self.parts = [prepare_study_splits(dataset, split, seed) for seed in range(SEEDS)]
         self.facts = [
             SplitFacts(
-                str(part.test.numbers.tolist()),
+                str(part.test.row_ids.tolist()),
                 len(part.test if part.test.groups is None else set(part.test.groups)),
                 len(part.test),
                 len(part.train),
@@ -58,7 +58,7 @@ class Simulation:
         values = shared[self.run] + single + self.signs[:, None, None] * np.array(signals)[:, None]
         gains = []
         for part in self.parts:
-            train, test = part.train.numbers, part.test.numbers
+            train, test = part.train.row_ids, part.test.row_ids
             directions = (values[train] * self.signs[train, None, None]).mean(axis=0)
             directions += seeded * self.rng.normal(0, SEED_NOISE, directions.shape)
             right = np.sign((values[test] * directions).sum(axis=2)) == self.signs[test, None]

@@ -14,7 +14,7 @@ from benchmarks.subjects import GROWN, LARGE, advance, grown, training_rows
 from benchmarks.timing import Ratio, seconds
 from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.parallel import share
 from evoensemble.utils.plugins import Plugin
@@ -77,7 +77,7 @@ def measure() -> Iterator[Ratio]:
     settings, histories, square = Settings(), [], np.ones((400, 400), np.float32)
 
     def run(threads: int) -> None:
-        task = TableTask(training_rows(LARGE), settings, 0, threads)
+        task = TableEvaluator(training_rows(LARGE), settings, 0, threads)
         histories.append(evolve(NeatSearch(task, settings, 0), settings, Plugin(HEURISTICS["warmup"])).history)
 
     def multiply(first: int, last: int) -> None:

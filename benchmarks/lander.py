@@ -12,7 +12,7 @@ from evoensemble.search.cma.search import StrategySearch
 from evoensemble.search.loop import evolve
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.settings import SHAPINGS, EpisodeSettings, GymSource
-from evoensemble.tasks.control.training import ControlTask
+from evoensemble.tasks.control.training import ControlEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
@@ -31,7 +31,7 @@ def measure() -> Iterator[str]:
     spec = EnvironmentSpec.measure(GymSource(gym="LunarLander-v3"), 0)
     for steps in (10_000, 400_000):  # the first loads the kernels
         settings = Settings(**TASK_PRESETS["control", "accurate"].settings | {"steps": steps, "generations": steps})
-        task = ControlTask(spec, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
+        task = ControlEvaluator(spec, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
         inside[0], start = 0.0, time.perf_counter()
         with patch.object(TimeLimit, "step", timed):
             evolve(StrategySearch(task, settings, 0), settings, Plugin(HEURISTICS["control"]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
-from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.metrics.batch import Ensembles, row_weights
 from evoensemble.metrics.losses import LOG_LOSS
 
 INSPECT = """
@@ -38,7 +38,7 @@ def measure() -> Iterator[Ratio | str]:
     yield Ratio(work, "that arithmetic at a large product's rate", ours, peak * dense.size * len(rows))
 
     teams, weights = np.random.default_rng(0).integers(100, size=(100, 10)), row_weights(rows.labels, False)
-    ours = seconds(lambda: Teams(outputs, teams, "sum", 10).losses(rows.labels, weights, LOG_LOSS), 10)
+    ours = seconds(lambda: Ensembles(outputs, teams, "sum", 10).losses(rows.labels, weights, LOG_LOSS), 10)
     flat, work = outputs.reshape(100, -1), "The losses of 100 teams of 10"
     yield Ratio(
         work, "a matrix product that only adds as many votes", ours, seconds(lambda: square[:100, :10] @ flat[:10], 10)

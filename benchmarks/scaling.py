@@ -18,10 +18,10 @@ from evoensemble.cli.predict import predict_table
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Reading, TableSource
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
@@ -30,8 +30,8 @@ from evoensemble.utils.settings import Settings
 def evolution(rows: int = 1000, **given: Any) -> None:
     rng, settings = np.random.default_rng(0), Settings(**given)
     features = rng.standard_normal((rows, 20), np.float32)
-    table = Rows(features, features[:, :3].argmax(axis=1), Classes(("a", "b", "c")), np.arange(rows))
-    evolve(NeatSearch(TableTask(table, settings, 0), settings, 0), settings, Plugin(HEURISTICS["warmup"]))
+    table = Rows(features, features[:, :3].argmax(axis=1), ClassificationTarget(("a", "b", "c")), np.arange(rows))
+    evolve(NeatSearch(TableEvaluator(table, settings, 0), settings, 0), settings, Plugin(HEURISTICS["warmup"]))
 
 
 def read(path: Path) -> None:

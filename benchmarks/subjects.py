@@ -10,13 +10,13 @@ from evoensemble.data.builtin import load_builtin
 from evoensemble.data.catalogue import local_copy
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.search.evaluator import Evaluator
 from evoensemble.search.generation import Fitness
 from evoensemble.search.loop import run_generation
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
@@ -32,7 +32,7 @@ def synthetic(rows: int, features: int, classes: int) -> Rows:
     return Rows(
         (values / values.std(axis=0)).astype(np.float32),
         labels,
-        Classes(tuple(map(str, range(classes)))),
+        ClassificationTarget(tuple(map(str, range(classes)))),
         np.arange(rows),
     )
 
@@ -61,4 +61,4 @@ def grown_search(task: Evaluator, heuristic: str, generations: int = GROWN) -> N
 
 @cache
 def grown(name: str) -> NeatSearch:
-    return grown_search(TableTask(training_rows(name), Settings(), 0), "warmup")
+    return grown_search(TableEvaluator(training_rows(name), Settings(), 0), "warmup")

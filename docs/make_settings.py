@@ -17,9 +17,8 @@ from evoensemble.config.recipes import ConfigExtras
 from evoensemble.config.studies import Configuration, StudySettings
 from evoensemble.config.sweeps import Sweep
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.settings import SHAPINGS, GymSource
-from evoensemble.tasks.regression.kind import Regression
+from evoensemble.tasks.tables.kinds import Classification, Regression
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, TEAM_METHODS
 from evoensemble.utils.checking import hints_of
 from evoensemble.utils.plugins import find

@@ -3,14 +3,14 @@
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
-from evoensemble.ensemble.choosing import choose
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.data.targets import ClassificationTarget
+from evoensemble.ensemble.selection.run import choose
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.search import loop
 from evoensemble.search.base import search_class
 from evoensemble.search.neat.breeder import Breeder
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, SEARCHES, TEAM_METHODS
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import Settings
@@ -33,12 +33,12 @@ def make_rows(count=150, features=4, classes=3, seed=0):
     labels = (
         values @ np.random.default_rng(99).normal(size=(features, classes)) + rng.normal(0, 0.5, (count, classes))
     ).argmax(axis=1)
-    return Rows(values, labels, Classes(tuple(map(str, range(classes)))), np.arange(count))
+    return Rows(values, labels, ClassificationTarget(tuple(map(str, range(classes)))), np.arange(count))
 
 
 def evolve(method="warmup", rows=None, seed=0, threads=1, checkpoint=None, progress=None, **given):
     settings = Settings(**{"population": 20, "generations": 8, "team_size": 4, "teams_per_genome": 3} | given)
-    task = TableTask(make_rows() if rows is None else rows, settings, seed, threads)
+    task = TableEvaluator(make_rows() if rows is None else rows, settings, seed, threads)
     name = "growing_team" if method == "residual" else given.get("search") or given.get("genome", "neat")
     search = search_class(TEAM_METHODS.get(method) or SEARCHES.get(name, name))(task, settings, seed)
     return loop.evolve(search, settings, Plugin(HEURISTICS.get(method, method)), checkpoint, progress)
@@ -48,7 +48,7 @@ def mutated(count=8, rounds=30, seed=0, rows=None, **given):
     """Networks that have been crossed and mutated many times, with no selection."""
     settings = Settings(**{"add_node_rate": 0.6, "add_connection_rate": 0.9} | given)
     breeder, rng = (
-        Breeder(TableTask(rows or make_rows(), settings, seed), settings),
+        Breeder(TableEvaluator(rows or make_rows(), settings, seed), settings),
         np.random.default_rng(seed),
     )
     members = breeder.first(count, rng)
@@ -59,7 +59,7 @@ def mutated(count=8, rounds=30, seed=0, rows=None, **given):
 
 def view(members, rows, metric="accuracy", **more):
     return TableSelection(
-        members, members.outputs(rows.features, rows.numbers), rows.labels, metric, features=rows.features, **more
+        members, members.outputs(rows.features, rows.row_ids), rows.labels, metric, features=rows.features, **more
     )
 
 

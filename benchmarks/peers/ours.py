@@ -58,12 +58,12 @@ def main(arm: str, tables: str, out: str, *seeds: str) -> None:
             split = prepare_study_splits(
                 read_dataset(TableSource(path=str(path), target="target", task=task)), Split(test=0.3), seed
             )
-            numbers = np.concatenate([split.train.numbers, split.test.numbers])
+            numbers = np.concatenate([split.train.row_ids, split.test.row_ids])
             (folder := Path(out, "splits", name, f"seed-{seed}")).mkdir(parents=True, exist_ok=True)
             parts = pd.Series(["train"] * len(split.train) + ["test"] * len(split.test), numbers, name="part")
             parts.sort_index().to_csv(folder / "rows.csv", index_label="row")
 
-            rows = pd.read_csv(path, keep_default_na=False, na_values=[""]).loc[split.test.numbers]
+            rows = pd.read_csv(path, keep_default_na=False, na_values=[""]).loc[split.test.row_ids]
             start, speed = time.process_time(), ""
             if arm == "forest":
                 forest = Agent(find(find(TASKS[task]).baselines["random_forest"])())

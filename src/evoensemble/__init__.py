@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evoensemble.analysis.results import load_results
-    from evoensemble.ensemble.selection import Choice, Selection
+    from evoensemble.ensemble.selection.base import Choice, Selection
     from evoensemble.estimators.even import EvenClassifier, EvenRegressor
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.neat_population import from_neat
@@ -42,7 +42,7 @@ __all__ = [
     "networks",
 ]
 _MODULES = {
-    "Choice": "ensemble.selection",
+    "Choice": "ensemble.selection.base",
     "EvenClassifier": "estimators.even",
     "EvenRegressor": "estimators.even",
     "EvolvedEnsembleClassifier": "estimators.evolved",
@@ -53,7 +53,7 @@ _MODULES = {
     "Members": "members.base",
     "NeatOperators": "search.neat.breeder",
     "Search": "search.protocol",
-    "Selection": "ensemble.selection",
+    "Selection": "ensemble.selection.base",
     "Steps": "tasks.control.shaping",
     "from_neat": "estimators.neat_population",
     "load": "models.loading",

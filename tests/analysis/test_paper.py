@@ -17,7 +17,7 @@ from evoensemble.analysis.tables.paired import against_one_policy_table
 from evoensemble.analysis.tables.writing import write_tables
 from evoensemble.analysis.wording import Names
 from evoensemble.config.claims import Claim, Side
-from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.ensemble.scoring.rescoring import StoredVotes
 from evoensemble.pipeline.stages import findings
 from evoensemble.reporting.style import PALETTE
 from evoensemble.storage.formats import OUTCOME

@@ -117,7 +117,7 @@ def test_an_evolution_depends_on_no_code_that_it_does_not_run(study, foreign):
     for content in plan(**study).contents.values():
         if "search" in content:
             reached = {module for root in content["modules"] for module in digests._reached(root)}
-            unused = f"{foreign}|diversity|algorithms|choosing|selection|testing|analysis|catalogue"
+            unused = f"{foreign}|diversity|algorithms|selection|ensemble.(scoring|refit)|analysis|catalogue"
             unused += "|metrics.(scoring|classification|regression)|members.sklearn"
             assert len(reached) > 20 and not [module for module in reached if re.search(unused, module)]
 

@@ -16,7 +16,7 @@ from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.data.schema import Schema
 from evoensemble.data.sources import Reading, Split
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.members.sklearn.imported import read_predictions
 from evoensemble.storage.migrations import upgrade
 from evoensemble.utils.errors import UserError
@@ -153,7 +153,7 @@ def test_labels_and_groups_are_the_same_in_a_test_file():
 @pytest.mark.parametrize("content", ["row,prediction\n0,4.0\n1,3.0\n", "row;3.0;4.0\n0;0%;100%\n1;100%;0%\n"])
 def test_imported_predictions_may_spell_classes_otherwise(tmp_path, content):
     (path := tmp_path / "p.csv").write_text(content)
-    wanted = Rows(np.zeros((2, 1)), np.array([0, 1]), Classes(("3", "4")), np.arange(2))
+    wanted = Rows(np.zeros((2, 1)), np.array([0, 1]), ClassificationTarget(("3", "4")), np.arange(2))
     assert read_predictions(str(path), wanted, np.zeros(0)).tolist() == [[0, 1], [1, 0]]
 
 

@@ -73,7 +73,7 @@ def test_folds_test_each_row_once_and_only_training_rows_set_the_scale(tmp_path)
     dataset, tested = read(tmp_path, PRICES), []
     for seed in range(3):
         parts = prepare_study_splits(dataset, Split(folds=3), seed)
-        assert parts.test.target.centre == pytest.approx(PRICES[parts.train.numbers].mean())
+        assert parts.test.target.centre == pytest.approx(PRICES[parts.train.row_ids].mean())
         tested += parts.test.target.decode(parts.test.labels).tolist()
     np.testing.assert_allclose(sorted(tested), PRICES)
 

@@ -142,7 +142,7 @@ def test_useless_columns_and_rows_are_left_out_and_named(tmp_path):
         "'=1+1' (1)",
     ]:
         assert said in notes
-    assert dataset.classes == ("007", "=1+1", "None") and 3 not in dataset.numbers
+    assert dataset.classes == ("007", "=1+1", "None") and 3 not in dataset.row_ids
     assert "patient_id" in read(tmp_path, extra.to_csv(index=False), types={"Patient_ID": "number"}).values
 
 

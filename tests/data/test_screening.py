@@ -6,8 +6,9 @@ import pytest
 from sklearn import datasets
 
 from evoensemble.data.dataset import from_frame
+from evoensemble.data.screening.leaving_out import screen
 from evoensemble.data.sources import Reading, Split
-from evoensemble.fit.prepare import prepare, screen
+from evoensemble.fit.prepare import prepare
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.utils.errors import UserError
 
@@ -75,7 +76,7 @@ def test_repeated_cases_are_kept_together_whatever_their_identifier(rng, make, c
     cases = frame.index.to_numpy()
     dataset = read(frame.assign(**{name: frame.index.map(spell)}).reset_index(drop=True))
     parts = prepare_study_splits(dataset, Split(), 0)
-    assert not set(cases[parts.train.numbers]) & set(cases[parts.test.numbers])
+    assert not set(cases[parts.train.row_ids]) & set(cases[parts.test.row_ids])
     assert f"{name!r} look like repeats" in dataset.notes[-1]
 
 
@@ -133,7 +134,7 @@ def wandering(rng):
 def test_a_series_is_tested_on_its_latest_rows(rng, name, cells):
     frame = wandering(rng).assign(**{name: cells}).sample(frac=1, random_state=0)
     parts = prepare_study_splits(read(frame), Split(), 0)
-    assert frame.index[parts.train.numbers].max() < frame.index[parts.test.numbers].min()
+    assert frame.index[parts.train.row_ids].max() < frame.index[parts.test.row_ids].min()
     assert read(frame, time="none").times is None
 
 
@@ -288,7 +289,7 @@ def test_wild_targets_are_left_out_and_named(rng, wild):
     frame = measured(rng)
     frame.loc[: len(wild) - 1, "y"] = wild
     dataset = screen(read(frame))
-    assert dataset.numbers.tolist() == list(range(len(wild), ROWS))
+    assert dataset.row_ids.tolist() == list(range(len(wild), ROWS))
     assert f"{wild[0]:.8g}" in dataset.notes[-1]
 
 

@@ -38,48 +38,48 @@ def parts(seed=0, set_aside=None, test_frame=None, **split):
 
 def test_a_split_is_stratified_disjoint_and_keeps_a_rare_class():
     train, validation, test = parts(validation=0.1)
-    assert (len(train), len(validation), len(test)) == (84, 12, 24) and 119 in train.numbers
-    assert sorted([*train.numbers, *validation.numbers, *test.numbers]) == list(range(120))
-    assert np.bincount(test.labels).tolist() == [12, 12] and set(test.numbers) != set(parts(1)[2].numbers)
+    assert (len(train), len(validation), len(test)) == (84, 12, 24) and 119 in train.row_ids
+    assert sorted([*train.row_ids, *validation.row_ids, *test.row_ids]) == list(range(120))
+    assert np.bincount(test.labels).tolist() == [12, 12] and set(test.row_ids) != set(parts(1)[2].row_ids)
 
 
 def test_preprocessing_equals_scikit_learns_fitted_on_the_training_rows():
     train, _, test = parts()
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    peer = make_column_transformer((numbers, ["x"]), (OneHotEncoder(), ["kind"])).fit(FRAME.iloc[train.numbers])
-    np.testing.assert_allclose(test.features[:, [0, 2, 3, 4]], peer.transform(FRAME.iloc[test.numbers]), atol=1e-5)
-    np.testing.assert_array_equal(test.features[:, 1], FRAME["x"].isna()[test.numbers])
+    peer = make_column_transformer((numbers, ["x"]), (OneHotEncoder(), ["kind"])).fit(FRAME.iloc[train.row_ids])
+    np.testing.assert_allclose(test.features[:, [0, 2, 3, 4]], peer.transform(FRAME.iloc[test.row_ids]), atol=1e-5)
+    np.testing.assert_array_equal(test.features[:, 1], FRAME["x"].isna()[test.row_ids])
 
 
 @pytest.mark.parametrize("folds", [None, 4])
 @pytest.mark.parametrize("seed", range(4))
 def test_groups_and_times_hold_for_validation_rows_too(seed, folds):
     train, validation, test = (
-        set(FRAME["who"][rows.numbers]) for rows in parts(seed, group="WHO", validation=0.1, folds=folds)
+        set(FRAME["who"][rows.row_ids]) for rows in parts(seed, group="WHO", validation=0.1, folds=folds)
     )
     assert validation and not train & validation and not (train | validation) & test
     train, validation, test = (
-        FRAME["when"][rows.numbers] for rows in parts(seed, time="when", validation=0.05, folds=folds)
+        FRAME["when"][rows.row_ids] for rows in parts(seed, time="when", validation=0.05, folds=folds)
     )
     assert train.max() < validation.min() and validation.max() < test.min()
 
 
 def test_each_repeat_of_k_fold_tests_every_row_once():
-    first, second = ([parts(seed, folds=3)[2].numbers.tolist() for seed in seeds] for seeds in (range(3), range(3, 6)))
+    first, second = ([parts(seed, folds=3)[2].row_ids.tolist() for seed in seeds] for seeds in (range(3), range(3, 6)))
     assert sorted(np.concatenate(first)) == sorted(np.concatenate(second)) == list(range(120)) and first != second
 
 
 def test_a_test_file_gives_the_test_rows():
     train, _, test = parts(test_file="other", test_frame=FRAME.iloc[:7, ::-1])
-    assert len(train) == 120 and test.numbers.tolist() == list(range(120, 127))
+    assert len(train) == 120 and test.row_ids.tolist() == list(range(120, 127))
     np.testing.assert_array_equal(test.features, train.features[:7])
 
 
 def test_a_search_never_meets_the_rows_that_confirm_its_winner():
-    (confirming,) = {tuple(parts(seed, "confirm", validation=0.1)[2].numbers) for seed in range(3)}
+    (confirming,) = {tuple(parts(seed, "confirm", validation=0.1)[2].row_ids) for seed in range(3)}
     searches = [parts(seed, "search", validation=0.1) for seed in range(3)]
-    assert not set(confirming) & {number for split in searches for rows in split for number in rows.numbers}
-    assert len({tuple(split[2].numbers) for split in searches}) == 3
+    assert not set(confirming) & {number for split in searches for rows in split for number in rows.row_ids}
+    assert len({tuple(split[2].row_ids) for split in searches}) == 3
 
 
 @pytest.mark.parametrize("name", [name for name, known in BUILT_IN.items() if not known.openml])

@@ -11,12 +11,12 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from evoensemble import Choice
-from evoensemble.ensemble.accuracy import AdditionAccuracy
-from evoensemble.ensemble.choosing import SizeCurve
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.diversity import diversity
-from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.ensemble.scoring.diversity import diversity
+from evoensemble.ensemble.scoring.outcome import TableTester, score_ensemble
+from evoensemble.ensemble.selection.accuracy import AdditionAccuracy
+from evoensemble.ensemble.selection.run import SizeCurve
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.errors import UserError
 from tests.helpers import LAYERS, agents_of, evolve, make_rows, mutated, run, view
@@ -52,7 +52,7 @@ def pool(kind):
 
 def plain_vote(members, weights, rows):
     """(rows, classes), by a loop."""
-    outputs = members.outputs(rows.features, rows.numbers).astype(float)
+    outputs = members.outputs(rows.features, rows.row_ids).astype(float)
     votes = np.array(
         [sum(weight * own[:, row] for weight, own in zip(weights, outputs, strict=True)) for row in range(len(rows))]
     )
@@ -72,7 +72,7 @@ def test_votes_equal_a_plain_loop_and_metrics_scikit_learns(metric, classes, kin
     expected = [plain_vote(members, weights, rows) for weights in ensembles]
     expected_scores = [SKLEARN[metric](rows.labels, predicted) for predicted in expected]
     np.testing.assert_allclose(view(members, rows, metric).scores(ensembles), expected_scores, atol=2e-5)
-    outputs = members.outputs(rows.features, rows.numbers)
+    outputs = members.outputs(rows.features, rows.row_ids)
     np.testing.assert_allclose(Combiner(ensembles[2]).probabilities(outputs, kind), expected[2], atol=1e-5)
 
 
@@ -146,7 +146,7 @@ def test_every_algorithm_runs_on_every_pool(algorithm, kind, metric, ballots):
     selection = view(pool(kind), ROWS, metric, ballots=ballots)
     quick_options = {"even": {"generations": 3, "population": 12}, "caruana": {"rounds": 4}}
     ensemble = run(selection, algorithm, **quick_options.get(algorithm, {}))
-    found = assess(ensemble, selection, TableTest(pool(kind), ROWS, metric, ballots))
+    found = score_ensemble(ensemble, selection, TableTester(pool(kind), ROWS, metric, ballots))
     on_its_rows = found["selection_score"] if ensemble.score is None else abs(selection.score_of(ensemble.combiner))
     assert found["test_score"] == pytest.approx(on_its_rows, abs=1e-4)  # the same rows, by two routes
     assert found.get("test_score_best_size", found["test_score"]) == pytest.approx(found["test_score"], abs=1e-4)
@@ -210,7 +210,7 @@ def test_diversity_on_a_worked_example():
 def test_stacking_copes_with_a_class_that_the_selection_rows_lack():
     members = pool("agents")
     rows = ROWS.take(np.flatnonzero(ROWS.labels != 1))
-    score, predictions = TableTest(members, rows, "accuracy").result(run(view(members, rows), "stacking").combiner)
+    score, predictions = TableTester(members, rows, "accuracy").result(run(view(members, rows), "stacking").combiner)
     assert score > 0.85
     assert set(predictions) == {0, 2}
 

@@ -14,14 +14,14 @@ from sklearn.neighbors import NearestNeighbors
 from evoensemble import Choice, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.data.cv import Splitter
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.ensemble.algorithms.cma import sparse_weights
 from evoensemble.ensemble.algorithms.gate import _loss_and_gradient
 from evoensemble.ensemble.algorithms.qdo import _descriptors, _elites
 from evoensemble.ensemble.combiners.knora import nearest
 from evoensemble.ensemble.combiners.stack import Stack
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.ensemble.scoring.outcome import TableTester, score_ensemble
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.errors import UserError
 from tests.helpers import agents_of, make_rows, mutated, run, view
@@ -33,9 +33,14 @@ def specialists(numeric=False, count=600):
     features = rng.normal(size=(count, 2)).astype(np.float32)
     labels, guesses = rng.normal(size=(2, count)) if numeric else rng.integers(3, size=(2, count))
     answers = [np.where(side * features[:, 0] > 0, labels, guesses) for side in (1, -1)]
-    rows = Rows(features, labels, Numbers(0.0, 1.0) if numeric else Classes(("a", "b", "c")), np.arange(count))
+    rows = Rows(
+        features,
+        labels,
+        RegressionTarget(0.0, 1.0) if numeric else ClassificationTarget(("a", "b", "c")),
+        np.arange(count),
+    )
     named = {str(place): values[:, None] for place, values in enumerate(answers)}
-    agents = Predictions.of(named, rows.numbers) if numeric else agents_of(answers, 3)
+    agents = Predictions.of(named, rows.row_ids) if numeric else agents_of(answers, 3)
     return agents, rows.take(slice(0, None, 2)), rows.take(slice(1, None, 2))
 
 
@@ -80,9 +85,9 @@ def test_weights_for_each_row_find_the_specialist(algorithm, numeric):
     agents, rows, test = specialists(numeric)
     metric = "rmse" if numeric else "accuracy"
     selection = view(agents, rows, metric)
-    tester = TableTest(agents, test, metric)
-    by_row = assess(run(selection, algorithm), selection, tester)["test_score"]
-    fixed = assess(run(selection, "caruana"), selection, tester)["test_score"]
+    tester = TableTester(agents, test, metric)
+    by_row = score_ensemble(run(selection, algorithm), selection, tester)["test_score"]
+    fixed = score_ensemble(run(selection, "caruana"), selection, tester)["test_score"]
     if numeric:
         assert by_row < 0.6 * fixed
     else:
@@ -193,7 +198,7 @@ def test_a_users_combiner_is_scored_as_it_is_and_its_result_gives_no_model(by_vo
     rows = make_rows(200, seed=1)
     selection = view(members, rows)
     ensemble = run(selection, f"{__name__}:median", by_votes=by_votes)
-    outcome = assess(ensemble, selection, TableTest(members, rows, "accuracy"))
+    outcome = score_ensemble(ensemble, selection, TableTester(members, rows, "accuracy"))
     expected = np.median(members.outputs(rows.features), axis=0).argmax(axis=0)
     np.testing.assert_array_equal(outcome["predictions"], expected)
     assert outcome["test_score"] == pytest.approx((expected == rows.labels).mean())

@@ -5,8 +5,8 @@ import pytest
 
 from evoensemble.data.cv import Splitter
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import Calibration, Predicted, disagreement
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.intervals.conformal import Calibration, Predicted, disagreement
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.errors import UserError
 from tests.helpers import run

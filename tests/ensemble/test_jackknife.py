@@ -7,10 +7,10 @@ import pytest
 from sklearn import metrics
 
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.jackknife import blocks, jackknife
-from evoensemble.ensemble.testing import TableTest
+from evoensemble.ensemble.scoring.jackknife import blocks, jackknife
+from evoensemble.ensemble.scoring.outcome import TableTester
 from evoensemble.members.sklearn.members import Predictions
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from tests.helpers import make_rows
 
 ROWS = make_rows(90)
@@ -25,8 +25,8 @@ ORACLES = {
 
 @pytest.mark.parametrize("metric", ORACLES)
 def test_scores_without_a_block_are_scikit_learns(metric):
-    pool = Predictions.of({str(agent): predicted for agent, predicted in enumerate(PROBABILITIES)}, ROWS.numbers)
-    test = TableTest(pool, ROWS, metric, "probabilities")
+    pool = Predictions.of({str(agent): predicted for agent, predicted in enumerate(PROBABILITIES)}, ROWS.row_ids)
+    test = TableTester(pool, ROWS, metric, "probabilities")
     kept = blocks(ROWS) != 7
     voted = test.jackknife(Combiner(np.ones(18), "probabilities")).scores[7]
     assert voted == pytest.approx(ORACLES[metric](ROWS.labels[kept], PROBABILITIES.mean(axis=0)[kept]), abs=1e-5)
@@ -41,7 +41,7 @@ def test_blocks_keep_groups_whole_and_times_together():
 
 
 def test_rows_that_cannot_be_scored_without_a_block_give_no_score():
-    model = [Teams.of_probabilities(PROBABILITIES[0])]
+    model = [Ensembles.of_probabilities(PROBABILITIES[0])]
     assert np.isnan(jackknife(replace(ROWS, groups=np.zeros(90, int)), "accuracy", model).scores).all()
-    one_positive = replace(ROWS, labels=(ROWS.numbers == 0).astype(int))
+    one_positive = replace(ROWS, labels=(ROWS.row_ids == 0).astype(int))
     assert np.isnan(jackknife(one_positive, "roc_auc", model).scores).sum() == 1

@@ -9,7 +9,7 @@ from scipy import stats
 
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.intervals.sets import SetCalibration
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.errors import UserError
 from tests.ensemble.test_conformal import AT_ZERO, NO_COLUMNS, of_errors

@@ -29,7 +29,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evoensemble import EvenClassifier, EvenRegressor
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.utils.errors import UserError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -24,13 +24,13 @@ from evoensemble.data.class_weights import class_weights
 from evoensemble.data.dataset import read_dataset
 from evoensemble.data.rows import Rows
 from evoensemble.data.sources import Split, TableSource
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.data.weights import resampled
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.combining import Algorithm
-from evoensemble.ensemble.jackknife import blocks
 from evoensemble.ensemble.pool import Pool
-from evoensemble.ensemble.testing import TableTest
+from evoensemble.ensemble.scoring.jackknife import blocks
+from evoensemble.ensemble.scoring.outcome import TableTester
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.members.families.base import Validation
 from evoensemble.members.families.target_encoding import TargetMeans
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
@@ -40,7 +40,7 @@ from evoensemble.pipeline.tables.ensemble import outcome
 from evoensemble.pipeline.tables.learners import baseline
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 from evoensemble.search.neat.search import NeatSearch
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import ALGORITHMS, FAMILIES, SEARCHES
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
@@ -154,10 +154,10 @@ def test_scores_are_scikit_learns(metric, scale):
     rng, rows = np.random.default_rng(1), make_rows()
     rows, answers = replace(rows, weights=scale * rng.exponential(size=150)), rng.dirichlet([1, 1, 1], 150)
     if is_numeric := metric in ("rmse", "mae", "r2"):
-        rows, answers = replace(rows, labels=rng.normal(size=150), target=Numbers(0, 1)), answers[:, :1]
+        rows, answers = replace(rows, labels=rng.normal(size=150), target=RegressionTarget(0, 1)), answers[:, :1]
     ballots = "probabilities" if metric in ("roc_auc", "log_loss") else "auto"
     said = answers if is_numeric or ballots == "probabilities" else answers.argmax(axis=1)
-    test = TableTest(Predictions.of({"one": answers}, rows.numbers), rows, metric, ballots)
+    test = TableTester(Predictions.of({"one": answers}, rows.row_ids), rows, metric, ballots)
     combiner, kept = Combiner(np.ones(1), ballots), blocks(rows) != 0
 
     def expected(among):
@@ -181,7 +181,7 @@ def test_selection_follows_the_heavy_rows(algorithm):
 
 def test_an_agent_gets_the_weights_wherever_it_takes_them():
     rows, stump = (
-        Rows(X.to_numpy(), Y, Numbers(0, 1), np.arange(240), weights=HEAVY),
+        Rows(X.to_numpy(), Y, RegressionTarget(0, 1), np.arange(240), weights=HEAVY),
         DecisionTreeRegressor(max_depth=1),
     )
     expected = DecisionTreeRegressor(max_depth=1).fit(rows.features, Y, HEAVY).predict(rows.features)
@@ -230,12 +230,12 @@ def test_a_row_of_weight_0_in_a_file_leaves_no_trace(tmp_path):
     lines = [f"{row % 7};{'ab'[row % 2]};{1 + row % 3},5" for row in range(30)]
     clean = read(tmp_path, "\n".join(["x;y;w", *lines]))
     found = read(tmp_path, "\n".join(["x;y;w", "a word;c;0", *lines, "3;;"]))
-    assert (found.classes, list(found.values), found.numbers.tolist()) == (("a", "b"), ["x"], [*range(1, 31)])
+    assert (found.classes, list(found.values), found.row_ids.tolist()) == (("a", "b"), ["x"], [*range(1, 31)])
     assert found.weights[:3].tolist() == [1.5, 2.5, 3.5] and "1 of 32 rows have a weight of 0" in found.notes[0]
     one, other = (prepare_study_splits(dataset, Split(), 0) for dataset in (clean, found))
     assert one.description["preprocessing"]["steps"] == other.description["preprocessing"]["steps"]
     np.testing.assert_array_equal(one.test.weights, other.test.weights)
-    np.testing.assert_array_equal(one.test.weights, 1.5 + one.test.numbers % 3)
+    np.testing.assert_array_equal(one.test.weights, 1.5 + one.test.row_ids % 3)
 
 
 def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(tmp_path):
@@ -246,16 +246,16 @@ def test_a_studys_jobs_score_by_the_column_and_a_pool_by_its_class_weights_too(t
     entry = {"label": "majority", "path": "sklearn.dummy:DummyClassifier", "options": {}}
     job = SimpleNamespace(split=SimpleNamespace(rows=tmp_path.joinpath), seed=0, threads=1)
     job.settings = {"metric": "accuracy", "entry": entry, "search": SEARCHES["neat"]}
-    test = frame.iloc[prepared.test.numbers]
+    test = frame.iloc[prepared.test.row_ids]
     assert baseline(job, prepared.description)["test_score"] == pytest.approx(
         np.average(test["y"] == "yes", weights=test["w"])
     )
 
     class_weight = {"no": 9}
     given = {"description": {}, "train": prepared.train, "has_validation": False, "seed": 0, "threads": 1}
-    task = TableTask.for_search(NeatSearch, settings=Settings(class_weight=class_weight), **given)
+    task = TableEvaluator.for_search(NeatSearch, settings=Settings(class_weight=class_weight), **given)
     weights = frame["w"] * np.where(frame["y"] == "no", 9, 1)
-    np.testing.assert_allclose(task.rows.weights, weights[prepared.train.numbers])
+    np.testing.assert_allclose(task.rows.weights, weights[prepared.train.row_ids])
     description = prepared.description | {"class_weight": class_weight}
     pool = Pool(agents_of([np.zeros(240, int), np.ones(240, int)], 2), description)
     found = outcome(job, pool, Algorithm("best", ALGORITHMS["best"]))
@@ -280,7 +280,7 @@ def test_a_study_whose_scores_would_be_weighted_differently_is_refused(other, mo
 def test_a_test_file_has_weights_of_its_own(tmp_path):
     (other := tmp_path / "u.csv").write_text("w,x,y\n0,1,c\n7,2,a\n")
     found = read(tmp_path, "x,y,w\n1,a,0\n5,a,1\n2,b,2\n5,b,3\n", Split(test_file=str(other)))
-    assert found.numbers[found.in_test_file].tolist() == [5] and found.weights.tolist() == [1, 2, 3, 7]
+    assert found.row_ids[found.in_test_file].tolist() == [5] and found.weights.tolist() == [1, 2, 3, 7]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.evaluation.predictions import Predictions
 from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import best_threshold, cross_fitted_decisions
@@ -27,7 +27,7 @@ def predictions_of(classes, count=300, seed=0, weighted=False):
     chances = rng.dirichlet([2] + [0.7] * (classes - 1), count)
     labels = (chances.cumsum(axis=1) < rng.random((count, 1))).sum(axis=1)
     weights = rng.exponential(1e-3, count) if weighted else None
-    return Predictions(Classes(tuple(map(str, range(classes)))), labels, chances, weights)
+    return Predictions(ClassificationTarget(tuple(map(str, range(classes)))), labels, chances, weights)
 
 
 @pytest.mark.parametrize(("classes", "weighted"), [(2, False), (2, True), (4, True)])
@@ -52,7 +52,7 @@ def test_a_scorecard_of_classes_agrees_with_scikit_learn(classes, weighted):
 
 def test_a_scorecard_of_a_number_is_in_its_units():
     rng = np.random.default_rng(0)
-    y, weights, units = rng.normal(500, 40, 200), rng.random(200), Numbers(480, 30)
+    y, weights, units = rng.normal(500, 40, 200), rng.random(200), RegressionTarget(480, 30)
     predicted = y + rng.normal(0, 10, 200)
     card = Scorecard.of("y", Predictions(units, units.encode(y), units.encode(predicted)[:, None], weights), [])
     oracles = metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score
@@ -72,7 +72,9 @@ def test_intervals_are_as_wide_as_the_sampling_error():
 
 
 def test_a_few_rows_of_one_class_without_a_mistake_still_leave_doubt():
-    card = Scorecard.of("y", Predictions(Classes(("a", "b")), np.zeros(10, int), np.tile([0.9, 0.1], (10, 1))), [])
+    card = Scorecard.of(
+        "y", Predictions(ClassificationTarget(("a", "b")), np.zeros(10, int), np.tile([0.9, 0.1], (10, 1))), []
+    )
     assert card.metrics.loc["accuracy", "low"] == pytest.approx(0.722, abs=1e-3)
     assert "roc_auc" not in card.metrics.index and "nan" not in str(card)
 
@@ -96,7 +98,7 @@ def test_rows_that_chose_a_threshold_are_not_scored_under_it():
     labels = np.arange(150) % 2
     accuracies = []
     for _ in range(30):
-        guesses = Predictions(Classes(("a", "b")), labels, rng.dirichlet([1, 1], 150))
+        guesses = Predictions(ClassificationTarget(("a", "b")), labels, rng.dirichlet([1, 1], 150))
         accuracies.append(np.mean(cross_fitted_decisions(guesses, "accuracy", np.arange(150) % 5) == labels))
     assert np.mean(accuracies) < 0.52  # 0.55 with the threshold that is best on all rows
 

@@ -5,8 +5,7 @@ import pytest
 
 from evoensemble import EvolvedEnsembleRegressor
 from evoensemble.config.recipes import single_recipe
-from evoensemble.tasks.classification.kind import Classification
-from evoensemble.tasks.regression.kind import Regression
+from evoensemble.tasks.tables.kinds import Classification, Regression
 from evoensemble.utils.catalogue import FAMILIES
 
 SURCHARGE = 8.0

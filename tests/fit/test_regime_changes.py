@@ -10,9 +10,9 @@ from sklearn.metrics import root_mean_squared_error
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.data.regimes import foreseeable, settled_holdout
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.ensemble.pool import Pool
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.fit.select import select
 from evoensemble.utils.catalogue import ALGORITHMS
 
@@ -111,14 +111,16 @@ class SimpleMembers:
     def __len__(self):
         return len(self.fixed_outputs)
 
-    def outputs(self, features, numbers, threads):
+    def outputs(self, features, row_ids, threads):
         return self.fixed_outputs
 
 
 def rows_in_time(labels=None, codes=None):
     labels = np.random.default_rng(0).normal(size=len(DAYS)) + (0 if labels is None else labels)
     columns = (np.zeros(len(DAYS)) if codes is None else codes).astype(np.float32)[:, None]
-    return Rows(columns, labels, Numbers(0, 1), DAYS, times=DAYS, columns=columns, levels=(int(columns.max()) + 1,))
+    return Rows(
+        columns, labels, RegressionTarget(0, 1), DAYS, times=DAYS, columns=columns, levels=(int(columns.max()) + 1,)
+    )
 
 
 STEADY = {

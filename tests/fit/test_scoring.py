@@ -14,7 +14,7 @@ from evoensemble.fit import out_of_fold
 from evoensemble.fit.out_of_fold import predict_from_search, predict_out_of_fold
 from evoensemble.fit.scoring import Scoring
 from evoensemble.fit.training import FitConfig, train
-from evoensemble.tasks.classification.kind import Classification
+from evoensemble.tasks.tables.kinds import Classification
 from evoensemble.utils.errors import UserError
 from tests.helpers import make_rows
 

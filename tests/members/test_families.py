@@ -30,7 +30,7 @@ from evoensemble.members.families.target_encoding import COMMON_ROWS, SMOOTHING,
 from evoensemble.metrics.calibration import calibration
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import MODEL
-from evoensemble.tasks.classification.kind import Classification
+from evoensemble.tasks.tables.kinds import Classification
 from evoensemble.utils.catalogue import FAMILIES
 from evoensemble.utils.errors import UserError
 from tests.helpers import evolve, known_departures, make_rows, outputs
@@ -203,7 +203,7 @@ def test_a_deadline_gives_the_best_so_far_and_says_so():
     with pytest.warns(UserWarning, match="Stopped at the deadline, in generation 1"):
         config = FitConfig(recipe=recipe, metric="accuracy")
         trained = train(Splits({}, rows, rows.take(slice(0))), config, 0, Callbacks(deadline=time.monotonic()))
-    assert trained.finalized.team.final.families == ["boosting"]
+    assert trained.finalized.ensemble.final.families == ["boosting"]
 
 
 def test_effort_multiplies_generations():

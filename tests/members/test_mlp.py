@@ -92,7 +92,7 @@ def test_stored_networks_are_the_ones_that_were_evaluated_on_any_threads(setting
 
 def test_cross_validated_fitness_cannot_be_earned_by_memorising():
     ids = np.arange(100)[::-1] * 3
-    noise = replace(make_rows(100, features=30, classes=2), labels=np.arange(100) % 2, numbers=ids)
+    noise = replace(make_rows(100, features=30, classes=2), labels=np.arange(100) % 2, row_ids=ids)
     settings = FOLDED | {"max_epochs": 30, "own_metric": "accuracy"}
     evolved = evolve("control", noise, **settings)
 
@@ -110,12 +110,12 @@ def test_a_new_row_gets_the_mean_probabilities_of_the_folds_and_so_does_every_ro
     rows = make_rows()
     members = evolve(**FOLDED).members
     refitted = members.refitted(rows, np.random.default_rng(0))
-    new_ids = rows.numbers + len(rows)
+    new_ids = rows.row_ids + len(rows)
 
-    for folded, ids in [(members, new_ids), (refitted, rows.numbers)]:
+    for folded, ids in [(members, new_ids), (refitted, rows.row_ids)]:
         expected = np.mean([softmax(fold.outputs(rows.features), axis=1) for fold in folded.folds], axis=0)
         np.testing.assert_allclose(np.exp(folded.outputs(rows.features, ids)), expected, atol=1e-5)
-    out_of_fold = np.exp(members.outputs(rows.features, rows.numbers))
+    out_of_fold = np.exp(members.outputs(rows.features, rows.row_ids))
     np.testing.assert_allclose(out_of_fold.sum(axis=1), 1, atol=1e-5)
     assert not np.allclose(refitted.outputs(rows.features), members.outputs(rows.features))
 

@@ -19,7 +19,7 @@ from evoensemble.members.neat.backward import VALUES, WORK_PARTS, add_gradient, 
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, sorted_genes
 from evoensemble.members.neat.members import NeatMembers
-from evoensemble.tasks.classification.kind import Classification
+from evoensemble.tasks.tables.kinds import Classification
 from evoensemble.utils.errors import UserError
 from tests.helpers import make_rows, mutated
 

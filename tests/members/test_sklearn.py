@@ -7,12 +7,12 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.svm import LinearSVC
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.members.sklearn.agents import partitioned_classification_trees
 from evoensemble.members.sklearn.fitting import Agent, predict_all
 from evoensemble.members.sklearn.imported import read_predictions
 from evoensemble.members.sklearn.stand_ins import ModelTree, NaiveBayes, OneR, RuleList
-from evoensemble.tasks.classification.kind import Classification
+from evoensemble.tasks.tables.kinds import Classification
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import find
 from tests.helpers import make_rows
@@ -96,7 +96,7 @@ def imported(tmp_path, text):
     """The predictions in `text` for rows 4 and 1. Row 0 is a training row."""
     path = tmp_path / "predictions.csv"
     path.write_text(text)
-    wanted = Rows(np.zeros((2, 1)), np.zeros(2, int), Classes(("NA", "b")), np.array([4, 1]))
+    wanted = Rows(np.zeros((2, 1)), np.zeros(2, int), ClassificationTarget(("NA", "b")), np.array([4, 1]))
     return read_predictions(str(path), wanted, training=np.array([0]))
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evoensemble import EvenClassifier, EvenRegressor, EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.evaluation.predictions import Predictions
 from evoensemble.evaluation.thresholds import best_threshold
 from evoensemble.metrics.base import score_probabilities
@@ -34,7 +34,7 @@ ANY_CLASSES = ["neg_log_loss", "f1_weighted", "recall_macro", "roc_auc_ovr", "d2
 
 def our_value(given, model, y, sample_weight=None):
     """Of a fitted scikit-learn classifier, with the classes as text, as a file gives them."""
-    target = Classes(tuple(sorted(map(str, model.classes_))))
+    target = ClassificationTarget(tuple(sorted(map(str, model.classes_))))
     columns = np.argsort(model.classes_.astype(str))
     labels = np.searchsorted(target.classes, y.astype(str))
     metric = resolve_metric(given, "classification").for_target(target, positive=0)
@@ -86,7 +86,7 @@ def test_a_function_gets_the_probability_of_the_positive_class_and_a_partial_kee
 @pytest.mark.parametrize("name", ["neg_median_absolute_error", "neg_mean_squared_log_error", "explained_variance"])
 def test_a_numeric_target_is_scored_in_its_own_units(name):
     model = DecisionTreeRegressor(max_depth=2).fit(X, AMOUNTS)
-    target = Numbers.fit(AMOUNTS)
+    target = RegressionTarget.fit(AMOUNTS)
     metric = resolve_metric(name, "regression").for_target(target)
     score = score_probabilities(target.encode(model.predict(X))[:, None], target.encode(AMOUNTS), metric)
     expected = metrics.get_scorer(name)(model, X, AMOUNTS)
@@ -167,7 +167,9 @@ COST = {"name": f"{__name__}:total_cost", "greater_is_better": False, "label": "
 
 def test_a_tuned_threshold_is_the_best_of_all():
     probabilities = LogisticRegression().fit(X, CLAIMS).predict_proba(X)
-    predictions = Predictions(Classes(("claim", "none")), (CLAIMS == "none").astype(int), probabilities, positive=0)
+    predictions = Predictions(
+        ClassificationTarget(("claim", "none")), (CLAIMS == "none").astype(int), probabilities, positive=0
+    )
 
     def cost_at(threshold):
         return total_cost(CLAIMS, np.where(probabilities[:, 0] >= threshold, "claim", "none"))

@@ -7,9 +7,9 @@ import pytest
 
 from evoensemble import EvolvedEnsembleRegressor, load
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.testing import TableTest
+from evoensemble.ensemble.scoring.outcome import TableTester
 from evoensemble.members.sklearn.members import Predictions
 
 X = pd.DataFrame({"x": np.random.default_rng(0).uniform(0, 10, 200)})
@@ -35,11 +35,11 @@ def test_a_falling_target_passes_its_least_training_value_but_passes_zero_only_i
 
 
 def test_a_study_scores_the_floored_predictions_and_leaves_the_true_values_alone():
-    target = Numbers.fit(np.array([0.3, 1.1, 7.9]))
+    target = RegressionTarget.fit(np.array([0.3, 1.1, 7.9]))
     actual = np.array([-2.0, 1.0, 5.0])
     rows = Rows(np.zeros((3, 1), np.float32), target.encode(actual), target, np.arange(3))
     answers = target.encode(np.array([[-4.0], [-1.0], [6.0]]))
-    test = TableTest(Predictions.of({"one": answers}, rows.numbers), rows, "mae")
+    test = TableTester(Predictions.of({"one": answers}, rows.row_ids), rows, "mae")
     score, predictions = test.result(Combiner(np.array([2.0])))
     assert target.decode(predictions).tolist() == [0, 0, pytest.approx(6)]
     np.testing.assert_allclose(target.decode(rows.labels), actual)

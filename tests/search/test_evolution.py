@@ -14,7 +14,7 @@ from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.search.generation import Fitness
 from evoensemble.search.sampling import sample_teams
 from evoensemble.tasks.tables import training as classification
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import HEURISTICS, TEAM_METHODS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import Plugin
@@ -26,7 +26,7 @@ ROWS = make_rows(300)
 
 def fitness(heuristic, members, generation=1, **given):
     settings = Settings(**{"team_size": 3, "teams_per_genome": 1.0} | given)
-    judge = TableTask(ROWS, settings, 0).judge(members, generation)
+    judge = TableEvaluator(ROWS, settings, 0).evaluate(members, generation)
     return Fitness(Plugin(HEURISTICS.get(heuristic, heuristic)), settings, 0)(judge, generation)
 
 
@@ -203,8 +203,8 @@ def test_each_method_learns(method):
 
 
 def test_team_evolution_makes_as_many_networks_as_neat(monkeypatch):
-    judged, own = [], classification.TableJudge.own
-    monkeypatch.setattr(classification.TableJudge, "own", lambda judge: judged.append(len(judge)) or own(judge))
+    judged, own = [], classification.TableEvaluation.own
+    monkeypatch.setattr(classification.TableEvaluation, "own", lambda judge: judged.append(len(judge)) or own(judge))
     evolve("island", population=20, generations=9)
     assert sum(judged) == 20 * 9
 

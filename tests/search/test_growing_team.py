@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 from evoensemble.config.presets import PRESETS
 from evoensemble.config.recipes import ConfigExtras, read_recipe, single_recipe
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.members.neat.backward import load_rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.gains import add_gain_gradient
@@ -19,10 +19,9 @@ from evoensemble.search.generation import Fitness
 from evoensemble.search.growing.residuals import STEPS, Residuals
 from evoensemble.search.growing.search import GrowingTeam
 from evoensemble.search.loop import run_generation
-from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.kind import Control
-from evoensemble.tasks.regression.training import RegressionTask
-from evoensemble.tasks.tables.training import TableTask
+from evoensemble.tasks.tables.kinds import Classification
+from evoensemble.tasks.tables.training import TableEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.checking import Checker
 from evoensemble.utils.errors import UserError
@@ -31,7 +30,7 @@ from evoensemble.utils.settings import Settings
 from tests.helpers import evolve, make_rows, mutated, outputs, run, view
 
 CLASSES = make_rows(500)
-NUMBERS = replace(CLASSES, labels=np.sin(2 * CLASSES.features[:, 0]).astype(float), target=Numbers(0.0, 1.0))
+NUMBERS = replace(CLASSES, labels=np.sin(2 * CLASSES.features[:, 0]).astype(float), target=RegressionTarget(0.0, 1.0))
 COMPACT = PRESETS["compact"].settings | {"generations": 12, "max_members": 4, "rows_per_generation": 100}
 BOTH = pytest.mark.parametrize("rows", [CLASSES, NUMBERS], ids=["classes", "numbers"])
 
@@ -136,9 +135,9 @@ def test_gradient_steps_raise_the_gain(rows):
 def test_the_size_has_the_lowest_loss_on_rows_that_the_team_never_saw():
     settings = Settings(**COMPACT | {"size_rows": 0.2})
     given = {"description": {}, "train": CLASSES, "settings": settings, "seed": 0, "threads": 1}
-    task = TableTask.for_search(GrowingTeam, has_validation=False, **given)
-    assert len(task.spared) == 100 and not np.isin(task.rows.numbers, task.spared).any()
-    assert TableTask.for_search(GrowingTeam, has_validation=True, **given).spared is None
+    task = TableEvaluator.for_search(GrowingTeam, has_validation=False, **given)
+    assert len(task.spared) == 100 and not np.isin(task.rows.row_ids, task.spared).any()
+    assert TableEvaluator.for_search(GrowingTeam, has_validation=True, **given).spared is None
     overfitted = COMPACT | {"generations": 40, "max_members": 40, "gain_ridge": 0.01}
     team, unseen = evolve("residual", make_rows(40), **overfitted).members, make_rows(300, seed=5)
     losses = [loss(team.take(np.arange(size)), unseen) for size in range(1, 41)]
@@ -148,7 +147,7 @@ def test_the_size_has_the_lowest_loss_on_rows_that_the_team_never_saw():
 
 def test_no_species_is_held_to_its_record_from_before_a_member_joined():
     settings = Settings(**COMPACT | {"population": 20, "species_budget": 5, "max_members": 1})
-    search = GrowingTeam(TableTask(CLASSES, settings, 0), settings, 0)
+    search = GrowingTeam(TableEvaluator(CLASSES, settings, 0), settings, 0)
     search.plan(3)
     for generation, value in enumerate([9.0, 8.0, 1.0], 1):
         run_generation(search, generation, lambda judge, _, value=value: np.full(len(judge), value))
@@ -259,6 +258,6 @@ def test_negative_correlation_is_liu_and_yaos_penalised_error(rows):
     for place, answer in enumerate(answers):
         penalty = (answer - mean) * sum(other - mean for other in np.delete(answers, place, axis=0))
         expected.append(-((answer - truth) ** 2 / 2 + 0.4 * penalty).sum(axis=0).mean())
-    judge = (RegressionTask if rows is NUMBERS else TableTask)(rows, settings, 0).judge(genomes, 1)
+    judge = TableEvaluator(rows, settings, 0).evaluate(genomes, 1)
     heuristic = Plugin(HEURISTICS["negative_correlation"], {"strength": 0.4})
     np.testing.assert_allclose(Fitness(heuristic, settings, 0)(judge, 1), expected, rtol=1e-4)

@@ -17,7 +17,7 @@ from evoensemble.members.base import unpack
 from evoensemble.search.checkpoints import FORMAT as CHECKPOINT
 from evoensemble.search.checkpoints import Checkpoint
 from evoensemble.storage.formats import HISTORY
-from evoensemble.tasks.control.selection import EpisodeTest
+from evoensemble.tasks.control.selection import EpisodeTester
 from evoensemble.utils.errors import UserError
 from tests.helpers import evolve
 
@@ -138,7 +138,7 @@ def test_version_4_control_trial(samples):
     (row,) = results.trials.itertuples()
     policy = results.trial("sample", "control", 0).model("best")
     assert row.steps == results.histories["steps"].max() and policy.members.recurrent
-    replayed = EpisodeTest(policy.members, policy.spec, 0).rewards(policy.combiner)
+    replayed = EpisodeTester(policy.members, policy.spec, 0).rewards(policy.combiner)
     np.testing.assert_allclose([replayed.mean(), replayed.min()], [row.test_score, row.worst_tenth], rtol=0.02)
     path = next((samples / "v4").rglob("checkpoint.npz"))
     state = Checkpoint(path, CHECKPOINT.load(path)["fingerprint"]).load(10**9)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evoensemble import load
-from evoensemble.ensemble.testing import assess
+from evoensemble.ensemble.scoring.outcome import score_ensemble
 from evoensemble.models.policy import Policy
 from evoensemble.search.loop import evolve
 from evoensemble.search.neat.search import NeatSearch
@@ -20,9 +20,9 @@ from evoensemble.tasks.control.actors import Actor, EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec, check_spaces
 from evoensemble.tasks.control.environments import PARTS, episode_seeds, random_play
 from evoensemble.tasks.control.episodes import EpisodeRules, play
-from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTester
 from evoensemble.tasks.control.settings import COMPILED, SHAPINGS, EpisodeSettings, GymSource
-from evoensemble.tasks.control.training import ControlTask
+from evoensemble.tasks.control.training import ControlEvaluator
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import Plugin
@@ -92,7 +92,7 @@ ENVIRONMENTS = {name: gymnasium.make(name).unwrapped for name in COMPILED}
 def train(gym, heuristic="control", shaping="plain", source=None, **given):
     spec = EnvironmentSpec.measure(GymSource(gym=gym, **source or {}), seed=0)
     config = Settings(**{"population": 30, "generations": 5} | given)
-    task = ControlTask(spec, config.of(EpisodeSettings), Plugin(SHAPINGS[shaping]), seed=0)
+    task = ControlEvaluator(spec, config.of(EpisodeSettings), Plugin(SHAPINGS[shaping]), seed=0)
     return spec, evolve(NeatSearch(task, config, seed=0), config, Plugin(HEURISTICS[heuristic]))
 
 
@@ -161,7 +161,7 @@ def test_training_selection_and_test_episodes_are_disjoint():
 
     (spec, evolved), training = seeds_of(lambda: train("Corridor-v0", "warmup", generations=6))
     ensemble, selection = seeds_of(lambda: run(EpisodeSelection(evolved.members, spec, 0), "greedy2"))
-    (score, _), test = seeds_of(lambda: EpisodeTest(evolved.members, spec, 0).result(ensemble.combiner))
+    (score, _), test = seeds_of(lambda: EpisodeTester(evolved.members, spec, 0).result(ensemble.combiner))
     assert [len(training), len(selection), len(test), len(training | selection | test)] == [5 + 18, 10, 50, 83]
     assert score == 1
 
@@ -205,7 +205,7 @@ def test_each_algorithm_keeps_near_its_budget(algorithm):
     )
     selection = EpisodeSelection(evolved.members, spec, 0)
     options = {"shortlist": 5} if algorithm == "brute_force" else {}
-    found = assess(run(selection, algorithm, **options), selection, EpisodeTest(evolved.members, spec, 0))
+    found = score_ensemble(run(selection, algorithm, **options), selection, EpisodeTester(evolved.members, spec, 0))
     most_ensembles = 30 + 1.2 * 40  # each member alone, and about the budget
     assert len(selection._scoring._known) <= most_ensembles
     assert selection.steps <= 2 * 7 * most_ensembles  # two episodes of at most seven steps
@@ -217,7 +217,7 @@ def test_the_defaults_solve_acrobot_in_gymnasium_itself(monkeypatch):
     ensemble = run(EpisodeSelection(evolved.members, spec, 0), "greedy2")
     monkeypatch.delattr(episodes, "roll_out")
     monkeypatch.delattr(episodes, "roll_out_vectorised")
-    assert EpisodeTest(evolved.members, spec, 0).result(ensemble.combiner)[0] > -100
+    assert EpisodeTester(evolved.members, spec, 0).result(ensemble.combiner)[0] > -100
     history = evolved.history
     assert history["best_height"][-1] > 1
     assert history["fewest_steps"][-1] == pytest.approx(1 - history["best_reward"][-1])
@@ -233,7 +233,7 @@ def test_a_continuous_task_is_learnt_beyond_random_play():
         source={"selection_episodes": 1, "test_episodes": 2},
     )
     best = run(EpisodeSelection(evolved.members, spec, 0), "best")
-    assert EpisodeTest(evolved.members, spec, 0).result(best.combiner)[0] > 50
+    assert EpisodeTester(evolved.members, spec, 0).result(best.combiner)[0] > 50
     assert sum(random_play(spec.env, seed=0).rewards) < 0
 
 

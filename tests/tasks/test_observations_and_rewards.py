@@ -12,7 +12,7 @@ from evoensemble.models.policy import Policy
 from evoensemble.tasks.control.actors import EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.episodes import EpisodeRules, play
-from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTester
 from evoensemble.tasks.control.settings import GymSource
 from evoensemble.utils.errors import UserError
 from tests.helpers import run
@@ -106,7 +106,7 @@ def test_faulty_sensors_and_other_units_are_learnt_saved_and_exported(preset, kw
     data = {"gym": "Thermostat-v0", "kwargs": kwargs, "selection_episodes": 5, "test_episodes": 5}
     spec, evolved = train(data, preset, steps=6000, population=16)
     combiner = run(EpisodeSelection(evolved.members, spec, 0), "best").combiner
-    assert EpisodeTest(evolved.members, spec, 0).result(combiner)[0] == EPISODE_STEPS
+    assert EpisodeTester(evolved.members, spec, 0).result(combiner)[0] == EPISODE_STEPS
 
     Policy(*combiner.narrowed(evolved.members), spec).save(tmp_path / "policy.npz")
     policy = load(tmp_path / "policy.npz")

@@ -26,9 +26,9 @@ from evoensemble.tasks.control.actors import EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.environments import episode_seeds
 from evoensemble.tasks.control.episodes import EpisodeRules, play
-from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTester
 from evoensemble.tasks.control.settings import EpisodeSettings, GymSource
-from evoensemble.tasks.control.training import ControlTask
+from evoensemble.tasks.control.training import ControlEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.costs import CLOCK
 from evoensemble.utils.errors import UserError
@@ -92,7 +92,9 @@ def train(data, *recipe, seed=0, threads=1, checkpoint=None, progress=None, **co
     (method,) = recipe.methods
     shaping = Plugin(recipe.plugins["shaping"].path)
     settings = recipe.settings_of(method)
-    task = ControlTask(spec, settings.of(EpisodeSettings), shaping, seed=seed, threads=threads, effort=settings.effort)
+    task = ControlEvaluator(
+        spec, settings.of(EpisodeSettings), shaping, seed=seed, threads=threads, effort=settings.effort
+    )
     heuristic = Plugin(HEURISTICS.get(method.label, HEURISTICS["control"]))
     return spec, evolve(find(method.search)(task, settings, seed), settings, heuristic, checkpoint, progress)
 
@@ -206,7 +208,7 @@ def test_a_resumed_strategy_equals_an_unbroken_one(tmp_path, monkeypatch, popula
 def test_the_bonus_for_staying_alive_is_left_out_of_training_alone():
     spec, evolved = train({"gym": "Fork-v0"}, steps=3000, population=8)
     assert 0 < evolved.history["best_reward"][-1] <= 5
-    assert 10 < EpisodeTest(evolved.members, spec, 0).mean_score(np.eye(len(evolved.members))[0]) <= 15
+    assert 10 < EpisodeTester(evolved.members, spec, 0).mean_score(np.eye(len(evolved.members))[0]) <= 15
 
 
 @pytest.mark.parametrize("gym", ["Pendulum-v1", "LunarLander-v3", "BipedalWalker-v3"])
@@ -276,7 +278,7 @@ def test_a_saved_policy_with_memory_and_a_gate_scores_what_its_test_did(tmp_path
     Policy(*gate.narrowed(members), spec).save(tmp_path / "p.npz")
     policy = load(tmp_path / "p.npz")
     seeds = episode_seeds(0, "test", 2)
-    np.testing.assert_allclose(EpisodeTest(members, spec, 0).rewards(gate), by_hand(policy, seeds, g=3.0), rtol=1e-6)
+    np.testing.assert_allclose(EpisodeTester(members, spec, 0).rewards(gate), by_hand(policy, seeds, g=3.0), rtol=1e-6)
     batch = EnsembleBatch.from_combiners(members, [gate])
     short = EpisodeRules(max_steps=15)
     ours, theirs = (next(play(spec, batch, seeds, compiled=flag, rules=short)).steps for flag in (True, False))
@@ -301,7 +303,7 @@ def test_an_evolved_gate_gives_each_specialist_its_side():
     layout = PolicyLayout(inputs=1, outputs=1, hidden=0, is_continuous=True, recurrent=False)
     one_sided = layout.members(np.array([[9.0, 0], [-9, 0]]), np.eye(2))
     selection = EpisodeSelection(one_sided, spec, 0)
-    test = EpisodeTest(one_sided, spec, 0)
+    test = EpisodeTester(one_sided, spec, 0)
     gated, best = (test.result(run(selection, name).combiner)[0] for name in ("gate", "best"))
     assert gated > 14 and best < 12
 

@@ -138,7 +138,7 @@ def test_a_new_study_and_a_new_look_rerun_no_trial(lab):
         ("src/evoensemble/search/neat/population.py", trials(POOLS[:2]) | tables("a")),
         ("src/evoensemble/members/neat/forward.py", trials(POOLS[:2]) | tables("a")),
         (
-            "src/evoensemble/ensemble/diversity.py",
+            "src/evoensemble/ensemble/scoring/diversity.py",
             {f"survey a t {pool[0]} {pool[1]} 0" for pool in POOLS} | tables("a"),
         ),
         ("src/evoensemble/analysis/figures/learning.py", {"figures a", "figures b", "findings"}),

@@ -11,7 +11,7 @@ import pandas as pd
 from evoensemble.analysis.study import described_metric
 from evoensemble.analysis.tidy import COLUMNS, SETTING_PREFIX, VARIANT, Expected, Observed
 from evoensemble.analysis.variance import SplitFacts
-from evoensemble.data.targets import Numbers, Target, target_of
+from evoensemble.data.targets import RegressionTarget, Target, target_of
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import chain
 from evoensemble.storage.layout import SEARCH, ExpectedPool
@@ -183,7 +183,7 @@ class Collector:
         self._blocks["weights"].append(block)
 
     def _add_predictions(self, names: Block, target: Target, labels: np.ndarray, predictions: np.ndarray) -> None:
-        if isinstance(target, Numbers):
+        if isinstance(target, RegressionTarget):
             sample = slice(None, None, math.ceil(len(labels) / PREDICTED_POINTS))
             points = {"label": target.decode(labels[sample]), "prediction": target.decode(predictions[sample])}
             self._blocks["predictions"].append(names | points)

@@ -90,4 +90,4 @@ class Trial:
 
 
 def _row_index(rows: Rows) -> pd.Index:
-    return pd.Index(rows.numbers, name="row")
+    return pd.Index(rows.row_ids, name="row")

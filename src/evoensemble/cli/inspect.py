@@ -70,7 +70,7 @@ def describe_table(path: Path, reading: Reading, *, target: str | None, split: S
     from evoensemble.data.dataset import from_frame
     from evoensemble.data.io.table_file import TableFile
     from evoensemble.data.schema import Schema
-    from evoensemble.fit.prepare import screen
+    from evoensemble.data.screening.leaving_out import screen
 
     file = TableFile(path, reading, [target] if target else [])
     cells = file.read()

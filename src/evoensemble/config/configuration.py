@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evoensemble.config.studies import Configuration, Experiment, Study, read_study
 from evoensemble.ensemble.algorithms.brute_force import largest_pool
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.storage.layout import BASELINE
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.checking import Checker, at

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le
 
-from evoensemble.ensemble.combiners.vote import Ballots
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.combiners.vote import BallotKind
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.tasks.base import TaskKind
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.checking import INVALID, Checker, at, hints_of
@@ -33,7 +33,7 @@ class Sizing:
 
     size: Annotated[int, Ge(1)] | Annotated[float, Gt(0), Le(1)] | None = None
     """Fix the size: a count, or a fraction of the pool. By default the best on the selection rows."""
-    votes: Ballots = "auto"
+    votes: BallotKind = "auto"
     """Vote with `hard` labels or with `probabilities`. `auto` is networks' outputs, and agents' labels."""
     refit: bool = True
     """Whether chosen members that can do so train again, on the training and validation rows together."""

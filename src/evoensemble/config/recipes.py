@@ -9,7 +9,7 @@ from evoensemble.config.entries import algorithms_for, read_algorithms
 from evoensemble.config.neat_config import read_neat_config
 from evoensemble.config.presets import PresetName, preset_for
 from evoensemble.config.searches import KnownSettings, known_settings, read_search, search_reference
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.metrics.base import Metric, as_metric
 from evoensemble.search.base import search_class
 from evoensemble.search.sampling import TeamSettings

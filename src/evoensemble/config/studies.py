@@ -13,7 +13,7 @@ from evoensemble.config.presets import PresetName
 from evoensemble.config.recipes import ConfigExtras, Recipe, read_recipe
 from evoensemble.config.sweeps import Sweep, read_ranges
 from evoensemble.data.sources import Split
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.metrics.base import Metric
 from evoensemble.tasks.base import TaskKind
 from evoensemble.tasks.reading import read_task

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
-from evoensemble.data.weights import evened, or_ones
+from evoensemble.data.targets import ClassificationTarget
+from evoensemble.data.weights import class_balanced, or_ones
 from evoensemble.utils.errors import UserError, suggest
 
 TYPO_SIMILARITY = 0.75
@@ -21,12 +21,12 @@ YAML_BOOLEANS = {"true": ("true", "yes", "on"), "false": ("false", "no", "off")}
 
 def with_balanced_classes(rows: Rows) -> Rows:
     """The rows, with weights under which each class counts the same in all."""
-    return replace(rows, weights=evened(rows.labels, or_ones(rows.weights, len(rows))))
+    return replace(rows, weights=class_balanced(rows.labels, or_ones(rows.weights, len(rows))))
 
 
 def with_class_weights(rows: Rows, class_weight: str | Mapping[Any, float] | None) -> Rows:
     """The rows, with each one's weight times that of its class. Unless `class_weight` is a mapping, nothing changes."""
-    if not isinstance(class_weight, Mapping) or not isinstance(rows.target, Classes):
+    if not isinstance(class_weight, Mapping) or not isinstance(rows.target, ClassificationTarget):
         return rows
     factors = class_weights(class_weight, rows.target.classes)[rows.labels]
     return replace(rows, weights=or_ones(rows.weights, len(rows)) * factors)

@@ -20,7 +20,7 @@ from evoensemble.data.screening.ordered_target import task_of_whole_numbers
 from evoensemble.data.screening.structure import infer_structure
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import NO_COLUMN, Kind, Reading, Split, TableSource, TaskName
-from evoensemble.data.targets import Classes, Numbers, Target
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget, Target
 from evoensemble.utils.errors import UserError, listed
 
 
@@ -38,8 +38,8 @@ class Dataset:
         Positions in `classes` or, for a numeric target, float64 in its own units.
     classes : tuple of str
         Empty for a numeric target.
-    numbers : ndarray of shape (rows,)
-        Row ids: each row's position among the file's rows of data, from 0. Those of a test file follow on.
+    row_ids : ndarray of shape (rows,)
+        Each row's position among the file's rows of data, from 0. Those of a test file follow on.
     target : str
         The name of the target column.
     groups : ndarray of shape (rows,), optional
@@ -71,7 +71,7 @@ class Dataset:
     values: pd.DataFrame
     labels: np.ndarray
     classes: tuple[str, ...]
-    numbers: np.ndarray
+    row_ids: np.ndarray
     target: str = "class"
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
@@ -131,7 +131,7 @@ class Dataset:
 
     def encoding(self) -> Target:
         """The encoding of the target, fitted on these rows."""
-        return Classes(self.classes) if self.classes else Numbers.fit(self.labels)
+        return ClassificationTarget(self.classes) if self.classes else RegressionTarget.fit(self.labels)
 
 
 def read_dataset(source: TableSource, split: Split | None = None) -> Dataset:
@@ -242,7 +242,7 @@ def from_frame(
         values=values.iloc[kept],
         labels=labelling.labels,
         classes=labelling.classes,
-        numbers=row_ids,
+        row_ids=row_ids,
         target=layout.names["target"],
         groups=group_codes(cells_by_role["group"], kept) if "group" in cells_by_role else None,
         times=time_ranks(cells_by_role["time"], kept) if "time" in cells_by_role else None,

@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 
 from evoensemble.data.cv import Fold
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 
 FEWEST_ROWS = 20
 """To learn a new class or category from, to measure a level on, or to choose on."""
@@ -73,7 +73,7 @@ def _has_newcomer(earlier: Rows, later: Rows) -> np.ndarray:
     """(later rows,) whether each is of a new class, or has a new category."""
     assert later.times is not None
     found = np.zeros(len(later), bool)
-    if isinstance(later.target, Classes):
+    if isinstance(later.target, ClassificationTarget):
         found = _is_newcomer(earlier.labels, later.labels) | ~np.isin(later.labels, earlier.labels)
     for column in np.flatnonzero(later.raw_levels):
         codes = later.raw[:, column]
@@ -91,7 +91,7 @@ def follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
     times = np.concatenate([earlier.times, later.times])
     order = np.argsort(times, kind="stable")
     labels = np.concatenate([earlier.labels, later.labels])[order]
-    has_classes = isinstance(later.target, Classes)
+    has_classes = isinstance(later.target, ClassificationTarget)
     series = [labels == label for label in np.unique(later.labels)] if has_classes else [labels]
     found = np.zeros(len(later), bool)
     for values in series:

@@ -24,8 +24,8 @@ class Rows:
     labels : ndarray of shape (rows,)
         As `target` encodes them.
     target : Target
-    numbers : ndarray of shape (rows,), int64
-        The rows' ids: their positions in the data set, from 0.
+    row_ids : ndarray of shape (rows,), int64
+        Their positions in the data set, from 0.
     groups : ndarray of shape (rows,), int64, optional
         Rows of one group must stay on one side of a split.
     times : ndarray of shape (rows,), int64, optional
@@ -41,7 +41,7 @@ class Rows:
     features: np.ndarray
     labels: np.ndarray
     target: Target
-    numbers: np.ndarray
+    row_ids: np.ndarray
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     columns: np.ndarray | None = None

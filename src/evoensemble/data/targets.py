@@ -11,7 +11,7 @@ from evoensemble.utils.errors import UserError
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassificationTarget:
     """A classification target. A label is a position in `classes`.
 
     Attributes
@@ -58,7 +58,7 @@ class Classes:
 
 
 @dataclass(frozen=True)
-class Numbers:
+class RegressionTarget:
     """A regression target. A label is a value standardised in float64, so that float32 loses no scale or shift.
 
     Attributes
@@ -127,11 +127,11 @@ class Numbers:
         return {"task": self.task, "centre": self.centre, "spread": self.spread, "floor": self.floor}
 
 
-Target = Classes | Numbers
+Target = ClassificationTarget | RegressionTarget
 
 
 def target_of(content: Mapping[str, Any]) -> Target:
     """The inverse of a target's `content`. Other keys are passed over."""
-    if content["task"] == Classes.task:
-        return Classes(tuple(content["classes"]))
-    return Numbers(content["centre"], content["spread"], content["floor"])
+    if content["task"] == ClassificationTarget.task:
+        return ClassificationTarget(tuple(content["classes"]))
+    return RegressionTarget(content["centre"], content["spread"], content["floor"])

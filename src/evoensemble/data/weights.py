@@ -31,7 +31,7 @@ def or_ones(weights: np.ndarray | None, count: int) -> np.ndarray:
     return np.ones(count) if weights is None else weights
 
 
-def evened(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def class_balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weights, scaled so that those of each class add up to 1."""
     class_totals = np.bincount(labels, weights)
     return weights / class_totals[labels]

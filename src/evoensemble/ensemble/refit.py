@@ -6,9 +6,8 @@ from typing import NamedTuple, Protocol, Self, cast, runtime_checkable
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.ensemble.choosing import SelectedEnsemble
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm, SelectedEnsemble
 from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.summing import with_output_scales

@@ -10,6 +10,7 @@ import pandas as pd
 from evoensemble.data.dataset import Dataset, summary_note
 from evoensemble.data.frames import as_frame, in_pandas
 from evoensemble.data.schema import Schema, find_column
+from evoensemble.data.screening.leaving_out import screen
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import Kind, Reading
 from evoensemble.estimators.inputs import (
@@ -20,7 +21,6 @@ from evoensemble.estimators.inputs import (
     roles_to_infer,
     worded_for_python,
 )
-from evoensemble.fit.prepare import screen
 from evoensemble.utils.errors import UserError
 
 CALLER_OF_FIT = 4
@@ -79,7 +79,7 @@ def dataset_of(
         values=values,
         labels=labels[~is_summary],
         classes=classes,
-        numbers=np.arange(len(values)),
+        row_ids=np.arange(len(values)),
         target=target,
         groups=checked_groups(groups, kept),
         times=checked_times(times, kept),

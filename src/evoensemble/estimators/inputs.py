@@ -15,7 +15,7 @@ from evoensemble.data.dataset import time_ranks
 from evoensemble.data.frames import in_pandas
 from evoensemble.data.parsing.numerals import LARGEST, Numerals
 from evoensemble.data.sources import NO_COLUMN, Reading
-from evoensemble.data.weights import evened, or_ones, part_of
+from evoensemble.data.weights import class_balanced, or_ones, part_of
 from evoensemble.utils.errors import UserError
 
 SEED_LIMIT = 2**31
@@ -181,7 +181,7 @@ def weighted_rows(
     labels, classes = pd.factorize(checked_target(estimator, given.rows, given.y))
     weights = or_ones(given.weights, len(labels))
     if _is_balanced(class_weight):
-        factors = evened(labels, weights) / weights
+        factors = class_balanced(labels, weights) / weights
     else:
         factors = class_weights(_checked_class_weight(class_weight), [str(name) for name in classes])[labels]
     if applies_class_weight:

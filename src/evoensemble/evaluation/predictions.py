@@ -11,7 +11,7 @@ import numpy as np
 from evoensemble.data.targets import Target
 from evoensemble.data.weights import part_of
 from evoensemble.metrics.base import Metric, Scorer, as_metric, built_in_metrics
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
@@ -149,7 +149,7 @@ class Predictions:
         outputs = self.outputs
         if self.class_names and metric.response == "label":
             outputs = np.eye(self.target.outputs)[self.classes]  # one-hot, so that any threshold decides
-        parts = [(rows, Teams.of_probabilities(outputs[rows])) for rows in self._scored_apart(metric)]
+        parts = [(rows, Ensembles.of_probabilities(outputs[rows])) for rows in self._scored_apart(metric)]
         sizes = np.array([self.relative_weights[rows].sum() for rows, _ in parts])
         scores = [
             [self.scorer(metric, rows, weights).scores(ensemble)[0] for rows, ensemble in parts]

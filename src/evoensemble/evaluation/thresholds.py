@@ -8,7 +8,7 @@ import numpy as np
 from evoensemble.data.positive_class import require_two_classes
 from evoensemble.evaluation.predictions import Predictions
 from evoensemble.metrics.base import Metric, Scorer, as_metric
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.utils.errors import UserError
 
 TUNED = "tuned"
@@ -81,7 +81,7 @@ def _scores_of_all_rows(predictions: Predictions, metric: Metric, candidates: np
     scores = []
     for threshold in candidates:
         decided = decisions(predictions.outputs, threshold, predictions.positive)
-        scores.append(scorer.scores(Teams.of_probabilities(np.eye(2)[decided]))[0])
+        scores.append(scorer.scores(Ensembles.of_probabilities(np.eye(2)[decided]))[0])
     return np.array(scores)
 
 
@@ -102,7 +102,7 @@ def _scores_of_merged_rows(predictions: Predictions, metric: Metric, candidates:
     votes = np.empty((len(candidates), 2, len(keys)), np.float32)
     votes[:, predictions.positive] = is_positive
     votes[:, 1 - predictions.positive] = ~is_positive
-    return Scorer(merged_labels, metric, merged_weights).scores(Teams.of_votes(votes, "share", 1.0))
+    return Scorer(merged_labels, metric, merged_weights).scores(Ensembles.of_votes(votes, "share", 1.0))
 
 
 def _candidates(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.rows import Splits
-from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.conformal import calibrate, reselecting
+from evoensemble.data.targets import RegressionTarget
+from evoensemble.ensemble.intervals.conformal import calibrate, reselecting
 from evoensemble.ensemble.intervals.sets import SetCalibration
 from evoensemble.ensemble.pool import selection_rows
 from evoensemble.ensemble.refit import FinalEnsemble
@@ -14,7 +14,7 @@ from evoensemble.storage.records import Description
 
 
 class Finalized(NamedTuple):
-    team: FinalEnsemble
+    ensemble: FinalEnsemble
     description: Description
     """What the model needs besides the pool's description."""
 
@@ -23,18 +23,18 @@ def finalize(selected: Selected, splits: Splits, seed: int, threads: int = 1) ->
     """The algorithm must have chosen one ensemble, and not a sample of them."""
     pool = selected.pool
     rows = with_class_weights(splits.all_rows, pool.description.get("class_weight"))
-    team = FinalEnsemble.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
+    ensemble = FinalEnsemble.of(selected.algorithm, selected.ensemble, pool.members, rows, seed, threads)
     description = Description()
-    is_model = team.final.kind != "predictions"  # stored predictions cannot answer for new rows
+    is_model = ensemble.final.kind != "predictions"  # stored predictions cannot answer for new rows
     if not is_model:
-        return Finalized(team, description)
+        return Finalized(ensemble, description)
     selected_on = selection_rows(splits.train, splits.validation, pool.held_out)
-    if isinstance(rows.target, Numbers):
-        description["calibration"] = calibrate(team, selected.selection, selected_on, rows).content()
+    if isinstance(rows.target, RegressionTarget):
+        description["calibration"] = calibrate(ensemble, selected.selection, selected_on, rows).content()
     elif selected_on is splits.train:
         description["sets"] = SetCalibration.without_rows().content()
     else:
         assert selected.ensemble.combiner
-        sets = SetCalibration.fit(selected.selection, selected.ensemble.combiner, reselecting(team))
+        sets = SetCalibration.fit(selected.selection, selected.ensemble.combiner, reselecting(ensemble))
         description["sets"] = sets.content()
-    return Finalized(team, description)
+    return Finalized(ensemble, description)

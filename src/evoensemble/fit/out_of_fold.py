@@ -110,9 +110,9 @@ def _held_out(trained: Trained) -> np.ndarray:
     selected_on = selection_rows(splits.train, splits.validation, trained.selected.pool.held_out)
     if selected_on is splits.train:
         return np.zeros(0, int)
-    row_ids = splits.all_rows.numbers
+    row_ids = splits.all_rows.row_ids
     order = row_ids.argsort()
-    return order[row_ids[order].searchsorted(selected_on.numbers)]
+    return order[row_ids[order].searchsorted(selected_on.row_ids)]
 
 
 def _fold_that_tests(rows: Rows, test: np.ndarray) -> Fold:
@@ -157,7 +157,7 @@ def _predict_by_new_fits(
         inner = known.splitter.holdout(config.validation, stream(seed, "validation"))
         smaller = Splits(splits.description, train=known.take(inner.train), validation=known.take(inner.test))
         with warnings.catch_warnings(action="ignore"):  # the fit of all rows has given those that matter
-            ensemble = train(smaller, config, seed, Callbacks(deadline=now + seconds)).finalized.team
+            ensemble = train(smaller, config, seed, Callbacks(deadline=now + seconds)).finalized.ensemble
         test = rows.take(fold.test)
         combiner = ensemble.combiner.at(test.features)
         outputs.append(combiner.probabilities(outputs_on(ensemble.final, test), ensemble.final.vote))

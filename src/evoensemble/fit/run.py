@@ -15,7 +15,7 @@ from evoensemble.fit.training import FitConfig, Trained, train
 from evoensemble.models.loading import assemble
 from evoensemble.models.table import TableModel
 from evoensemble.search.base import Progress
-from evoensemble.tasks.classification.settings import weighs_classes
+from evoensemble.tasks.tables.settings import weighs_classes
 
 
 def _ignore_progress(done: int, total: int) -> None:

@@ -7,10 +7,9 @@ import numpy as np
 from evoensemble.data.class_weights import with_balanced_classes, with_class_weights
 from evoensemble.data.regimes import follows_a_jump, foreseeable
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.ensemble.choosing import SelectedEnsemble
-from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool, selection_rows
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.run import Algorithm, SelectedEnsemble
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.metrics.base import Metric, as_metric
 
 

@@ -22,10 +22,10 @@ class Members(Protocol):
 
     def __len__(self) -> int: ...
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, outputs, rows) float32: an output for each class, or one for a standardised number.
 
-        Networks read `features` (rows, features); stored predictions look the row `numbers` up, and so do
+        Networks read `features` (rows, features); stored predictions look the `row_ids` up, and so do
         cross-validated networks, to tell which of them never saw a row.
         """
 
@@ -47,7 +47,7 @@ def reads_columns(reader: object) -> bool:
 
 def outputs_on(members: Members, rows: Rows, threads: int = 1) -> np.ndarray:
     """(members, outputs, rows). For a row that some of a member's folds learnt from, another fold answers."""
-    return members.outputs(rows.raw if reads_columns(members) else rows.features, rows.numbers, threads)
+    return members.outputs(rows.raw if reads_columns(members) else rows.features, rows.row_ids, threads)
 
 
 def pack(members: Members) -> dict[str, Any]:

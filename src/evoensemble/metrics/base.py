@@ -13,7 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from evoensemble.data.targets import Target
-from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.metrics.batch import Ensembles, row_weights
 from evoensemble.metrics.losses import LOG_LOSS, Loss
 from evoensemble.utils.catalogue import METRICS
 from evoensemble.utils.plugins import find
@@ -35,7 +35,7 @@ class Metric:
     """The name of the kind of task that it scores."""
     label: str
     """What tables and figures call it."""
-    measure: "Callable[[Teams, Scorer], np.ndarray] | None" = None
+    measure: "Callable[[Ensembles, Scorer], np.ndarray] | None" = None
     """Gives (ensembles,) values on a scorer's rows. A control task measures its reward itself."""
     name: str = ""
     """What settings and tidy files call it. A built-in metric gets its key in the catalogue."""
@@ -85,7 +85,7 @@ class Metric:
         whole_digits = math.floor(math.log10(size)) + 1
         return f".{max(0, DIGITS_SHOWN - whole_digits)}f"
 
-    def values(self, teams: Teams, scorer: "Scorer") -> np.ndarray:
+    def values(self, teams: Ensembles, scorer: "Scorer") -> np.ndarray:
         """(ensembles,) on the scorer's rows."""
         assert self.measure
         return self.measure(teams, scorer).round(SCORE_DECIMALS)
@@ -177,11 +177,11 @@ class Scorer:
         """(rows,) shares of 1. Under a balanced metric, each class has the same total."""
         return row_weights(self.labels, self.metric.is_balanced, self.counts)
 
-    def losses(self, teams: Teams) -> np.ndarray:
+    def losses(self, teams: Ensembles) -> np.ndarray:
         """(ensembles,) weighted means of the metric's loss."""
         return teams.losses(self.labels, self.weights, self.metric.loss)
 
-    def scores(self, teams: Teams) -> np.ndarray:
+    def scores(self, teams: Ensembles) -> np.ndarray:
         """(ensembles,)"""
         return self.metric.sign * self.metric.values(teams, self)
 
@@ -190,4 +190,4 @@ def score_probabilities(
     outputs: np.ndarray, labels: np.ndarray, metric: Metric | str, sample_weight: np.ndarray | None = None
 ) -> float:
     """The score of one model, from its probabilities (rows, classes) or its standardised predictions (rows, 1)."""
-    return float(Scorer(labels, metric, sample_weight).scores(Teams.of_probabilities(outputs))[0])
+    return float(Scorer(labels, metric, sample_weight).scores(Ensembles.of_probabilities(outputs))[0])

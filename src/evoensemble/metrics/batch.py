@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoensemble.data.weights import evened, or_ones
+from evoensemble.data.weights import class_balanced, or_ones
 from evoensemble.metrics import kernels
 from evoensemble.metrics.losses import Loss
 from evoensemble.metrics.votes import SUMMED, Vote, probabilities
@@ -22,12 +22,12 @@ def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = 
     """(rows,) shares of 1, in proportion to `counts` (rows,). If `balanced`, each class has the same total."""
     weights = or_ones(counts, len(labels))
     if balanced:
-        weights = evened(labels, weights)
+        weights = class_balanced(labels, weights)
     return weights / weights.sum()
 
 
 @dataclass(frozen=True)
-class Teams:
+class Ensembles:
     """A batch of ensembles of one size, whose votes are summed only while they are scored.
 
     Parameters
@@ -51,12 +51,12 @@ class Teams:
     threads: int = 1
 
     @classmethod
-    def of_votes(cls, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> "Teams":
+    def of_votes(cls, votes: np.ndarray, vote: Vote, weight: np.ndarray | float) -> "Ensembles":
         """Ensembles whose `votes` (ensembles, outputs, rows) are already summed."""
         return cls(votes, np.arange(len(votes))[:, None], vote, weight)
 
     @classmethod
-    def of_probabilities(cls, predictions: np.ndarray) -> "Teams":
+    def of_probabilities(cls, predictions: np.ndarray) -> "Ensembles":
         """One model, from its probabilities (rows, classes), or from its standardised predictions (rows, 1)."""
         votes = np.ascontiguousarray(predictions.T[None], np.float32)
         has_classes = predictions.shape[1] > 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoensemble.metrics.base import Metric, Scorer
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.losses import ABSOLUTE_ERROR, SQUARED_ERROR
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.errors import UserError
@@ -23,18 +23,18 @@ class ClassTotals(NamedTuple):
     """(classes,) those that are."""
 
 
-def _class_totals(teams: Teams, scorer: Scorer) -> ClassTotals:
+def _class_totals(teams: Ensembles, scorer: Scorer) -> ClassTotals:
     decisions = teams.decisions(scorer.labels, scorer.counts)
     actual = np.bincount(scorer.labels, scorer.counts, minlength=decisions.shape[2])
     return ClassTotals(correct=decisions[:, 1], predicted=decisions.sum(axis=1), actual=actual)
 
 
-def _accuracy(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _accuracy(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     """Under the weights of a balanced metric, this is the mean recall of the classes."""
     return teams.accuracies(scorer.labels, scorer.weights)
 
 
-def _f1_macro(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _f1_macro(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     """The mean is over the classes that occur or are predicted."""
     totals = _class_totals(teams, scorer)
     cases = totals.predicted + totals.actual
@@ -42,7 +42,7 @@ def _f1_macro(teams: Teams, scorer: Scorer) -> np.ndarray:
     return f1_of_each.sum(axis=1) / (cases > 0).sum(axis=1)
 
 
-def _matthews_correlation(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _matthews_correlation(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     """For any number of classes (Gorodkin, 2004). It is 0 where the predictions or the labels are all alike."""
     totals = _class_totals(teams, scorer)
     scale = scorer.counts.max()  # so that no product of large weights overflows
@@ -55,7 +55,7 @@ def _matthews_correlation(teams: Teams, scorer: Scorer) -> np.ndarray:
     return covariance / np.sqrt(np.where(variances > 0, variances, np.inf))
 
 
-def _roc_auc(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _roc_auc(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     """Each class that the rows hold against the rest, averaged. With two classes, both areas are the same."""
     present = np.flatnonzero(np.bincount(scorer.labels, scorer.counts))
     if len(present) < 2:
@@ -93,15 +93,15 @@ def area_under_curve(values: np.ndarray, order: np.ndarray, is_positive: np.ndar
     return area / (positives * negatives)
 
 
-def _mean_loss(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _mean_loss(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     return scorer.losses(teams)
 
 
-def _root_mean_loss(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _root_mean_loss(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     return np.sqrt(scorer.losses(teams))
 
 
-def _r2(teams: Teams, scorer: Scorer) -> np.ndarray:
+def _r2(teams: Ensembles, scorer: Scorer) -> np.ndarray:
     """Where the labels are all alike, it is 1 for no error and else 0."""
     squared_errors = scorer.losses(teams)
     if not np.ptp(scorer.labels):

@@ -17,9 +17,9 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from evoensemble.data.targets import Classes, Numbers, Target, target_of
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget, Target, target_of
 from evoensemble.metrics.base import Metric, Response, Scorer, as_metric, built_in_metrics
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.kernels import WORST_ERROR
 from evoensemble.metrics.losses import ABSOLUTE_ERROR, LOG_LOSS, SQUARED_ERROR
 from evoensemble.utils.catalogue import METRICS
@@ -261,21 +261,21 @@ class CustomMetric(Metric):
         if not self.function.library_name or class_count is None:
             return
         if class_count:
-            target: Target = Classes(tuple(str(position) for position in range(class_count)))
+            target: Target = ClassificationTarget(tuple(str(position) for position in range(class_count)))
             labels = np.tile(np.arange(class_count), 2)
             # Each class is predicted once rightly and once wrongly, so that no rate is undefined.
             predicted = np.concatenate([np.arange(class_count), np.roll(np.arange(class_count), 1)])
             outputs = (1 + np.eye(class_count)[predicted]) / (1 + class_count)
         else:
-            target = Numbers(centre=0.0, spread=1.0)
+            target = RegressionTarget(centre=0.0, spread=1.0)
             labels = np.array([1.0, 2.0, 3.0])
             outputs = labels[::-1, None]
         # The options may name the user's own classes, which are not known yet.
         if not self.function.options.get("pos_label") and "labels" not in self.function.options:
             trial = replace(self, target=target, positive=1, class_labels=None)
-            Scorer(labels, trial).scores(Teams.of_probabilities(outputs))
+            Scorer(labels, trial).scores(Ensembles.of_probabilities(outputs))
 
-    def values(self, teams: Teams, scorer: Scorer) -> np.ndarray:
+    def values(self, teams: Ensembles, scorer: Scorer) -> np.ndarray:
         y_true = self._decoded(scorer.labels)
         values = np.empty(len(teams.members))
         for position in range(len(values)):
@@ -290,7 +290,7 @@ class CustomMetric(Metric):
 
     def _decoded(self, labels: np.ndarray) -> np.ndarray:
         """(rows,) `y_true`."""
-        if not isinstance(self.target, Numbers):
+        if not isinstance(self.target, RegressionTarget):
             return self._classes[labels]
         # Rounding gives the user's own numbers back, so that a 0 is 0 and not −1e-16.
         numbers = self.target.decode(labels)
@@ -300,7 +300,7 @@ class CustomMetric(Metric):
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         """From one ensemble's `outputs` (outputs, rows): `y_pred`, but with classes still as their positions."""
         # A network that has overflowed must score badly, and not make the function fail.
-        if isinstance(self.target, Numbers):
+        if isinstance(self.target, RegressionTarget):
             standardised = np.nan_to_num(outputs[0], nan=WORST_ERROR).clip(-WORST_ERROR, WORST_ERROR)
             return self.target.decode(self.target.floored(standardised))
         probabilities = np.where(np.isfinite(outputs).all(axis=0), outputs, 1 / len(outputs))
@@ -313,7 +313,7 @@ class CustomMetric(Metric):
     @cached_property
     def _classes(self) -> np.ndarray:
         """(classes,) the user's label for each position."""
-        assert isinstance(self.target, Classes), "`for_target` must be called first"
+        assert isinstance(self.target, ClassificationTarget), "`for_target` must be called first"
         return typed_labels(self.target.classes) if self.class_labels is None else self.class_labels
 
     @cached_property
@@ -331,7 +331,7 @@ class CustomMetric(Metric):
     @cached_property
     def _class_options(self) -> dict[str, Any]:
         """What the function is told of the classes, if it asks."""
-        if isinstance(self.target, Numbers):
+        if isinstance(self.target, RegressionTarget):
             return {}
         function = self.function
         options = {}

@@ -11,7 +11,7 @@ from evoensemble.data.parsing.labels import respelt
 from evoensemble.data.positive_class import named_positive
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.sources import Reading
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.intervals.sets import SetCalibration
 from evoensemble.evaluation.thresholds import checked_threshold, decisions, describe_threshold
@@ -68,7 +68,9 @@ class ClassificationModel(TableModel):
 
     def _description(self) -> Description:
         are_texts = self.classes_.dtype.kind in "OTU"  # other classes stay an array, which keeps their type
-        description = Description(task=Classes.task, classes=self.classes_.tolist() if are_texts else self.classes_)
+        description = Description(
+            task=ClassificationTarget.task, classes=self.classes_.tolist() if are_texts else self.classes_
+        )
         description["sets"] = self.set_calibration.content() if self.set_calibration else None
         if self._is_binary:
             description["positive"] = self.positive
@@ -100,8 +102,8 @@ class ClassificationModel(TableModel):
         return [str(name) for name in self.classes_]
 
     @property
-    def encoding(self) -> Classes:
-        return Classes(tuple(self.output_names))
+    def encoding(self) -> ClassificationTarget:
+        return ClassificationTarget(tuple(self.output_names))
 
     def facts(self) -> dict[str, str]:
         facts = {"classes": listed(self.output_names)}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from evoensemble.data.preprocessing import ColumnStep, Preprocessing
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.members.neat.activations import NAMES
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.wiring import Wiring
@@ -76,7 +76,7 @@ def _legend(model: TableModel, members: NeatMembers) -> Iterator[str]:
     is_plain_vote = model.combiner.kind == "vote" and model.combiner.ballots == "auto"
     yield VOTES[members.vote] if is_plain_vote else "The combiner takes these outputs of the members."
     target = model.encoding
-    if isinstance(target, Numbers) and target.floor is not None:
+    if isinstance(target, RegressionTarget) and target.floor is not None:
         yield f"A prediction below {target.floor:g} is raised to {target.floor:g}."
 
     kinds = {column.kind for column in model.preprocessing.schema.used}
@@ -124,7 +124,7 @@ def _standardised(text: str, centre: float, spread: float) -> Term:
 def _outputs(model: TableModel, member: int) -> list[Term]:
     """The left-hand side of each of a member's formulas, with the factor and the shift that take it to its units."""
     target = model.encoding
-    if not isinstance(target, Numbers):
+    if not isinstance(target, RegressionTarget):
         return [Term(f"score[{_quoted(name)}]") for name in model.output_names]
     adds_centre = model.members.vote == "average" or member == 0  # a sum must hold it only once
     return [Term(_column(model.target), factor=target.spread, shift=target.centre if adds_centre else 0.0)]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import Calibration, Predicted
+from evoensemble.ensemble.intervals.conformal import Calibration, Predicted
 from evoensemble.members.base import Members
 from evoensemble.models.table import TableModel
 from evoensemble.storage.records import Description
@@ -25,13 +25,13 @@ class RegressionModel(TableModel):
 
     Attributes
     ----------
-    units : Numbers
+    units : RegressionTarget
         What takes the members' standardised outputs back to the target's units.
     calibration : Calibration
         The conformal scores that give the intervals and the quantiles.
     """
 
-    units: Numbers
+    units: RegressionTarget
     calibration: Calibration
     _estimator_type = "regressor"
 
@@ -42,7 +42,7 @@ class RegressionModel(TableModel):
             members=members,
             combiner=combiner,
             preprocessing=Preprocessing.from_content(description["preprocessing"]),
-            units=Numbers(description["centre"], description["spread"], description["floor"]),
+            units=RegressionTarget(description["centre"], description["spread"], description["floor"]),
             calibration=Calibration.from_content(description["calibration"]),
             target=description["target"],
         )
@@ -55,7 +55,7 @@ class RegressionModel(TableModel):
         return [self.target]
 
     @property
-    def encoding(self) -> Numbers:
+    def encoding(self) -> RegressionTarget:
         return self.units
 
     def facts(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from evoensemble.config.recipes import Method
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.metrics.base import Metric
 from evoensemble.search.base import search_class
 from evoensemble.search.sampling import MOST_TEAMS_PER_GENOME

@@ -8,12 +8,11 @@ import numpy as np
 
 from evoensemble.config.recipes import single_recipe
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.fit.training import FitConfig, train
 from evoensemble.metrics.base import as_metric
-from evoensemble.tasks.classification.kind import Classification
 from evoensemble.tasks.control.selection import compile_episodes
-from evoensemble.tasks.regression.kind import Regression
+from evoensemble.tasks.tables.kinds import Classification, Regression
 
 ROWS = 40
 FEATURES = 6
@@ -48,8 +47,8 @@ def precompile() -> None:
     """Compile the kernels that the presets and the built-in algorithms use."""
     features = np.random.default_rng(0).normal(size=(ROWS, FEATURES)).astype(np.float32)
     row_ids = np.arange(ROWS)
-    labelled = Rows(features, row_ids % len(CLASSES), Classes(CLASSES), row_ids)
-    numeric = Rows(features, features[:, 0].astype(np.float64), Numbers(0.0, 1.0), row_ids)
+    labelled = Rows(features, row_ids % len(CLASSES), ClassificationTarget(CLASSES), row_ids)
+    numeric = Rows(features, features[:, 0].astype(np.float64), RegressionTarget(0.0, 1.0), row_ids)
     for fit in CLASSIFICATION_FITS:
         members = _run(fit, Classification(), labelled)
     for fit in REGRESSION_FITS:
@@ -61,7 +60,7 @@ def _run(fit: Fit, task: Classification | Regression, rows: Rows) -> Any:
     """Returns the members of the fitted ensemble."""
     recipe = single_recipe(task, fit.preset, None, fit.algorithm, fit.metric, {**TINY, **fit.settings})
     trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=as_metric(fit.metric)), seed=0)
-    return trained.finalized.team.final
+    return trained.finalized.ensemble.final
 
 
 if __name__ == "__main__":

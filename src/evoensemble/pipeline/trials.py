@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evoensemble.config.recipes import Method, Recipe
 from evoensemble.config.studies import Experiment
-from evoensemble.ensemble.combining import Algorithm
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.pipeline import estimates
 from evoensemble.pipeline.digests import is_local, module_of
 from evoensemble.pipeline.estimates import PoolCosts

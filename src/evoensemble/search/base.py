@@ -79,7 +79,7 @@ class BaseSearch(Search):
 
     def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
         """The step between `ask` and `tell`."""
-        evaluation = self.task.judge(members, generation)
+        evaluation = self.task.evaluate(members, generation)
         fitness = heuristic(evaluation, generation)
         return Evaluated(fitness, evaluation.record())
 

@@ -52,7 +52,7 @@ class Evaluator(Protocol):
     def vote(self) -> Vote:
         """How an ensemble's outputs are put together."""
 
-    def judge(self, members: Members, generation: int) -> Evaluation:
+    def evaluate(self, members: Members, generation: int) -> Evaluation:
         """It depends only on its arguments and the task, so that a resumed run equals an unbroken one."""
 
 
@@ -133,5 +133,7 @@ class EpisodeEvaluator(Evaluator, Protocol):
     def is_continuous(self) -> bool:
         """Whether actions are numbers, and not choices."""
 
-    def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> EpisodeEvaluation:
+    def evaluate(
+        self, members: Members, generation: int, steps: int | None = None, times: int = 1
+    ) -> EpisodeEvaluation:
         """Episodes end after `steps`, and there are `times` as many as usual."""

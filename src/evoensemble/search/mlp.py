@@ -94,7 +94,7 @@ class LayerSearch(BaseSearch):
         folds = self._split(rows, stream(seed, "fitness rows"))
         self.training_rows = [rows.take(fold.train) for fold in folds]
         self.columns = [ColumnProfile.of(part.features) for part in self.training_rows]
-        self.held_out_ids = tuple(rows.numbers[fold.test] for fold in folds)
+        self.held_out_ids = tuple(rows.row_ids[fold.test] for fold in folds)
         held_out = np.concatenate([fold.test for fold in folds])
         self.held_out = np.sort(held_out)
         gives_fitness = foreseeable(self.training_rows[0], rows.take(held_out))

@@ -61,7 +61,7 @@ class Island(BaseSearch):
 
     def ask(self, generation: int) -> NeatMembers:
         if generation == 1:
-            evaluation = self.task.judge(self.members, generation)
+            evaluation = self.task.evaluate(self.members, generation)
             self.member_fitness = evaluation.own().reshape(self.grid.shape)
             self.team_fitness = evaluation.teams(self.grid)
         rng = stream(self.seed, "breed", generation)
@@ -99,7 +99,7 @@ class Island(BaseSearch):
         kept[losers] = self.grid.size + np.arange(len(losers))
         self.members = self.members.join(children).take(kept)
 
-        evaluation = self.task.judge(children, generation)
+        evaluation = self.task.evaluate(children, generation)
         np.put(self.member_fitness, losers, evaluation.own())
         if self.losers_by_team:  # the children are whole teams
             rows = losers[::TEAM_SIZE] // TEAM_SIZE
@@ -107,7 +107,7 @@ class Island(BaseSearch):
         elif self.parents_by_team:
             rows = np.unique(losers // TEAM_SIZE)
             changed = self.members.take(self.grid[rows].ravel())
-            self.team_fitness[rows] = self.task.judge(changed, generation).teams(self.grid[: len(rows)])
+            self.team_fitness[rows] = self.task.evaluate(changed, generation).teams(self.grid[: len(rows)])
 
     def _fitness(self, by_team: bool) -> np.ndarray:
         return self.team_fitness[:, None] if by_team else self.member_fitness

@@ -274,7 +274,7 @@ class OwnMembers:
     def __len__(self) -> int:
         return len(self.members)
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         with blamed_on(type(self.members)):
             outputs = np.ascontiguousarray(self.members.outputs(features), np.float32)
         wanted = (len(self), self.shape[1], len(features))

@@ -145,6 +145,7 @@ STEPS: dict[int, Callable[[Parts], None]] = {2: _to_format_2, 3: _to_format_3, 4
 def _rows_to_format_4(rows: Content) -> None:
     """Rows have versions of their own. Formats 2 and 3 only added what may be left out."""
     rows.setdefault("levels", [])
+    rows["row_ids"] = rows.pop("numbers")
     _name_the_task(rows)
 
 

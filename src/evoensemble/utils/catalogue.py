@@ -10,7 +10,7 @@ TASKS = {
 }
 _TABLE_STAGES = {
     "prepare": "evoensemble.pipeline.tables.prepare:run",
-    "evolve": "evoensemble.tasks.tables.training:TableTask",
+    "evolve": "evoensemble.tasks.tables.training:TableEvaluator",
     "fit": "evoensemble.pipeline.tables.learners:agents",
     "ensemble": "evoensemble.pipeline.tables.ensemble:outcome",
     "survey": "evoensemble.pipeline.tables.survey:survey",
@@ -21,7 +21,7 @@ STAGES = {
     "regression": _TABLE_STAGES | {"survey": "evoensemble.pipeline.tables.survey:regression_survey"},
     "control": {
         "prepare": "evoensemble.pipeline.control.prepare:run",
-        "evolve": "evoensemble.tasks.control.training:ControlTask",
+        "evolve": "evoensemble.tasks.control.training:ControlEvaluator",
         "ensemble": "evoensemble.pipeline.control.outcomes:outcome",
         "survey": "evoensemble.pipeline.control.outcomes:survey",
         "baseline": "evoensemble.pipeline.control.outcomes:baseline",

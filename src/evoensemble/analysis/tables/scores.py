@@ -21,7 +21,7 @@ from evoensemble.analysis.wording import (
     which_is_better,
 )
 from evoensemble.data.targets import target_of
-from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.ensemble.scoring.rescoring import StoredVotes
 from evoensemble.metrics.base import Metric
 from evoensemble.reporting.table import Table
 from evoensemble.reporting.text import sentences

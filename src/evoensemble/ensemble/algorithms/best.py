@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.selection.base import Choice, Selection
 from evoensemble.utils.settings import declare
 
 

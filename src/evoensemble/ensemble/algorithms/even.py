@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
-from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.selection.base import Choice, Selection
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.settings import Chance, declare
 

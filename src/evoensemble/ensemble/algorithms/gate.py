@@ -10,11 +10,11 @@ from typing import Annotated, cast
 import numpy as np
 from annotated_types import Ge
 
+from evoensemble.ensemble.combiners.dynamic import RowWeightedVote
 from evoensemble.ensemble.combiners.gate import Gate
-from evoensemble.ensemble.combiners.per_row import RowWeightedVote
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.selection import Choice, FreshEpisodes, Selection
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.base import Choice, FreshEpisodes, Selection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.metrics.batch import row_weights
 from evoensemble.metrics.votes import SUMMED
 from evoensemble.utils.cma import Strategy

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.selection.base import Choice, Selection
 
 
 def greedy1(selection: Selection) -> Choice:

@@ -1,6 +1,6 @@
 """Greedy 2 of Horn et al.: the best members, each judged alone."""
 
-from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.selection.base import Choice, Selection
 
 
 def greedy2(selection: Selection) -> Choice:

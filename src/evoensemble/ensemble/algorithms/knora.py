@@ -9,10 +9,10 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
+from evoensemble.ensemble.combiners.dynamic import RowWeightedVote
 from evoensemble.ensemble.combiners.knora import Knora
-from evoensemble.ensemble.combiners.per_row import RowWeightedVote
-from evoensemble.ensemble.selection import Choice, Selection
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.base import Choice, Selection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.metrics.votes import NUMERIC
 from evoensemble.utils.settings import LABELLED_ROWS, declare
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from evoensemble.ensemble.selection import Choice, Selection
+from evoensemble.ensemble.selection.base import Choice, Selection
 from evoensemble.utils.settings import declare
 
 BINS = 7

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from evoensemble.ensemble.selection import Choice, Selection, spaced_sizes
+from evoensemble.ensemble.selection.base import Choice, Selection, spaced_sizes
 
 BUDGET_DIVISOR = 10
 """Every sample is scored on the test episodes too, so only a small part of a finite budget is used."""

@@ -6,8 +6,8 @@ import numpy as np
 from annotated_types import Gt
 
 from evoensemble.data.weights import or_ones
-from evoensemble.ensemble.selection import Choice, Selection
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.base import Choice, Selection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.metrics.losses import reweighting
 from evoensemble.utils.settings import LABELLED_ROWS, declare
 

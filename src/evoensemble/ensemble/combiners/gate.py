@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.per_row import ByRow
+from evoensemble.ensemble.combiners.dynamic import DynamicCombiner
 from evoensemble.members.base import Members
 
-STEEPEST = 30.0
+MAX_LOG_FACTOR = 30.0
 """The most that a gate adds to the logarithm of a weight, or takes off it, so that float32 cannot overflow."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gate(ByRow):
+class Gate(DynamicCombiner):
     """On each row or observation, a member's weight is in proportion to `weights` × exp(`slopes` · features).
 
     Attributes
@@ -27,7 +27,7 @@ class Gate(ByRow):
     kind = "gate"
 
     def shares(self, features: np.ndarray) -> np.ndarray:
-        log_factors = (self.slopes @ features.T).clip(-STEEPEST, STEEPEST)
+        log_factors = (self.slopes @ features.T).clip(-MAX_LOG_FACTOR, MAX_LOG_FACTOR)
         return self.weights[:, None] * np.exp(log_factors)
 
     def narrowed(self, members: Members) -> tuple[Members, Self]:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.per_row import ByRow
+from evoensemble.ensemble.combiners.dynamic import DynamicCombiner
 from evoensemble.members.base import Members
 from evoensemble.utils.compiled import kernel
 from evoensemble.utils.settings import LABELLED_ROWS
@@ -21,7 +21,7 @@ NO_ROW = -1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Knora(ByRow):
+class Knora(DynamicCombiner):
     """On each row, a member has one vote for each of the nearest stored rows that it got right.
 
     Attributes

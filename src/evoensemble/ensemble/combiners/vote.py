@@ -15,19 +15,19 @@ from evoensemble.utils.catalogue import COMBINERS
 from evoensemble.utils.errors import UserError, listed
 from evoensemble.utils.plugins import find
 
-Ballots = Literal["auto", "hard", "probabilities"]
+BallotKind = Literal["auto", "hard", "probabilities"]
 """What each member votes with: its predicted class (`hard`), or its `probabilities`. Under `auto`, members that give
 probabilities, such as scikit-learn's classifiers, vote with their class, and all others with their raw outputs."""
 SummedVotes = tuple[np.ndarray, Vote, float]
 """The arguments of `metrics.votes.probabilities`: sums of shape (classes, rows), how to read them, and their weight."""
 
 
-def is_hard(vote: Vote, ballots: Ballots) -> bool:
+def is_hard(vote: Vote, ballots: BallotKind) -> bool:
     """Whether each member gives all of its weight to one class."""
     return ballots == "hard" or (ballots == "auto" and vote == "share")
 
 
-def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: Ballots) -> tuple[np.ndarray, Vote]:
+def cast_ballots(outputs: np.ndarray, vote: Vote, ballots: BallotKind) -> tuple[np.ndarray, Vote]:
     """What the members vote with, in the shape of `outputs`, and how a sum of that is read."""
     if is_hard(vote, ballots):
         classes = np.arange(outputs.shape[1])[:, None]
@@ -71,7 +71,7 @@ class Combiner:
 
     # A subclass's fields are stored under their own names, so renaming one changes the format of files.
     weights: np.ndarray
-    ballots: Ballots = "auto"
+    ballots: BallotKind = "auto"
 
     kind: ClassVar[str] = "vote"
     """Names the class in stored files and in messages."""

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.conformal import RANK_DECIMALS, Choose, check_coverage, held_out_predictions
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.intervals.conformal import RANK_DECIMALS, Choose, check_coverage, held_out_predictions
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.storage.records import Content
 from evoensemble.utils.errors import UserError
 

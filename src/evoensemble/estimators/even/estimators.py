@@ -18,13 +18,13 @@ from evoensemble.data.cv import Fold, Splitter
 from evoensemble.data.duplicates import group_copies
 from evoensemble.data.positive_class import default_positive
 from evoensemble.data.schema import Schema
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.data.weights import part_of, relative
 from evoensemble.ensemble.algorithms.even import even
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner
-from evoensemble.ensemble.conformal import Calibration, Predicted
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner
+from evoensemble.ensemble.intervals.conformal import Calibration, Predicted
 from evoensemble.ensemble.intervals.sets import SetCalibration
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.estimators.even.columns import (
     ColumnSummary,
     inferred_structure,
@@ -239,7 +239,7 @@ class EvenEstimator(ImportancesMixin, BaseEstimator):
         """Fit prediction intervals or sets, once the weights are evolved. `values` are the held-out rows' columns."""
 
     @property
-    def _ballots(self) -> Ballots:
+    def _ballots(self) -> BallotKind:
         return "auto"
 
     @property
@@ -264,7 +264,7 @@ class EvenEstimator(ImportancesMixin, BaseEstimator):
             check.add("estimators", f"it should be a list of (name, {self._kind.learner}) pairs, with different names.")
         if isinstance(self.cv, Integral) and int(self.cv) < 2:
             check.add("cv", "it should be at least 2 folds, a splitter, or 'prefit'.")
-        check.values({"votes": self._ballots}, {"votes": Ballots}, "")
+        check.values({"votes": self._ballots}, {"votes": BallotKind}, "")
         given = {"population": self.population, "generations": self.generations, "threshold": self.threshold}
         options = check.options(even, given | (self.settings or {}), "", ours=True)
         metric = self._kind().read_metric(check, self.metric, "metric")
@@ -448,7 +448,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         estimators: list[tuple[str, Any]],
         *,
         cv: Any = DEFAULT_FOLDS,
-        votes: Ballots = "hard",
+        votes: BallotKind = "hard",
         metric: Any = "accuracy",
         class_weight: str | dict[Any, float] | None = None,
         population: int = 128,
@@ -527,7 +527,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
         return self._set_calibration.sets(shares, coverage)
 
     @property
-    def _ballots(self) -> Ballots:
+    def _ballots(self) -> BallotKind:
         return self.votes
 
     def _checked_target(self, rows: Any, y: Any) -> np.ndarray:
@@ -541,7 +541,7 @@ class EvenClassifier(ClassifierMixin, EvenEstimator):
     def _for_target(self, metric: Metric, labels: np.ndarray, weights: np.ndarray | None) -> Metric:
         names = tuple(map(str, self.classes_))
         positive = default_positive(names, labels, weights) if len(names) == 2 else 1
-        return metric.with_class_labels(self.classes_).for_target(Classes(names), positive)
+        return metric.with_class_labels(self.classes_).for_target(ClassificationTarget(names), positive)
 
     def _is_fitted(self, member: Any) -> bool:
         return hasattr(member, "classes_")
@@ -699,7 +699,7 @@ class EvenRegressor(RegressorMixin, EvenEstimator):
             if hasattr(member, "__sklearn_tags__") and is_classifier(member):
                 raise UserError(f"The estimator {name} is a classifier. Give regressors, or use EvenClassifier.")
         numbers = checked_numbers(self, rows, y)
-        self._target_encoding = Numbers.fit(numbers)
+        self._target_encoding = RegressionTarget.fit(numbers)
         return numbers
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, float]:

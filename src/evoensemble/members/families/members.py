@@ -210,13 +210,13 @@ class MixedMembers:
         for model in self._user_models():
             model.fitted()
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """(members, outputs, rows). A row whose id, in `numbers`, was held out gets its out-of-fold predictions."""
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """(members, outputs, rows). A row whose id, in `row_ids`, was held out gets its out-of-fold predictions."""
         out = np.empty((len(self), self.shape[1], len(features)), np.float32)
         is_held_out = np.zeros(len(features), bool)
-        if numbers is not None:
-            is_held_out = np.isin(numbers, self.held_out)
-            positions = self.held_out.searchsorted(numbers[is_held_out])
+        if row_ids is not None:
+            is_held_out = np.isin(row_ids, self.held_out)
+            positions = self.held_out.searchsorted(row_ids[is_held_out])
             out[..., is_held_out] = [member.out_of_fold[:, positions] for member in self.members]
         new_rows = np.flatnonzero(~is_held_out)
         for start in range(0, len(new_rows), ROWS_AT_ONCE):

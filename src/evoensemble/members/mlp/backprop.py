@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg.cython_blas  # noqa: F401  Numba's matrix products use it, and thread limits only reach what is loaded
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.weights import evened, resampled
+from evoensemble.data.weights import class_balanced, resampled
 from evoensemble.members.mlp import kernels
 from evoensemble.members.mlp.network import Network, layer_starts
 from evoensemble.metrics.losses import Loss, loss_for
@@ -85,7 +85,7 @@ def train_in_stages(
         As it is at the end of each stage.
     """
     if balanced and weights is not None:
-        weights = evened(labels, weights)
+        weights = class_balanced(labels, weights)
         balanced = False  # the draws see to it
     genome = network.genome
     batches = _draw_batches(len(labels), epochs, weights, rng)

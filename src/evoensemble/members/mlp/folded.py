@@ -51,15 +51,15 @@ class FoldedMembers:
         """One for each member: that of the first fold."""
         return self.folds[0].networks
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, outputs, rows) logs of mean probabilities, or mean predictions of a numeric target.
 
-        `numbers` (rows,) are the ids of the rows of `features`. Without them, every row is new.
+        `row_ids` (rows,) are the ids of the rows of `features`. Without them, every row is new.
         """
         fold_of_row = np.full(len(features), NEW_ROW)
-        if numbers is not None:
+        if row_ids is not None:
             for fold, ids in enumerate(self.unseen):
-                fold_of_row[np.isin(numbers, ids)] = fold
+                fold_of_row[np.isin(row_ids, ids)] = fold
         if self.vote in NUMERIC:
             return self._mean_predictions(features, fold_of_row)
         return self._log_mean_probabilities(features, fold_of_row)

@@ -63,7 +63,7 @@ class LayerMembers:
         network = self.networks[0]
         return network.scaling.shape[1], network.sizes[-1]
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, outputs, rows) for `features` (rows, features)."""
         features = np.ascontiguousarray(features, np.float32)
         return np.stack([network.outputs(features) for network in self.networks])

@@ -68,7 +68,7 @@ class NeatMembers:
         inputs, outputs = self.shape
         return wire(self.genes, self.starts, inputs, outputs, self.recurrent)
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """(members, outputs, rows) for `features` (rows, inputs). To recurrent networks, the rows are one episode."""
         features = np.ascontiguousarray(features, np.float32)
         wiring = self.wiring

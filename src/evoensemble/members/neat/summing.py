@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.weights import evened, or_ones
+from evoensemble.data.weights import class_balanced, or_ones
 from evoensemble.members.neat.backward import VALUES, WORK_PARTS, add_gradient, load_rows
 from evoensemble.members.neat.forward import LANES, new_values
 from evoensemble.members.neat.genes import BIAS, GENE, gene_order, sorted_genes
@@ -140,7 +140,7 @@ def _draw_batches(rows: Rows, refit: Refit, rng: np.random.Generator) -> np.ndar
     """(steps, LANES) positions of rows, drawn by their weights."""
     weights = or_ones(rows.relative_weights, len(rows))
     if refit.is_balanced:
-        weights = evened(rows.labels, weights)
+        weights = class_balanced(rows.labels, weights)
     steps = min(math.ceil(refit.passes * len(rows) / LANES), refit.passes * MOST_STEPS_PER_PASS)
     return rng.choice(len(rows), (steps, LANES), p=weights / weights.sum())
 

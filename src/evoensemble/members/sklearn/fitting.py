@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.utils.errors import UserError, listed
 from evoensemble.utils.seeds import stream
 
@@ -131,7 +131,7 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
     try:
         model = seeded(agent.estimator, seed, name)
         own_rows = train.take(agent.rows)
-        if isinstance(target, Numbers):
+        if isinstance(target, RegressionTarget):
             outputs = _regress(model, own_rows, target, features)
         else:
             fitted = fit_weighted(model, own_rows.features, own_rows.labels, own_rows.relative_weights)
@@ -145,7 +145,7 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
     return model, outputs
 
 
-def _regress(model: Any, train: Rows, target: Numbers, features: np.ndarray) -> np.ndarray:
+def _regress(model: Any, train: Rows, target: RegressionTarget, features: np.ndarray) -> np.ndarray:
     def predictions_after_training_on(labels: np.ndarray) -> np.ndarray:
         fitted = fit_weighted(model, train.features, labels, train.relative_weights)
         return np.reshape(fitted.predict(features), (len(features), 1))

@@ -10,7 +10,7 @@ from evoensemble.data.parsing.numerals import Numerals, usual_mark
 from evoensemble.data.rows import Rows
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
-from evoensemble.data.targets import Classes, Numbers
+from evoensemble.data.targets import ClassificationTarget, RegressionTarget
 from evoensemble.storage.spreadsheet import unquote
 from evoensemble.utils.errors import UserError
 
@@ -43,14 +43,14 @@ def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarra
     id_column = find_column("row", frame.columns, path)
     ids = _row_ids(frame[id_column], path)
 
-    known_ids = np.concatenate([wanted.numbers, training])
-    _refuse_rows(path, "has no prediction for", np.setdiff1d(wanted.numbers, ids))
+    known_ids = np.concatenate([wanted.row_ids, training])
+    _refuse_rows(path, "has no prediction for", np.setdiff1d(wanted.row_ids, ids))
     _refuse_rows(path, "has more than one prediction for", ids[ids.duplicated()].to_numpy())
     _refuse_rows(path, "holds rows that this split does not have:", np.setdiff1d(ids, known_ids))
 
-    positions = pd.Index(ids).get_indexer(wanted.numbers)
+    positions = pd.Index(ids).get_indexer(wanted.row_ids)
     frame = frame.drop(columns=id_column).iloc[positions]
-    if isinstance(wanted.target, Numbers):
+    if isinstance(wanted.target, RegressionTarget):
         return _numeric_outputs(frame, wanted.target, path)
     return _class_outputs(frame, wanted.target, path)
 
@@ -74,7 +74,7 @@ def _refuse_rows(path: str, fault: str, ids: np.ndarray) -> None:
     raise UserError(f"{path} {fault} row {named}. Rows count from 0: `snakemake splits` lists those of each seed.")
 
 
-def _class_outputs(frame: pd.DataFrame, target: Classes, path: str) -> np.ndarray:
+def _class_outputs(frame: pd.DataFrame, target: ClassificationTarget, path: str) -> np.ndarray:
     """The probabilities, if each class has a column, and otherwise the one-hot labels of `prediction`."""
     all_classes = ", ".join(map(repr, target.classes))
     headers = respelt(pd.Series(target.classes, dtype="str"), list(frame.columns))
@@ -107,7 +107,7 @@ def _probabilities(frame: pd.DataFrame, path: str) -> np.ndarray:
     return probabilities / totals
 
 
-def _numeric_outputs(frame: pd.DataFrame, target: Numbers, path: str) -> np.ndarray:
+def _numeric_outputs(frame: pd.DataFrame, target: RegressionTarget, path: str) -> np.ndarray:
     cells = Numerals(frame[find_column("prediction", frame.columns, path)], AS_WRITTEN, path)
     decimal_mark = usual_mark([cells], None)
     if decimal_mark is None and not cells.evidence():

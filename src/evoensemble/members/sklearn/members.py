@@ -20,21 +20,21 @@ class Predictions:
         One for each agent.
     probabilities : float32 ndarray of shape (agents, outputs, rows)
         The probabilities of the classes, or one standardised prediction of a numeric target.
-    numbers : ndarray of shape (rows,)
+    row_ids : ndarray of shape (rows,)
         The rows' ids, in rising order.
     """
 
     names: tuple[str, ...]
     probabilities: np.ndarray
-    numbers: np.ndarray
+    row_ids: np.ndarray
     kind = "predictions"
 
     @classmethod
-    def of(cls, agents: dict[str, np.ndarray], numbers: np.ndarray) -> Self:
-        """From each agent's outputs (rows, outputs) on the rows whose ids are `numbers`, in any order."""
-        order = numbers.argsort()
+    def of(cls, agents: dict[str, np.ndarray], row_ids: np.ndarray) -> Self:
+        """From each agent's outputs (rows, outputs) on the rows whose ids are `row_ids`, in any order."""
+        order = row_ids.argsort()
         probabilities = np.array([outputs[order].T for outputs in agents.values()], np.float32)
-        return cls(tuple(agents), probabilities, numbers[order])
+        return cls(tuple(agents), probabilities, row_ids[order])
 
     @property
     def vote(self) -> Vote:
@@ -44,11 +44,11 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.names)
 
-    def outputs(self, features: np.ndarray, numbers: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """(agents, outputs, rows) for the rows whose ids are `numbers`. The features are not read."""
-        if numbers is None or not np.isin(numbers, self.numbers).all():
+    def outputs(self, features: np.ndarray, row_ids: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """(agents, outputs, rows) for the rows whose ids are `row_ids`. The features are not read."""
+        if row_ids is None or not np.isin(row_ids, self.row_ids).all():
             raise UserError("Agents' predictions are kept only for the validation and test rows. Ask for one of those.")
-        return self.probabilities.take(self.numbers.searchsorted(numbers), axis=2)
+        return self.probabilities.take(self.row_ids.searchsorted(row_ids), axis=2)
 
     def take(self, positions: np.ndarray) -> Self:
         names = tuple(self.names[position] for position in positions)
@@ -59,7 +59,7 @@ class Predictions:
         return replace(self, names=self.names + other.names, probabilities=probabilities)
 
     def content(self) -> Content:
-        return {"names": self.names, "probabilities": self.probabilities, "numbers": self.numbers}
+        return {"names": self.names, "probabilities": self.probabilities, "numbers": self.row_ids}
 
     @classmethod
     def from_content(cls, content: Content) -> Self:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoensemble.ensemble.combiners.calibrated import Calibrated
-from evoensemble.ensemble.combiners.gate import STEEPEST, Gate
+from evoensemble.ensemble.combiners.gate import MAX_LOG_FACTOR, Gate
 from evoensemble.ensemble.combiners.knora import SPARE, Knora
 from evoensemble.ensemble.combiners.stack import Stack
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner, is_hard
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner, is_hard
 from evoensemble.metrics.votes import NUMERIC, SUMMED, Vote
 from evoensemble.models.onnx.graph import Tensor, exporter
 
@@ -28,7 +28,7 @@ class CombinerInputs(NamedTuple):
     features: Tensor
     """(rows, inputs) the encoded rows."""
 
-    def cast(self, ballots: Ballots) -> tuple[Tensor, Vote]:
+    def cast(self, ballots: BallotKind) -> tuple[Tensor, Vote]:
         """What the members vote with, and how it is counted, as `cast_ballots` has it."""
         if is_hard(self.vote, ballots):
             return self.outputs.argmax().look_up(np.eye(self.output_count), np.float32), "share"
@@ -80,7 +80,7 @@ def _gate(gate: Gate, inputs: CombinerInputs) -> Tensor:
 
 def gate_shares(gate: Gate, features: Tensor) -> Tensor:
     """(rows, members) each member's weight for each row, in any scale."""
-    log_factors = (features.astype(np.float64) @ gate.slopes.T).clip(-STEEPEST, STEEPEST)
+    log_factors = (features.astype(np.float64) @ gate.slopes.T).clip(-MAX_LOG_FACTOR, MAX_LOG_FACTOR)
     return log_factors.exp() * gate.weights
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evoensemble.data.preprocessing import Preprocessing
-from evoensemble.data.targets import Numbers
+from evoensemble.data.targets import RegressionTarget
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.members.base import Members, reads_columns
 from evoensemble.models.onnx.columns import Columns
@@ -50,7 +50,9 @@ def classifier_graph(
     return graph
 
 
-def regressor_graph(members: Members, combiner: Combiner, preprocessing: Preprocessing, units: Numbers) -> Graph:
+def regressor_graph(
+    members: Members, combiner: Combiner, preprocessing: Preprocessing, units: RegressionTarget
+) -> Graph:
     """A graph with the output `prediction` (rows,), in the target's `units`."""
     standardised = _ensemble_outputs(members, combiner, preprocessing, output_count=1).take(0)
     predictions = units.centre + units.spread * standardised

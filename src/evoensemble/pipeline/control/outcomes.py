@@ -6,16 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool
-from evoensemble.ensemble.testing import assess
+from evoensemble.ensemble.scoring.outcome import score_ensemble
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.members.base import Members
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Outcome, Survey
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.environments import episode_seeds, make, random_play
-from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTest
+from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTester
 from evoensemble.tasks.control.settings import GymSource
 
 
@@ -25,10 +25,10 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     spec = replace(EnvironmentSpec.from_description(pool.description), source=GymSource(**job.settings["gym"]))
     members = cast(NeatMembers, pool.members)
     selection = EpisodeSelection(members, spec, seed=job.seed, threads=job.threads)
-    test = EpisodeTest(members, spec, seed=job.seed, threads=job.threads)
+    test = EpisodeTester(members, spec, seed=job.seed, threads=job.threads)
 
     ensemble = algorithm.choose(selection)
-    result = assess(ensemble, selection, test)
+    result = score_ensemble(ensemble, selection, test)
     if ensemble.combiner:
         result["worst_tenth"] = _worst_tenth(test.rewards(ensemble.combiner))
     result["selection_steps"] = selection.steps

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.pipeline.stages.pools import open_pool
 from evoensemble.storage.formats import OUTCOME
 from evoensemble.storage.job import Job

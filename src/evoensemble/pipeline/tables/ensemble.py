@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.ensemble.combining import Algorithm
 from evoensemble.ensemble.pool import Pool, model_content
-from evoensemble.ensemble.stored_votes import StoredVotes
-from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.ensemble.scoring.outcome import TableTester, score_ensemble
+from evoensemble.ensemble.scoring.rescoring import StoredVotes
+from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.fit.finalize import finalize
 from evoensemble.fit.select import select
 from evoensemble.members.base import pack
@@ -27,32 +27,32 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     finalized = None if ensemble.combiner is None else finalize(selected, splits, job.seed, job.threads)
 
     test = weighed_rows(job, "test", pool.description)  # only now, with everything chosen
-    tester = TableTest(pool.members, test, metric, algorithm.votes)
-    found = assess(ensemble, selected.selection, tester, test.target.spread)
+    tester = TableTester(pool.members, test, metric, algorithm.votes)
+    found = score_ensemble(ensemble, selected.selection, tester, test.target.spread)
     if finalized is None:
         assert ensemble.curve is not None
         return found | {"jackknife": vars(tester.jackknife(ensemble.curve.of_size(ensemble.size)))}
 
-    team = finalized.team
+    final_ensemble = finalized.ensemble
     combiner = ensemble.combiner
     assert combiner
-    if team.final is not team.chosen:
-        tester = TableTest(team.final, test, metric)
-        combiner = team.combiner
+    if final_ensemble.final is not final_ensemble.chosen:
+        tester = TableTester(final_ensemble.final, test, metric)
+        combiner = final_ensemble.combiner
         score, found["predictions"] = tester.result(combiner)
         found["test_score"] = metric.direction(test.target.spread) * score
         found["test_score_best_size"] = None  # the curve is of the members before their refit
-        found["refitted"] = pack(team.final)
+        found["refitted"] = pack(final_ensemble.final)
     found["jackknife"] = vars(tester.jackknife(combiner))
-    found["test_votes"] = vars(StoredVotes.of(tester.team(combiner), test.weights))
+    found["test_votes"] = vars(StoredVotes.of(tester.votes_of(combiner), test.weights))
     if finalized.description:
         found["model"] = finalized.description
-    if combiner.kind == "vote" and team.final.vote == "average":
+    if combiner.kind == "vote" and final_ensemble.final.vote == "average":
         found["ambiguity"] = _ambiguity_decomposition(tester.outputs, combiner.weights, test)
-    can_be_stored = team.combiner.is_built_in and getattr(team.final, "can_be_stored", True)
-    if team.final.kind != "predictions" and can_be_stored:
+    can_be_stored = final_ensemble.combiner.is_built_in and getattr(final_ensemble.final, "can_be_stored", True)
+    if final_ensemble.final.kind != "predictions" and can_be_stored:
         description = pool.description | finalized.description
-        found["model_bytes"] = MODEL.size(model_content(team.final, team.combiner, description))
+        found["model_bytes"] = MODEL.size(model_content(final_ensemble.final, final_ensemble.combiner, description))
     return found | {"labels": test.labels, "target": test.target.content()}
 
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import answers
-from evoensemble.ensemble.jackknife import jackknife
-from evoensemble.ensemble.stored_votes import StoredVotes
+from evoensemble.ensemble.scoring.jackknife import jackknife
+from evoensemble.ensemble.scoring.rescoring import StoredVotes
 from evoensemble.members.base import reads_columns
 from evoensemble.members.sklearn.boosters import with_typed_columns
 from evoensemble.members.sklearn.fitting import Agent, fit_and_predict, predict_all, warn_if_unweighted
 from evoensemble.members.sklearn.imported import read_predictions
 from evoensemble.members.sklearn.members import Predictions
 from evoensemble.metrics.base import score_probabilities
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.custom import metric_for_split
 from evoensemble.pipeline.tables.rows import weighed_rows
 from evoensemble.storage.job import Job
@@ -32,14 +32,14 @@ def agents(job: Job) -> Predictions:
     train, validation, test = _load_parts(job)
     wanted = validation.join(test)
     if entry["path"] == "predictions":
-        return Predictions.of(_read_predictions(job, wanted, others=train), wanted.numbers)
+        return Predictions.of(_read_predictions(job, wanted, others=train), wanted.row_ids)
     if entry["path"] == "classifiers":
         learners = {learner["label"]: _make_agent(learner) for learner in entry["options"]["classifiers"]}
     else:
         make_agents = find(entry["path"])
         learners = make_agents(len(train), stream(job.seed, "partitions"), **entry["options"])
     predictions = predict_all(learners, train, wanted.features, job.seed, job.threads)
-    return Predictions.of(predictions, wanted.numbers)
+    return Predictions.of(predictions, wanted.row_ids)
 
 
 def baseline(job: Job, description: Description) -> Outcome:
@@ -56,7 +56,7 @@ def baseline(job: Job, description: Description) -> Outcome:
         model, predictions = _fit_baseline(entry, train, test, job.seed)
         outcome = _size_of(model)
 
-    alone = Teams.of_probabilities(predictions)
+    alone = Ensembles.of_probabilities(predictions)
     score = score_probabilities(predictions, test.labels, metric, test.weights)
     return outcome | {
         "test_score": metric.direction(test.target.spread) * score,
@@ -87,7 +87,7 @@ def _read_predictions(job: Job, wanted: Rows, others: Rows) -> dict[str, np.ndar
     for name, template in zip(names, templates, strict=True):
         path = template.replace("{seed}", str(job.seed)).replace("{data}", job.split.data)
         job.check_file(path)
-        predictions[name] = read_predictions(path, wanted, others.numbers)
+        predictions[name] = read_predictions(path, wanted, others.row_ids)
     return predictions
 
 

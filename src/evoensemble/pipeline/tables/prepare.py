@@ -11,9 +11,10 @@ from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import Dataset, read_dataset
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows, Splits
+from evoensemble.data.screening.leaving_out import screen, without_wild_targets
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import SetAside, split_off_test
-from evoensemble.fit.prepare import encode, prepare, screen, without_wild_targets
+from evoensemble.fit.prepare import encode, prepare
 from evoensemble.storage.job import Job
 from evoensemble.storage.records import Description, Facts
 from evoensemble.storage.spreadsheet import write_csv
@@ -67,7 +68,7 @@ def run(job: Job) -> tuple[Description, Facts]:
     parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
     for part, rows in parts.items():
         rows.save(job.split.rows(part))
-    listing = pd.concat(pd.DataFrame({"row": rows.numbers, "part": part}) for part, rows in parts.items())
+    listing = pd.concat(pd.DataFrame({"row": rows.row_ids, "part": part}) for part, rows in parts.items())
     write_csv(job.split.listing, listing.sort_values("row"))
     content = hashlib.sha256(
         pd.util.hash_pandas_object(dataset.values.assign(**{" label": dataset.labels}), index=False).to_numpy()

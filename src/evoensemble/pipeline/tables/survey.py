@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from evoensemble.ensemble.combining import Algorithm
-from evoensemble.ensemble.diversity import diversity, error_correlation
 from evoensemble.ensemble.pool import Pool
-from evoensemble.ensemble.selection import Choice, Selection
-from evoensemble.ensemble.table_selection import TableSelection
-from evoensemble.ensemble.testing import TableTest, assess
+from evoensemble.ensemble.scoring.diversity import diversity, error_correlation
+from evoensemble.ensemble.scoring.outcome import TableTester, score_ensemble
+from evoensemble.ensemble.selection.base import Choice, Selection
+from evoensemble.ensemble.selection.run import Algorithm
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.fit.select import weighted_selection_rows
 from evoensemble.members.base import Members
 from evoensemble.metrics.custom import metric_for_split
@@ -52,7 +52,7 @@ def survey(
     for generation, members in snapshots.items():
         selection = SNAPSHOT_ALGORITHM.view(members, rows, metric, job.seed)
         ensemble = replace(SNAPSHOT_ALGORITHM.choose(selection), curve=None)  # no other size need be tested
-        outcome = assess(ensemble, selection, TableTest(members, test_rows, metric), rows.target.spread)
+        outcome = score_ensemble(ensemble, selection, TableTester(members, test_rows, metric), rows.target.spread)
         snapshot_scores.append(
             {
                 "generation": generation,
@@ -66,7 +66,7 @@ def survey(
     to_metric_units = metric.direction(rows.target.spread)
     member_scores = {
         "selection_score": to_metric_units * selection.scores(each_alone),
-        "test_score": to_metric_units * TableTest(pool.members, test_rows, metric).curve(each_alone),
+        "test_score": to_metric_units * TableTester(pool.members, test_rows, metric).curve(each_alone),
     }
     return {"snapshots": snapshot_scores, "members": member_scores, "diversity": measure_diversity(selection)}
 

@@ -144,7 +144,7 @@ class StrategySearch(BaseSearch):
     def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
         """Unlike other searches, this one decides how much its candidates play."""
         steps = FIRST_STEPS * STEPS_GROWTH ** (self.progress**STEPS_GROWTH_EXPONENT)
-        evaluation = self.task.judge(
+        evaluation = self.task.evaluate(
             members,
             generation,
             steps=sys.maxsize if self.plays_whole_episodes else int(steps),

@@ -114,7 +114,7 @@ class GrowingTeam(NeatSearch):
         return self.members
 
     def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
-        evaluation: Any = EvaluationWithGains(self.task.judge(members, generation), lambda: self._gains(generation))
+        evaluation: Any = EvaluationWithGains(self.task.evaluate(members, generation), lambda: self._gains(generation))
         return Evaluated(heuristic(evaluation, generation), {})
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:

@@ -110,9 +110,9 @@ class Folds:
         self._inner_folds = inner_folds(rows, rng)
 
         held_out = np.concatenate([cut.test for cut in outer_cuts])
-        self.held_out = held_out[rows.numbers[held_out].argsort()]
-        held_out_ids = rows.numbers[self.held_out]
-        self._places = [held_out_ids.searchsorted(rows.numbers[cut.test]) for cut in outer_cuts]
+        self.held_out = held_out[rows.row_ids[held_out].argsort()]
+        held_out_ids = rows.row_ids[self.held_out]
+        self._places = [held_out_ids.searchsorted(rows.row_ids[cut.test]) for cut in outer_cuts]
 
         encoder, target_inputs = Encoder.fit(rows.raw, np.array(rows.raw_levels)).fit_transform_targets(
             rows.raw, rows.labels, outputs=self.outputs, folds=self._inner_folds, weights=rows.relative_weights
@@ -215,7 +215,7 @@ class Folds:
     def _calibration(self, candidate: Candidate, numbers: Sequence[int]) -> tuple[float, np.ndarray]:
         """The factor and the (outputs,) offsets for its raw predictions."""
         positions = np.concatenate([self.folds[number].validation.positions for number in numbers])
-        order = self.rows.numbers[positions].argsort()
+        order = self.rows.row_ids[positions].argsort()
         predictions = np.hstack([candidate.fits[number].on_validation for number in numbers])[:, order]
         labels = self.rows.labels[positions[order]]
         weights = self.weights(positions[order])

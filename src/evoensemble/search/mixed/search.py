@@ -20,7 +20,7 @@ from evoensemble.members.families.linear import STRAIGHT_LINE
 from evoensemble.members.families.log_target import LogTarget
 from evoensemble.members.families.members import Genome, Member, MixedMembers
 from evoensemble.members.families.user_family import UserFamily, first_unstorable
-from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.metrics.batch import Ensembles, row_weights
 from evoensemble.search.base import BaseSearch
 from evoensemble.search.evaluator import RowEvaluator
 from evoensemble.search.mixed.folds import FOLDS, Candidate, Folds
@@ -95,7 +95,7 @@ class MixedSearch(BaseSearch):
 
         self.held_out = np.sort(held_out)
         self.labels = rows.labels[held_out]
-        self.row_ids = rows.numbers[held_out]
+        self.row_ids = rows.row_ids[held_out]
         self.weights = np.zeros(len(held_out))
         self.weights[is_scored] = row_weights(self.labels[is_scored], task.is_balanced, self.folds.weights(scored))
         self.vote = task.vote
@@ -273,7 +273,7 @@ class MixedSearch(BaseSearch):
 
     def _losses(self, outputs: np.ndarray, ensembles: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
         """(ensembles,) on these held-out rows, for `ensembles` (ensembles, size) of positions in `outputs`."""
-        batch = Teams(outputs, ensembles, self.vote, ensembles.shape[1])
+        batch = Ensembles(outputs, ensembles, self.vote, ensembles.shape[1])
         return batch.losses(self.labels[places], self.weights[places], self.loss)
 
     def _ensemble(self) -> list[int]:

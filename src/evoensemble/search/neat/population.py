@@ -101,7 +101,7 @@ class BudgetedSpecies:
     def _by_behaviour(self, members: NeatMembers, generation: int) -> Distances:
         representatives = self._representatives()
         everyone = members if representatives is None else members.join(representatives)
-        decisions = self.task.judge(everyone, generation + 1).behaviour()  # neat-python counts from 0
+        decisions = self.task.evaluate(everyone, generation + 1).behaviour()  # neat-python counts from 0
 
         def from_member(position: int) -> np.ndarray:
             return (decisions[: len(members)] != decisions[position]).mean(axis=1)

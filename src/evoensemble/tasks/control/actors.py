@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.gate import STEEPEST
+from evoensemble.ensemble.combiners.gate import MAX_LOG_FACTOR
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.members.neat.forward import step_forward, step_recurrent
 from evoensemble.members.neat.members import NeatMembers
@@ -219,7 +219,7 @@ def vote(
                 logit = 0.0
                 for i in range(wiring.inputs):
                     logit += ensembles.gates[ensemble, position, i] * values[1 + i]
-                weight *= np.exp(min(max(logit, -STEEPEST), STEEPEST))
+                weight *= np.exp(min(max(logit, -MAX_LOG_FACTOR), MAX_LOG_FACTOR))
                 total_gated_weight += weight
             for output in range(wiring.outputs):
                 means[output] += weight * values[first_output + output]

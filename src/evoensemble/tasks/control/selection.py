@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.selection import Selection
+from evoensemble.ensemble.selection.base import Selection
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.tasks.control.actors import EnsembleBatch
 from evoensemble.tasks.control.environment_spec import EnvironmentSpec
@@ -106,7 +106,7 @@ class EpisodeSelection(Selection):
         return rewards.mean(axis=1)
 
 
-class EpisodeTest:
+class EpisodeTester:
     """A pool of policies on the test episodes. It takes the same arguments as `EpisodeSelection`.
 
     A reported score comes from Gymnasium. The many points of a curve come from compiled physics, or fewer episodes.
@@ -150,4 +150,4 @@ def compile_episodes(network: Any) -> None:
     alone = np.ones(1)
     EpisodeSelection(network, spec, seed=0).scores(alone)  # vectorised
     EpisodeSelection(replace(network, recurrent=True), spec, seed=0).scores(alone)  # one episode at a time
-    EpisodeTest(network, spec, seed=0).mean_score(alone)  # in Gymnasium
+    EpisodeTester(network, spec, seed=0).mean_score(alone)  # in Gymnasium

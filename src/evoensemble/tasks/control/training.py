@@ -1,4 +1,4 @@
-"""Fitness from training episodes: the `EpisodeTask` and `EpisodeJudge` that a search works with."""
+"""Fitness from training episodes: the `EpisodeTask` and `ControlEvaluation` that a search works with."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,7 @@ SAMPLED_STEPS = 8
 
 
 @dataclass(frozen=True)
-class ControlTask:
+class ControlEvaluator:
     """The training episodes of one run of evolution.
 
     Attributes
@@ -94,7 +94,9 @@ class ControlTask:
     def is_continuous(self) -> bool:
         return self.spec.is_continuous
 
-    def judge(self, members: Members, generation: int, steps: int | None = None, times: int = 1) -> "EpisodeJudge":
+    def evaluate(
+        self, members: Members, generation: int, steps: int | None = None, times: int = 1
+    ) -> "ControlEvaluation":
         """Set a generation's members their episodes, which no other generation plays.
 
         Parameters
@@ -119,13 +121,13 @@ class ControlTask:
             stall_steps=settings.stall_steps or NO_LIMIT,
             survival_bonus=settings.survival_bonus,
         )
-        return EpisodeJudge(self, cast(NeatMembers, members), seeds, rules)
+        return ControlEvaluation(self, cast(NeatMembers, members), seeds, rules)
 
 
-class EpisodeJudge:
+class ControlEvaluation:
     """One generation's members, and ensembles of them, on the same episodes. Fitness is the mean shaped return."""
 
-    def __init__(self, task: ControlTask, members: NeatMembers, seeds: list[int], rules: EpisodeRules) -> None:
+    def __init__(self, task: ControlEvaluator, members: NeatMembers, seeds: list[int], rules: EpisodeRules) -> None:
         self.task = task
         self.members = members
         self.seeds = seeds

@@ -11,10 +11,10 @@ import numpy as np
 from evoensemble.data.class_weights import with_class_weights
 from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Classes
+from evoensemble.data.targets import ClassificationTarget
 from evoensemble.ensemble.combiners.vote import answers, decisions
 from evoensemble.members.base import Members, outputs_on
-from evoensemble.metrics.batch import Teams, row_weights
+from evoensemble.metrics.batch import Ensembles, row_weights
 from evoensemble.metrics.losses import LOG_LOSS, LOSSES, SQUARED_ERROR, Loss
 from evoensemble.metrics.votes import Vote
 from evoensemble.search.base import BaseSearch
@@ -34,7 +34,7 @@ MOST_CALIBRATION_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class TableTask:
+class TableEvaluator:
     """The training rows of one evolution. It is a `search.evaluator.RowEvaluator`."""
 
     rows: Rows
@@ -88,7 +88,7 @@ class TableTask:
 
     @cached_property
     def loss(self) -> Loss:
-        if isinstance(self.rows.target, Classes):
+        if isinstance(self.rows.target, ClassificationTarget):
             return LOG_LOSS
         name = self.settings.of(RegressionSettings).loss
         return SQUARED_ERROR if name == "auto" else LOSSES[name]
@@ -123,7 +123,7 @@ class TableTask:
     def rows_per_generation(self) -> int:
         return self.settings.of(RowSettings).rows_per_generation or len(self.rows)
 
-    def judge(self, members: Members, generation: int) -> "TableJudge":
+    def evaluate(self, members: Members, generation: int) -> "TableEvaluation":
         """The members on all rows, or on this generation's sample of them."""
         rows = self.rows
         weights = self.weights
@@ -132,7 +132,7 @@ class TableTask:
             sample = np.sort(rng.choice(len(rows), self.rows_per_generation, replace=False))
             rows = rows.take(sample)
             weights = weights[sample] / weights[sample].sum()
-        return TableJudge(
+        return TableEvaluation(
             members=members,
             rows=rows,
             weights=weights,
@@ -143,7 +143,7 @@ class TableTask:
 
 
 @dataclass
-class TableJudge:
+class TableEvaluation:
     """The fitness of one generation's members, alone and in ensembles. It is a `search.evaluator.RowEvaluation`."""
 
     members: Members
@@ -190,7 +190,7 @@ class TableJudge:
     def _values(self, ensembles: np.ndarray, metric: FitnessMetric, weights: np.ndarray) -> np.ndarray:
         total = np.zeros(len(ensembles))
         for block, outputs in self.blocks():
-            batch = Teams(outputs, ensembles, self.members.vote, weight=ensembles.shape[1], threads=self.threads)
+            batch = Ensembles(outputs, ensembles, self.members.vote, weight=ensembles.shape[1], threads=self.threads)
             labels = self.rows.labels[block]
             if metric == "loss":
                 total -= batch.losses(labels, weights[block], self.loss)

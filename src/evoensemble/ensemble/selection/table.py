@@ -8,13 +8,13 @@ import numpy as np
 
 from evoensemble.data.cv import Splitter
 from evoensemble.data.weights import part_of, relative
-from evoensemble.ensemble.accuracy import AdditionAccuracy, HardVoteAccuracy
 from evoensemble.ensemble.combiners.calibrated import Calibrated
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner, cast_ballots, decisions
-from evoensemble.ensemble.selection import GreedyEnsemble, Selection, argmax_with_tiebreak
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner, cast_ballots, decisions
+from evoensemble.ensemble.selection.accuracy import AdditionAccuracy, HardVoteAccuracy
+from evoensemble.ensemble.selection.base import GreedyEnsemble, Selection, argmax_with_tiebreak
 from evoensemble.members.base import Members
 from evoensemble.metrics.base import Metric, Scorer, as_metric
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.calibration import offsets_for_shares
 from evoensemble.metrics.votes import NUMERIC, probabilities
 from evoensemble.utils.seeds import stream
@@ -73,7 +73,7 @@ class TableSelection(Selection):
         labels: np.ndarray,
         metric: Metric | str,
         *,
-        ballots: Ballots = "auto",
+        ballots: BallotKind = "auto",
         seed: int = 0,
         row_weights: np.ndarray | None = None,
         features: np.ndarray | None = None,
@@ -120,19 +120,19 @@ class TableSelection(Selection):
     def losses(self, weights: np.ndarray) -> np.ndarray:
         return np.concatenate([self.scorer.losses(batch) for batch in self._summed_votes(weights)])
 
-    def _summed_votes(self, weights: np.ndarray) -> Iterator[Teams]:
+    def _summed_votes(self, weights: np.ndarray) -> Iterator[Ensembles]:
         members, classes, rows = self.distinct_outputs.shape
         flat_outputs = self.distinct_outputs.reshape(members, -1)
         batch_size = max(MIN_ENSEMBLES_PER_BATCH, VOTES_PER_BATCH // (classes * rows))
         for batch in _in_batches(weights, batch_size):
             votes = (batch @ flat_outputs).reshape(-1, classes, rows)
-            yield Teams.of_votes(votes, self.vote, batch.sum(axis=1))
+            yield Ensembles.of_votes(votes, self.vote, batch.sum(axis=1))
 
     def score_of(self, combiner: Combiner) -> float:
         # No rows are merged here, since a combiner may tell them apart by their features.
         votes, vote, total_weight = combiner.at(self.features).votes_to_score(self.outputs, self.vote)
         scorer = Scorer(self.labels, self.scorer.metric, self._metric_weights)
-        return float(scorer.scores(Teams.of_votes(votes[None], vote, total_weight))[0])
+        return float(scorer.scores(Ensembles.of_votes(votes[None], vote, total_weight))[0])
 
     def greedy_ensemble(self) -> GreedyEnsemble:
         return _TableGreedyEnsemble(self)
@@ -250,8 +250,8 @@ class _TableGreedyEnsemble(GreedyEnsemble):
         scorer = self._selection.scorer
         return AdditionAccuracy(self._selection.distinct_outputs, scorer.labels, scorer.weights)
 
-    def _with_each_of(self, candidates: np.ndarray) -> Teams:
-        return Teams(
+    def _with_each_of(self, candidates: np.ndarray) -> Ensembles:
+        return Ensembles(
             outputs=self._selection.distinct_outputs,
             members=candidates[:, None],
             vote=self._selection.vote,

@@ -4,16 +4,19 @@ All of this goes by the selection rows or episodes alone.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.stack import Stack
-from evoensemble.ensemble.combiners.vote import Combiner
-from evoensemble.ensemble.selection import Choice, Selection, spaced_sizes
-from evoensemble.metrics.base import SCORE_DECIMALS
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner
+from evoensemble.ensemble.selection.base import Choice, Selection, spaced_sizes
+from evoensemble.ensemble.selection.table import TableSelection
+from evoensemble.members.base import Members, outputs_on
+from evoensemble.metrics.base import SCORE_DECIMALS, Metric
 from evoensemble.utils.plugins import Plugin
 from evoensemble.utils.settings import lacking
 
@@ -193,3 +196,56 @@ def _check_combiner(combiner: Combiner, algorithm: Plugin, selection: Selection)
             f"returned the combiner {combiner.kind!r}, but episodes are played by compiled code, which cannot "
             "call it. Return `weights` alone"
         )
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """An entry of the setting `ensembling`. The workflow, the estimators and the command line all run one of these.
+
+    Attributes
+    ----------
+    label : str
+        Its name in paths and tables.
+    path : str
+        The import path of its function.
+    options : dict
+        That function's keyword arguments.
+    size : int or float, optional
+        A count, or a fraction of the pool. By default, the size with the best selection score.
+    votes : {"auto", "hard", "probabilities"}, default="auto"
+        What each member votes with.
+    refit : bool, default=True
+        Whether the chosen members are then trained on all rows, if they can be.
+    calibrate : bool, default=False
+        Whether a plain vote's probabilities are calibrated on the selection rows.
+    """
+
+    label: str
+    path: str
+    options: dict[str, Any] = field(default_factory=dict)
+    size: float | None = None
+    votes: BallotKind = "auto"
+    refit: bool = True
+    calibrate: bool = False
+
+    def view(self, members: Members, rows: Rows, metric: Metric | str, seed: int) -> TableSelection:
+        """A pool on a table's selection `rows`, as this algorithm sees it."""
+        return TableSelection(
+            members=members,
+            outputs=outputs_on(members, rows),
+            labels=rows.labels,
+            metric=metric,
+            ballots=self.votes,
+            seed=seed,
+            row_weights=rows.weights,
+            features=rows.features,
+            splitter=rows.splitter,
+        )
+
+    def choose(self, selection: Selection) -> SelectedEnsemble:
+        """Run the algorithm, settle on a size, and calibrate if that is asked for."""
+        selection = selection.for_choosing()
+        ensemble = choose(selection, Plugin(self.path, self.options), self.size)
+        if self.calibrate and ensemble.combiner and ensemble.combiner.kind == "vote":
+            return replace(ensemble, combiner=selection.calibrated(ensemble.combiner))
+        return ensemble

@@ -10,7 +10,7 @@ from evoensemble.metrics.votes import Vote
 from evoensemble.utils.compiled import kernel
 
 
-class ByRow(Combiner, ABC):
+class DynamicCombiner(Combiner, ABC):
     """The base of combiners whose weights depend on a row's features. A subclass supplies `shares`."""
 
     reads_rows = True

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from evoensemble.metrics.base import Metric, Scorer
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.votes import Vote
 
 
@@ -30,11 +30,11 @@ class StoredVotes:
     row_weights: np.ndarray | None
 
     @classmethod
-    def of(cls, batch: Teams, row_weights: np.ndarray | None) -> Self:
+    def of(cls, batch: Ensembles, row_weights: np.ndarray | None) -> Self:
         """From a `batch` of one ensemble, whose votes are already summed."""
         return cls(votes=batch.outputs, vote=batch.vote, weight=float(batch.weight), row_weights=row_weights)
 
     def score(self, labels: np.ndarray, metric: Metric | str) -> float:
         """The score against `labels` (rows,), higher being better."""
-        batch = Teams.of_votes(self.votes, self.vote, self.weight)
+        batch = Ensembles.of_votes(self.votes, self.vote, self.weight)
         return float(Scorer(labels, metric, self.row_weights).scores(batch)[0])

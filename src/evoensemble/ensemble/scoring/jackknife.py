@@ -10,7 +10,7 @@ import numpy as np
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import part_of
 from evoensemble.metrics.base import Metric, Scorer, as_metric
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
 
@@ -45,12 +45,12 @@ def blocks(rows: Rows) -> np.ndarray:
         ranks = rows.times.argsort(kind="stable").argsort()
         return ranks * BLOCKS_IN_TIME // len(rows)
     # Not stratified: the mix of classes is part of the sampling error.
-    units, unit_of_row = np.unique(rows.numbers if rows.groups is None else rows.groups, return_inverse=True)
+    units, unit_of_row = np.unique(rows.row_ids if rows.groups is None else rows.groups, return_inverse=True)
     block_of_unit = stream(0, "jackknife").permutation(len(units)) % BLOCKS
     return block_of_unit[unit_of_row]
 
 
-def jackknife(rows: Rows, metric: Metric | str, batches: Iterable[Teams]) -> Jackknife:
+def jackknife(rows: Rows, metric: Metric | str, batches: Iterable[Ensembles]) -> Jackknife:
     """The jackknife of the mean score of all the ensembles in `batches`, which hold their votes on the test `rows`."""
     metric = as_metric(metric)
     block_of_row = blocks(rows)
@@ -60,13 +60,13 @@ def jackknife(rows: Rows, metric: Metric | str, batches: Iterable[Teams]) -> Jac
         scores_by_batch.append([_scores_on(sample, batch, rows, metric) for sample in samples])
     scores = np.hstack(scores_by_batch)  # (blocks, ensembles)
     return Jackknife(
-        test_set=hashlib.sha256(rows.numbers.tobytes()).hexdigest()[:DIGEST_LENGTH],
+        test_set=hashlib.sha256(rows.row_ids.tobytes()).hexdigest()[:DIGEST_LENGTH],
         units=len(rows) if rows.groups is None else len(np.unique(rows.groups)),
         scores=metric.direction(rows.target.spread) * scores.mean(axis=1),
     )
 
 
-def _scores_on(positions: np.ndarray, batch: Teams, rows: Rows, metric: Metric) -> np.ndarray:
+def _scores_on(positions: np.ndarray, batch: Ensembles, rows: Rows, metric: Metric) -> np.ndarray:
     """(ensembles,) on the rows at these positions."""
     unknown = np.full(len(batch.members), math.nan)
     if not len(positions):

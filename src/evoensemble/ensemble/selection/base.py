@@ -12,7 +12,7 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner
 from evoensemble.members.base import Members
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.seeds import stream
@@ -100,7 +100,7 @@ class Selection:
     outputs: np.ndarray | None = None
     labels: np.ndarray | None = None
     budget: float = math.inf
-    ballots: Ballots = "auto"
+    ballots: BallotKind = "auto"
     offers: tuple[str, ...] = ()
 
     def __init__(self, members: Members, seed: int) -> None:

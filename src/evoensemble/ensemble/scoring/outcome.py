@@ -7,15 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from evoensemble.data.rows import Rows
-from evoensemble.data.targets import Numbers
-from evoensemble.ensemble.choosing import SelectedEnsemble
-from evoensemble.ensemble.combiners.vote import Ballots, Combiner, answers, cast_ballots
-from evoensemble.ensemble.jackknife import Jackknife, jackknife
-from evoensemble.ensemble.selection import Selection
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.data.targets import RegressionTarget
+from evoensemble.ensemble.combiners.vote import BallotKind, Combiner, answers, cast_ballots
+from evoensemble.ensemble.scoring.jackknife import Jackknife, jackknife
+from evoensemble.ensemble.selection.base import Selection
+from evoensemble.ensemble.selection.run import SelectedEnsemble
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.base import Metric, Scorer, as_metric
-from evoensemble.metrics.batch import Teams
+from evoensemble.metrics.batch import Ensembles
 from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.storage.records import Outcome
 
@@ -38,7 +38,7 @@ class Tester(Protocol):
         """The `mean_score` at a curve's best point. It may take any short cut that leaves no row or episode out."""
 
 
-def assess(ensemble: SelectedEnsemble, selection: Selection, test: Tester, spread: float = 1.0) -> Outcome:
+def score_ensemble(ensemble: SelectedEnsemble, selection: Selection, test: Tester, spread: float = 1.0) -> Outcome:
     """Gather an ensemble's selection and test scores, in the metric's own direction and units.
 
     Parameters
@@ -91,7 +91,7 @@ def _scores_by_size(ensemble: SelectedEnsemble, test: Tester, *, test_score: flo
     return outcome
 
 
-class TableTest:
+class TableTester:
     """The `Tester` of a table.
 
     Parameters
@@ -108,7 +108,7 @@ class TableTest:
     outputs : ndarray of shape (members, classes, rows)
     """
 
-    def __init__(self, members: Members, rows: Rows, metric: Metric | str, ballots: Ballots = "auto") -> None:
+    def __init__(self, members: Members, rows: Rows, metric: Metric | str, ballots: BallotKind = "auto") -> None:
         self.members = members
         self.rows = rows
         self.ballots = ballots
@@ -116,7 +116,7 @@ class TableTest:
         self.outputs = outputs_on(members, rows)
 
     def result(self, combiner: Combiner) -> tuple[float, np.ndarray]:
-        batch = self.team(combiner)
+        batch = self.votes_of(combiner)
         predictions = answers(batch.outputs[0], batch.vote, float(batch.weight))
         return float(self.scorer.scores(batch)[0]), predictions
 
@@ -133,10 +133,10 @@ class TableTest:
 
     def jackknife(self, tested: Combiner | np.ndarray) -> Jackknife:
         """The jackknife of a combiner's `result`, or of the `mean_score` of weights (ensembles, members)."""
-        batches = [self.team(tested)] if isinstance(tested, Combiner) else self._batches(tested)
+        batches = [self.votes_of(tested)] if isinstance(tested, Combiner) else self._batches(tested)
         return jackknife(self.rows, self.scorer.metric, batches)
 
-    def team(self, combiner: Combiner) -> Teams:
+    def votes_of(self, combiner: Combiner) -> Ensembles:
         """The summed votes on the test rows, as a batch of one ensemble."""
         votes, vote, total_weight = combiner.at(self.rows.features).votes_to_score(self.outputs, self.members.vote)
         return self._floored(votes[None], vote, total_weight)
@@ -153,7 +153,7 @@ class TableTest:
             row_weights=self.rows.weights,
         )
 
-    def _batches(self, weights: np.ndarray) -> Iterator[Teams]:
+    def _batches(self, weights: np.ndarray) -> Iterator[Ensembles]:
         ballots, vote = cast_ballots(self.outputs, self.members.vote, self.ballots)
         for start in range(0, len(weights), ENSEMBLES_PER_BATCH):
             batch = weights[start : start + ENSEMBLES_PER_BATCH].astype(np.float32)
@@ -162,11 +162,11 @@ class TableTest:
     @property
     def _has_floor(self) -> bool:
         """Whether a model raises its lowest predictions to a floor, as for a target that is never negative."""
-        return isinstance(self.rows.target, Numbers) and self.rows.target.floor is not None
+        return isinstance(self.rows.target, RegressionTarget) and self.rows.target.floor is not None
 
-    def _floored(self, votes: np.ndarray, vote: Vote, total_weight: np.ndarray | float) -> Teams:
+    def _floored(self, votes: np.ndarray, vote: Vote, total_weight: np.ndarray | float) -> Ensembles:
         """A batch from summed `votes` (ensembles, classes, rows), with the predictions that models would give."""
         if not self._has_floor:
-            return Teams.of_votes(votes, vote, total_weight)
+            return Ensembles.of_votes(votes, vote, total_weight)
         predictions = votes if vote in SUMMED else votes / np.reshape(total_weight, (-1, 1, 1))
-        return Teams.of_votes(self.rows.target.floored(predictions).astype(np.float32), "total", 1.0)
+        return Ensembles.of_votes(self.rows.target.floored(predictions).astype(np.float32), "total", 1.0)

@@ -16,7 +16,7 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.intervals.noise import StepFunction, fit_noise, noise_factors
 from evoensemble.ensemble.refit import FinalEnsemble
-from evoensemble.ensemble.table_selection import TableSelection
+from evoensemble.ensemble.selection.table import TableSelection
 from evoensemble.members.base import Members, reads_columns
 from evoensemble.metrics.votes import SUMMED, Vote
 from evoensemble.storage.records import Content
@@ -273,7 +273,7 @@ def _change_in_disagreement(ensemble: FinalEnsemble, rows: Rows) -> float:
     if hasattr(ensemble.chosen, "of_one_fold"):
         before = mean_disagreement(ensemble.chosen.of_one_fold())
     else:  # these pick the fold by the row's id
-        before = mean_disagreement(ensemble.chosen, np.random.default_rng(0).permutation(sample.numbers))
+        before = mean_disagreement(ensemble.chosen, np.random.default_rng(0).permutation(sample.row_ids))
     return mean_disagreement(ensemble.final) / before if before else 1.0
 
 

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from evoensemble.tasks.tables.kinds import Classification
-
-__all__ = ["Classification"]

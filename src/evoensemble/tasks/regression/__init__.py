@@ -1,1 +1,0 @@
-"""Predicting a number."""

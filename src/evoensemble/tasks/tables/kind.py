@@ -1,5 +1,0 @@
-"""Moved."""
-
-from evoensemble.tasks.tables.kinds import TableKind
-
-__all__ = ["TableKind"]
