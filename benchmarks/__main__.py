@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from evoensemble.pipeline.warm.launcher import ONE_THREAD
+from evoensemble.pipeline.launcher import ONE_THREAD
 
 TOPICS = ("generation", "control", "lander", "ensembling", "combiners", "limits", "scaling", "workflow", "error_rates")
 

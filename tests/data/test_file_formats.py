@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from pyarrow import parquet
 
+from evoensemble.data import limits
 from evoensemble.data.dataset import read_dataset
-from evoensemble.data.io import limits, text
 from evoensemble.data.io import table_file as files
+from evoensemble.data.io import text
 from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.sources import Reading, TableSource
 from evoensemble.utils.errors import UserError

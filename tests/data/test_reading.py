@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evoensemble.data import limits
 from evoensemble.data.dataset import read_dataset
-from evoensemble.data.io import limits
 from evoensemble.data.io import table_file as files
 from evoensemble.data.sources import TableSource
 from evoensemble.storage.spreadsheet import quote, unquote

@@ -6,7 +6,7 @@ import pytest
 from sklearn import datasets
 
 from evoensemble.data.dataset import from_frame
-from evoensemble.data.screening.leaving_out import screen
+from evoensemble.data.leaving_out import screen
 from evoensemble.data.sources import Reading, Split
 from evoensemble.fit.prepare import prepare
 from evoensemble.pipeline.tables.prepare import prepare_study_splits

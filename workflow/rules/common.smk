@@ -8,7 +8,8 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 
 from evoensemble.pipeline.schedule import Schedule
-from evoensemble.pipeline.warm import launcher, server
+from evoensemble.pipeline import launcher
+from evoensemble.pipeline.warm import server
 from evoensemble.storage.layout import TIDY
 from evoensemble.utils.errors import UserError
 

@@ -158,7 +158,7 @@ def _parse_threshold(text: str | None) -> float | str | None:
 def _read(source: TableSource, split: Split) -> "Dataset":
     """Read and screen the table, and say what was inferred or left out."""
     from evoensemble.data.dataset import read_dataset
-    from evoensemble.data.screening.leaving_out import screen
+    from evoensemble.data.leaving_out import screen
 
     dataset = screen(read_dataset(source, split))
     for note in filter(None, [dataset.choice, *dataset.notes]):

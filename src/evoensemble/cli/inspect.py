@@ -69,8 +69,8 @@ def describe_table(path: Path, reading: Reading, *, target: str | None, split: S
     """Print how each column is read and, given a `target`, all that a fit would infer or leave out."""
     from evoensemble.data.dataset import from_frame
     from evoensemble.data.io.table_file import TableFile
+    from evoensemble.data.leaving_out import screen
     from evoensemble.data.schema import Schema
-    from evoensemble.data.screening.leaving_out import screen
 
     file = TableFile(path, reading, [target] if target else [])
     cells = file.read()

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from evoensemble.data.io.table_file import TableFile
-from evoensemble.data.parsing.weight_column import weighed
 from evoensemble.data.positive_class import require_two_classes
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
+from evoensemble.data.weight_column import weighed
 from evoensemble.models.classifier import ClassificationModel
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel

@@ -14,13 +14,13 @@ from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import guess_time_kind, repeats_note
 from evoensemble.data.parsing.numerals import Numerals
 from evoensemble.data.parsing.target_column import READERS, Labelling, TargetColumn, detect, spellings
-from evoensemble.data.parsing.weight_column import Tables, count_rows, weighed
 from evoensemble.data.schema import Schema, find_column, parse_column
 from evoensemble.data.screening.ordered_target import task_of_whole_numbers
 from evoensemble.data.screening.structure import infer_structure
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import NO_COLUMN, Kind, Reading, Split, TableSource, TaskName
 from evoensemble.data.targets import ClassificationTarget, RegressionTarget, Target
+from evoensemble.data.weight_column import Tables, count_rows, weighed
 from evoensemble.utils.errors import UserError, listed
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from evoensemble.data.dataset import Dataset, summary_note
 from evoensemble.data.frames import as_frame, in_pandas
+from evoensemble.data.leaving_out import screen
 from evoensemble.data.schema import Schema, find_column
-from evoensemble.data.screening.leaving_out import screen
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import Kind, Reading
 from evoensemble.estimators.inputs import (

@@ -5,10 +5,10 @@ from typing import cast
 
 from evoensemble.data.background import Background
 from evoensemble.data.dataset import Dataset
+from evoensemble.data.leaving_out import screen
 from evoensemble.data.positive_class import default_positive
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.data.screening.leaving_out import screen
 from evoensemble.data.targets import Target
 from evoensemble.storage.records import Description
 from evoensemble.utils.seeds import stream

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from evoensemble.pipeline.digests import code_digest
+from evoensemble.pipeline.launcher import CONDA_VARIABLE, read_options
 from evoensemble.pipeline.schedule import RUN_VARIABLE, results_folder_of
-from evoensemble.pipeline.warm.launcher import CONDA_VARIABLE, read_options
 from evoensemble.storage.job import Job, peak_megabytes
 from evoensemble.storage.layout import SPARE
 from evoensemble.utils.costs import CLOCK, pause_clock_for_imports

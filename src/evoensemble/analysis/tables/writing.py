@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from evoensemble.analysis.findings import write_findings
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import agents, paired, records
 from evoensemble.analysis.tables.claims import claims_table
+from evoensemble.analysis.tables.findings import write_findings
 from evoensemble.analysis.tables.overview import overview_table
 from evoensemble.analysis.tables.scores import scores_table
 from evoensemble.analysis.wording import Names

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from evoensemble.data.io import limits
+from evoensemble.data import limits
 from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, WEAKLY_MISSING
 from evoensemble.utils.errors import UserError
 

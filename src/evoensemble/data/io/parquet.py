@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from evoensemble.data.io import dialect, limits
+from evoensemble.data import limits
+from evoensemble.data.io import dialect
 from evoensemble.utils.errors import UserError
 
 UNNAMED_INDEX_PREFIX = "__index_level_"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from evoensemble.data.io import dialect, limits
+from evoensemble.data import limits
+from evoensemble.data.io import dialect
 from evoensemble.data.io.arff import ArffFile, is_arff
 from evoensemble.data.io.dialect import Row
 from evoensemble.data.io.text import TextFile

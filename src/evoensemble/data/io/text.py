@@ -10,7 +10,7 @@ from typing import IO, cast
 import numpy as np
 from charset_normalizer import from_bytes
 
-from evoensemble.data.io import limits
+from evoensemble.data import limits
 from evoensemble.utils.errors import UserError
 
 GZIP_SIGNATURE = b"\x1f\x8b"

@@ -8,7 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from evoensemble.data.io import limits
+from evoensemble.data import limits
 from evoensemble.data.io.dialect import Row
 from evoensemble.data.parsing.cells import spell
 from evoensemble.data.sources import Reading

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.io import limits
+from evoensemble.data import limits
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import remarks
 from evoensemble.data.parsing.labels import respelt, unified

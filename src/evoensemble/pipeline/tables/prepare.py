@@ -9,9 +9,9 @@ import pandas as pd
 
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import Dataset, read_dataset
+from evoensemble.data.leaving_out import screen, without_wild_targets
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows, Splits
-from evoensemble.data.screening.leaving_out import screen, without_wild_targets
 from evoensemble.data.sources import Split, TableSource
 from evoensemble.data.splits import SetAside, split_off_test
 from evoensemble.fit.prepare import encode, prepare

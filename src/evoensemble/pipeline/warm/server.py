@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 from evoensemble.pipeline.digests import module_of
-from evoensemble.pipeline.warm.launcher import ONE_THREAD, SIGNAL, SOCKET_VARIABLE
+from evoensemble.pipeline.launcher import ONE_THREAD, SIGNAL, SOCKET_VARIABLE
 from evoensemble.pipeline.warm.worker import take_jobs
 from evoensemble.utils.catalogue import ALGORITHMS, HEURISTICS, METRICS
 

@@ -7,9 +7,9 @@ import threading
 import traceback
 from contextlib import suppress
 
+from evoensemble.pipeline.launcher import SIGNAL, STANDARD_STREAMS, read_options
 from evoensemble.pipeline.runner import run_job
 from evoensemble.pipeline.schedule import RUN_VARIABLE
-from evoensemble.pipeline.warm.launcher import SIGNAL, STANDARD_STREAMS, read_options
 from evoensemble.storage.job import peak_megabytes
 
 MOST_GROWTH_MEGABYTES = 200
