@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=workflow/schemas/config.schema.json
-# The default studies. docs/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
+# The default studies. docs/reference/settings.md lists every setting, and workflow/studies/ has the full-size experiments.
 run: [heart, residual, even, diabetes, acrobot]
 data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
 

@@ -1,4 +1,4 @@
-"""Writes docs/settings.md from the settings' own descriptions: `python docs/make_settings.py`."""
+"""Writes docs/reference/settings.md from the settings' own descriptions: `python docs/make_settings.py`."""
 
 import ast
 import dataclasses
@@ -24,10 +24,10 @@ from evoensemble.utils.checking import hints_of
 from evoensemble.utils.plugins import find
 from evoensemble.utils.settings import all_models, defaults_of
 
-PAGE = Path(__file__).with_name("settings.md")
+PAGE = Path(__file__).parent / "reference" / "settings.md"
 INTRODUCTION = """# Settings
 
-`python docs/make_settings.py` makes this page from the code. [Methods](methods.md) has the definitions.
+`python docs/make_settings.py` makes this page from the code. [Methods](../concepts/methods.md) has the definitions.
 
 Settings go in `config.yaml`, in a file named with `--configfile`, or after `--config`. Snakemake merges your file into
 `config.yaml` key by key and replaces lists, so give your study a new name and list it under `run`. Paths start from
@@ -117,7 +117,7 @@ def functions_section(key: str, paths: dict[str, str], note: str = "") -> list[s
         options = [option_text(parameter) for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
         summary, _, _ = inspect.getdoc(function).partition("\n\n")
         lines.append(f"| `{name}` | {', '.join(options)} | {one_line(summary)} |")
-    return [*lines, "", f"Or [your own](extending.md) `module:function`. {note}".rstrip(), ""]
+    return [*lines, "", f"Or [your own](../how-to/extend.md) `module:function`. {note}".rstrip(), ""]
 
 
 def estimators_section() -> list[str]:

@@ -12,7 +12,7 @@ import pytest
 
 from evoensemble import EvolvedEnsembleRegressor
 
-PAGE = Path(__file__).parents[2] / "docs" / "export.md"
+PAGE = Path(__file__).parents[2] / "docs" / "how-to/export.md"
 STEPS = pd.Series(np.random.default_rng(0).integers(12, size=120))
 """Every column tells these, in its own way."""
 MOMENTS = pd.Timestamp("2024-01-02 03:04:05.678") + STEPS * pd.Timedelta(days=3, minutes=97)

@@ -176,7 +176,7 @@ def test_two_nodes_give_the_local_tables_despite_a_lost_node_a_cancel_and_a_kill
         assert re.search(cancelled, output(lab))
         assert "It will be tried again." in output(lab)
 
-    # Snakemake itself has been killed, and we do what docs/cluster.md says.
+    # Snakemake itself has been killed, and we do what docs/how-to/run.md says.
     (lab.folder / "hold").unlink()
     wait_for(lambda: not slurm.jobs("%i"))
     (lab.folder / "break").unlink()

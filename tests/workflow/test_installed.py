@@ -53,7 +53,7 @@ def commands(page):
 
 
 def test_the_tutorial_goes_from_a_spreadsheet_to_a_shipped_model_and_a_study(shell, tmp_path):
-    said = shell(commands("tutorial.md"), tmp_path)
+    said = shell(commands("tutorials/table.md"), tmp_path)
     predictions, shipped = (pd.read_csv(tmp_path / name) for name in ("predictions.csv", "shipped.csv"))
     accuracy = (predictions["prediction"] == shipped["grower"]).mean()
     assert accuracy > 0.9 and re.search(rf"on 45 rows\n.*\n +accuracy +{accuracy:.3f}", said)
@@ -64,7 +64,7 @@ def test_the_tutorial_goes_from_a_spreadsheet_to_a_shipped_model_and_a_study(she
 
 
 def test_the_example_plug_ins_reach_a_latex_table(shell, tmp_path):
-    shell(commands("extending.md"), tmp_path)
+    shell(commands("how-to/extend.md"), tmp_path)
     tables = tmp_path / "bench/results/ideas/tables"
     overview = (tables / "overview.tex").read_text()
     assert all(

@@ -44,7 +44,7 @@ def users_lab(folder, snakefile):
 @pytest.fixture(scope="module")
 def documented(tmp_path_factory):
     """After a run, from nothing, of the Snakefile in the manual."""
-    (snakefile,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+    (snakefile,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/how-to/run.md").read_text(), re.DOTALL)
     lab = users_lab(tmp_path_factory.mktemp("paper"), snakefile.replace("../evoensemble", str(ROOT)))
     lab.run()
     return lab

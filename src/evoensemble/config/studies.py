@@ -58,7 +58,7 @@ class StudySettings:
     """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward.
 
     Also `balanced_accuracy`, `f1_macro`, `matthews_corrcoef`, `roc_auc`, `log_loss`, `mae`, `r2`, the name of a
-    scikit-learn scorer, or [your own](extending.md#a-metric).
+    scikit-learn scorer, or [your own](../how-to/extend.md#a-metric).
     """
     preset: PresetName = "classic"
     """The defaults of `configs`, `fitness` and `ensembling`. `accurate` is our most accurate recipe."""

@@ -32,7 +32,7 @@ class ClassSettings:
     class_weight: Literal["auto", "none", "balanced"] | ClassWeights = "auto"
     """`balanced` gives each class the same weight in fitness. `auto` does so where the study's metric does.
 
-    A mapping such as `{left: 5}` multiplies the [weights](data.md#weights) of those classes' rows.
+    A mapping such as `{left: 5}` multiplies the [weights](../how-to/data.md#weights) of those classes' rows.
     """
 
 
