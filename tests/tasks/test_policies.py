@@ -27,7 +27,7 @@ from evoensemble.tasks.control.environment_spec import EnvironmentSpec
 from evoensemble.tasks.control.environments import episode_seeds
 from evoensemble.tasks.control.episodes import EpisodeRules, play
 from evoensemble.tasks.control.selection import EpisodeSelection, EpisodeTester
-from evoensemble.tasks.control.settings import EpisodeSettings, GymSource
+from evoensemble.tasks.control.settings import SHAPINGS, EpisodeSettings, GymSource
 from evoensemble.tasks.control.training import ControlEvaluator
 from evoensemble.utils.catalogue import HEURISTICS
 from evoensemble.utils.costs import CLOCK
@@ -336,3 +336,22 @@ def test_version_4_policy(samples):
     policy = load(samples / "v4" / "policy.npz")
     assert policy.members.recurrent and policy.combiner.kind == "gate"
     np.testing.assert_allclose(list(map(policy, expected["observations"])), expected["actions"], atol=1e-4)
+
+
+@pytest.mark.parametrize("gym", ["CartPole-v1", "Pendulum-v1"])
+def test_a_members_behaviour_is_its_mean_input_and_action_in_the_episodes_of_its_fitness(gym):
+    spec = EnvironmentSpec.measure(GymSource(gym=gym), 0)
+    members = random_policies(spec, 3)
+    task = ControlEvaluator(spec, EpisodeSettings(episodes=2, episode_steps=12), Plugin(SHAPINGS["plain"]), seed=0)
+    evaluation = task.evaluate(members, generation=1)
+    behaviours = evaluation.descriptors()
+    steps_used = task.budget.used
+    evaluation.own()
+    assert task.budget.used == steps_used
+
+    alone = EnsembleBatch.from_members(members, np.array([[2]]))
+    steps = next(play(spec, alone, evaluation.seeds, compiled=False, rules=evaluation.rules)).steps
+    inputs = (steps.observations.mean(axis=0) - spec.centre) / spec.spread
+    action = steps.actions.mean()
+    outputs = [action / 2] if spec.is_continuous else [1 - action, action]
+    np.testing.assert_allclose(behaviours[2], [*inputs, *outputs], atol=1e-3)

@@ -155,6 +155,18 @@ class EnvironmentSpec:
         arrays = observations if self.layout is None else [self.flatten(one) for one in observations]
         return np.array(arrays).reshape(len(observations), -1)
 
+    def standardise(self, observations: np.ndarray) -> np.ndarray:
+        """(rows, inputs) as the networks see flat `observations` (rows, width)."""
+        inputs = (observations[:, self.observed] - self.centre) / self.spread
+        return np.where(np.isfinite(inputs), inputs, 0)
+
+    def outputs_for(self, actions: np.ndarray) -> np.ndarray:
+        """(rows, outputs) that stand for `actions` (rows, ...): a choice one-hot, and a number between −1 and 1."""
+        if self.bounds is None:
+            return np.eye(self.outputs)[actions - self.first_action]
+        low, high = self.bounds.reshape(2, -1) / 2  # in halves, as high − low may not fit their type
+        return (actions.reshape(len(actions), -1) - (low + high)) / np.where(high > low, high - low, 1)
+
     def actions(self, means: np.ndarray) -> np.ndarray:
         """Turn ensembles' outputs into actions.
 

@@ -1,5 +1,6 @@
 """Fitness from training episodes: the `EpisodeTask` and `ControlEvaluation` that a search works with."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
@@ -147,17 +148,39 @@ class ControlEvaluation:
 
     @cached_property
     def _own_fitness(self) -> np.ndarray:
-        return self.teams(np.arange(len(self))[:, None])
+        return self._fitness_of(self._played_alone, len(self))
 
     def teams(self, teams: np.ndarray) -> np.ndarray:
         """(ensembles,) the fitness of `teams` (ensembles, size), which are positions of members."""
+        return self._fitness_of(self._play(teams), len(teams))
+
+    def descriptors(self) -> np.ndarray:
+        """(members, inputs + outputs) each member's mean inputs and mean action, in the episodes of `own`."""
+        spec = self.task.spec
+        means = []
+        for played in self._played_alone:
+            steps = played.steps
+            by_step = np.hstack([spec.standardise(steps.observations), spec.outputs_for(steps.actions)])
+            lengths = played.lengths.sum(axis=1)
+            means.append(np.add.reduceat(by_step, lengths.cumsum() - lengths) / lengths[:, None])
+        return np.concatenate(means) if means else np.zeros((len(self), spec.inputs + spec.outputs))
+
+    @cached_property
+    def _played_alone(self) -> list[PlayedEpisodes]:
+        return list(self._play(np.arange(len(self))[:, None]))
+
+    def _fitness_of(self, parts: Iterable[PlayedEpisodes], ensembles: int) -> np.ndarray:
+        fitness = [self._mean_shaped_return(played) for played in parts]
+        return np.concatenate(fitness) if fitness else np.zeros(ensembles)
+
+    def _play(self, teams: np.ndarray) -> Iterator[PlayedEpisodes]:
+        """Nothing, if the budget allows no step."""
         # The last episodes that the budget allows are cut short, so that it is never exceeded.
         affordable_steps = self.task.budget.left / (len(teams) * len(self.seeds))
         max_steps = int(min(self.rules.max_steps, affordable_steps))
         if not max_steps:
-            return np.zeros(len(teams))
+            return
 
-        fitness = []
         for played in play(
             self.task.spec,
             EnsembleBatch.from_members(self.members, teams),
@@ -168,8 +191,7 @@ class ControlEvaluation:
         ):
             self.task.budget.used += int(played.lengths.sum())
             self._keep_statistics(played)
-            fitness.append(self._mean_shaped_return(played))
-        return np.concatenate(fitness)
+            yield played
 
     def _mean_shaped_return(self, played: PlayedEpisodes) -> np.ndarray:
         shaping = self.task.shaping
@@ -188,7 +210,7 @@ class ControlEvaluation:
         returns = played.by_episode(played.steps.rewards)
         self._returns.append(returns)
         self._lengths.append(played.lengths)
-        self._sampled_readings.append(played.steps.observations[::SAMPLED_STEPS, spec.observed])
+        self._sampled_readings.append(played.steps.observations[::SAMPLED_STEPS].copy())
 
         self._keep_best("best_reward", returns)
         if "Acrobot" in spec.source.gym:  # for Figure 4 of Horn et al.
@@ -216,9 +238,7 @@ class ControlEvaluation:
     def moments(self) -> np.ndarray:
         """(inputs + 1, inputs + 1) sums, over a sample of the steps, of the products of a 1 and the inputs."""
         spec = self.task.spec
-        readings = np.concatenate([np.empty((0, spec.inputs)), *self._sampled_readings])
-        inputs = (readings - spec.centre) / spec.spread
-        inputs = np.where(np.isfinite(inputs), inputs, 0)  # as the networks saw them
+        inputs = spec.standardise(np.concatenate([np.empty((0, spec.width)), *self._sampled_readings]))
         with_bias = np.column_stack([np.ones(len(inputs)), inputs])
         # Unlike a matrix product, this rounds in the same way on any number of threads.
         return np.einsum("si,sj->ij", with_bias, with_bias)
