@@ -6,7 +6,18 @@ from importlib import import_module
 
 from evoensemble.pipeline.launcher import ONE_THREAD
 
-TOPICS = ("generation", "control", "lander", "ensembling", "combiners", "limits", "scaling", "workflow", "error_rates")
+TOPICS = (
+    "generation",
+    "control",
+    "pendulum",
+    "lander",
+    "ensembling",
+    "combiners",
+    "limits",
+    "scaling",
+    "workflow",
+    "error_rates",
+)
 
 os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
 if unknown := set(sys.argv[1:]) - set(TOPICS):
