@@ -1,5 +1,6 @@
 """Tables and figures, from results whose answers are planted."""
 
+import re
 import shutil
 import subprocess
 from base64 import b64encode
@@ -64,7 +65,7 @@ def test_a_csv_holds_unrounded_numbers_and_a_caption_gives_the_seeds_and_the_tes
     paired = pd.read_csv(tmp_path / "tables/methods-wine.csv").set_index("This").loc["ensemble / greedy2"]
     difference = (scores["ensemble"] - scores["control"]).mean()
     assert paired["Difference"] == pytest.approx(difference, rel=1e-12)
-    assert paired["95% interval low"] < difference < paired["95% interval high"]
+    assert paired["95% CI low"] < difference < paired["95% CI high"]
     assert 0 < paired["p (Holm)"] < 0.05
 
     words = {"Method", "Algorithm", "This", "Against", "Verdict", "Setting", "Value"}
@@ -93,7 +94,8 @@ def test_the_report_opens_on_the_verdicts_and_then_shows_the_main_figure(tmp_pat
     findings.run(SimpleNamespace(inputs=[folder / "tables"], outputs=outputs))
 
     page = outputs[1].read_text()
-    answer = "<b>A warm-up &lt;helps&gt;</b>: holds on &lt;/script&gt;{up}; does not hold on down; by the mean of"
+    answer = "<b>A warm-up &lt;helps&gt;</b><ul><li>Holds on &lt;/script&gt;{up}: the advantage in accuracy is +0.20"
+    assert re.search(r"Does not hold on down: .* -0\.19\d \[-0\.\d+, -0\.19\d\]; the opposite is true", page)
     picture = b64encode((folder / "figures/critical_difference.png").read_bytes()).decode()
     assert page.index(answer) < page.index(picture) < page.index("<table")
     assert pd.read_csv(folder / "tables/claims.csv")["Claim"].tolist() == ["A warm-up <helps>"] * 3

@@ -9,9 +9,11 @@ from evoensemble.analysis.importance import importance
 from evoensemble.analysis.statistics import estimate, holm, pooled, rank
 from evoensemble.analysis.study import StudyResults, Variant
 from evoensemble.analysis.variance import Sample, SplitFacts
+from evoensemble.analysis.verdicts import seeds_to_settle
 from evoensemble.config.claims import Claim, Side
 from evoensemble.config.presentation import Presentation
 from evoensemble.utils.files import write_json
+from tests.analysis.planted import planted, trial
 
 
 def resplits(values, test_rows=None, test_sets=None):
@@ -53,7 +55,7 @@ def test_one_more_right_row_on_shared_test_rows_is_no_difference(tmp_path):
     (found,) = compare(study.experiments["d"], [ways])
     paired = stats.ttest_1samp(right["first"] * 1.0 - right["second"], 0)
     assert found.p == pytest.approx(2 * stats.t.sf(paired.statistic / 1.25**0.5, 99))
-    assert found.verdict == "no detectable difference"
+    assert found.verdict == "inconclusive" and found.seeds_needed == np.inf  # seeds cannot add test rows
     assert mean_score(study.experiments["d"], ways[0]).high == pytest.approx(
         0.49 + 1.9842 * (1.25 * 0.49 * 0.51 / 99) ** 0.5, abs=1e-5
     )
@@ -111,13 +113,13 @@ def test_importance_finds_a_planted_setting_and_marks_noise():
     ("expect", "interval", "verdict"),
     [
         ("better", (0.001, 0.1), "holds"),
-        ("better", (-0.1, 0.1), "cannot tell"),
+        ("better", (-0.1, 0.1), "inconclusive"),
         ("better", (-0.1, 0.005), "does not hold"),
         ("equal", (-0.005, 0.005), "holds"),
-        ("equal", (-0.005, 0.02), "cannot tell"),
+        ("equal", (-0.005, 0.02), "inconclusive"),
         ("equal", (-0.1, -0.02), "does not hold"),
         ("no_better", (-0.5, 0.005), "holds"),
-        ("no_better", (np.nan, np.nan), "cannot tell"),
+        ("no_better", (np.nan, np.nan), "inconclusive"),
     ],
 )
 def test_verdicts(expect, interval, verdict):
@@ -132,3 +134,60 @@ def test_a_few_copies_among_the_test_rows_do_not_widen_an_interval():
         return found.high - found.low
 
     assert width(98) == width(100) < width(25)
+
+
+def compared(folder, differences, metric="accuracy", level=0.5, show=None):
+    """Of two methods whose scores differ by so much on each of several independent seeds."""
+    trials = [
+        trial("d", method, seed, test_score=level + share * difference)
+        for seed, difference in enumerate(differences)
+        for method, share in (("control", 0), ("mine", 1))
+    ]
+    data = planted(folder, metric, show, trials=trials).experiments["d"]
+    (found,) = compare(data, [(Variant("default", "mine", "greedy2"), Variant("default", "control", "greedy2"))])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("differences", "options", "verdict"),
+    [
+        ([0.05, 0.06, 0.04, 0.05], {}, "better"),
+        ([0.05, 0.06, 0.04, 0.05], {"metric": "log_loss"}, "worse"),
+        ([0.001, -0.001, 0.002, -0.002], {}, "equivalent"),
+        ([0.01, -0.01, 0.02, -0.02], {}, "inconclusive"),
+        ([0.01, -0.01, 0.02, -0.02], {"show": {"margin": 0.05}}, "equivalent"),
+        ([1, -1, 2, -2], {"metric": "reward", "level": -500}, "equivalent"),
+        ([1, -1, 2, -2], {"metric": "reward", "level": -100}, "inconclusive"),
+        ([0, 0, 0], {}, "the same on every seed"),
+        ([0.3], {}, "too few seeds to tell"),
+    ],
+)
+def test_a_comparison_tells_equivalent_from_inconclusive(tmp_path, differences, options, verdict):
+    found = compared(tmp_path, differences, **options)
+    assert found.verdict == verdict
+    assert np.isfinite(found.seeds_needed) == (verdict == "inconclusive")
+
+
+def with_mean_and_sd(mean, sd, count):
+    return mean + sd * stats.zscore(np.arange(count), ddof=1)
+
+
+def test_the_seeds_needed_are_those_that_scipys_t_test_needs(tmp_path):
+    def p_value(seeds):
+        return stats.ttest_1samp(with_mean_and_sd(0.03, 0.1, seeds), 0).pvalue
+
+    assert compared(tmp_path, with_mean_and_sd(0.03, 0.1, 4)).seeds_needed == 50
+    assert p_value(50) < 0.05 < p_value(40)
+    assert compared(tmp_path, [0.03] * 3).seeds_needed == 6  # the sign test: 2 / 2**6 is the first below 5%
+
+
+def test_on_a_table_more_seeds_settle_only_what_its_rows_can():
+    def seeds_needed(sample):
+        return seeds_to_settle([sample], lambda found: found.low > 0)
+
+    seeds = seeds_needed(resplits(with_mean_and_sd(0.13, 0.1, 4)))
+    assert estimate(resplits(with_mean_and_sd(0.13, 0.1, seeds))).low > 0
+    assert estimate(resplits(with_mean_and_sd(0.13, 0.1, seeds - 2))).low < 0
+    # With a quarter as many test rows as others, the standard error never falls below half the seeds' spread.
+    assert seeds_needed(resplits(with_mean_and_sd(0.09, 0.1, 4))) == np.inf
+    assert seeds_needed(resplits([*with_mean_and_sd(0.13, 0.1, 4)] * 2, test_sets="abcd" * 2)) == np.inf

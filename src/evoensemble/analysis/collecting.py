@@ -20,9 +20,9 @@ from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import read_json
 
 PROGRESS_POINTS = 60
-"""Of EVEN's generations, evenly spaced on a logarithmic axis."""
+"""How many of EVEN's generations are kept, evenly spaced on a logarithmic axis."""
 PREDICTED_POINTS = 200
-"""Of a trial's numeric predictions."""
+"""The most of a trial's numeric predictions that are kept."""
 SCORES = (
     "size",
     "test_score",
@@ -226,13 +226,13 @@ def _shares_test_rows(facts: Observed) -> bool:
 
 
 def _model_seconds(record: Record) -> float:
-    """Without the jobs that all methods share."""
+    """The CPU seconds that made one model, without the jobs that all methods share."""
     own_steps = (step for step in record["steps"] if step["stage"] not in ("prepare", "propose"))
     return round(sum(step["cpu_seconds"] for step in own_steps), 3)
 
 
 def _frame(blocks: list[Block], columns: list[str]) -> pd.DataFrame:
-    """It extends plain lists, which is far faster than joining a frame for each block."""
+    """Join the blocks into one frame. Extending plain lists is far faster than concatenating small frames."""
     extra = [name for block in blocks for name in block if name.startswith(EXTRA_COLUMNS)]
     values: dict[str, list[Any]] = {name: [] for name in [*columns, *extra]}
     for block in blocks:

@@ -1,7 +1,7 @@
 """What a study's trials say about its variants: means, paired differences and ratios, with their uncertainty."""
 
+import math
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 from functools import reduce
 from operator import add
 from typing import NamedTuple
@@ -12,17 +12,11 @@ import pandas as pd
 from evoensemble.analysis.statistics import ALPHA, Estimate, estimate, holm, pooled
 from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
 from evoensemble.analysis.tidy import VARIANT
-from evoensemble.analysis.variance import Sample
+from evoensemble.analysis.variance import NEGLIGIBLE, Sample
+from evoensemble.analysis.verdicts import Verdict, seeds_to_settle, verdict_on
 
-
-class Verdict(StrEnum):
-    """What a paired test says of the first of two variants."""
-
-    BETTER = "better"
-    WORSE = "worse"
-    NO_DIFFERENCE = "no detectable difference"
-    FEW_SEEDS = "too few seeds to tell"
-    FEW_ROWS = "too few test rows to tell"
+DEFAULT_MARGIN = 0.01
+"""One point of a score that ends at 1, such as accuracy, and one percent of any other."""
 
 
 class Comparison(NamedTuple):
@@ -33,7 +27,11 @@ class Comparison(NamedTuple):
     difference: Estimate
     p: float
     """After Holm's correction."""
+    margin: float
+    """The largest difference that does not matter."""
     verdict: Verdict
+    seeds_needed: float
+    """To settle an inconclusive verdict, as `seeds_to_settle` gives it. NaN for any other verdict."""
 
 
 def signed_sum(
@@ -55,7 +53,7 @@ def signed_sum(
         left_out = by_block.mean(skipna=False).to_numpy(float)
     splits = [data.splits[seed] for seed in values.index] if data.splits else []
     low, high = data.metric.bounds
-    return Sample(values.to_numpy(float), splits, left_out, span=high - low)
+    return Sample(values.to_numpy(float), splits, left_out, span=high - low, most_test_sets=data.most_test_sets)
 
 
 def _jackknife_scores(data: DataSetResults, variant: Variant) -> pd.Series:
@@ -65,7 +63,7 @@ def _jackknife_scores(data: DataSetResults, variant: Variant) -> pd.Series:
 
 
 def mean_score(data: DataSetResults, variant: Variant) -> Estimate:
-    """With a confidence interval that stays within the metric's bounds."""
+    """A variant's mean test score, with a confidence interval that stays within the metric's bounds."""
     found = estimate(signed_sum(data, {variant: 1}))
     low, high = np.clip([found.low, found.high], *data.metric.bounds)
     return found._replace(low=low, high=high)
@@ -77,11 +75,17 @@ def compare(
     """One family of paired tests, under Holm's correction."""
     samples = [signed_sum(data, {first: 1, second: -1}, column=column) for first, second in pairs]
     differences = [estimate(sample) for sample in samples]
-    p_values = holm([difference.p for difference in differences])
+    raw_p_values = [difference.p for difference in differences]
     comparisons = []
-    for (first, second), sample, difference, p in zip(pairs, samples, differences, p_values, strict=True):
-        verdict = _verdict(advantage=data.metric.sign * difference.mean, p=p, seeds=len(sample.values))
-        comparisons.append(Comparison(first, second, difference, p, verdict))
+    for (first, second), sample, difference, p in zip(pairs, samples, differences, holm(raw_p_values), strict=True):
+        margin = _margin(data, second, column)
+        verdict = _verdict(sample, difference._replace(p=p), sign=data.metric.sign, margin=margin)
+        seeds_needed = math.nan
+        if verdict == Verdict.INCONCLUSIVE:
+            # Holm's method divides the level by the number of tests whose p-values are at least this one's.
+            alpha = ALPHA / sum(other >= difference.p for other in raw_p_values)
+            seeds_needed = _seeds_for_a_verdict(sample, margin=margin, alpha=alpha)
+        comparisons.append(Comparison(first, second, difference, p, margin, verdict, seeds_needed))
     return comparisons
 
 
@@ -90,12 +94,29 @@ def compare_with(data: DataSetResults, reference: Variant) -> list[Comparison]:
     return compare(data, [(variant, reference) for variant in data.headlines if variant != reference])
 
 
-def _verdict(advantage: float, p: float, seeds: int) -> Verdict:
-    if np.isnan(p):
-        return Verdict.FEW_SEEDS if seeds < 2 else Verdict.FEW_ROWS
-    if p >= ALPHA:
-        return Verdict.NO_DIFFERENCE
-    return Verdict.BETTER if advantage > 0 else Verdict.WORSE
+def _margin(data: DataSetResults, second: Variant, column: str) -> float:
+    if data.study.show.margin is not None:
+        return data.study.show.margin
+    _, highest_score = data.metric.bounds
+    if highest_score == 1:
+        return DEFAULT_MARGIN
+    return DEFAULT_MARGIN * abs(data.trials(second)[column].astype(float).mean())
+
+
+def _verdict(sample: Sample, difference: Estimate, *, sign: int, margin: float) -> Verdict:
+    if np.isnan(difference.p):
+        return Verdict.FEW_SEEDS if len(sample.values) < 2 else Verdict.FEW_ROWS
+    if np.isnan(difference.low) and abs(difference.mean) < NEGLIGIBLE:  # no spread, and so no confidence interval
+        return Verdict.IDENTICAL
+    # The margin is the same on both sides, so only the mean needs the metric's direction.
+    return verdict_on(difference._replace(mean=sign * difference.mean), margin=margin)
+
+
+def _seeds_for_a_verdict(sample: Sample, *, margin: float, alpha: float) -> float:
+    def is_settled(difference: Estimate) -> bool:
+        return verdict_on(difference, margin=margin, alpha=alpha) != Verdict.INCONCLUSIVE
+
+    return seeds_to_settle([sample], is_settled)
 
 
 def scores_have_a_mean(data_sets: Sequence[DataSetResults]) -> bool:
@@ -108,16 +129,24 @@ def scores_have_a_ratio(data_sets: Sequence[DataSetResults]) -> bool:
     return len({data.metric for data in data_sets}) == 1 and data_sets[0].metric.has_ratios
 
 
-def loss_ratio(data_sets: Sequence[DataSetResults], first: Variant, second: Variant) -> Estimate:
-    """The geometric mean of `first`'s losses over `second`'s. There is none if one of them is ever 0."""
+def log_ratios(data_sets: Sequence[DataSetResults], first: Variant, second: Variant) -> list[Sample]:
+    """For each data set, the logarithms of `first`'s losses over `second`'s. It is empty if a loss is ever 0."""
     signs = {first: 1, second: -1}
-    log_ratios = []
+    samples = []
     for data in data_sets:
         sample = signed_sum(data, signs, in_logs=True)
         if not len(sample.values) or len(sample.values) < len(signed_sum(data, signs).values):
-            return Estimate(np.nan)
-        log_ratios.append(sample)
-    found = pooled(log_ratios)
+            return []
+        samples.append(sample)
+    return samples
+
+
+def loss_ratio(data_sets: Sequence[DataSetResults], first: Variant, second: Variant) -> Estimate:
+    """The geometric mean of `first`'s losses over `second`'s, or NaN if a loss is ever 0."""
+    samples = log_ratios(data_sets, first, second)
+    if not samples:
+        return Estimate(np.nan)
+    found = pooled(samples)
     return Estimate(np.exp(found.mean), np.exp(found.low), np.exp(found.high), found.p)
 
 

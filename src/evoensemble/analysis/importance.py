@@ -8,7 +8,7 @@ from evoensemble.utils.seeds import stream
 
 FEWEST_CONFIGS = 8
 FOREST_SHUFFLES = 19
-"""The largest of so many is exceeded one time in twenty."""
+"""A further shuffle exceeds the largest of so many one time in twenty."""
 CORRELATION_SHUFFLES = 400
 TREES = 24
 TREE_DEPTH = 4

@@ -1,6 +1,7 @@
 """Confidence intervals, paired tests and ranks."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(sample: Sample) -> Estimate:
-    """By the bootstrap where seeds are independent and many enough, and else by Student's t."""
+    """The mean over seeds: by the bootstrap where they are independent and enough, and else by Student's t."""
     values = sample.values
     mean = float(values.mean()) if len(values) else math.nan
     if not sample.splits and len(values) > 1:
@@ -67,11 +68,19 @@ def _bootstrap(values: np.ndarray) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin, p)
 
 
-def pooled(samples: list[Sample]) -> Estimate:
-    """The mean over these very data sets, whose errors are independent."""
+def pooled(samples: Sequence[Sample], seeds: int | None = None) -> Estimate:
+    """The mean over these very data sets, whose errors are independent. `seeds` is as for `variance_of_mean`."""
     mean = float(np.mean([sample.values.mean() for sample in samples]))
-    total = variance_of_sum(map(variance_of_mean, samples))
+    total = variance_of_sum(variance_of_mean(sample, seeds) for sample in samples)
     return _student(mean, total._replace(value=total.value / len(samples) ** 2))
+
+
+def projected(samples: Sequence[Sample], seeds: int) -> Estimate:
+    """What so many seeds would give for the mean over these data sets, if the means and spreads stayed as they are."""
+    first, *others = samples
+    if not others and not first.splits and np.ptp(first.values) < NEGLIGIBLE:
+        return _sign_test(float(first.values.mean()), seeds)
+    return pooled(samples, seeds)
 
 
 def holm(p_values: list[float]) -> np.ndarray:
@@ -85,6 +94,8 @@ def holm(p_values: list[float]) -> np.ndarray:
 
 
 class Ranking(NamedTuple):
+    """Methods ranked over several data sets."""
+
     mean_ranks: np.ndarray
     """(methods,), with 1 the best."""
     p: float
@@ -94,7 +105,7 @@ class Ranking(NamedTuple):
 
 
 def rank(scores: np.ndarray) -> Ranking:
-    """From `scores` (data sets, methods), with higher better (Demšar, 2006)."""
+    """Rank methods as Demšar (2006) does. `scores` is (data sets, methods), and higher is better."""
     data_sets, methods = scores.shape
     ranks = stats.rankdata(-scores.round(TIE_DECIMALS), axis=1)
     mean_ranks = ranks.mean(axis=0)

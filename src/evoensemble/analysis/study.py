@@ -1,5 +1,6 @@
 """One study's results, as far as its `show` settings let them through."""
 
+import math
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -79,23 +80,23 @@ class StudyResults:
 
     @cached_property
     def data_sets(self) -> list["DataSetResults"]:
-        """Those that have something to show."""
+        """The data sets that have something to show."""
         return [data for data in self.experiments.values() if data.variants]
 
     @cached_property
     def pools(self) -> list[tuple[str, str]]:
-        """The config and method of each, shown or not."""
+        """The config and method of each pool, shown or not."""
         variants = (variant for data in self.experiments.values() for variant in data.finished)
         return list(dict.fromkeys(variant.pool for variant in variants if not variant.is_baseline))
 
     @cached_property
     def headlines(self) -> list[Variant]:
-        """Of any data set."""
+        """The headline variants of any data set."""
         return list(dict.fromkeys(variant for data in self.data_sets for variant in data.headlines))
 
     @cached_property
     def common_headlines(self) -> list[Variant]:
-        """Those that every data set has."""
+        """The headline variants that every data set has."""
         return [variant for variant in self.headlines if all(variant in data.headlines for data in self.data_sets)]
 
     def reference(self, variants: list[Variant]) -> Variant:
@@ -116,12 +117,19 @@ class DataSetResults:
         self.metric = described_metric(description)
         self.task = task_kind(description["task"])
         self.splits = {int(seed): SplitFacts(**facts) for seed, facts in description.get("splits", {}).items()}
-        """By seed. A control task has none."""
+        """The facts of each seed's split. A control task has none."""
 
     @property
     def shares_test_rows(self) -> bool:
         """Whether all seeds have the same test rows."""
         return len({split.test_set for split in self.splits.values()}) == 1
+
+    @property
+    def most_test_sets(self) -> float:
+        """How many different ones any number of seeds could have: folds in time are the same in every repeat."""
+        split = self.description.get("split") or {}
+        is_by_time = split.get("time") not in (None, "none")
+        return (split.get("folds") or 1) if is_by_time else math.inf
 
     @cached_property
     def finished(self) -> dict[Variant, pd.DataFrame]:
@@ -130,17 +138,24 @@ class DataSetResults:
         return {Variant(*names): rows.set_index("seed") for names, rows in trials}
 
     def trials(self, variant: Variant) -> pd.DataFrame:
-        """Indexed by seed. Empty if none has finished."""
+        """A variant's trials, indexed by seed. Empty if none has finished."""
         return self.finished[variant] if variant in self.finished else self.study.files["trials"].iloc[:0]
 
     @cached_property
     def typical_score(self) -> float:
-        """It says how many decimals a score in the target's units needs."""
+        """The median test score, which decides how many decimals a score in the target's units needs."""
         scores = self.study.files.where("trials", data=self.label)["test_score"]
         return scores.median() if len(scores) else 0
 
+    def published_score(self, variant: Variant) -> float:
+        """The figure that `show.published` gives for it, or NaN."""
+        for entry in self.study.show.published:
+            if (entry.data, entry.config, entry.method) == (self.label, *variant.pool):
+                return entry.scores.get(variant.algorithm, math.nan)
+        return math.nan
+
     def rows(self, name: str, **values: str) -> pd.DataFrame:
-        """Those of a tidy file that have these values, and are shown."""
+        """The rows of a tidy file that have these values, and are shown."""
         show = self.study.show
         rows = self.study.files.where(name, data=self.label, **values)
         if show.methods is not None:
@@ -150,11 +165,11 @@ class DataSetResults:
         return rows
 
     def pool_rows(self, name: str, variant: Variant) -> pd.DataFrame:
-        """Those of a tidy file that are about the variant's pool."""
+        """The rows of a tidy file that are about the variant's pool."""
         return self.rows(name, config=variant.config, method=variant.method)
 
     def variant_rows(self, name: str, variant: Variant) -> pd.DataFrame:
-        """Those of a tidy file that are about the variant."""
+        """The rows of a tidy file that are about the variant."""
         return self.rows(name, **variant._asdict())
 
     def trial_files(self, variant: Variant, seed: int) -> TrialFiles:
@@ -170,7 +185,7 @@ class DataSetResults:
 
     @cached_property
     def variants(self) -> list[Variant]:
-        """Those that are shown, in their order."""
+        """The variants that are shown, in their order."""
         methods = self.study.show.methods
         algorithms = self.study.show.algorithms
         shown = [

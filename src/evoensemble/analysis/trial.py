@@ -60,8 +60,8 @@ class Trial:
         pool = self._pool
         if "combiner" not in outcome or pool.members.kind == "predictions":
             raise UserError(
-                f"{algorithm} gives no one ensemble of networks here. Of agents, only predictions are kept: use "
-                "EvenClassifier or EvenRegressor."
+                f"{algorithm} gives no single ensemble of evolved members here. Of agents, only predictions are kept: "
+                "use EvenClassifier or EvenRegressor."
             )
         members, combiner = Combiner.from_content(outcome["combiner"]).narrowed(pool.members)
         if "refitted" in outcome:

@@ -1,5 +1,6 @@
 """How tables and figures spell a study's names and numbers, and the sentences that their captions share."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ import pandas as pd
 
 from evoensemble.analysis.statistics import FEWEST_FOR_BOOTSTRAP, Estimate
 from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.analysis.verdicts import MOST_SEEDS
 from evoensemble.reporting.table import Formatted
 from evoensemble.reporting.text import sentences
 
@@ -30,6 +32,11 @@ SPELLINGS = {
 }
 SMALLEST_P = 0.001
 NO_TEST = "No statistical test is applied."
+INTERVAL = "95% CI"
+"""The heading of a column of confidence intervals."""
+ABOUT_SEEDS_NEEDED = (
+    "Seeds needed are about how many in all would settle it, if the difference and its spread stayed as they are."
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +57,11 @@ class Names:
         return f"{subject} on {self.spell(data.label)}"
 
     def of_pool(self, variant: Variant, among: Iterable[Variant]) -> str:
-        """As much of its config and method as tells it apart."""
+        """A pool's name: as much of its config and method as tells it apart from those it is `among`."""
         return self._label(variant, among, with_algorithm=False)
 
     def of_variant(self, variant: Variant, among: Iterable[Variant]) -> str:
-        """The same, and its algorithm."""
+        """A variant's name: that of its pool, and its algorithm."""
         return self._label(variant, among, with_algorithm=True)
 
     def _label(self, variant: Variant, among: Iterable[Variant], with_algorithm: bool) -> str:
@@ -95,18 +102,18 @@ def _readable(name: str) -> str:
 
 
 def file_name(subject: str, data: DataSetResults, *more: str) -> str:
-    """It names the data set only where the study has several."""
+    """The name of a table's or figure's files, which includes the data set's only if the study has several."""
     has_several = len(data.study.experiments) > 1
     return "-".join([subject, data.label, *more] if has_several else [subject, *more])
 
 
 def number_text(value: float, form: str) -> Formatted:
-    """By a format specification. Empty for NaN."""
+    """A number under the format specification `form`. Empty for NaN."""
     return Formatted("" if pd.isna(value) else format(value, form), {"{}": value})
 
 
 def score_text(data: DataSetResults, value: float, *, signed: bool = False, form: str | None = None) -> Formatted:
-    """Empty for NaN. `form` is the format of another metric than the data set's."""
+    """A score of the data set's metric, or of another one whose format is `form`. Empty for NaN."""
     if data.study.show.decimals is not None:
         form = f".{data.study.show.decimals}f"
     elif form is None:
@@ -122,8 +129,33 @@ def interval_text(data: DataSetResults, found: Estimate, *, signed: bool = False
     return _interval(found, score_text(data, found.low, signed=signed), score_text(data, found.high, signed=signed))
 
 
+def difference_text(data: DataSetResults, difference: Estimate) -> str:
+    """Such as "+0.043 [+0.035, +0.051]"."""
+    return sentences(score_text(data, difference.mean, signed=True), interval_text(data, difference, signed=True))
+
+
+def seeds_needed_text(data: DataSetResults, seeds: float) -> Formatted:
+    """A result of `seeds_to_settle`, for a table's cell. Empty for NaN."""
+    if math.isnan(seeds):
+        return number_text(seeds, "")
+    if math.isfinite(seeds):
+        return Formatted(f"about {seeds:,}", {"{}": seeds})
+    return Formatted("more rows, not seeds" if data.splits else f"over {MOST_SEEDS:,}", {"{}": seeds})
+
+
+def seeds_needed_words(data: DataSetResults, seeds: float) -> str:
+    """The same as a clause."""
+    if math.isnan(seeds):
+        return "one seed shows no spread, so run more"
+    if math.isfinite(seeds):
+        return f"about {seeds:,} seeds in all could settle it"
+    if data.splits:
+        return "more seeds are unlikely to settle it: that takes more rows"
+    return f"it would take over {MOST_SEEDS:,} seeds to settle it"
+
+
 def mean_and_sd_text(data: DataSetResults, values: pd.Series, form: str | None = None) -> Formatted:
-    """A single value has no standard deviation."""
+    """Such as "0.50 ± 0.13", or the mean alone for a single value."""
     numbers = {"{}": values.mean(), "{} SD": values.std()}
     texts = [score_text(data, number, form=form) for number in numbers.values()]
     return Formatted(" ± ".join(filter(None, texts)), numbers)
@@ -145,7 +177,7 @@ def count_text(count: float) -> Formatted:
     return number_text(count, ",.0f")
 
 
-def unsaid(cell: str) -> Formatted:
+def repeated_cell(cell: str) -> Formatted:
     """A cell that repeats the one above it: blank for a reader, and filled in the CSV."""
     return Formatted("", cell.values if isinstance(cell, Formatted) else {"{}": cell})
 
@@ -174,7 +206,7 @@ def which_is_better(data: DataSetResults) -> str:
 
 def about_intervals(data: DataSetResults) -> str:
     """The seeds and the statistical test behind the confidence intervals and verdicts on this data set."""
-    opening = f"Tests and 95% confidence intervals are over {seeds_text(data)}, by"
+    opening = f"Tests and 95% confidence intervals (CI) are over {seeds_text(data)}, by"
     if not data.splits:
         counts = _seed_counts(data)
         if min(counts, default=0) >= FEWEST_FOR_BOOTSTRAP:
@@ -207,7 +239,7 @@ def about_all_intervals(data_sets: Iterable[DataSetResults], names: Names) -> st
 
 
 def about_test_environment(data: DataSetResults) -> str:
-    """A sentence, if it is not that of training."""
+    """A sentence on the test environment, if it differs from that of training."""
     source = data.description["source"]
     changed = source.get("test_kwargs") if isinstance(source, dict) else None
     if not changed:

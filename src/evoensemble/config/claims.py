@@ -8,7 +8,7 @@ from annotated_types import Gt
 
 from evoensemble.storage.records import Content
 
-Verdict = Literal["holds", "does not hold", "cannot tell"]
+Verdict = Literal["holds", "does not hold", "inconclusive"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +60,7 @@ class Claim:
         A claim holds if the whole interval agrees with it, and fails if none of it does, the margin allowed for.
         """
         if math.isnan(low):
-            return "cannot tell"
+            return "inconclusive"
         margin = self.margin or 0.0
         if self.expect == "better":
             holds = low > 0
@@ -73,4 +73,4 @@ class Claim:
             fails = low > margin
         if holds:
             return "holds"
-        return "does not hold" if fails else "cannot tell"
+        return "does not hold" if fails else "inconclusive"

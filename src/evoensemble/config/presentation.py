@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le
 
 from evoensemble.metrics.base import Metric
 from evoensemble.metrics.custom import WrongTaskError, resolve_metric
@@ -47,6 +47,8 @@ class Presentation:
 
     By default `greedy2` for networks and `even` for agents, where the study has them.
     """
+    margin: Annotated[float, Gt(0)] | None = None
+    """The largest difference that counts as equivalent. By default 0.01, or 1% of a loss or a reward."""
     metrics: list[str | dict[str, Any]] = field(default_factory=list)
     """Further metrics for the table of scores, from the stored test predictions. Each shows where it fits the task."""
     decimals: Annotated[int, Ge(0), Le(10)] | None = None

@@ -29,7 +29,7 @@ MARKER_SPACING = 0.2
 """Between the markers of a longer line, as a share of its panel's diagonal."""
 MARKER_PHASES = 4
 """So many lines in turn start their markers at different places, to show where the lines cover each other."""
-ABOUT_BANDS = "Lines are means over seeds. Bands are one standard deviation of the seeds, and no confidence interval."
+ABOUT_BANDS = "Lines are means over seeds. Bands are one standard deviation over seeds, not confidence intervals."
 
 
 def rows_panel(names: list[str], width: float | None) -> tuple[Figure, Axes]:
@@ -56,7 +56,7 @@ def line_style(number: int, colour: str) -> dict[str, Any]:
 
 
 def method_style(study: StudyResults, variant: Variant) -> dict[str, Any]:
-    """That of its pool or baseline, which is the same in each of the study's figures."""
+    """The line style of a variant's pool or baseline, which is the same in each of the study's figures."""
     if variant.is_baseline:
         baselines = [other for other in study.headlines if other.is_baseline]
         number = len(study.pools) + baselines.index(variant)
@@ -86,7 +86,7 @@ def method_colour(study: StudyResults, variant: Variant) -> str:
 
 
 def styles_in_turn(keys: Iterable[Any]) -> dict[Any, dict[str, Any]]:
-    """For lines that are not methods."""
+    """A line style for each key, for lines that are not methods."""
     return {key: line_style(number, OTHER_COLOURS[number % len(OTHER_COLOURS)]) for number, key in enumerate(keys)}
 
 

@@ -49,13 +49,14 @@ KEYED_PERCENTAGES = (0, 25, 50, 75, 100)
 
 
 def _predictions(data: DataSetResults, names: Names, tidy: str) -> tuple[dict[Variant, pd.DataFrame], str]:
-    """Each method's and baseline's, and a sentence on those that have none."""
+    """The rows of the file `tidy` for each method and baseline, and a sentence on those that have none."""
     rows = {variant: data.variant_rows(tidy, variant) for variant in data.headlines}
     found = {variant: frame for variant, frame in rows.items() if len(frame)}
     return found, names.left_out(found, data.headlines, "one ensemble's predictions")
 
 
 def confusion(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """A confusion matrix for each method."""
     cells, left_out = _predictions(data, names, "confusion")
     if not cells:
         return
@@ -141,12 +142,12 @@ def _add_colour_key(drawing: Figure) -> None:
 
 
 def _natural_order(name: str) -> tuple[int, str]:
-    """So that 2 comes before 10."""
+    """A sort key under which 2 comes before 10."""
     return len(name) if name.isdigit() else 0, name
 
 
 def _row_shares(cells: pd.DataFrame, classes: list[str]) -> np.ndarray:
-    """(true classes, predicted classes)"""
+    """(true classes, predicted classes) counts, as shares of each true class."""
     positions_of = pd.Index(classes).get_indexer
     counts = np.zeros((len(classes), len(classes)))
     np.add.at(counts, (positions_of(cells["true"]), positions_of(cells["predicted"])), cells["rows"])
@@ -170,14 +171,16 @@ def _draw_matrix(axes: Axes, shares: np.ndarray, cell_side: float) -> None:
 
 
 def predicted(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    caption = "The line is perfect prediction. Where much is noise, even the best model's cloud is flatter than it."
+    """Predicted against true values, for each method of a regression."""
+    caption = "The line is perfect prediction. On noisy data, even the best model's points lie flatter than it."
     subject = "Predicted against true"
     return _scatter(data, names, x="true", y="predicted", name="predicted", subject=subject, caption=caption)
 
 
 def residuals(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Residuals against predicted values, for each method of a regression."""
     caption = (
-        "A residual is the true value less the predicted one. A slope or a curve is something that the model has "
+        "A residual is the true value minus the predicted one. A slope or a curve is something that the model has "
         "missed, and a funnel means that errors grow with the prediction."
     )
     return _scatter(data, names, x="predicted", y="residual", name="residuals", subject="Residuals", caption=caption)
@@ -242,7 +245,7 @@ def ambiguity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         data=bars,
         title=names.on("Members' error and ambiguity", data),
         caption=sentences(
-            "A weighted mean's squared error is its members' mean squared error less their ambiguity, which is their "
+            "A weighted mean's squared error is its members' mean squared error minus their ambiguity, which is their "
             "variance about that mean. So ambiguity is what the ensemble gains over its average member.",
             "These are means over seeds.",
             names.left_out(means, data.variants, "such a mean", with_algorithm=True),

@@ -54,7 +54,7 @@ RULER = RendererAgg(1, 1, DPI)
 
 
 def text_width(text: str, size: float | str | None = None) -> float:
-    """Of its longest line, in the current style's font. `size` is in points, or a name such as `small`."""
+    """The width of its longest line, in the current font. `size` is in points, or a name such as `small`."""
     return _width_in(FontProperties(size=size), text)
 
 
@@ -68,7 +68,7 @@ def line_height(size: float | str | None = None) -> float:
 
 
 def line_count(texts: Iterable[str]) -> int:
-    """Of the tallest."""
+    """The number of lines of the tallest text."""
     return max((text.count("\n") + 1 for text in texts), default=1)
 
 
@@ -89,7 +89,7 @@ def wrap_lines(text: str, room: float, measure: Callable[[str], float]) -> list[
 
 
 def wrapped(text: str, room: float, size: float | str | None = None) -> str:
-    """With line breaks, so that it is no wider than `room`."""
+    """The text with line breaks, so that it is no wider than `room`."""
     return _wrapped_in(FontProperties(size=size), text, room)
 
 
@@ -185,7 +185,7 @@ def legend_options(labels: list[str], room: float) -> dict[str, Any]:
 
 
 def add_legend(drawing: Figure) -> None:
-    """One below all panels, with each label once."""
+    """Add one legend below all panels, with each label once."""
     handles = {}
     for axes in drawing.axes:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):

@@ -24,7 +24,7 @@ FITNESS_STYLES: dict[str, dict[str, Any]] = {
 
 
 def learning(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    """Figure 6 of Horn et al."""
+    """Learning curves of the ensemble's score, as in Figure 6 of Horn et al."""
     return _over_generations(
         data,
         names,
@@ -41,6 +41,7 @@ def learning(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def training(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Fitness against generation."""
     labels, caption = data.task.training_figure(data.description["source"])
     return _over_generations(
         data,
@@ -54,6 +55,7 @@ def training(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def species(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """The number of species and the networks' sizes, against generation."""
     figures = _over_generations(
         data,
         names,
@@ -65,7 +67,7 @@ def species(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         },
         name="species",
         subject="Species and network sizes",
-        caption="A flat line of species is the species budget, where the methods' lines cover each other.",
+        caption="Where the number of species is flat, it has reached species_budget, and the lines overlap.",
     )
     for figure in figures:
         for axes in figure.drawing.axes:
@@ -74,7 +76,7 @@ def species(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def _runs(data: DataSetResults, tidy: str, columns: Iterable[str]) -> dict[Variant, pd.DataFrame]:
-    """Of the pools that have any of these columns."""
+    """The rows of the file `tidy`, for each pool that has any of these columns."""
     present = [column for column in columns if column in data.study.files[tidy]]
     runs = {variant: data.pool_rows(tidy, variant) for variant in data.headlines}
     return {variant: rows for variant, rows in runs.items() if rows[present].notna().any(axis=None)}
@@ -148,12 +150,13 @@ def _over_generations(
             caption,
             ABOUT_BANDS,
             "A long run is averaged over neighbouring generations." if is_thinned else "",
-            names.left_out(runs, data.headlines, "such a history"),
+            names.left_out(runs, data.headlines, "these records"),
         ),
     )
 
 
 def against_steps(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """Training reward against environment steps, for a control task."""
     runs = _runs(data, "histories", ["mean_reward"])
     if not runs:
         return

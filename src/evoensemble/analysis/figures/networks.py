@@ -44,12 +44,12 @@ MOST_HEIGHT = 4.0
 
 
 def _first_seed(data: DataSetResults) -> int:
-    """The one that is shown, so that it is never the seed that tests best."""
+    """The seed that is shown. It is fixed, so that no test score chooses it."""
     return data.study.description["seeds"][0]
 
 
 def _trials_with_a_model(data: DataSetResults) -> dict[Variant, Trial]:
-    """Of each method that evolves its members, and gives one ensemble of them."""
+    """The first trial of each method that evolves its members, and gives one ensemble of them."""
     trials = {}
     for variant in data.headlines:
         if variant.is_baseline or data.has_agents(variant):
@@ -69,6 +69,7 @@ def _input_and_output_names(data: DataSetResults, model: Any) -> tuple[list[str]
 
 
 def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """A few members of each method's ensemble."""
     models = {variant: trial.model(variant.algorithm) for variant, trial in _trials_with_a_model(data).items()}
     models = {variant: model for variant, model in models.items() if model.members.kind in DRAWN_KINDS}
     if not models:
@@ -108,7 +109,7 @@ def networks(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
         data=pd.concat(drawn),
         title=names.on("Networks", data),
         caption=sentences(
-            f"Members of each method's ensemble for seed {_first_seed(data)}, the weightiest first.",
+            f"Members of each method's ensemble for seed {_first_seed(data)}, in order of their weights.",
             *_about_drawings([model.members for model in models.values()]),
             names.left_out(models, data.headlines, "networks"),
         ),
@@ -167,7 +168,7 @@ def _draw_layers(axes: Axes, network: Any, size: PanelSize) -> pd.DataFrame:
 
 
 def write_animation(data: DataSetResults, names: Names, folder: Path) -> None:
-    """Of the reference method's policy, if the task can be filmed."""
+    """Film the reference method's policy, if the task can be filmed."""
     trials = _trials_with_a_model(data) if data.task.is_animated else {}
     if not trials:
         return

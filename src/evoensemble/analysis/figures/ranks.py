@@ -25,6 +25,7 @@ LABEL_OFFSET = 2
 
 
 def critical_difference(study: StudyResults, names: Names) -> Iterator[StudyFigure]:
+    """The methods' mean ranks, for a study of several data sets."""
     variants = study.common_headlines
     if len(variants) < 2 or len(study.data_sets) < 2:
         return

@@ -33,8 +33,10 @@ LINE_HEIGHT = 21
 
 @dataclass(kw_only=True)
 class StudyFigure:
+    """A drawing, with the numbers and the words that are saved beside it."""
+
     name: str
-    """Of its files."""
+    """The name of its files, without a suffix."""
     drawing: Figure
     data: pd.DataFrame
     """The numbers that it shows."""
@@ -44,7 +46,7 @@ class StudyFigure:
     """The inches to leave blank on either side of the panels, to keep their shape."""
 
     def save(self, folder: Path, vector_format: str) -> None:
-        """As a PNG, a vector file, a CSV and a caption."""
+        """Save it as a PNG, a vector file, a CSV and a caption."""
         caption = " ".join(self.caption.split())
         canvas = FigureCanvasAgg(self.drawing)
         lay_out(self.drawing, self.margin)
@@ -90,6 +92,6 @@ def _write_lines(page: Image.Image, lines: list[str], top: int, lettering: Lette
 
 
 def write_caption(folder: Path, *, name: str, title: str, caption: str) -> None:
-    """As plain text beside the figure, and as HTML for the report."""
+    """Write it as plain text beside the figure, and as HTML for the report."""
     write_text(folder / f"{name}.txt", f"{title}. {caption}\n")
     html.write_report_caption(folder, name=name, title=title, caption=caption)

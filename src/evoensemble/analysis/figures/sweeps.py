@@ -47,7 +47,7 @@ def _varied_columns(trials: pd.DataFrame) -> list[str]:
 
 
 def importances(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    """Figures 7 to 10 of Horn et al."""
+    """Which hyperparameters matter, as in Figures 7 to 10 of Horn et al."""
     for algorithm, trials in _unguided_trials(data).groupby("algorithm", sort=False):
         found = {}
         left_out = []
@@ -64,8 +64,8 @@ def importances(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
             continue
         caption = (
             f"From {trials['config'].nunique()} configs, on the sweep's ranking rows. Importance is a setting's share "
-            f"of what a forest explains. Correlation is with the {data.metric.label}, of which "
-            f"{which_is_better(data)}, and counts words in alphabetical order. Only a bar beyond the dashed line is "
+            f"of the variance that a random forest explains. Correlation is with the {data.metric.label}, of which "
+            f"{which_is_better(data)}, and ranks text values alphabetically. Only a bar beyond the dashed line is "
             "more than noise: with shuffled scores, any bar passes it one time in twenty."
         )
         if left_out:
@@ -101,7 +101,7 @@ def _draw_importances(data: DataSetResults, names: Names, by_method: dict[str, p
 
 
 def choices(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    """Figure 11 of Horn et al."""
+    """Learning curves for each value of each hyperparameter, as in Figure 11 of Horn et al."""
     configs = _unguided_trials(data).drop_duplicates(["config", "method"])
     columns = _varied_columns(configs)
     snapshots = data.rows("sweep_snapshots")

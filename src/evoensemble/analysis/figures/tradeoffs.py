@@ -26,7 +26,7 @@ ABOUT_MARKS = "Small marks are seeds, and large ones their means."
 
 
 def diversity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    """Against the first of the task's measures of diversity."""
+    """The test score against the first of the task's measures of diversity."""
     if not data.task.diversity:
         return
     measure, heading = next(iter(data.task.diversity.items()))
@@ -59,6 +59,7 @@ def diversity(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def cost(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
+    """The test score against CPU time."""
     seeds = {}
     for variant in data.headlines:
         trials = data.trials(variant)
@@ -88,8 +89,8 @@ def cost(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
             f"Test score ({which_is_better(data)}) against the CPU time of making a pool, combining it and testing "
             "the ensemble, or of a baseline.",
             ABOUT_MARKS,
-            "The line is the best mean that so much time buys.",
-            "Times are each job's own, with any compiling, and depend on the machine.",
+            "The line is the best mean score within that CPU time.",
+            "Times leave out imports and compiling, and depend on the machine.",
         ),
     )
 

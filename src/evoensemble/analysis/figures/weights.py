@@ -47,7 +47,7 @@ def even(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
 
 
 def weights(data: DataSetResults, names: Names) -> Iterator[StudyFigure]:
-    """A figure for each set of agents."""
+    """The agents' voting weights, in a figure for each set of agents."""
     for variant in filter(data.has_agents, data.headlines):
         rows = data.variant_rows("weights", variant)
         if rows.empty:

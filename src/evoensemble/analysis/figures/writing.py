@@ -37,7 +37,7 @@ FOR_EACH_DATA_SET = (
 
 
 def write_figures(study: StudyResults, folder: Path, parts: int = 1, part: int = 0) -> None:
-    """One `part` of them, where several processes share the drawing."""
+    """Write the figures to `folder`, or one `part` of them if several processes share the drawing."""
     names = Names(study.show.names, for_paper=True)
     style = study.show.style
     sizes = FONT_SIZES

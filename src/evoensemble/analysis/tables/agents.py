@@ -19,7 +19,7 @@ def _published(data: DataSetResults, method: str) -> Published:
 
 
 def votes_table(data: DataSetResults, names: Names) -> Table:
-    """The paper's Tables 2 to 4."""
+    """The average agent, the best one and each way of voting, as in the paper's Tables 2 to 4."""
     rows = []
     for headline in filter(data.has_agents, data.headlines):
         published = _published(data, headline.method).scores
@@ -34,8 +34,9 @@ def votes_table(data: DataSetResults, names: Names) -> Table:
                 }
             )
     caption = (
-        f"Means over {seeds_text(data)}. No one can choose an agent on the test rows, so that row only shows what "
-        f"hindsight gives. {NO_TEST} The table of algorithms has the paired tests."
+        f"Means over {seeds_text(data)}. An agent is a scikit-learn model. Choosing one on the test rows is "
+        f"optimistic, and is shown only because the paper does so. {NO_TEST} The table of algorithms has the "
+        "paired tests."
     )
     title = names.on("Agents and their votes", data)
     return Table.from_records(title, rows, name=file_name("agents", data), caption=caption)
@@ -58,7 +59,7 @@ def _ways_to_predict(data: DataSetResults, headline: Variant, names: Names) -> d
 
 
 def weights_table(data: DataSetResults, variant: Variant, names: Names) -> Table:
-    """The paper's Tables 5 to 8."""
+    """Each agent's own scores and its voting weight, as in the paper's Tables 5 to 8."""
     all_weights = data.rows("weights", method=variant.method, algorithm=variant.algorithm)
     members = data.rows("members", method=variant.method)
     published = _published(data, variant.method).agents
@@ -87,6 +88,7 @@ def weights_table(data: DataSetResults, variant: Variant, names: Names) -> Table
 
 
 def diversity_table(data: DataSetResults, names: Names) -> Table:
+    """How much the members of each pool differ from each other."""
     headings = data.task.diversity
     pools = data.rows("pools").dropna(subset=list(headings), how="all")
     rows = []

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from evoensemble.analysis.comparisons import (
-    Verdict,
     compare_with,
     loss_ratio,
     score_matrix,
@@ -12,6 +11,7 @@ from evoensemble.analysis.comparisons import (
 )
 from evoensemble.analysis.statistics import ALPHA, Ranking, rank
 from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
+from evoensemble.analysis.verdicts import Verdict
 from evoensemble.analysis.wording import (
     Names,
     about_all_intervals,
@@ -33,6 +33,7 @@ OWN_RECORD = "Wins / ties / losses"
 
 
 def overview_table(study: StudyResults, names: Names) -> Table:
+    """A row for each method, and a column for each data set. It is empty unless they share two methods."""
     variants = study.common_headlines
     if len(variants) < 2:
         return Table("Overview")
@@ -59,7 +60,7 @@ def overview_table(study: StudyResults, names: Names) -> Table:
     has_ratio = ranking is not None and scores_have_a_ratio(data_sets)
     for position, (variant, row) in enumerate(zip(variants, rows, strict=True)):
         # Every row gets every key, so that the columns keep this order whichever row is the reference.
-        row |= dict.fromkeys(["Mean", "Ratio", "Its 95% interval", "Mean rank", OWN_RECORD, REFERENCE_RECORD], "")
+        row |= dict.fromkeys(["Mean", "Ratio", "Its 95% CI", "Mean rank", OWN_RECORD, REFERENCE_RECORD], "")
         if ranking:
             row["Mean rank"] = number_text(ranking.mean_ranks[position], ".2f")
         if ranking and scores_have_a_mean(data_sets):
@@ -68,7 +69,7 @@ def overview_table(study: StudyResults, names: Names) -> Table:
             row |= _record_cells(records[position], len(data_sets))
         if variant != reference and has_ratio:
             ratio = loss_ratio(data_sets, variant, reference)
-            row |= {"Ratio": ratio_text(ratio), "Its 95% interval": ratio_interval_text(ratio)}
+            row |= {"Ratio": ratio_text(ratio), "Its 95% CI": ratio_interval_text(ratio)}
 
     return Table.from_records(
         "All data sets" if ranking else "Overview",
@@ -115,7 +116,7 @@ def _caption(study: StudyResults, reference: Variant, names: Names, has_ratio: b
         f"The reference is {names.of_variant(reference, variants)}.",
         "It wins (•) where it is significantly better than a method and loses (∘) where it is significantly worse, "
         f"by paired tests at the {ALPHA:.0%} level with Holm's correction for each data set.",
-        "W / T / L counts its wins, ties and losses, where a tie is no detectable difference.",
+        "W / T / L counts its wins, ties and losses, where a tie is any other verdict, inconclusive ones included.",
         about_all_intervals(study.data_sets, names),
     ]
     if any(data.shares_test_rows for data in study.data_sets):
@@ -130,7 +131,10 @@ def _caption(study: StudyResults, reference: Variant, names: Names, has_ratio: b
 
 def _about_ranks(ranking: Ranking, data_sets: int) -> str:
     if ranking.p >= ALPHA:
-        return f"No detectable difference in rank over these {data_sets} data sets (Friedman's p {p_text(ranking.p)})."
+        return (
+            f"The test of ranks is inconclusive (Friedman's p {p_text(ranking.p)}). It counts each of the {data_sets} "
+            "data sets once, so it needs more data sets, and not more seeds."
+        )
     return (
         f"The ranks differ (Friedman's p {p_text(ranking.p)}), and 1 is the best. Mean ranks more than "
         f"{ranking.critical_difference:.2f} apart differ by Nemenyi's test."

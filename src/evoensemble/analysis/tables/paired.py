@@ -1,38 +1,62 @@
 """Tables of paired comparisons: between methods, between algorithms, and of ensembles with one policy."""
 
-from evoensemble.analysis.comparisons import Comparison, Verdict, compare, compare_with
-from evoensemble.analysis.study import DataSetResults, Variant
+from evoensemble.analysis.comparisons import Comparison, compare, compare_with
+from evoensemble.analysis.study import DataSetResults
+from evoensemble.analysis.verdicts import Verdict
 from evoensemble.analysis.wording import (
+    ABOUT_SEEDS_NEEDED,
+    INTERVAL,
     Names,
     about_intervals,
     about_test_environment,
     count_text,
+    difference_text,
     file_name,
     interval_text,
+    number_text,
     p_text,
+    repeated_cell,
     score_text,
-    unsaid,
+    seeds_needed_text,
+    seeds_needed_words,
     which_is_better,
 )
-from evoensemble.reporting.table import Table
+from evoensemble.reporting.table import Formatted, Table
 from evoensemble.reporting.text import sentences
 
-OPENINGS = {
-    Verdict.BETTER: "Better than",
-    Verdict.WORSE: "Worse than",
-    Verdict.NO_DIFFERENCE: "No detectable difference from",
-    Verdict.FEW_SEEDS: "Too few seeds to tell apart from",
-    Verdict.FEW_ROWS: "Too few test rows to tell apart from",
+PHRASES = {
+    Verdict.BETTER: "better than {other}",
+    Verdict.WORSE: "worse than {other}",
+    Verdict.EQUIVALENT: "equivalent to {other} within ±{margin}",
+    Verdict.INCONCLUSIVE: "inconclusive against {other}",
+    Verdict.IDENTICAL: "the same as {other} on every seed",
+    Verdict.FEW_SEEDS: "too few seeds to tell apart from {other}",
+    Verdict.FEW_ROWS: "too few test rows to tell apart from {other}",
 }
+ABOUT_VERDICTS = sentences(
+    "Equivalent means that the whole confidence interval lies within ± the margin. Inconclusive means that a larger "
+    "difference is neither shown nor ruled out.",
+    ABOUT_SEEDS_NEEDED,
+)
 REWARDS = {"Mean reward": "test_score", "Worst tenth": "worst_tenth"}
 
 
 def methods_table(data: DataSetResults, names: Names) -> Table:
+    """Each method and baseline against the study's reference."""
     return _comparisons_table(data, _compare_methods(data), names, name="methods", subject="Methods compared")
 
 
 def conclusions_on_methods(data: DataSetResults, names: Names) -> list[str]:
-    return _conclusions(_compare_methods(data), data.headlines, names)
+    """A sentence on each method and baseline, against the study's reference."""
+    return [
+        _conclusion(
+            data,
+            comparison,
+            subject=names.of_variant(comparison.first, data.headlines),
+            other=names.of_variant(comparison.second, data.headlines),
+        )
+        for comparison in _compare_methods(data)
+    ]
 
 
 def _compare_methods(data: DataSetResults) -> list[Comparison]:
@@ -65,42 +89,37 @@ def _comparisons_table(
     caption = sentences(
         f"Differences in test {data.metric.label}, paired by seed; {which_is_better(data)}.",
         about_intervals(data),
-        "Each confidence interval stands alone, while p-values and verdicts have Holm's correction for all the tests "
-        "in this table.",
-        "No detectable difference does not mean none: the interval shows how large it could be.",
+        "Each confidence interval stands alone, while p-values, and the verdicts better and worse, have Holm's "
+        "correction for all the tests in this table.",
+        ABOUT_VERDICTS,
     )
-    return Table.from_records(
-        names.on(subject, data),
-        rows,
-        name=file_name(name, data),
-        caption=caption,
-        conclusions=_conclusions(comparisons, data.variants, names),
-    )
+    return Table.from_records(names.on(subject, data), rows, name=file_name(name, data), caption=caption)
 
 
 def _test_cells(data: DataSetResults, comparison: Comparison, difference_heading: str) -> dict[str, str]:
     return {
         difference_heading: score_text(data, comparison.difference.mean, signed=True),
-        "95% interval": interval_text(data, comparison.difference, signed=True),
+        INTERVAL: interval_text(data, comparison.difference, signed=True),
         "p (Holm)": p_text(comparison.p),
+        "Margin": _margin_text(comparison),
         "Verdict": comparison.verdict.value,
+        "Seeds needed": seeds_needed_text(data, comparison.seeds_needed),
     }
 
 
-def _conclusions(comparisons: list[Comparison], among: list[Variant], names: Names) -> list[str]:
-    """For each variant that others were compared with, a sentence for each verdict."""
+def _margin_text(comparison: Comparison) -> Formatted:
+    return number_text(float(f"{comparison.margin:.2g}"), "g")
 
-    def label(first: Variant, second: Variant) -> str:
-        return names.spell(first.algorithm) if first.pool == second.pool else names.of_variant(first, among)
 
-    conclusions = []
-    for second in dict.fromkeys(comparison.second for comparison in comparisons):
-        against_it = [comparison for comparison in comparisons if comparison.second == second]
-        for verdict, opening in OPENINGS.items():
-            labels = [label(comparison.first, second) for comparison in against_it if comparison.verdict == verdict]
-            if labels:
-                conclusions.append(f"{opening} {names.of_variant(second, among)}: {', '.join(labels)}.")
-    return conclusions
+def _conclusion(data: DataSetResults, comparison: Comparison, *, subject: str, other: str) -> str:
+    """One comparison as a sentence, with its confidence interval."""
+    phrase = PHRASES[comparison.verdict].format(other=other, margin=_margin_text(comparison))
+    sentence = f"{subject}: {phrase}"
+    if difference := difference_text(data, comparison.difference):
+        sentence += f", {difference}"
+    if comparison.verdict == Verdict.INCONCLUSIVE:
+        sentence += f"; {seeds_needed_words(data, comparison.seeds_needed)}"
+    return f"{sentence}."
 
 
 def against_one_policy_table(data: DataSetResults, names: Names) -> Table:
@@ -122,28 +141,25 @@ def against_one_policy_table(data: DataSetResults, names: Names) -> Table:
             cells = _test_cells(data, comparisons[position], "Gain")
             if cells["Gain"]:
                 rows.append(first_cells | {"In": reward.lower()} | cells)
-                first_cells = {heading: unsaid(cell) for heading, cell in first_cells.items()}
+                first_cells = {heading: repeated_cell(cell) for heading, cell in first_cells.items()}
 
-    conclusions = []
-    for reward, comparisons in by_reward.items():
-        for verdict in Verdict.BETTER, Verdict.WORSE:
-            found = [comparison.first for comparison in comparisons if comparison.verdict == verdict]
-            if found:
-                labels = ", ".join(names.of_variant(variant, variants) for variant in found)
-                conclusions.append(f"{reward}, {verdict} than one policy: {labels}.")
-
+    conclusions = [
+        _conclusion(data, comparison, subject=names.of_variant(comparison.first, variants), other="one policy")
+        for comparison in by_reward["Mean reward"]
+    ]
     caption = sentences(
-        "Each ensemble's test reward less that of the best single policy of the same pool, as selection finds it, "
+        "Each ensemble's test reward minus that of the best single policy of the same pool, as selection finds it, "
         "paired by seed: over all test episodes, and over the worst tenth of them.",
         "Both share the steps of training, and the selection steps are what choosing cost besides.",
         about_test_environment(data),
         about_intervals(data),
-        "P-values and verdicts have Holm's correction for all the ensembles in this table, for each measure apart.",
+        "P-values have Holm's correction for all the ensembles in this table, for each measure apart.",
+        ABOUT_VERDICTS,
     )
     return Table.from_records(
         names.on("Ensembles against one policy", data),
         rows,
         name=file_name("teams", data),
         caption=caption,
-        conclusions=conclusions or ["No ensemble differs detectably from one policy."],
+        conclusions=conclusions,
     )

@@ -24,6 +24,7 @@ BEST_CONFIGS = 5
 
 
 def settings_table(study: StudyResults) -> Table:
+    """The study's resolved settings, and the software that ran it."""
     seeds = study.description["seeds"]
     rows = [("seeds", f"0 to {seeds[-1]}" if seeds == list(range(len(seeds))) else _text(seeds))]
     for data in study.experiments.values():
@@ -93,6 +94,7 @@ def _entries_text(entries: list[Entry]) -> str:
 
 
 def costs_table(study: StudyResults) -> Table:
+    """The CPU time and memory of the study's jobs, by rule."""
     all_jobs = study.files["costs"]
     rows = [
         {
@@ -114,6 +116,7 @@ def costs_table(study: StudyResults) -> Table:
 
 
 def model_costs_table(data: DataSetResults, names: Names) -> Table:
+    """The CPU time and the stored size of one model of each method."""
     rows = []
     for variant in data.headlines:
         trials = data.trials(variant)
@@ -130,6 +133,7 @@ def model_costs_table(data: DataSetResults, names: Names) -> Table:
 
 
 def sweep_table(data: DataSetResults, names: Names) -> Table:
+    """The best configs of a hyperparameter sweep. It is empty for a study without one."""
     sweep = data.study.description["sweeps"].get(data.label)
     if sweep is None:
         return Table("The sweep")
@@ -152,7 +156,7 @@ def sweep_table(data: DataSetResults, names: Names) -> Table:
             )
     seeds = counted_seeds(list(tried.groupby(["method", "config"])["seed"].nunique()))
     caption = (
-        f"The five best configs of each heuristic, as means over {seeds}, on rows that chose neither members nor size. "
+        f"The five best configs of each heuristic, as means over {seeds}, on rows that selection never used. "
         f"{NO_TEST} The best of many is partly lucky, so these scores are optimistic: the table of scores shows the "
         "winner and the default on test rows that the sweep never met."
     )

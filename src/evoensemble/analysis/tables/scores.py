@@ -9,6 +9,7 @@ from evoensemble.analysis.comparisons import mean_score
 from evoensemble.analysis.study import DataSetResults, Variant
 from evoensemble.analysis.tables.paired import conclusions_on_methods
 from evoensemble.analysis.wording import (
+    INTERVAL,
     Names,
     about_intervals,
     about_test_environment,
@@ -36,9 +37,6 @@ OPTIMISTIC = "Best size on test (optimistic)"
 
 def scores_table(data: DataSetResults, names: Names) -> Table:
     """A row for each variant. The columns that do not apply to the task are blank, and so left out."""
-    published = {
-        (entry.config, entry.method): entry.scores for entry in data.study.show.published if entry.data == data.label
-    }
     further = FurtherMetrics(data)
     rows = []
     for variant in data.variants:
@@ -52,11 +50,11 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
                 "Steps": count_text(trials["steps"].mean()),
                 f"Test {data.metric.label}": score_text(data, mean.mean),
                 "SD": score_text(data, trials["test_score"].std()),
-                "95% interval": interval_text(data, mean),
+                INTERVAL: interval_text(data, mean),
                 **further.cells(variant),
                 "Worst tenth": score_text(data, trials["worst_tenth"].mean()),
                 OPTIMISTIC: score_text(data, trials["test_score_best_size"].mean()),
-                "Published": score_text(data, published.get(variant.pool, {}).get(variant.algorithm, np.nan)),
+                "Published": score_text(data, data.published_score(variant)),
             }
         )
 
@@ -71,7 +69,8 @@ def scores_table(data: DataSetResults, names: Names) -> Table:
 
 def _caption(data: DataSetResults, rows: list[dict[str, str]], further: "FurtherMetrics") -> str:
     parts = [
-        f"The test score is the mean over seeds, on {data.task.cases} that chose nothing; {which_is_better(data)}.",
+        f"The test score is the mean over seeds, on {data.task.cases} that were used for neither training nor "
+        f"selection; {which_is_better(data)}. SD is its standard deviation over seeds.",
         about_test_environment(data),
         further.caption(),
     ]
@@ -81,16 +80,19 @@ def _caption(data: DataSetResults, rows: list[dict[str, str]], further: "Further
         )
     if any(row[OPTIMISTIC] for row in rows):
         parts.append(
-            "The optimistic score lets the test pick the size, and is given only for comparison with published figures."
+            "The optimistic score is that of the ensemble size that tests best. It is only for comparison with "
+            "published figures."
         )
     parts.append(about_intervals(data))
     if len(data.headlines) > 1:
-        parts.append("Comparisons are paired by seed, with Holm's correction.")
+        parts.append(
+            "Differences are paired by seed, with confidence intervals in brackets. Verdicts have Holm's correction."
+        )
     return sentences(*parts)
 
 
 class FurtherMetrics:
-    """Those of `show.metrics` that fit a data set, taken on the test predictions that each outcome stores."""
+    """The metrics in `show.metrics` that fit a data set, computed from the stored test predictions."""
 
     def __init__(self, data: DataSetResults) -> None:
         self._data = data
@@ -125,7 +127,7 @@ class FurtherMetrics:
     def caption(self) -> str:
         if not self._metrics:
             return ""
-        caption = "Further metrics are of the same predictions, as a mean ± a standard deviation, and chose nothing"
+        caption = "Further metrics are of the same predictions, as a mean ± SD, and were not used for selection"
         losses = [metric.label for metric in self._metrics.values() if metric.sign < 0]
         caption += f"; lower is better for {' and '.join(losses)}." if losses else "."
         if any(values.empty for values in self._values.values()):

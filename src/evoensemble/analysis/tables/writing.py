@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.tables import agents, paired, records
-from evoensemble.analysis.tables.claims import claims_table
+from evoensemble.analysis.tables.claims import claims_table, verdicts_in_words
 from evoensemble.analysis.tables.findings import write_findings
 from evoensemble.analysis.tables.overview import overview_table
 from evoensemble.analysis.tables.scores import scores_table
@@ -25,10 +25,18 @@ FOR_EACH_DATA_SET = (
 
 
 def write_tables(study: StudyResults, claims: list[Claim], folder: Path) -> None:
-    verdicts, leading, others = _tables(study, claims, Names(study.show.names))
+    """Write each table in every format, and the findings, to `folder`."""
+    names = Names(study.show.names)
+    verdicts, leading, others = _tables(study, claims, names)
     for table in _with_rows([verdicts, *leading, *others]):
         table.save(folder)
-    write_findings(study, claims=verdicts, scores=_with_rows(leading), folder=folder / "findings")
+    write_findings(
+        study,
+        verdicts=verdicts_in_words(study, claims, names),
+        claims=verdicts,
+        scores=_with_rows(leading),
+        folder=folder / "findings",
+    )
 
     verdicts, leading, others = _tables(study, claims, Names(study.show.names, for_paper=True))
     for table in _with_rows([verdicts, *leading, *others]):
@@ -40,7 +48,7 @@ def _with_rows(tables: list[Table]) -> list[Table]:
 
 
 def _tables(study: StudyResults, claims: list[Claim], names: Names) -> tuple[Table, list[Table], list[Table]]:
-    """That of the claims, those of scores that the findings lead with, and the others. Any may be empty."""
+    """The table of claims, the tables of scores that the findings lead with, and the others. Any may be empty."""
     verdicts = claims_table(study, claims, names)
     scores = [scores_table(data, names) for data in study.data_sets]
     overview = overview_table(study, names)
