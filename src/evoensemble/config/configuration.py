@@ -75,7 +75,7 @@ def _check_labels(check: Checker, experiment: Experiment, where: str) -> None:
 
 def _check_pools(check: Checker, experiment: Experiment, where: str) -> None:
     pools = [
-        PlannedPool(method.algorithms, members=recipe.pool_size, has_genes=method.evolves_neat)
+        PlannedPool(method.algorithms, members=recipe.pool_size(method), has_genes=method.evolves_neat)
         for recipe in experiment.recipes.values()
         for method in recipe.methods
     ]

@@ -67,9 +67,10 @@ class Recipe:
     plugins: dict[str, Named] = field(default_factory=dict)
     """The task's own, such as a control task's reward shaping."""
 
-    @property
-    def pool_size(self) -> int:
-        return self.settings.population + self.settings.archive * self.settings.archive_members
+    def pool_size(self, method: Method) -> int:
+        """About how many members its trials select from."""
+        champions = self.settings.archive * self.settings.archive_members
+        return search_class(method.search).pool_size(self.settings) + champions
 
     def settings_of(self, method: Method) -> Settings:
         """Only those that its trials read, so that a change to another reruns none of them."""

@@ -65,7 +65,7 @@ def evolving(task: TaskKind, settings: Settings, method: Method) -> PoolCosts:
     """One evolution."""
     search = search_class(method.search)
     size = task.training_size
-    genomes = settings.population
+    genomes = search.evaluated_per_generation(settings)
     teams = _teams_per_genome(settings, method)
     affordable = task.generations_in_budget(settings, teams)
     if affordable < search.generations(settings):

@@ -113,6 +113,11 @@ class BaseSearch(Search):
         return settings.population
 
     @classmethod
+    def evaluated_per_generation(cls, settings: Settings) -> int:
+        """About how many members `ask` returns."""
+        return settings.population
+
+    @classmethod
     def seconds(cls, settings: Settings, size: Size) -> tuple[float, float]:
         """Rough estimates: of a generation's work beyond its evaluation, and of refitting an ensemble."""
         return 0.0, 0.0

@@ -32,6 +32,9 @@ class Evaluation(Protocol):
     def behaviour(self) -> np.ndarray:
         """(members, cases) integer decisions on common cases, whose disagreement measures diversity."""
 
+    def descriptors(self) -> np.ndarray:
+        """(members, dimensions) finite numbers that describe each member's behaviour, alike in every generation."""
+
     def record(self) -> dict[str, float]:
         """The task's own columns of the history, from what has been evaluated already."""
 

@@ -66,6 +66,15 @@ class Generation:
         """(rows,) the rows' weights, which sum to 1. Only on a table."""
         return self._table.weights
 
+    @cached_property
+    def behaviour(self) -> np.ndarray:
+        """(genomes, dimensions) what each one does, as numbers that can be compared between generations.
+
+        On a table, these are its class probabilities or its standardised predictions on a fixed sample of the training
+        rows. In control, they are its mean observation and mean action, over the episodes that `own_fitness` plays.
+        """
+        return self._evaluation.descriptors()
+
     def own_fitness(self, row_weights: np.ndarray | None = None) -> np.ndarray:
         """(genomes,) accuracy, exp(−loss) or reward. On a table, `row_weights` (rows,) multiply the rows' own."""
         if row_weights is None:

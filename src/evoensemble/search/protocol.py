@@ -41,7 +41,10 @@ class Search(Protocol):
 
     @abstractmethod
     def tell(self, fitness: np.ndarray) -> dict[str, float] | None:
-        """Take their `fitness` (members,), higher being better. Any numbers returned become columns of the history."""
+        """Take their `fitness` (members,), higher being better. Any numbers returned become columns of the history.
+
+        If it has a second argument that is named `behaviour`, that is given `Generation.behaviour`.
+        """
 
     def result(self) -> Members | None:
         """The pool that an ensemble is selected from. None stands for the last generation."""

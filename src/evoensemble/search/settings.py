@@ -15,7 +15,8 @@ class RunSettings:
     genome: Literal["neat", "layers"] = "neat"
     """What evolves: NEAT's nodes and connections, or whole layers that are trained by gradient."""
     search: Any = None
-    """How members evolve: `neat`, `layers`, `growing_team`, `mixed`, `cma`, or your own `module:Class`.
+    """How members evolve: `neat`, `layers`, `growing_team`, `mixed`, `cma`, `map_elites`, or
+    your own `module:Class`.
 
     By default, in the genome's own way. See [Extend it](../how-to/extend.md#a-search).
     """

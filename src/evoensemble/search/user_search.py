@@ -16,7 +16,7 @@ from evoensemble.members.base import Members, pack, unpack
 from evoensemble.members.neat.dense import networks
 from evoensemble.members.neat.members import NeatMembers
 from evoensemble.metrics.votes import Vote
-from evoensemble.search.base import BaseSearch
+from evoensemble.search.base import BaseSearch, Evaluated, Heuristic
 from evoensemble.search.checkpoints import STORABLE, Codec
 from evoensemble.search.evaluator import Evaluator, RowEvaluator
 from evoensemble.search.neat.breeder import Breeder, NeatOperators
@@ -40,21 +40,16 @@ USE_OUR_MEMBERS = "Make members with `evoensemble.networks`, or with the constru
 
 
 def adapt(user_class: Any, reference: Reference) -> type[BaseSearch]:
-    """A subclass of `UserSearch` that declares what the user's constructor shows of its settings and needs."""
+    """The subclass of `UserSearch` that runs this class."""
     if not isinstance(user_class, type):
         raise UserError(f"{name_of(reference)} is not a class. Give the search's class, and its settings beside it.")
     if unwritten := getattr(user_class, "__abstractmethods__", ()):  # it inherits from `Search`
         raise fault(reference, f"lacks `{'`, `'.join(sorted(unwritten))}`")
-    parameters = {
-        name: parameter
-        for name, parameter in inspect.signature(user_class).parameters.items()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    }
-    hints = hints_of(inspect.getattr_static(user_class, "__init__"))
-    if dataclasses.is_dataclass(user_class):
-        hints = hints_of(user_class)
-    own_dataclass = hints.get("settings") if dataclasses.is_dataclass(hints.get("settings")) else None
+    return type(user_class.__name__, (UserSearch,), {"user_class": user_class, "reference": reference})
 
+
+def _options_of(parameters: Mapping[str, inspect.Parameter], hints: Mapping[str, Any], own_dataclass: Any) -> type:
+    """A dataclass of a search's settings: its constructor's other arguments, and the fields of its own dataclass."""
     declared = {
         name: (hints.get(name), MISSING if parameter.default is parameter.empty else parameter.default)
         for name, parameter in parameters.items()
@@ -65,25 +60,7 @@ def adapt(user_class: Any, reference: Reference) -> type[BaseSearch]:
         for name in names_of([own_dataclass]):
             declared[name] = (hints_of(own_dataclass).get(name), defaults.get(name, MISSING))
     fields = [_setting_field(name, hint, default) for name, (hint, default) in declared.items()]
-    options = make_dataclass("Options", fields, kw_only=True)
-
-    reads = [RunSettings, ArchiveSettings]
-    if "neat" in parameters:
-        reads += [BreedingSettings, GradientSettings, MemorySettings]
-    needs_rows = any(
-        name in parameters and parameters[name].default is inspect.Parameter.empty for name in ROW_ARGUMENTS
-    )
-    attributes = {
-        "user_class": user_class,
-        "reference": reference,
-        "parameters": parameters,
-        "own_dataclass": own_dataclass,
-        "options": options,
-        "genome": "neat" if "neat" in parameters else "own",
-        "reads": (*reads, options),
-        "needs": (LABELLED_ROWS,) if needs_rows else (),
-    }
-    return type(user_class.__name__, (UserSearch,), attributes)
+    return make_dataclass("Options", fields, kw_only=True)
 
 
 def _setting_field(name: str, hint: Any, default: Any) -> tuple[str, Any, Any]:
@@ -102,7 +79,10 @@ def _is_plain(value: Any) -> bool:
 
 
 class UserSearch(BaseSearch):
-    """Stands between the loop and a user's search, so that each of its faults is reported under its name."""
+    """Stands between the loop and a user's search, so that each of its faults is reported under its name.
+
+    A subclass gives `user_class` and `reference`. Its settings and needs then follow from that class's constructor.
+    """
 
     user_class: ClassVar[type]
     reference: ClassVar[Reference]
@@ -112,8 +92,31 @@ class UserSearch(BaseSearch):
     """The annotation of its parameter `settings`, if that is a dataclass."""
     options: ClassVar[type]
     """A dataclass of all its settings."""
+    takes_behaviour: ClassVar[bool]
+    """Whether its `tell` names that argument."""
     sees_all_rows = True
     code = (ADAPT_USER_SEARCH, f"{networks.__module__}:")
+
+    def __init_subclass__(cls) -> None:
+        user_class: Any = cls.user_class
+        cls.parameters = {
+            name: parameter
+            for name, parameter in inspect.signature(user_class).parameters.items()
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+        is_dataclass = dataclasses.is_dataclass(user_class)
+        hints = hints_of(user_class if is_dataclass else inspect.getattr_static(user_class, "__init__"))
+        cls.own_dataclass = hints.get("settings") if dataclasses.is_dataclass(hints.get("settings")) else None
+        cls.options = _options_of(cls.parameters, hints, cls.own_dataclass)
+        cls.takes_behaviour = "behaviour" in inspect.signature(user_class.tell).parameters
+
+        uses_neat = "neat" in cls.parameters
+        cls.genome = "neat" if uses_neat else "own"
+        if "reads" not in vars(cls):
+            neat_settings = (BreedingSettings, GradientSettings, MemorySettings) if uses_neat else ()
+            cls.reads = (RunSettings, ArchiveSettings, *neat_settings, cls.options)
+        required = [name for name, parameter in cls.parameters.items() if parameter.default is parameter.empty]
+        cls.needs = (LABELLED_ROWS,) if set(required) & set(ROW_ARGUMENTS) else ()
 
     def __init__(self, task: Evaluator, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
         super().__init__(task, settings, seed)
@@ -171,9 +174,15 @@ class UserSearch(BaseSearch):
         with blamed_on(self.reference):
             return self._checked(self.search.ask(generation), "ask")
 
+    def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
+        evaluation = self.task.evaluate(members, generation)
+        fitness = heuristic(evaluation, generation)
+        self._also_told = {"behaviour": evaluation.descriptors().copy()} if self.takes_behaviour else {}
+        return Evaluated(fitness, evaluation.record())
+
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
         with blamed_on(self.reference):
-            record = self.search.tell(fitness.copy())
+            record = self.search.tell(fitness.copy(), **self._also_told)
         if record is None:
             return {}
         if not isinstance(record, Mapping) or not all(isinstance(value, Real | np.bool_) for value in record.values()):

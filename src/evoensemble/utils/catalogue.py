@@ -61,6 +61,7 @@ SEARCHES = {
     "growing_team": "evoensemble.search.growing.search:GrowingTeam",
     "mixed": "evoensemble.search.mixed.search:MixedSearch",
     "cma": "evoensemble.search.cma.search:StrategySearch",
+    "map_elites": "evoensemble.search.map_elites:MapElitesSearch",
 }
 ADAPT_USER_SEARCH = "evoensemble.search.user_search:adapt"
 TEAM_METHODS = {
@@ -78,6 +79,8 @@ HEURISTICS = {
         "complement",
         "residual",
         "negative_correlation",
+        "novelty",
+        "nsga2",
         "random",
     )
 }

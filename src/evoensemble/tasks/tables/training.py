@@ -16,7 +16,7 @@ from evoensemble.ensemble.combiners.vote import answers, decisions
 from evoensemble.members.base import Members, outputs_on
 from evoensemble.metrics.batch import Ensembles, row_weights
 from evoensemble.metrics.losses import LOG_LOSS, LOSSES, SQUARED_ERROR, Loss
-from evoensemble.metrics.votes import Vote
+from evoensemble.metrics.votes import Vote, probabilities
 from evoensemble.search.base import BaseSearch
 from evoensemble.storage.records import Description
 from evoensemble.tasks.tables.settings import ClassSettings, FitnessMetric, RegressionSettings, RowSettings
@@ -25,8 +25,10 @@ from evoensemble.utils.settings import Settings
 
 OUTPUTS_AT_ONCE = 1 << 25
 """Above this many outputs, rows are worked through in blocks and no outputs are kept."""
-BEHAVIOUR_ROWS = 512
+DECISION_ROWS = 512
 """At most this many rows tell how much two members disagree."""
+BEHAVIOUR_ROWS = 100
+"""At most this many describe a member's behaviour. Each adds a dimension for each class."""
 FITNESS_DECIMALS = 12
 """Sums are rounded to this, so that equal fitnesses tie in whatever order their rows were added."""
 CALIBRATION_SHARE = 0.2
@@ -123,6 +125,13 @@ class TableEvaluator:
     def rows_per_generation(self) -> int:
         return self.settings.of(RowSettings).rows_per_generation or len(self.rows)
 
+    @cached_property
+    def _behaviour_rows(self) -> Rows:
+        """The same in every generation, so that behaviours can be compared with earlier ones."""
+        count = min(BEHAVIOUR_ROWS, len(self.rows))
+        sample = stream(self.seed, "behaviour rows").choice(len(self.rows), count, replace=False)
+        return self.rows.take(np.sort(sample))
+
     def evaluate(self, members: Members, generation: int) -> "TableEvaluation":
         """The members on all rows, or on this generation's sample of them."""
         rows = self.rows
@@ -136,6 +145,7 @@ class TableEvaluator:
             members=members,
             rows=rows,
             weights=weights,
+            behaviour_rows=self._behaviour_rows,
             settings=self._class_settings,
             loss=self.loss,
             threads=self.threads,
@@ -150,6 +160,7 @@ class TableEvaluation:
     rows: Rows
     weights: np.ndarray
     """(rows,), which sum to 1."""
+    behaviour_rows: Rows
     settings: ClassSettings
     loss: Loss
     threads: int
@@ -200,9 +211,20 @@ class TableEvaluation:
 
     def behaviour(self) -> np.ndarray:
         """(members, rows) integer decisions on evenly spaced rows, whose disagreement measures diversity."""
-        step = math.ceil(len(self.rows) / BEHAVIOUR_ROWS)
+        step = math.ceil(len(self.rows) / DECISION_ROWS)
         rows = self.rows.take(slice(None, None, step))
         return decisions(outputs_on(self.members, rows), self.members.vote, rows.labels)
+
+    def descriptors(self) -> np.ndarray:
+        """(members, outputs × behaviour rows) class probabilities, or predictions within the range of the target.
+
+        Both are bounded, since a member could otherwise grow ever more novel by growing its weights.
+        """
+        predictions = probabilities(outputs_on(self.members, self.behaviour_rows), self.members.vote)
+        if not self.loss.is_classification:
+            labels = self.behaviour_rows.labels
+            predictions = predictions.clip(labels.min(), labels.max())
+        return predictions.reshape(len(self), -1)
 
     def mistakes(self, team: np.ndarray) -> np.ndarray:
         """(rows,) where these members together predict a wrong class, or miss a number by more than they usually do."""
