@@ -118,7 +118,7 @@ def test_every_heuristic_and_algorithm_learns_and_is_saved(given, tmp_path):
         (even(), np.full(50, 2.5), "is 2.5 in all the training rows"),
         (classic(), np.r_[Y[:49], np.inf], "an infinity"),
         (classic(), ["low", "high"] * 25, "should hold real numbers"),
-        (classic(metric="accuracy"), Y[:50], "accuracy is no metric of regression"),
+        (classic(metric="accuracy"), Y[:50], "accuracy is not a metric for regression"),
         (classic(ensembling={"name": "greedy2", "votes": "hard"}), Y[:50], "votes: hard needs classes"),
         (even(estimators=[("logit", LogisticRegression())]), np.arange(50) % 3, "logit is a classifier"),
         (even(cv="prefit"), Y[:50], "tree is not fitted"),

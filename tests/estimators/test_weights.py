@@ -273,7 +273,7 @@ def study(configs, **more):
 )
 def test_a_study_whose_scores_would_be_weighted_differently_is_refused(other, more):
     weighted = {"class_weight": {"0": 2}}
-    with pytest.raises(UserError, match="class_weight: a mapping weighs the scores"):
+    with pytest.raises(UserError, match="class_weight: a mapping also weights the test scores"):
         study({"a": weighted, "b": weighted if other is None else other}, **more)
 
 

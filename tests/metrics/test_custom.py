@@ -224,9 +224,9 @@ def test_weights_are_never_dropped_in_silence(make):
     [
         ({"metric": "average_precison"}, "Did you mean 'average_precision'"),
         ({"metric": "nowhere:cost"}, "Cannot load 'nowhere:cost'"),
-        ({"metric": "neg_median_absolute_error"}, "is no metric of classification"),
-        ({"data": "diabetes", "metric": "recall"}, "recall is no metric of regression"),
-        ({"data": "diabetes", "metric": COST | {"response": "proba"}}, "is no metric of regression"),
+        ({"metric": "neg_median_absolute_error"}, "is not a metric for classification"),
+        ({"data": "diabetes", "metric": "recall"}, "recall is not a metric for regression"),
+        ({"data": "diabetes", "metric": COST | {"response": "proba"}}, "is not a metric for regression"),
         ({"data": [{"name": "iris", "metric": "recall"}]}, r"data\[0\].metric: recall cannot score this target"),
         ({"metric": COST | {"response": "probability"}}, "It should be label or proba"),
         ({"metric": COST | {"greater": True}}, "'greater' is an unknown key"),

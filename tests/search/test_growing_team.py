@@ -185,7 +185,7 @@ def test_resumed_lengthened_and_threaded_runs_equal_an_unbroken_one(tmp_path, st
     [
         (Classification, "classic", "residual", None, {"genome": "layers"}, "residual evolves NEAT genomes only"),
         (Classification, "classic", "residual", None, {"search": "neat"}, "residual needs search: growing_team"),
-        (Classification, "classic", "control", "evolved_team", {}, "evolved_team has no team under control"),
+        (Classification, "classic", "control", "evolved_team", {}, "control evolves no ensemble for evolved_team"),
         (Classification, "compact", None, "knora", {}, "ensembling: knora needs members that each predict alone"),
         (Classification, "compact", None, "cma", {}, "ensembling: cma needs members"),
         (Classification, "compact", None, {"name": "greedy1", "votes": "hard"}, {}, "`votes: hard` needs members"),

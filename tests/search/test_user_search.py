@@ -189,7 +189,7 @@ def test_its_faults_are_named(method, body, said, tmp_path):
         ({"stride": 1}, {}, "stride: unknown key"),
         ({"search": "examples.climb:Clim", "stride": 1}, {}, "There is a mistake.*Cannot load"),
         ({"search": "neet"}, {}, "Did you mean 'neat'"),
-        ({"search": 3}, {}, "is no Search"),
+        ({"search": 3}, {}, "is not a Search"),
         ({"search": f"{__name__}:Planes"}, {}, "lacks `ask`, `tell`"),
         ({"search": f"{__name__}:Grow", "keep": 11}, {}, "keep fewer"),
         ({"search": f"{__name__}:LeastSquares"}, {}, "ridge: the search requires it"),

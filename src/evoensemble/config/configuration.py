@@ -16,7 +16,7 @@ USUAL_SHORTLIST = 12
 
 
 class TableRow(NamedTuple):
-    """Of a study's main table."""
+    """A row of a study's main table."""
 
     config: str
     method: str
@@ -24,6 +24,8 @@ class TableRow(NamedTuple):
 
 
 class PlannedPool(NamedTuple):
+    """What is known of a pool before it is made."""
+
     algorithms: list[Algorithm]
     members: int
     has_genes: bool
@@ -148,4 +150,4 @@ def _check_style(check: Checker, style: str | None, where: str) -> None:
     import matplotlib.style  # it is slow to import, and most studies name no style
 
     if style not in ["default", *matplotlib.style.available]:
-        check.add(where, f"{style!r} is no style or file. {suggest(style, matplotlib.style.available)}")
+        check.add(where, f"{style!r} is neither a style nor a file. {suggest(style, matplotlib.style.available)}")

@@ -11,6 +11,7 @@ from annotated_types import Ge, Gt, Le
 
 from evoensemble.ensemble.combiners.vote import BallotKind
 from evoensemble.ensemble.selection.run import Algorithm
+from evoensemble.search.base import BaseSearch
 from evoensemble.tasks.base import TaskKind
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.checking import INVALID, Checker, at, hints_of
@@ -36,13 +37,13 @@ class Sizing:
     votes: BallotKind = "auto"
     """Vote with `hard` labels or with `probabilities`. `auto` is networks' outputs, and agents' labels."""
     refit: bool = True
-    """Whether chosen members that can do so train again, on the training and validation rows together."""
+    """Whether to refit the chosen members, where they allow it, on the training and validation rows together."""
     calibrate: bool = False
-    """Fit a temperature and an offset for each class to the vote, on the selection rows."""
+    """Calibrate the probabilities on the selection rows, by a temperature and an offset for each class."""
 
 
 def read_algorithms(check: Checker, entries: list[Any], where: str, task: TaskKind) -> list[Algorithm]:
-    """The entries of `ensembling`, less those with mistakes."""
+    """The entries of `ensembling`, without those that have mistakes."""
     algorithms = []
     for number, raw in enumerate(entries):
         entry_at = f"{where}[{number}]"
@@ -79,42 +80,42 @@ def _read_algorithm(check: Checker, entry: OpenedEntry, where: str, task: TaskKi
     function = find(path)
     name = name_of(entry.name)
     if sizing.size is not None and is_built_in(path) and not getattr(function, "has_sizes", True):
-        check.add(at(where, "size"), f"{name} gives one ensemble, and no order to cut. Remove it.")
-    task.admit(check, name, getattr(function, "needs", ()), where)
+        check.add(at(where, "size"), f"{name} gives one ensemble, whose size cannot be set. Remove it.")
+    task.check_needs(check, name, getattr(function, "needs", ()), where)
     if sizing.votes != "auto":
         needs = [CLASSES, LABELLED_ROWS] if sizing.votes == "hard" else [LABELLED_ROWS]
-        task.admit(check, f"votes: {sizing.votes}", needs, where)
+        task.check_needs(check, f"votes: {sizing.votes}", needs, where)
     options = check.options(function, options, where, ours=is_built_in(path))
     return Algorithm(entry.label, path, options, **vars(sizing))
 
 
 def algorithms_for(
-    check: Checker, method: str, team: dict[str, int] | None, algorithms: list[Algorithm], where: str
+    check: Checker, method: str, search: type[BaseSearch] | None, algorithms: list[Algorithm], where: str
 ) -> list[Algorithm]:
-    """Those of `algorithms` that run on a method's pool.
+    """The algorithms that run on a method's pool. `search` is the class that makes the pool, or None for agents.
 
-    `team` is the search's attribute. It is None for most. Team evolution gives its options for `evolved_team`, which
-    replaces all other algorithms. A growing team gives no options, and has `evolved_team` beside the others.
+    `evolved_team` replaces all others under team evolution, and stands beside them for a growing ensemble. No other
+    pool has a use for it.
     """
-    if team is None:
-        others = [algorithm for algorithm in algorithms if algorithm.path != EVOLVED_TEAM]
-        if algorithms and not others:
-            check.add(where, f"evolved_team has no team under {method}. Name another algorithm too.")
-        return others
-    evolved_team = Algorithm("evolved_team", EVOLVED_TEAM, team)
-    if team:
-        return [evolved_team]
-    for algorithm in algorithms:
-        _check_for_summed_members(check, algorithm, where)
-    if any(algorithm.path == EVOLVED_TEAM for algorithm in algorithms):
-        return algorithms
-    return [evolved_team, *algorithms]
+    if search and search.ensemble_size:
+        return [Algorithm("evolved_team", EVOLVED_TEAM, {"members": search.ensemble_size})]
+
+    others = [algorithm for algorithm in algorithms if algorithm.path != EVOLVED_TEAM]
+    if search and search.grows_ensemble:
+        for algorithm in algorithms:
+            _check_for_summed_members(check, algorithm, where)
+        lacks_evolved_team = len(others) == len(algorithms)
+        return [Algorithm("evolved_team", EVOLVED_TEAM), *algorithms] if lacks_evolved_team else algorithms
+
+    if algorithms and not others:
+        check.add(where, f"{method} evolves no ensemble for evolved_team to take. Name another algorithm too.")
+    return others
 
 
 def _check_for_summed_members(check: Checker, algorithm: Algorithm, where: str) -> None:
-    """Each member of a growing team corrects those before it, so its outputs are no prediction by themselves."""
+    """Each member of a growing ensemble corrects those before it, so it predicts nothing by itself."""
     if algorithm.path == EVOLVED_TEAM and algorithm.options.get("members") is not None:
-        check.add(where, "a growing team has no fixed number of `members`. Give evolved_team a `size`.")
+        check.add(where, "a growing ensemble has no fixed number of `members`. Give evolved_team a `size`.")
     if algorithm.path in NEED_WHOLE_PREDICTIONS:
         refused = algorithm.label
     elif algorithm.votes != "auto":
@@ -123,7 +124,7 @@ def _check_for_summed_members(check: Checker, algorithm: Algorithm, where: str) 
         return
     check.add(
         where,
-        f"{refused} needs members that each predict alone, and those of a growing team are parts of a sum. "
+        f"{refused} needs members that each predict alone, and those of a growing ensemble are parts of a sum. "
         "Use evolved_team, greedy1, caruana or stacking for it, or choose another preset.",
     )
 
@@ -156,7 +157,7 @@ def read_agents(check: Checker, raw: Any, where: str, task: TaskKind) -> Named |
 def read_baseline(check: Checker, raw: Any, where: str, task: TaskKind) -> Named | None:
     """An entry of `baselines`. Its `path` is that of an estimator, or else `predictions`."""
     if not isinstance(raw, str) or raw not in task.baselines:
-        task.admit(check, repr(raw), [LABELLED_ROWS], where)
+        task.check_needs(check, repr(raw), [LABELLED_ROWS], where)
     if not (isinstance(raw, Mapping) and "predictions" in raw):
         return _read_estimator(check, raw, task.baselines, where, task)
     stem = re.sub(PLACEHOLDER, "", Path(str(raw["predictions"])).stem)

@@ -81,7 +81,7 @@ def read_neat_config(path: str) -> tuple[dict[str, Any], str]:
 
 
 def _read_keys(path: str) -> dict[str, str]:
-    """Those of all sections."""
+    """The keys of all sections, with their values."""
     parser = configparser.ConfigParser(inline_comment_prefixes="#", interpolation=None)
     try:
         raw = Path(path).read_bytes()
@@ -114,21 +114,21 @@ def _take_initial_connection(unused: dict[str, str]) -> dict[str, Any]:
 
 
 def _take_weight_mutation(unused: dict[str, str], path: str) -> dict[str, Any]:
-    """neat-python nudges or redraws each weight of every child, with a chance for each."""
+    """neat-python perturbs or redraws each weight of every child, with a chance for each."""
     if "weight_mutate_rate" not in unused:
         return {}
     try:
-        nudged = float(unused.pop("weight_mutate_rate"))
+        perturbed = float(unused.pop("weight_mutate_rate"))
         redrawn = float(unused.pop("weight_replace_rate", 0))
     except ValueError as error:
         raise UserError(
-            f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Mend it."
+            f"{path}: a weight_mutate_rate or weight_replace_rate is not a number ({error}). Correct it."
         ) from None
-    changed = nudged + redrawn
+    changed = perturbed + redrawn
     if changed == 0:
         return {"weight_mutation_rate": 0.0}
     return {
         "weight_mutation_rate": 1.0,
         "mutated_weight_fraction": min(1.0, changed),
-        "perturbation_rate": nudged / changed,
+        "perturbation_rate": perturbed / changed,
     }

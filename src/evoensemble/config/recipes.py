@@ -73,7 +73,7 @@ class Recipe:
         return search_class(method.search).pool_size(self.settings) + champions
 
     def settings_of(self, method: Method) -> Settings:
-        """Only those that its trials read, so that a change to another reruns none of them."""
+        """Only the settings that the method's trials read, so that a change to another reruns none of them."""
         return Settings(**{name: getattr(self.settings, name) for name in method.reads})
 
 
@@ -110,7 +110,7 @@ def read_recipe(
     asked = task.implied(asked) | asked
     settings = _with_defaults(asked, known)
     if settings.recurrent:
-        task.admit(check, "a recurrent network", [EPISODES], at(where, "recurrent"))
+        task.check_needs(check, "a recurrent network", [EPISODES], at(where, "recurrent"))
     for name in given:
         refuse_layered_setting(check, name, preset_name, settings, at(where, name))
 
@@ -134,10 +134,10 @@ def read_recipe(
         reads = _settings_read(check, heuristic, search, settings, task, where)
         if _is_users(heuristic):
             reads |= asked.keys()
-        team = search_class(search).team
-        # A preset's algorithms are not meant for an ensemble that evolves whole.
-        wanted = algorithms if is_ensembling_given or team is None else []
-        own_algorithms = algorithms_for(check, heuristic.label, team, wanted, ensembling_at)
+        search_type = search_class(search)
+        # A preset's algorithms are not meant for the parts of a growing ensemble.
+        wanted = [] if search_type.grows_ensemble and not is_ensembling_given else algorithms
+        own_algorithms = algorithms_for(check, heuristic.label, search_type, wanted, ensembling_at)
         methods.append(Method(**vars(heuristic), search=search, reads=sorted(reads), algorithms=own_algorithms))
     check.distinct([method.label for method in methods], fitness_at)
 
@@ -190,12 +190,12 @@ def _read_by(search: str) -> Iterable[str]:
 
 
 def _is_users(heuristic: Named) -> bool:
-    """Ours declare the settings that they read."""
+    """Whether a heuristic is a user's own. Ours declare the settings that they read."""
     return not hasattr(find(heuristic.path), "reads")
 
 
 def _read_stock_settings(check: Checker, path: str | None, where: str, task: TaskKind) -> dict[str, Any]:
-    """Those of a neat-python configuration file."""
+    """The settings in a neat-python configuration file."""
     if not path:
         return {}
     with check.catching(at(where, "neat_config")):
@@ -218,7 +218,7 @@ def _with_defaults(asked: dict[str, Any], known: KnownSettings) -> Settings:
 def _search_for(check: Checker, heuristic: Named, settings: Settings, task: TaskKind, where: str) -> Reference:
     """The search that runs under an entry of `fitness`, which the task and the config's genome must suit."""
     function = find(heuristic.path)
-    task.admit(check, heuristic.label, getattr(function, "needs", ()), where)
+    task.check_needs(check, heuristic.label, getattr(function, "needs", ()), where)
     implied = getattr(function, "search", None)
     name = implied or settings.search or settings.genome
     if implied and settings.search not in (None, implied):
@@ -229,10 +229,11 @@ def _search_for(check: Checker, heuristic: Named, settings: Settings, task: Task
     search = heuristic.path if heuristic.path in TEAM_METHODS.values() else configured
     if not implied:
         key = "search" if settings.search else "genome"
-        task.admit(check, f"{key}: {name_of(name)}", search_class(search).needs, where)
+        task.check_needs(check, f"{key}: {name_of(name)}", search_class(search).needs, where)
     genome = search_class(search).genome
     # `neat` is the setting's default, so it conflicts with nothing.
-    if {settings.genome, search_class(configured).genome} - {"neat", genome}:
+    conflicting = {settings.genome, search_class(configured).genome} - {"neat", genome}
+    if conflicting:
         if genome == "own":
             check.add(where, f"{name_of(search)} makes its own members, not genome: {settings.genome}. {OTHER_PRESET}")
         else:
@@ -259,5 +260,5 @@ def _check_single_algorithm(check: Checker, recipe: Recipe) -> None:
         check.add("ensembling", "one model takes one algorithm. Give a single `threshold`.")
     asks_for_another = any(algorithm.path != ALGORITHMS["evolved_team"] for algorithm in recipe.algorithms)
     for method in recipe.methods:
-        if asks_for_another and search_class(method.search).team:
+        if asks_for_another and search_class(method.search).ensemble_size:
             check.add("ensembling", f"{method.label} evolves whole teams, and keeps the best. Leave `ensembling` out.")

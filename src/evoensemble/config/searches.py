@@ -17,13 +17,15 @@ SIZES = ("population", "generations")
 
 
 class KnownSettings(NamedTuple):
+    """The settings that a config may hold."""
+
     hints: dict[str, Any]
     """The annotation of each setting, by name."""
     defaults: dict[str, Any]
     own: set[str]
-    """Those whose defaults a user's search gives. No preset changes them."""
+    """The settings whose defaults a user's search gives. No preset changes them."""
     required: list[str]
-    """Those that it gives no default."""
+    """The settings of a user's search that have no default."""
 
 
 def search_reference(name: Any) -> Reference:
@@ -32,7 +34,7 @@ def search_reference(name: Any) -> Reference:
 
 
 def known_settings(search: Any, task: TaskKind) -> KnownSettings:
-    """Those of every built-in part, and those of the class that `search`, the setting's value, names."""
+    """The settings of every built-in part, and of the class that `search`, the setting's value, names."""
     ours = all_models()
     hints = {name: hints_of(model)[name] for model in ours for name in names_of([model])}
     known = KnownSettings(hints, defaults_of(ours), own=set(), required=[])
@@ -59,7 +61,7 @@ def known_settings(search: Any, task: TaskKind) -> KnownSettings:
 
 
 def read_search(check: Checker, config: Any, where: str, task: TaskKind) -> tuple[Any, KnownSettings]:
-    """Check a config's `search`. Returns the config, less a refused search's part in it, and the known settings."""
+    """Check a config's `search`. Returns the config, without a refused search's keys, and the known settings."""
     search = config.get("search") if isinstance(config, Mapping) else None
     if search is None:
         return config, known_settings(None, task)

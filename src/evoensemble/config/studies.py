@@ -55,7 +55,7 @@ class StudySettings:
     split: dict[str, Any] | None = None
     """How tables are split."""
     metric: str | dict[str, Any] | None = None
-    """What selection goes by and the tables show. By default `accuracy` or `rmse`; a control task uses its reward.
+    """What selection optimises and the tables show. By default `accuracy` or `rmse`; a control task uses its reward.
 
     Also `balanced_accuracy`, `f1_macro`, `matthews_corrcoef`, `roc_auc`, `log_loss`, `mae`, `r2`, the name of a
     scikit-learn scorer, or [your own](../how-to/extend.md#a-metric).
@@ -65,7 +65,7 @@ class StudySettings:
     fitness: list[Any] | None = None
     """The heuristics and kinds of team evolution to compare. By default the preset's; `[]` evolves nothing."""
     agents: list[Any] = field(default_factory=list)
-    """Sets of agents. They need validation rows."""
+    """Sets of scikit-learn estimators to combine. They need validation rows."""
     configs: dict[Any, Any] = field(default_factory=dict)
     """Settings of evolution to compare, by name. With none there is one, `default`."""
     ensembling: list[Any] | None = None
@@ -73,11 +73,11 @@ class StudySettings:
     baselines: list[Any] | None = None
     """Competitors on the same splits. By default the majority class or the mean, a linear model and a forest."""
     sweep: dict[str, Any] | None = None
-    """A search for better settings than the `default` config's."""
+    """A hyperparameter search around the `default` config."""
     show: Presentation = field(default_factory=Presentation)
     """How results are shown."""
     claims: list[Claim] = field(default_factory=list)
-    """Claims to judge, stated before the study runs."""
+    """Hypotheses to test, stated before the study runs."""
     threads: Annotated[int, Ge(1)] = 1
     """The threads of each evolution. Results do not depend on it."""
 
@@ -97,7 +97,9 @@ class Experiment:
 
     def evolved_rows(self) -> list[tuple[str, str, Algorithm]]:
         """The config, method and algorithm of each evolved row of the main table."""
-        recipes = self.recipes | {"winner": self.recipes["default"]} if self.sweep else self.recipes
+        recipes = dict(self.recipes)
+        if self.sweep:
+            recipes["winner"] = recipes["default"]
         return [
             (config, method.label, algorithm)
             for config, recipe in recipes.items()
@@ -149,9 +151,7 @@ def _read_experiment(check: Checker, study: StudySettings, raw: Any, where: str,
     task.check_metric(check, metric, metric_at)
 
     if study.agents and task.agent_sets and not split.validation:
-        check.add(
-            at(split_at, "validation"), "agents are never weighed on their own training rows. Set it, say to 0.2."
-        )
+        check.add(at(split_at, "validation"), "agents need validation rows to be weighted on. Set it, say to 0.2.")
     agents = _read_agents(check, study, study_at, task)
     return Experiment(
         task=task,
@@ -184,7 +184,7 @@ def _read_configs(
 def _read_agents(check: Checker, study: StudySettings, where: str, task: TaskKind) -> list[Named]:
     agents_at = at(where, "agents")
     if study.agents:
-        task.admit(check, "a set of agents", [LABELLED_ROWS], agents_at)
+        task.check_needs(check, "a set of agents", [LABELLED_ROWS], agents_at)
     if not task.agent_sets:
         return []
     read = [read_agents(check, raw, f"{agents_at}[{number}]", task) for number, raw in enumerate(study.agents)]
@@ -195,7 +195,7 @@ def _read_agent_algorithms(check: Checker, study: StudySettings, where: str, tas
     ensembling_at = at(where, "ensembling")
     entries = AGENT_ALGORITHMS if study.ensembling is None else study.ensembling
     algorithms = read_algorithms(check, entries, ensembling_at, task)
-    return algorithms_for(check, "agents", team=None, algorithms=algorithms, where=ensembling_at)
+    return algorithms_for(check, "agents", search=None, algorithms=algorithms, where=ensembling_at)
 
 
 def _read_baselines(check: Checker, study: StudySettings, where: str, task: TaskKind) -> list[Named]:

@@ -1,4 +1,4 @@
-"""A study's sweep: the ranges of settings in which it searches for a better config."""
+"""A study's sweep: a hyperparameter search, and the ranges of settings that it covers."""
 
 import math
 from dataclasses import dataclass

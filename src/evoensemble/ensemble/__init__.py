@@ -6,6 +6,6 @@
 - `algorithms/`: one module for each algorithm.
 - `combiners/`: what turns the members' outputs into one prediction, such as a weighted vote.
 - `refit`: dropping the unused members and training the rest on all rows, which gives a `FinalEnsemble`.
-- `intervals/`: prediction intervals for a numeric target.
+- `intervals/`: conformal prediction intervals for a numeric target, and prediction sets for classes.
 - `scoring/`: test scores and diversity, which are reported and choose nothing.
 """

@@ -62,7 +62,7 @@ class FinalEnsemble(NamedTuple):
 
 
 def _refit_jointly(members: NeatMembers, combiner: Combiner, rows: Rows, rng: np.random.Generator) -> Members:
-    """The refit of a growing team trains its members' plain sum, so their weights go into their genes meanwhile."""
+    """A growing ensemble is refitted as its members' plain sum, so their weights go into their genes meanwhile."""
     if combiner.kind not in ("vote", "calibrated"):
         return members  # a stack or a gate was fitted to the members' outputs as they are
     weighted = _with_outputs_scaled(members, combiner.weights)

@@ -22,7 +22,7 @@ Response = Literal["label", "proba"]
 SCORE_DECIMALS = 12
 """Sums are rounded to this, so that equal scores tie in whatever order their rows were added."""
 DIGITS_SHOWN = 4
-"""Of a value in the target's units."""
+"""The significant digits shown of a value in the target's units."""
 FIXED_POINT_RANGE = (1e-3, 1e7)
 """Beyond it, such a value is shown with an exponent."""
 
@@ -46,7 +46,7 @@ class Metric:
     """Whether it may depend on the target's units, so that its values on two data sets cannot be averaged."""
     decimals: int = 3
     response: Response = "label"
-    """Whether it judges the predicted classes or numbers, or else the probabilities."""
+    """Whether it scores the predicted classes or numbers, or else the probabilities."""
     ranks_rows: bool = False
     """Whether it compares rows with each other, which is fair only among the predictions of one model."""
     is_balanced: bool = False
@@ -85,17 +85,17 @@ class Metric:
         whole_digits = math.floor(math.log10(size)) + 1
         return f".{max(0, DIGITS_SHOWN - whole_digits)}f"
 
-    def values(self, teams: Ensembles, scorer: "Scorer") -> np.ndarray:
+    def values(self, ensembles: Ensembles, scorer: "Scorer") -> np.ndarray:
         """(ensembles,) on the scorer's rows."""
         assert self.measure
-        return self.measure(teams, scorer).round(SCORE_DECIMALS)
+        return self.measure(ensembles, scorer).round(SCORE_DECIMALS)
 
     def for_target(self, target: Target, positive: int = 1) -> Self:
-        """Ready to score labels as `target` encodes them. Of two classes, `positive` is the position of that one."""
+        """A copy that can score labels as `target` encodes them. `positive` is the positive one of two classes."""
         return self
 
     def with_class_labels(self, class_labels: np.ndarray) -> Self:
-        """Told the (classes,) labels in the type that the user gave them in, since a `Target` has only their text."""
+        """A copy that knows the (classes,) labels in the user's own type, since a `Target` has only their text."""
         return self
 
     def check_applicable(self, class_count: int | None, is_weighted: bool) -> None:
@@ -123,7 +123,7 @@ class Metric:
 
     @classmethod
     def from_details(cls, name: str, task: str, details: Mapping[str, Any]) -> "Metric":
-        """One that describes stored values, and cannot compute new ones."""
+        """A metric that describes stored values, and cannot compute new ones."""
         low, high = details["bounds"]
         return Metric(
             name=name,
@@ -142,7 +142,7 @@ def as_metric(metric: Metric | str) -> Metric:
 
 
 def built_in_metrics(task: str) -> list[Metric]:
-    """Those of one kind of task, in the catalogue's order."""
+    """The built-in metrics of one kind of task, in the catalogue's order."""
     return [metric for metric in map(_built_in, METRICS) if metric.task == task]
 
 
@@ -174,16 +174,16 @@ class Scorer:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """(rows,) shares of 1. Under a balanced metric, each class has the same total."""
+        """(rows,) weights that sum to 1. Under a balanced metric, each class has the same total."""
         return row_weights(self.labels, self.metric.is_balanced, self.counts)
 
-    def losses(self, teams: Ensembles) -> np.ndarray:
+    def losses(self, ensembles: Ensembles) -> np.ndarray:
         """(ensembles,) weighted means of the metric's loss."""
-        return teams.losses(self.labels, self.weights, self.metric.loss)
+        return ensembles.losses(self.labels, self.weights, self.metric.loss)
 
-    def scores(self, teams: Ensembles) -> np.ndarray:
-        """(ensembles,)"""
-        return self.metric.sign * self.metric.values(teams, self)
+    def scores(self, ensembles: Ensembles) -> np.ndarray:
+        """(ensembles,) the metric's values, negated if lower is better."""
+        return self.metric.sign * self.metric.values(ensembles, self)
 
 
 def score_probabilities(

@@ -19,7 +19,7 @@ BLOCKS_PER_THREAD = 2
 
 
 def row_weights(labels: np.ndarray, balanced: bool, counts: np.ndarray | None = None) -> np.ndarray:
-    """(rows,) shares of 1, in proportion to `counts` (rows,). If `balanced`, each class has the same total."""
+    """(rows,) weights that sum to 1, in proportion to `counts`. If `balanced`, each class has the same total."""
     weights = or_ones(counts, len(labels))
     if balanced:
         weights = class_balanced(labels, weights)
@@ -91,7 +91,7 @@ class Ensembles:
         return probabilities(votes, self.vote, weight)
 
     def _arguments(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The first four of every kernel."""
+        """The first four arguments of every kernel."""
         members = np.ascontiguousarray(self.members, np.int64)
         base = NO_BASE if self.base is None else self.base
         return self.outputs, members, base, labels.astype(np.float32)

@@ -16,54 +16,56 @@ class ClassTotals(NamedTuple):
     """Weighted counts of rows."""
 
     correct: np.ndarray
-    """(ensembles, classes) those that are rightly predicted to be of each class."""
+    """(ensembles, classes) the true positives of each class."""
     predicted: np.ndarray
-    """(ensembles, classes) all that are predicted to be."""
+    """(ensembles, classes) all rows that are predicted to be of each class."""
     actual: np.ndarray
-    """(classes,) those that are."""
+    """(classes,) the rows that are of each class."""
 
 
-def _class_totals(teams: Ensembles, scorer: Scorer) -> ClassTotals:
-    decisions = teams.decisions(scorer.labels, scorer.counts)
+def _class_totals(ensembles: Ensembles, scorer: Scorer) -> ClassTotals:
+    decisions = ensembles.decisions(scorer.labels, scorer.counts)
     actual = np.bincount(scorer.labels, scorer.counts, minlength=decisions.shape[2])
     return ClassTotals(correct=decisions[:, 1], predicted=decisions.sum(axis=1), actual=actual)
 
 
-def _accuracy(teams: Ensembles, scorer: Scorer) -> np.ndarray:
+def _accuracy(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
     """Under the weights of a balanced metric, this is the mean recall of the classes."""
-    return teams.accuracies(scorer.labels, scorer.weights)
+    return ensembles.accuracies(scorer.labels, scorer.weights)
 
 
-def _f1_macro(teams: Ensembles, scorer: Scorer) -> np.ndarray:
+def _f1_macro(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
     """The mean is over the classes that occur or are predicted."""
-    totals = _class_totals(teams, scorer)
+    totals = _class_totals(ensembles, scorer)
     cases = totals.predicted + totals.actual
     f1_of_each = 2 * totals.correct / np.where(cases > 0, cases, 1)
     return f1_of_each.sum(axis=1) / (cases > 0).sum(axis=1)
 
 
-def _matthews_correlation(teams: Ensembles, scorer: Scorer) -> np.ndarray:
+def _matthews_correlation(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
     """For any number of classes (Gorodkin, 2004). It is 0 where the predictions or the labels are all alike."""
-    totals = _class_totals(teams, scorer)
+    totals = _class_totals(ensembles, scorer)
     scale = scorer.counts.max()  # so that no product of large weights overflows
     correct = totals.correct / scale
     predicted = totals.predicted / scale
     actual = totals.actual / scale
     total = actual.sum()
     covariance = correct.sum(axis=1) * total - predicted @ actual
-    variances = (predicted.sum(axis=1) ** 2 - (predicted**2).sum(axis=1)) * (total**2 - actual @ actual)
+    predicted_variance = predicted.sum(axis=1) ** 2 - (predicted**2).sum(axis=1)
+    actual_variance = total**2 - actual @ actual
+    variances = predicted_variance * actual_variance
     return covariance / np.sqrt(np.where(variances > 0, variances, np.inf))
 
 
-def _roc_auc(teams: Ensembles, scorer: Scorer) -> np.ndarray:
+def _roc_auc(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
     """Each class that the rows hold against the rest, averaged. With two classes, both areas are the same."""
     present = np.flatnonzero(np.bincount(scorer.labels, scorer.counts))
     if len(present) < 2:
         raise UserError("metric: roc_auc needs two classes among the rows that it scores. Hold out more rows.")
-    classes = present[1:] if teams.outputs.shape[1] == 2 else present
-    areas = np.empty((len(teams.members), len(classes)))
+    classes = present[1:] if ensembles.outputs.shape[1] == 2 else present
+    areas = np.empty((len(ensembles.members), len(classes)))
     for ensemble in range(len(areas)):
-        probabilities = teams.probabilities(ensemble)
+        probabilities = ensembles.probabilities(ensemble)
         for column, label in enumerate(classes):
             values = probabilities[label]
             areas[ensemble, column] = area_under_curve(values, values.argsort(), scorer.labels == label, scorer.counts)
@@ -93,17 +95,17 @@ def area_under_curve(values: np.ndarray, order: np.ndarray, is_positive: np.ndar
     return area / (positives * negatives)
 
 
-def _mean_loss(teams: Ensembles, scorer: Scorer) -> np.ndarray:
-    return scorer.losses(teams)
+def _mean_loss(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
+    return scorer.losses(ensembles)
 
 
-def _root_mean_loss(teams: Ensembles, scorer: Scorer) -> np.ndarray:
-    return np.sqrt(scorer.losses(teams))
+def _root_mean_loss(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
+    return np.sqrt(scorer.losses(ensembles))
 
 
-def _r2(teams: Ensembles, scorer: Scorer) -> np.ndarray:
+def _r2(ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
     """Where the labels are all alike, it is 1 for no error and else 0."""
-    squared_errors = scorer.losses(teams)
+    squared_errors = scorer.losses(ensembles)
     if not np.ptp(scorer.labels):
         return (squared_errors == 0).astype(np.float64)
     mean = scorer.weights @ scorer.labels

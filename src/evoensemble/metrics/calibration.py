@@ -8,9 +8,9 @@ from evoensemble.data.weights import part_of
 from evoensemble.metrics.losses import ABSOLUTE_ERROR, weighted_median
 
 MOST_ROWS = 20_000
-"""A few parameters need no more. Of a larger table, evenly spaced rows are taken."""
+"""A few parameters need no more rows than this. From a larger table, evenly spaced rows are taken."""
 PRIOR_ROWS = 10.0
-"""Rows' worth of belief that the logits are right as they are, which keeps a few rows from overruling them."""
+"""The weight, in rows, of the prior that the logits are calibrated already. It keeps a few rows from overfitting."""
 LOG_FACTOR_BOUNDS = (-3, 3)
 OFFSET_BOUNDS = (-10, 10)
 TOLERANCE = 1e-6

@@ -27,7 +27,7 @@ from evoensemble.utils.errors import UserError, suggest
 from evoensemble.utils.plugins import blamed_on, fault, name_of, resolve
 
 KEYS = ("name", "greater_is_better", "response", "label")
-"""Of a metric that is given as a mapping."""
+"""The keys of a metric that is given as a mapping."""
 SIGNATURE = "(y_true, y_pred, sample_weight=None)"
 SECONDS_PER_CALL = 2e-3
 SECONDS_PER_OUTPUT = 5e-7
@@ -64,7 +64,7 @@ def resolve_metric(given: Any, task: str) -> Metric:
     metric = as_metric(name) if is_built_in else _custom_metric(entry, task)
     if metric.task != task:
         choices = ", ".join(choice.name for choice in built_in_metrics(task))
-        raise WrongTaskError(f"{metric.name} is no metric of {task}. Choose from: {choices}.")
+        raise WrongTaskError(f"{metric.name} is not a metric for {task}. Choose from: {choices}.")
     for key, own in {"greater_is_better": metric.sign > 0, "response": metric.response}.items():
         if entry.get(key, own) != own:
             raise UserError(f"{metric.name} has `{key}: {str(own).lower()}`, which cannot be changed. Leave it out.")
@@ -134,7 +134,8 @@ def _find(reference: Any, task: str) -> Any:
         return get_scorer(reference)
     ours = [metric.name for metric in built_in_metrics(task)]
     hint = suggest(reference, [*ours, *get_scorer_names()])
-    if not hint.endswith("?"):
+    has_near_name = hint.endswith("?")
+    if not has_near_name:  # the list of all scorers would be too long
         hint = f"Choose from: {', '.join(ours)}. Or give a scikit-learn scorer's name, or `module:function`."
     raise UserError(f"{reference!r} is not valid. {hint}")
 
@@ -184,7 +185,7 @@ class MetricFunction:
 
     @property
     def task(self) -> str | None:
-        """None for a user's own, which may be for either."""
+        """The kind of task that it scores. None for a user's own function, which may be for either."""
         if not self.library_name:
             return None
         return "regression" if self.function.__module__.endswith("regression") else "classification"
@@ -275,11 +276,11 @@ class CustomMetric(Metric):
             trial = replace(self, target=target, positive=1, class_labels=None)
             Scorer(labels, trial).scores(Ensembles.of_probabilities(outputs))
 
-    def values(self, teams: Ensembles, scorer: Scorer) -> np.ndarray:
+    def values(self, ensembles: Ensembles, scorer: Scorer) -> np.ndarray:
         y_true = self._decoded(scorer.labels)
-        values = np.empty(len(teams.members))
+        values = np.empty(len(ensembles.members))
         for position in range(len(values)):
-            predictions = self._predictions(teams.probabilities(position))
+            predictions = self._predictions(ensembles.probabilities(position))
             # Many of the ensembles that selection tries predict the same classes.
             key = hashlib.blake2b(predictions.tobytes()).digest()
             if key not in scorer.known_values:
@@ -295,7 +296,8 @@ class CustomMetric(Metric):
         # Rounding gives the user's own numbers back, so that a 0 is 0 and not −1e-16.
         numbers = self.target.decode(labels)
         largest = max(np.abs(numbers).max(), abs(self.target.centre), self.target.spread)
-        return numbers.round(EXACT_DIGITS - math.ceil(math.log10(largest))) + 0.0
+        decimals = EXACT_DIGITS - math.ceil(math.log10(largest))
+        return numbers.round(decimals) + 0.0  # adding 0 turns −0 into 0
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         """From one ensemble's `outputs` (outputs, rows): `y_pred`, but with classes still as their positions."""

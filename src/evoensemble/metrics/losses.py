@@ -12,6 +12,8 @@ LOWEST_EXPONENT = -30
 """The exponential of anything lower adds nothing to a sum, and is slow to compute with."""
 SMALLEST_ERROR = 1e-6
 """In standard deviations of the target. It bounds what is divided by an error."""
+LARGEST_REWEIGHTING = 20
+"""In `reweighting`, no row weighs more than this many rows of the mean error."""
 
 
 class Loss(ABC):
@@ -136,7 +138,7 @@ def reweighting(errors: np.ndarray) -> np.ndarray:
     the absolute one. They are bounded, or the rows that are already fitted would take all the weight.
     """
     sizes = np.abs(errors)
-    return 1 / np.maximum(sizes, max(sizes.mean() / 20, SMALLEST_ERROR))
+    return 1 / np.maximum(sizes, max(sizes.mean() / LARGEST_REWEIGHTING, SMALLEST_ERROR))
 
 
 def _exp(values: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def latex(text: str) -> str:
 
 
 def stacked(name: str) -> str:
-    """With each part of a method's name on a line of its own."""
+    """A heading with each part of a method's name on a line of its own."""
     return r"\shortstack[r]{" + name.replace(" / ", r"\\") + "}"
 
 
@@ -89,7 +89,7 @@ def table_float(rows: list[list[str]], *, sides: list[str], caption: str, label:
 
 
 def _printed_letters(cell: str) -> int:
-    """Roughly, in its longest line."""
+    """About how many letters the cell's longest line prints."""
     return max(len(MARKUP.sub("", line)) for line in cell.split(r"\\"))
 
 

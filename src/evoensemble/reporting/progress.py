@@ -109,7 +109,7 @@ def _start_drawing(snapshot: Callable[[], Snapshot], is_plain: bool) -> "Live":
         row.add_row(bar, Text(line))
         return row
 
-    # For None, rich heeds the variable NO_COLOR.
+    # For None, rich follows the variable NO_COLOR.
     console = Console(stderr=True, soft_wrap=True, no_color=is_plain or None)
     live = Live(
         get_renderable=draw,

@@ -61,7 +61,7 @@ class Table:
     conclusions : list of str
         What it shows, a sentence each.
     name : str
-        Of its files.
+        The stem of its files' names.
     warning : str
         Shown above the cells.
     text_columns : int, optional
@@ -111,7 +111,7 @@ class Table:
         return pd.DataFrame(columns, dtype=object)  # so that counts stay whole beside a blank
 
     def text(self) -> str:
-        """For a terminal."""
+        """The table as plain text, for a terminal."""
         lines = [printable(self.title)]
         if self.rows:
             grid = tabulate(self._cells(printable), tablefmt="plain", disable_numparse=True, colalign=self._sides())
@@ -121,7 +121,7 @@ class Table:
         return "\n".join(lines)
 
     def markdown(self) -> str:
-        """Under a heading of the third level."""
+        """The table as Markdown, under a heading of the third level."""
         parts = [
             f"### {markdown(self.title)}",
             f"**{self.warning}**" if self.warning else "",
@@ -132,7 +132,7 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self, label_prefix: str) -> str:
-        """A float with the label `tab:PREFIX-NAME`."""
+        """The table as a LaTeX float, with the label `tab:PREFIX-NAME`."""
         cells = self._cells(latex, bold=r"\textbf{\boldmath %s}", mark=r"\rlap{\,%s}")
         sides = self._sides()
         footer_rows = 0
@@ -146,7 +146,7 @@ class Table:
         return table_float(cells, sides=sides, caption=caption, label=label, footer_rows=footer_rows)
 
     def html(self, heading: str = "h3", figures: str = "") -> str:
-        """Under a `heading` of that tag. Any `figures` are HTML already, and come before the cells."""
+        """The table as HTML, under a `heading` of that tag. Any `figures` are HTML already, and come first."""
         cells = self._cells(html.text, bold="<strong>%s</strong>", mark='<span class="mark">%s</span>')
         parts = [
             html.element(heading, self.title),
@@ -159,7 +159,7 @@ class Table:
         return "".join(parts)
 
     def save(self, folder: Path) -> None:
-        """In every form but LaTeX, whose names are spelled otherwise."""
+        """Write it as Markdown, HTML and CSV. LaTeX is written apart, from a table with names spelled for a paper."""
         write_text(folder / f"{self.name}.md", self.markdown())
         write_text(folder / f"{self.name}.html", html.page(self.title, self.html()))
         html.write_report_caption(folder, name=self.name, title=self.title, caption=self.caption)
@@ -190,7 +190,8 @@ class Table:
 
         columns = self._shown_columns()
         header = [escape(self.header[column]) for column in columns]
-        return [header, *([marked_up(position, column) for column in columns] for position in range(len(self.rows)))]
+        rows = [[marked_up(position, column) for column in columns] for position in range(len(self.rows))]
+        return [header, *rows]
 
     def _grid(self, cells: list[list[str]], table_format: str) -> str:
         return tabulate(cells, "firstrow", table_format, disable_numparse=True, colalign=self._sides())

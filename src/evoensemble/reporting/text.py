@@ -15,22 +15,22 @@ MARKDOWN_SYNTAX = re.compile(
 
 
 def printable(text: str) -> str:
-    """With control characters spelled out, so that it cannot move the cursor."""
+    """The text with control characters spelled out, so that it cannot move the cursor."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def markdown(text: str) -> str:
-    """On one line, with a backslash before whatever Markdown would take as syntax."""
+    """The text on one line, with a backslash before whatever Markdown would take as syntax."""
     return MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def sentences(*parts: str) -> str:
-    """Joined by spaces, without the empty ones."""
+    """The parts joined by spaces, without the empty ones."""
     return " ".join(filter(None, parts))
 
 
 def number(value: float, form: str = ".3f") -> str:
-    """`form` is a format specification. A value that rounds to 0 has no minus sign."""
+    """A number in the format `form`, or "n/a" for NaN. A value that rounds to 0 has no minus sign."""
     return "n/a" if math.isnan(value) else format(value, f"z{form}")
 
 

@@ -52,8 +52,10 @@ class BaseSearch(Search):
     """What the task must offer, such as labelled rows."""
     sees_all_rows: ClassVar[bool] = False
     """Whether its members train on all of a task's rows, so that it has no `held_out` ones to give."""
-    team: ClassVar[dict[str, int] | None] = None
-    """If it evolves whole ensembles: the options with which `evolved_team` takes the place of all other algorithms."""
+    grows_ensemble: ClassVar[bool] = False
+    """Whether its pool is one ensemble, in the order of joining, whose members' outputs add up to the prediction."""
+    ensemble_size: ClassVar[int | None] = None
+    """If its pool is whole ensembles, one after another, the size of each. Only `evolved_team` then selects from it."""
     code: ClassVar[tuple[str, ...]] = ()
     """The import paths of what it runs without importing. An edit to one of them reruns its jobs."""
 
@@ -78,7 +80,7 @@ class BaseSearch(Search):
         return False
 
     def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
-        """The step between `ask` and `tell`."""
+        """Give the members their fitness. The loop calls this between `ask` and `tell`."""
         evaluation = self.task.evaluate(members, generation)
         fitness = heuristic(evaluation, generation)
         return Evaluated(fitness, evaluation.record())
@@ -99,7 +101,7 @@ class BaseSearch(Search):
 
     @classmethod
     def generations(cls, settings: Settings) -> int:
-        """With `effort` applied."""
+        """The number of generations to run, with `effort` applied."""
         return max(1, round(settings.generations * settings.effort))
 
     @classmethod
@@ -129,7 +131,7 @@ class BaseSearch(Search):
 
     @classmethod
     def stored_bytes(cls, settings: Settings, size: Size) -> float:
-        """An estimate for one population."""
+        """An estimate of the bytes that one population takes on disk."""
         return BYTES_PER_WEIGHT * settings.population * size.features * size.outputs
 
 

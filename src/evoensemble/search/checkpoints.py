@@ -22,15 +22,19 @@ log = logging.getLogger(__name__)
 
 
 class FitnessState(TypedDict):
+    """What a checkpoint holds of the heuristic: see `generation.Fitness`."""
+
     knows_last: bool
     memory: Any
 
 
 class RunState(FitnessState):
+    """All that a checkpoint holds of a run, after `generation`."""
+
     generation: int
     search: Content
     chronicle: Content
-    """The state of the run's `History`."""
+    """The state of the run's `History`, under the key that files have for it."""
 
 
 @dataclass
@@ -39,7 +43,7 @@ class Checkpoint:
 
     path: Path
     fingerprint: str
-    """Stands for the data, code and settings, but for the number of generations."""
+    """A digest of the data, the code and all settings except the number of generations."""
     every_seconds: float = 60.0
     earlier_seconds: float = 0.0
     """The CPU time that earlier jobs spent on the state that was loaded."""
@@ -62,7 +66,7 @@ class Checkpoint:
         try:
             content = FORMAT.load(self.path)
         except UserError:
-            log.warning("The checkpoint %s is damaged. Passing over it, and starting again.", self.path)
+            log.warning("The checkpoint %s is damaged. Starting again without it.", self.path)
             return None
         state = content["state"]
         if content["fingerprint"] != self.fingerprint:

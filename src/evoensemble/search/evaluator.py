@@ -56,11 +56,11 @@ class Evaluator(Protocol):
         """How an ensemble's outputs are put together."""
 
     def evaluate(self, members: Members, generation: int) -> Evaluation:
-        """It depends only on its arguments and the task, so that a resumed run equals an unbroken one."""
+        """The result depends only on the arguments and the task, so that a resumed run equals an unbroken one."""
 
 
 class RowEvaluation(Evaluation, Protocol):
-    """On labelled rows."""
+    """An evaluation on the labelled rows of a table."""
 
     rows: Rows
     weights: np.ndarray
@@ -78,7 +78,7 @@ class RowEvaluation(Evaluation, Protocol):
 
 
 class RowEvaluator(Evaluator, Protocol):
-    """That of a table."""
+    """The evaluator of a table."""
 
     @property
     def rows(self) -> Rows: ...
@@ -117,7 +117,7 @@ class Budget:
 
 
 class EpisodeEvaluation(Evaluation, Protocol):
-    """On episodes."""
+    """An evaluation on the episodes of a control task."""
 
     def moments(self) -> np.ndarray:
         """(inputs + 1, inputs + 1) the sum of v vᵀ over the steps so far, where v is a 1 and the networks' inputs."""
@@ -127,7 +127,7 @@ class EpisodeEvaluation(Evaluation, Protocol):
 
 
 class EpisodeEvaluator(Evaluator, Protocol):
-    """That of a control task."""
+    """The evaluator of a control task."""
 
     @property
     def budget(self) -> Budget: ...

@@ -21,9 +21,9 @@ class Generation:
     Attributes
     ----------
     number : int
-        From 1.
+        Which generation this is, counting from 1.
     settings
-        The config's settings as attributes, but for `generations`, which is `last`.
+        The config's settings as attributes. `generations` is not among them: use `last`.
     """
 
     def __init__(self, run: "Fitness", evaluation: Evaluation, number: int) -> None:
@@ -83,13 +83,13 @@ class Generation:
         return self._table.own(weights / weights.sum())
 
     def ensemble_fitness(self) -> np.ndarray:
-        """(genomes,) over the `teams` that each is in: the mean accuracy, exp(−mean loss) or mean reward."""
+        """(genomes,) the mean accuracy, exp(−mean loss) or mean reward of the ensembles in `teams` that each is in."""
         values = self._evaluation.teams(self.teams)
         return self._evaluation.fitness(self.credit(values))
 
     @property
     def teams(self) -> np.ndarray:
-        """(teams, team size) positions of genomes: the sample that `team_size` and `teams_per_genome` ask for."""
+        """(teams, team size) random ensembles, as positions of genomes. `team_size` and `teams_per_genome` set them."""
         teams, _ = self._sample
         return teams
 

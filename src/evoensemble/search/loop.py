@@ -49,7 +49,7 @@ def evolve(
     checkpoint : Checkpoint, optional
     progress : callable, optional
     """
-    planned = search.generations(Settings(**vars(settings.of(RunSettings))))
+    planned = search.generations(settings.only(RunSettings))
     settings = settings.replace(generations=planned)
     budget: Budget | None = getattr(search.task, "budget", None)
     history = History(settings, is_open_ended=budget is not None and budget.limit < math.inf)
@@ -66,7 +66,9 @@ def evolve(
             budget.used = int(history.columns["steps"][-1])
 
     fitness.last = _expected_last(planned, budget, history)
-    while done < fitness.last and not (done and search.is_late):
+    while done < fitness.last:
+        if done and search.is_late:  # the first generation runs in any case, so that there are members
+            break
         done += 1
         members, values, record = run_generation(search, done, fitness)
         if budget:
@@ -80,7 +82,8 @@ def evolve(
                     generation=done, search=search.get_state(), chronicle=history.get_state(), **fitness.get_state()
                 )
                 if is_due:
-                    checkpoint.save(state, horizon=planned if search_knows_last or fitness.knows_last else None)
+                    depends_on_length = search_knows_last or fitness.knows_last
+                    checkpoint.save(state, horizon=planned if depends_on_length else None)
         if progress:
             progress(done, fitness.last)
     return _finish(search, history)
@@ -182,6 +185,7 @@ def _expected_last(planned: int, budget: Budget | None, history: History) -> int
 
 
 def _finish(search: BaseSearch, history: History) -> Evolved:
+    """The pool is the search's result, or else its last generation, with the champions of earlier ones if asked."""
     ((last, latest),) = history.kept["latest"].items()
     result = search.result()
     pool = latest if result is None else result
@@ -190,7 +194,9 @@ def _finish(search: BaseSearch, history: History) -> Evolved:
             if generation != last:
                 pool = pool.join(champions)
 
-    populations = history.kept["snapshots"] | {last: latest} if history.limits["snapshots"] else {}
+    populations = {}
+    if history.limits["snapshots"]:
+        populations = history.kept["snapshots"] | {last: latest}
     spared = getattr(search.task, "spared", None)
     held_out = search.held_out if spared is None else spared
     return Evolved(pool, history.columns, search.snapshots(populations), held_out)

@@ -1,4 +1,4 @@
-"""Evolution of layered networks: the gradient trains them, and rows that it never sees give their fitness.
+"""Evolution of layered networks: the gradient trains them, and their fitness is measured on held-out rows.
 
 As in population based training (Jaderberg et al., 2017), the fittest networks train on from where they were, and
 their children take the other places with crossed and mutated hyperparameters.
@@ -58,7 +58,7 @@ class LayerSettings:
     A refit takes from a third as many, up to 1,000 rows, to four thirds as many, from 4,000 rows.
     """
     fitness_rows: Annotated[float, Gt(0), Lt(1)] = 0.2
-    """The fraction of the training rows that is kept from the gradient, to give fitness."""
+    """The fraction of the training rows that is held out to measure fitness."""
     cross_validate_rows: Annotated[int, Ge(0)] = 2000
     """Up to this many training rows, each genome is trained once for each fold, so that every row gives fitness.
 

@@ -11,9 +11,9 @@ from annotated_types import Ge
 from evoensemble.utils.settings import Fraction, Settings
 
 MOST_TEAMS_PER_GENOME = 100
-"""The cap on a limit that is given as a fraction of all possible teams."""
+"""The cap on `teams_per_genome` when that is a fraction."""
 LARGEST_COUNT = 10**18
-"""The number of possible teams can be too large for a float."""
+"""The number of possible ensembles can be too large for a float."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +21,9 @@ class TeamSettings:
     """The ensembles (teams) in which a heuristic evaluates genomes."""
 
     team_size: Annotated[int, Ge(2)] | Fraction = 10
-    """Members of a team: a count, or a fraction of the population. Never below 2 or above the population."""
+    """The size of each ensemble: a count, or a fraction of the population. Never below 2 or above the population."""
     teams_per_genome: Annotated[int, Ge(1)] | Fraction = 10
-    """Teams that each genome plays in: a count, or a fraction of all that it could join, capped at 100."""
+    """Ensembles that each genome is evaluated in: a count, or a fraction of all that it could join, up to 100."""
 
     def conflicts(self, others: Settings) -> list[str]:
         is_neat = (others.search or others.genome) == "neat"
@@ -40,10 +40,10 @@ def team_size(setting: float, population: int) -> int:
 
 
 def sample_teams(population: int, size: int, limit: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Uniformly random teams, in which each genome is credited equally often.
+    """Uniformly random ensembles, in which each genome is credited equally often.
 
-    Shuffles of the population are cut into teams. A shuffle's last team is filled up from its start, with members that
-    get no second credit. If the limit allows every possible team, each is taken once.
+    Shuffles of the population are cut into ensembles. A shuffle's last one is filled up from its start, with members
+    that get no second credit. If the limit allows every possible ensemble, each is taken once.
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ def sample_teams(population: int, size: int, limit: float, rng: np.random.Genera
     teams : ndarray of shape (teams, size)
         Positions of genomes.
     is_credited : ndarray of shape (teams, size)
-        Whether that member is credited with its team's result.
+        Whether that member is credited with its ensemble's result.
     """
     possible_per_genome = math.comb(population - 1, size - 1)
     if isinstance(limit, float):

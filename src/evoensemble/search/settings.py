@@ -21,9 +21,9 @@ class RunSettings:
     By default, in the genome's own way. See [Extend it](../how-to/extend.md#a-search).
     """
     population: Annotated[int, Ge(2)] = 100
-    """Genomes in every generation, exactly."""
+    """The number of genomes in each generation."""
     generations: Annotated[int, Ge(1)] = 200
-    """Generations to evaluate, the first random one included."""
+    """The number of generations, the first random one included."""
     effort: Annotated[float, Gt(0), Le(1000)] = 1.0
     """Multiplies the work: the generations or, with mixed families, both their number and the work in each."""
     snapshots: Annotated[int, Ge(0)] = 10

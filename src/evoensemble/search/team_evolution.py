@@ -29,7 +29,7 @@ from evoensemble.utils.settings import Settings
 TEAM_SIZE = 5
 TOURNAMENT_SIZE = 3
 CHILDREN = 2
-"""Of each column, in one step."""
+"""The children that one step makes in each column."""
 NETWORKS_PER_STEP = CHILDREN * TEAM_SIZE
 SECONDS_PER_STEP = 8e-4
 COST_OF_REEVALUATING = 4
@@ -37,14 +37,15 @@ COST_OF_REEVALUATING = 4
 
 
 class Island(BaseSearch):
-    """A generation is as many steps as make `population` new networks, so that it costs what one of NEAT's does.
+    """Only single members compete. The three other methods inherit from this one, and change who competes.
 
-    Its members come row by row, as `evolved_team` reads them.
+    A generation is as many steps as make `population` new networks, so that it costs what one of NEAT's does. Its
+    members come row by row, as `evolved_team` reads them.
     """
 
     genome = "neat"
     reads = (RunSettings, BreedingSettings, GradientSettings, MemorySettings)
-    team = {"members": TEAM_SIZE}  # noqa: RUF012
+    ensemble_size = TEAM_SIZE
     sees_all_rows = True
     parents_by_team = False
     losers_by_team = False

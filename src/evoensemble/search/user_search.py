@@ -87,7 +87,7 @@ class UserSearch(BaseSearch):
     user_class: ClassVar[type]
     reference: ClassVar[Reference]
     parameters: ClassVar[dict[str, inspect.Parameter]]
-    """Its constructor's."""
+    """The parameters of its constructor."""
     own_dataclass: ClassVar[Any]
     """The annotation of its parameter `settings`, if that is a dataclass."""
     options: ClassVar[type]
@@ -121,8 +121,9 @@ class UserSearch(BaseSearch):
     def __init__(self, task: Evaluator, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:
         super().__init__(task, settings, seed)
         self.rng = stream(seed, "search")
-        run = Settings(**vars(settings.of(RunSettings)))
-        settings = Settings(**vars(run) | vars(settings)).replace(generations=self.generations(run))
+        run = settings.only(RunSettings)
+        settings = run.replace(**vars(settings))  # with the defaults of `population` and the like
+        settings.generations = self.generations(run)
         offered = {"inputs": task.inputs, "outputs": task.outputs, "rng": self.rng, "seed": seed, "settings": settings}
         if hasattr(task, "rows"):
             table = cast(RowEvaluator, task)
@@ -219,7 +220,7 @@ class UserSearch(BaseSearch):
         return float(getattr(cls.user_class, "seconds_per_generation", 0.0)), 0.0
 
     def _checked(self, members: Any, method: str) -> Members:
-        """With the task's vote, which is not the search's concern."""
+        """Check the members that a `method` returned, and give them the task's vote."""
         shape = (self.task.inputs, self.task.outputs)
         if isinstance(members, NeatMembers):
             if members.shape != shape:

@@ -1,1 +1,1 @@
-"""Atomic files, the container, format versions and the results folder. Internal."""
+"""The container of stored files, their formats and migrations, and the layout of the results folder. Internal."""

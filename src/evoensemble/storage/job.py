@@ -1,4 +1,4 @@
-"""What a stage is given."""
+"""A job of the workflow: what its stage is given, and the record that it leaves with its results."""
 
 import resource
 import sys

@@ -7,7 +7,7 @@ from typing import NamedTuple
 RESULTS = Path("results")
 """Snakemake puts a module's `prefix` before it, so a job goes by `Job.results`."""
 SPARE = "_spare"
-"""The folder of second links to the outputs of a cluster's grouped jobs."""
+"""The folder of spare links to the outputs of a cluster's grouped jobs."""
 CHECKPOINT = "checkpoint.npz"
 FINDINGS = "_findings"
 """The folder of all studies' findings. No study can have this name."""
@@ -33,7 +33,7 @@ TIDY = (
     "sweep",
     "sweep_snapshots",
 )
-"""A study's CSV files."""
+"""The names of a study's CSV files, which are tidy: each has one row for each observation."""
 
 
 @dataclass(frozen=True)

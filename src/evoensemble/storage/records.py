@@ -33,7 +33,7 @@ class Facts(TypedDict, total=False):
     """What `prepare` found out about the data."""
 
     rows: dict[str, int]
-    """The number in each part of the split."""
+    """The number of rows in each part of the split."""
     notes: list[str]
     """What the user should know about the table."""
     checksums: dict[str, str]
@@ -48,7 +48,7 @@ class Record(Facts, total=False):
     overrides: dict[str, Any]
     """The settings that a sweep chose."""
     ensembling: dict[str, dict[str, Any]]
-    """Those of them that are for an algorithm, by its label."""
+    """The options that a sweep chose for each algorithm, by its label."""
 
 
 class Description(TypedDict, total=False):
@@ -82,14 +82,14 @@ class Description(TypedDict, total=False):
 
     # Control
     arena: Content
-    """The environment's spec."""
+    """The `EnvironmentSpec`, under the key that files have for it."""
 
 
 class Outcome(TypedDict, total=False):
     """The result of one algorithm or baseline in one trial. What does not apply is left out."""
 
     size: int
-    """The number of members that have a say."""
+    """The number of members whose weight is not 0."""
     test_score: float
     test_score_best_size: float | None
     """The best test score along the `curve`, which is optimistic."""

@@ -19,7 +19,7 @@ class Preparation(NamedTuple):
 
     settings: dict[str, Any]
     modules: tuple[str, ...] = ()
-    """A user's, whose code it runs."""
+    """The user's modules whose code it runs."""
     downloads: tuple[str, ...] = ()
     """The files that must be fetched first."""
 
@@ -65,7 +65,7 @@ class TaskKind(ABC):
     # Checking the settings.
 
     @classmethod
-    def admit(cls, check: Checker, name: str, needs: Iterable[str], where: str) -> None:
+    def check_needs(cls, check: Checker, name: str, needs: Iterable[str], where: str) -> None:
         """Refuse the part of that `name`, if it needs what this kind does not offer."""
         lacking = [need for need in needs if need not in cls.offers]
         if lacking:
@@ -85,7 +85,7 @@ class TaskKind(ABC):
 
     @classmethod
     def resolve(cls, settings: Settings, metric: Metric) -> Settings:
-        """With this kind's `auto` values settled."""
+        """The settings, with this kind's `auto` values replaced by what they stand for."""
         return settings
 
     def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
@@ -115,15 +115,15 @@ class TaskKind(ABC):
 
     @property
     def training_size(self) -> Size:
-        """Without the rows that are held out."""
+        """The size without the validation and test rows."""
         return self.size
 
     @abstractmethod
     def judging_seconds(self, settings: Settings, teams: float) -> float:
-        """Of one member's fitness in one generation: alone, and in that many ensembles."""
+        """The time to evaluate one member in one generation: alone, and in that many ensembles."""
 
     def steps_per_member(self, settings: Settings, teams: float) -> float:
-        """The environment steps that the same takes."""
+        """The environment steps that the same evaluation takes."""
         return 0.0
 
     def generations_in_budget(self, settings: Settings, teams: float) -> float:
@@ -131,12 +131,12 @@ class TaskKind(ABC):
         return math.inf
 
     def baseline_seconds(self, learning: float) -> float:
-        """Of a baseline whose training on rows would take `learning` seconds."""
+        """The time of a baseline whose training on rows would take `learning` seconds."""
         return learning
 
     @abstractmethod
     def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
-        """Of an algorithm that would like to score that many ensembles, and of testing its choice."""
+        """The cost of an algorithm that would like to score that many ensembles, and of testing its choice."""
 
     # Drawing its results.
 
@@ -148,4 +148,5 @@ class TaskKind(ABC):
 
 
 def task_kind(name: str) -> type[TaskKind]:
+    """The class of `classification`, `regression` or `control`."""
     return find(TASKS[name])

@@ -25,7 +25,7 @@ STUDY_KEYS = ("label", "split", "metric")
 NO_FILE = "there is no file {!r}. Paths start from the working directory."
 LONGEST_LABEL = 60
 CACHE = Path(".snakemake", "evoensemble-tasks")
-"""Of each table's task and size. A table is parsed only the first time that it is met, which keeps planning quick."""
+"""Holds each table's task and size, so that planning parses a table only the first time that it meets it."""
 MOST_MEASURED_BYTES = 30e6
 DATA_CODE = Path(__file__).parents[1] / "data"
 DETECTION_CODE = (DATA_CODE / "parsing" / "target_column.py", DATA_CODE / "screening" / "ordered_target.py")
@@ -98,9 +98,11 @@ def _file_task(check: Checker, entry: dict[str, Any], where: str, split: Split) 
     if _lacks_test_file(split):
         return None
     with check.catching(where):
-        name, note = (table.task, "") if table.task else _detected_task(table, split)
-        if note:
-            check.notes.append(note)
+        name = table.task
+        if not name:
+            name, note = _detected_task(table, split)
+            if note:
+                check.notes.append(note)
         task = find(TASKS[name])(label=_label_of(table.path), source=table, split=split)
         if size := _measured_size(replace(table, task=name), split):
             task.set_size(size)

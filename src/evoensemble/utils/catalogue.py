@@ -1,4 +1,4 @@
-"""Every kind of everything that varies, by name. A new one is a module, and a line here.
+"""The import path of every built-in task, metric, search, heuristic and so on, by name. A new one needs a line here.
 
 No digest covers this file, so a new line reruns nothing. The planner adds the modules that a job is given from it.
 """
@@ -54,7 +54,7 @@ FAMILIES = {
     "kernel": "evoensemble.members.families.kernel_ridge:KernelRidge",
     "forest": "evoensemble.members.families.forest:Forest",
 }
-"""Those that a pool of mixed members may hold."""
+"""The families of members that the search `mixed` may use."""
 SEARCHES = {
     "neat": "evoensemble.search.neat.search:NeatSearch",
     "layers": "evoensemble.search.mlp:LayerSearch",
@@ -67,7 +67,7 @@ ADAPT_USER_SEARCH = "evoensemble.search.user_search:adapt"
 TEAM_METHODS = {
     name: f"evoensemble.search.team_evolution:{name.title()}" for name in ("island", "team", "oet1", "oet2")
 }
-"""Searches that evaluate members in their own way, and so stand in the place of a heuristic."""
+"""Team evolution. These searches evaluate members in their own way, so users name them under `fitness`."""
 HEURISTICS = {
     name: f"evoensemble.search.fitness.{name}:{name}"
     for name in (

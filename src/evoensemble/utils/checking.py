@@ -52,7 +52,7 @@ class Checker:
         self.mistakes.append(f"{where}: {message}" if where else message)
 
     def note_use(self, setting: str, is_read: bool) -> None:
-        """A setting is idle only if no trial on any data set reads it."""
+        """Note whether a trial reads the setting. `finish` warns of those that no trial on any data set reads."""
         self._is_read[setting] = is_read or self._is_read.get(setting, False)
 
     def finish(self) -> list[str]:
@@ -97,13 +97,14 @@ class Checker:
         except ValidationError as error:
             self.add(where, _explain(raw, error))
             return INVALID
-        if mistake := _number_mistake(raw, value, types, may_be_infinite="threshold" in where):
+        is_threshold = "threshold" in where  # it may be infinite, so that it is never reached
+        if mistake := _number_mistake(raw, value, types, may_be_infinite=is_threshold):
             self.add(where, mistake)
             return INVALID
         return value
 
     def values(self, raw: Any, annotations: Mapping[str, Any], where: str) -> dict[str, Any]:
-        """Those entries of the mapping `raw` that are known and valid."""
+        """The entries of the mapping `raw` that are known and valid. The others are noted as mistakes."""
         if not isinstance(raw, Mapping | None):
             self.add(where, f"{raw!r} should be a mapping, with keys among: {', '.join(annotations)}.")
             return {}
@@ -166,7 +167,7 @@ class Checker:
         return defaults | self.values(raw, annotations, where)
 
     def name(self, name: object, where: str) -> str:
-        """A name that becomes part of a path."""
+        """Check a name that becomes part of a path, and return it as text."""
         text = str(name)
         if not re.fullmatch(SAFE_NAME, text) or len(text) > LONGEST_NAME:
             example = re.sub(r"[^A-Za-z0-9_+-]+", "_", text).strip("_+-")[:LONGEST_NAME] or "name"
@@ -225,5 +226,7 @@ def _explain(raw: Any, error: ValidationError) -> str:
     if first["type"] == "literal_error" and isinstance(first["input"], str):
         choices = re.findall(r"'([^']*)'", first["ctx"]["expected"])
         return f"{first['input']!r} is not valid. {suggest(first['input'], choices)}"
-    wanted = [re.split(", unable|, got", problem["msg"].removeprefix("Input should be "))[0] for problem in problems]
+    # Of "Input should be a valid number, unable to parse string", only "a valid number" is kept.
+    messages = [problem["msg"].removeprefix("Input should be ") for problem in problems]
+    wanted = [re.split(", unable|, got", message)[0] for message in messages]
     return f"{raw!r} is not valid. It should be {', or '.join(dict.fromkeys(wanted))}."

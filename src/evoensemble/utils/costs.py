@@ -14,7 +14,7 @@ BYTES_PER_MEGABYTE = 1e6
 
 
 class Size(NamedTuple):
-    """Of a table, as far as it decides what work on it costs."""
+    """The size of a table, from which the cost of work on it is estimated."""
 
     rows: float = 0
     features: float = 0

@@ -27,7 +27,7 @@ class OpenedEntry(NamedTuple):
 
 
 def open_entry(check: Checker, raw: Any, where: str, default_name: str | None = None) -> OpenedEntry | None:
-    """None after a mistake, which `check` is told of."""
+    """Split an entry into its name, label and options. After a mistake, which `check` is told of, it gives None."""
     options = dict(raw) if isinstance(raw, Mapping) else {"name": raw}
     name = options.pop("name", default_name)
     if not (isinstance(name, str) or callable(name)):
@@ -52,7 +52,7 @@ def function_entry(
 ) -> Named | None:
     """One of ours, or a user's function, with its options checked. None after a mistake.
 
-    The names in `without_options` are of classes that may stand in for a function.
+    `without_options` names classes that may stand in for a function, as team evolution does for a heuristic.
     """
     entry = open_entry(check, raw, where)
     if entry is None:

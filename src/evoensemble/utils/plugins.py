@@ -67,6 +67,7 @@ def _definition_of(given: Any) -> Any:
 
 
 def is_built_in(reference: Reference) -> bool:
+    """Whether it is part of this package."""
     return name_of(reference).startswith(OURS)
 
 
@@ -93,7 +94,7 @@ def reference_to(given: Any, built_in: Mapping[str, str], protocol: type | None 
             raise UserError(f"{name_of(given)} is not a function or a class. Name one that is.")
     elif lacking := [name for name in _members_of(protocol) if not hasattr(found, name)]:
         raise UserError(
-            f"{name_of(given)} is no {protocol.__name__}: it lacks {', '.join(f'`{name}`' for name in lacking)}. "
+            f"{name_of(given)} is not a {protocol.__name__}: it lacks {', '.join(f'`{name}`' for name in lacking)}. "
             f"Add what `evoensemble.{protocol.__name__}` describes."
         )
     return given

@@ -20,3 +20,8 @@ def stream(seed: int, *purpose: str | int) -> np.random.Generator:
     # Python's own `hash` of a string differs from process to process.
     key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def random_state_from(rng: np.random.Generator) -> int:
+    """Draw a seed for a library such as scikit-learn, some of which take only 32-bit integers."""
+    return int(rng.integers(2**31))

@@ -1,6 +1,7 @@
 """A trial's settings, and what each part of a trial declares: the settings that it `reads`, and what it `needs`.
 
-A part is a search, a heuristic, an algorithm or a task. Its settings are a dataclass, which is called a model here.
+A part is a search, a heuristic, an algorithm or a task. Its settings are a dataclass, which is called a model here,
+as in pydantic. That has nothing to do with a fitted model.
 """
 
 from collections.abc import Callable, Iterable
@@ -32,7 +33,12 @@ class Settings(SimpleNamespace):
         given = vars(self)
         return model(**{name: given[name] for name in names_of([model]) if name in given})
 
+    def only(self, model: type) -> Self:
+        """The settings of the dataclass `model` alone, with its defaults for whatever is not here."""
+        return type(self)(**vars(self.of(model)))
+
     def replace(self, **changes: Any) -> Self:
+        """A copy with these settings changed or added."""
         return type(self)(**vars(self) | changes)
 
 
@@ -52,11 +58,12 @@ def lacking(part: Any, offers: Iterable[str]) -> str | None:
 
 
 def names_of(models: Iterable[Any]) -> list[str]:
+    """The names of these dataclasses' fields."""
     return [field.name for model in models for field in fields(model)]
 
 
 def defaults_of(models: Iterable[Any]) -> dict[str, Any]:
-    """By name, for the fields that have one. Where two models share a name, the later one counts."""
+    """The defaults of these dataclasses' fields, by name. Where two models share a name, the later one counts."""
     defaults = {}
     for model in models:
         for field in fields(model):

@@ -10,18 +10,16 @@ import numpy as np
 from annotated_types import Ge
 
 from evoensemble.ensemble.selection.base import Choice, Selection
-from evoensemble.utils.cma import Strategy
+from evoensemble.utils.cma import SMALLEST_POPULATION, Strategy
 from evoensemble.utils.settings import declare
 
 INITIAL_STEP_SIZE = 0.2
 MIN_GENERATIONS = 8
-MIN_POPULATION = 4
-"""`Strategy` draws so many vectors even if it is asked for fewer."""
 
 
 @declare(has_sizes=False)
 def cma(selection: Selection, *, rounds: Annotated[int, Ge(1)] = 50) -> Choice:
-    """CMA-ES from the best member, for `rounds` tries a member. Weights are multiples of 1/`rounds`, so most are 0."""
+    """CMA-ES from the best member, for `rounds` evaluations per member. Weights are multiples of 1/`rounds`."""
     members = len(selection)
     best_weights = np.eye(members)[selection.ranking[0]]
     if members == 1:
@@ -32,7 +30,7 @@ def cma(selection: Selection, *, rounds: Annotated[int, Ge(1)] = 50) -> Choice:
     # Twice the customary population, since scoring a batch costs little more than scoring one ensemble.
     customary_population = 4 + 3 * np.log(members)
     population = int(min(evaluations / MIN_GENERATIONS, 2 * customary_population))
-    generations = max(1, int(evaluations // max(MIN_POPULATION, population)))
+    generations = max(1, int(evaluations // max(SMALLEST_POPULATION, population)))
 
     strategy = Strategy(best_weights, INITIAL_STEP_SIZE, population, correlated=False)
     for _ in range(generations):

@@ -21,6 +21,8 @@ MIN_POPULATION = 4
 TOURNAMENT_SIZE = 2
 GENERATIONS_PER_DRAW = 50
 """A generation is so quick that drawing its random numbers by themselves would take much of its time."""
+MAX_SINGLES_SHARE = 0.25
+"""The most of a seeded first population that is single members."""
 SHORTLIST = 10
 """How many of the best members are weighted, when the budget does not allow a full run."""
 
@@ -115,7 +117,7 @@ def even(
         if start is not None:
             genes[: len(start)] = start[:population]
         if seeded:
-            seeds = _seed_individuals(selection, candidates, max_singles=population // 4)
+            seeds = _seed_individuals(selection, candidates, max_singles=int(MAX_SINGLES_SHARE * population))
             genes[-len(seeds) :] = seeds
         genes, progress = _evolve(genes, fitness, breeder.plans(rng), generations)
         weights = weights_of(genes)

@@ -6,7 +6,7 @@ from evoensemble.ensemble.selection.base import Choice, Selection
 
 
 def evolved_team(selection: Selection, *, members: int | None = None) -> Choice:
-    """A growing team's first members, as many as have the lowest loss; or the best team of team evolution.
+    """The first members of a growing ensemble, as many as give the lowest loss; or team evolution's best team.
 
     Parameters
     ----------

@@ -25,7 +25,7 @@ TABLE_MEMBERS = 10
 FOLDS = 4
 MAX_ITERATIONS = 30
 PENALTIES = (np.inf, 30.0, 3.0, 0.3)
-"""On the squared slopes, beside a loss that is summed over the rows. The first gives a plain vote."""
+"""Ridge penalties on the slopes, against a loss that is summed over the rows. The first gives a plain vote."""
 SHARE_SMOOTHING = 0.02
 """Added to a share of hard votes, whose logarithm would otherwise have no bound."""
 
@@ -44,7 +44,7 @@ EPISODES_DIVISOR = 10
 
 @declare(has_sizes=False)
 def gate(selection: Selection, *, members: Annotated[int, Ge(2)] | None = None) -> Choice:
-    """Weigh a few `members` (10, or 3 policies) anew for each row or step. It stays a plain vote if that is as good."""
+    """Weight a few `members` (10, or 3 policies) anew for each row or step, unless a plain vote is as good."""
     if isinstance(selection, TableSelection):
         return _gate_for_table(selection, members or TABLE_MEMBERS)
     return _gate_for_control(selection, members or CONTROL_MEMBERS)

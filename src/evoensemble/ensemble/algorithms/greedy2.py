@@ -1,4 +1,4 @@
-"""Greedy 2 of Horn et al.: the best members, each judged alone."""
+"""Greedy 2 of Horn et al.: the best members, each scored alone."""
 
 from evoensemble.ensemble.selection.base import Choice, Selection
 

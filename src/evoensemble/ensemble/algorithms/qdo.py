@@ -17,6 +17,8 @@ BINS = 7
 """Along each of the two descriptors."""
 MAX_CHILDREN = 40
 """In one generation."""
+MAX_PAIRS_SHARE = 0.25
+"""The most of the budget that goes to the random pairs which the archive starts with."""
 MIN_GENERATIONS = 8
 BEST_PARENT_RATE = 0.5
 """The chance that a child's first parent is the best elite, and not a random one."""
@@ -29,12 +31,12 @@ MIN_NORM = 1e-12
 
 @declare(has_sizes=False)
 def qdo(selection: Selection, *, rounds: Annotated[int, Ge(1)] = 50) -> Choice:
-    """Evolve `rounds` ensembles a member, in an archive over how alike their members are, and how alike they err."""
+    """Evolve `rounds` ensembles per member, in an archive over their members' similarity and error correlation."""
     members = len(selection)
     evaluations = int(min(rounds * members, selection.budget))
     similarities = _similarities(selection)
 
-    pairs = _random_pairs(members, max_count=evaluations // 4, rng=selection.rng)
+    pairs = _random_pairs(members, max_count=int(MAX_PAIRS_SHARE * evaluations), rng=selection.rng)
     ensembles = np.vstack([np.eye(members), pairs])
     scores = selection.scores(ensembles)
     descriptors = _descriptors(ensembles, similarities)

@@ -13,7 +13,7 @@ from evoensemble.utils.settings import CLASSES
 SMOOTHING = 1e-12
 """Added to a probability before its logarithm is taken."""
 SHARE_SMOOTHING = 1e-3
-"""In its place for shares of votes, where an exact 0 is common and says little."""
+"""Takes the place of `SMOOTHING` for shares of votes, where an exact 0 is common and says little."""
 
 
 @dataclass(frozen=True, kw_only=True)

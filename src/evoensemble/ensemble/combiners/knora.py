@@ -13,7 +13,7 @@ from evoensemble.utils.settings import LABELLED_ROWS
 SPARE = 2
 """How many neighbours are shortlisted beyond those that are wanted, in case rounding has put them out of order."""
 PRODUCTS_PER_BLOCK = 1 << 16
-"""Of a query with a stored row. So many stay in the CPU's cache."""
+"""How many dot products of a query with a stored row are computed at once. This many stay in the CPU's cache."""
 MIN_QUERIES_PER_BLOCK = 16
 MIN_LANES = 64
 """See `_shortlist_bound`."""

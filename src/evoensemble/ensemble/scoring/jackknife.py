@@ -16,7 +16,7 @@ from evoensemble.utils.seeds import stream
 
 BLOCKS = 20
 BLOCKS_IN_TIME = 10
-"""Fewer and longer, since rows that are close in time are alike."""
+"""Rows in time order get fewer and longer blocks, since neighbours in time are alike."""
 DIGEST_LENGTH = 16
 
 

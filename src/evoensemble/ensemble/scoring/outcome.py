@@ -83,7 +83,7 @@ def _scores_by_size(ensemble: SelectedEnsemble, test: Tester, *, test_score: flo
     test_scores = np.array([test_score])
     if len(curve.sizes) > 1:
         test_scores = curve.average(test.curve(curve.weights))
-        # The size that is best on the test gives an optimistic score. It is reported beside the honest one.
+        # The size that is best on the test gives an optimistic score. It is reported beside the selected size's.
         best_size = curve.sizes[test_scores.argmax()]
         peak = test_score if best_size == ensemble.size else test.peak(curve.of_size(best_size))
         outcome["test_score_best_size"] = to_metric_units * max(peak, test_score)
@@ -125,7 +125,8 @@ class TableTester:
 
     def curve(self, weights: np.ndarray) -> np.ndarray:
         if self._has_floor:
-            return np.concatenate([self.scorer.scores(batch) for batch in self._batches(np.atleast_2d(weights))])
+            batches = self._batches(np.atleast_2d(weights))
+            return np.concatenate([self.scorer.scores(batch) for batch in batches])
         return self._as_selection.scores(weights)
 
     def peak(self, weights: np.ndarray) -> float:

@@ -22,6 +22,7 @@ from evoensemble.utils.settings import lacking
 
 FORMS_OF_CHOICE = ("weights", "order", "teams", "samples")
 TINY_SCORE = 1e-3
+"""Scores below this are rounded to more decimals than the usual `SCORE_DECIMALS`."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,12 @@ class SizeCurve:
 
 
 def _rounded(means: np.ndarray) -> np.ndarray:
-    """So that the order of a sum cannot break a tie. A user's metric may have any scale, so tiny ones keep digits."""
+    """Round, so that the order of a sum cannot break a tie. A user's metric may be tiny, and then keeps its digits."""
     largest = np.abs(means).max()
     if not 0 < largest < TINY_SCORE:
         return means.round(SCORE_DECIMALS)
-    return means.round(SCORE_DECIMALS + math.ceil(math.log10(TINY_SCORE / largest)))
+    further_decimals = math.ceil(math.log10(TINY_SCORE / largest))
+    return means.round(SCORE_DECIMALS + further_decimals)
 
 
 @dataclass(frozen=True)

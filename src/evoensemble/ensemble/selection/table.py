@@ -50,7 +50,7 @@ class TableSelection(Selection):
     vote : str
         How a sum of `outputs` becomes probabilities or a number: see `metrics.votes`.
     row_weights : ndarray of shape (rows,), or None
-        With a mean of 1, or None if all rows count alike. `scores` and `losses` heed them.
+        With a mean of 1, or None if all rows count alike. `scores` and `losses` are weighted by them.
     is_foreseeable : ndarray of shape (rows,), or None
         For rows in time order: those that an algorithm may go by, if not all. See `data.regimes`.
     follows_a_jump : ndarray of shape (rows,), or None

@@ -1,7 +1,7 @@
-"""An EVEN estimator's own view of the columns of `X`, which its members get as they are.
+"""The checks that an EVEN estimator makes on the columns of `X`. Its members still get those columns as they are.
 
-It serves for drift warnings, prediction intervals and finding the copies of a row, and for those checks of a table
-that the evolved estimators make too.
+A summary of the columns serves for drift warnings, prediction intervals and finding duplicate rows. The other checks
+are those that the evolved estimators make too.
 """
 
 import warnings
@@ -36,7 +36,7 @@ class ColumnSummary:
     ----------
     rows : array or data frame of shape (rows, columns)
     schema : Schema, optional
-        By which the columns are encoded for some member.
+        The one by which some member's columns are encoded, if any are.
     """
 
     def __init__(self, rows: Any, schema: Schema | None) -> None:
@@ -81,7 +81,7 @@ class ColumnSummary:
                 self._profiles[name] = self._profiles[name].as_time()
 
     def warn_of_drift(self, values: pd.DataFrame) -> None:
-        """Once for each column in which these rows are unlike the training rows."""
+        """Warn once for each column in which these rows are unlike the training rows."""
         monitor = DriftMonitor(self._profiles)
         for name, cells in values.items():
             known = None
@@ -109,7 +109,7 @@ def unparsed_values(rows: Any, is_number: Sequence[bool] | None = None) -> pd.Da
 
 
 def without_identifiers(values: pd.DataFrame) -> pd.DataFrame:
-    """Less the columns of text or whole numbers that differ in every row, which would hide the copies of a row."""
+    """Drop the columns of text or whole numbers that differ in every row, since they would hide duplicate rows."""
     identifiers = [name for name, cells in values.items() if _is_identifier(cells)]
     return values if len(identifiers) == values.shape[1] else values.drop(columns=identifiers)
 
@@ -138,10 +138,10 @@ def _hashed(texts: Any) -> np.ndarray:
 
 
 def misleading_rows(rows: Any, y: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """(rows,) booleans for the totals and the wild values of a numeric target. A warning gives their `positions`."""
+    """(rows,) booleans for totals and for extreme outliers of a numeric target. A warning gives their `positions`."""
     values = unparsed_values(rows)
     is_misleading = find_summary_rows(values, y)
-    _warn_of_rows(positions[is_misleading], "a total or an average of other rows is no case to train on")
+    _warn_of_rows(positions[is_misleading], "it is a total or an average of other rows")
     others = np.flatnonzero(~is_misleading)
     wild = others[find_wild_targets(values.iloc[others], y[others])]
     _warn_of_rows(positions[wild], "the target is far beyond all others. If it is a true value, give its logarithm")

@@ -60,7 +60,7 @@ class FittedMember(NamedTuple):
         return cls(name, estimator, imputer)
 
     def predict(self, rows: Any, method: Callable[[Any, Any], np.ndarray]) -> np.ndarray:
-        """What `method(estimator, rows)` gives."""
+        """Call `method(estimator, rows)`, with the missing values of `rows` filled in where that is needed."""
         with _blamed_on(self.name):
             return method(self.estimator, self.imputer.transform(rows))
 
@@ -81,13 +81,13 @@ def with_preprocessing(
     -------
     estimators : dict
     schema : Schema or None
-        By which `rows` are encoded, if any member needs that.
+        The one by which `rows` are encoded, if any member needs that.
     """
     dropper = ColumnDropper(restating).fit(rows)
     remaining = dropper.transform(rows) if restating else rows
     schema = None
     prepared = dict(estimators)
-    deprived = []
+    denied = []  # the members that do not get the restating columns
     for name, estimator in estimators.items():
         with _blamed_on(name):
             must_drop = bool(restating) and not may_pick_columns(estimator, rows)
@@ -98,11 +98,11 @@ def with_preprocessing(
         elif must_drop:
             prepared[name] = make_pipeline(dropper, estimator)
         if must_drop:
-            deprived.append(name)
-    if deprived:
+            denied.append(name)
+    if denied:
         columns = listed([repr(name) for name in unparsed_values(rows).columns[list(restating)]])
         warnings.warn(
-            f"{listed(deprived)} will not get {columns}, which restates the target. If new rows will have it before "
+            f"{listed(denied)} will not get {columns}, which restates the target. If new rows will have it before "
             "their target is known, have a member pick it with a ColumnTransformer.",
             stacklevel=4,
         )
@@ -133,7 +133,7 @@ def fit_members(
 
 @contextmanager
 def _blamed_on(name: str) -> Iterator[None]:
-    """Lets a member's error through under the member's name, with the original as its cause."""
+    """Report an error under the member's name, with the original as its cause."""
     try:
         yield
     except UserError:

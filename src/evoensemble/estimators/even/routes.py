@@ -1,4 +1,4 @@
-"""Which columns a scikit-learn estimator can take as they are, judged from its tags and its structure.
+"""Which columns a scikit-learn estimator can take as they are, according to its tags and its structure.
 
 Pipelines, searches and other meta-estimators do not pass on the tags of their parts. So an estimator is first unfolded
 into routes, each a plain sequence of the steps that some of the columns go through.
@@ -24,9 +24,9 @@ from sklearn.utils import InputTags, _safe_indexing, get_tags
 from evoensemble.estimators.even.transformers import CountEncoder, TableEncoder, is_numeric
 
 CATEGORY_PARAMETERS = ("categorical_features", "categorical_feature", "cat_features")
-"""With which scikit-learn's, LightGBM's and CatBoost's boosters are told their categorical columns."""
+"""The parameters that name the categorical columns in scikit-learn's, LightGBM's and CatBoost's boosters."""
 MOST_NATIVE_CATEGORIES = 255
-"""In one column, for scikit-learn's boosters."""
+"""The most categories that scikit-learn's boosters take in one column."""
 
 
 class Route(NamedTuple):
@@ -145,12 +145,13 @@ def _wrapped(step: Any) -> list[Any]:
         return [inner for _, inner in step.transformer_list]
     if hasattr(step, "best_estimator_"):
         return [step.best_estimator_]
-    if isinstance(step, SelectorMixin) or _is_imputer(step) or _tags(step).string or not hasattr(step, "get_params"):
+    reads_x_itself = isinstance(step, SelectorMixin) or _is_imputer(step) or _tags(step).string
+    if reads_x_itself or not hasattr(step, "get_params"):
         return []
     parameters = step.get_params(deep=False)
-    inner = [parameters.get("estimator"), parameters.get("regressor")]
-    if isinstance(step, BaseEnsemble) and not isinstance(inner[0], Pipeline):
+    if isinstance(step, BaseEnsemble) and not isinstance(parameters.get("estimator"), Pipeline):
         return []  # bagging and boosting check `X` themselves, as their tags tell
+    inner = [parameters.get("estimator"), parameters.get("regressor")]
     inner += [pair[-1] for pair in parameters.get("estimators") or () if isinstance(pair, tuple | list)]
     if parameters.get("passthrough"):  # a stack, whose default final estimator has the default tags
         final = parameters.get("final_estimator")

@@ -16,7 +16,7 @@ from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 
 NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-"""As pandas names what a column of objects holds."""
+"""What pandas' `infer_dtype` calls a column of objects that holds only numbers."""
 
 
 def parsed(rows: Any) -> tuple[Schema, pd.DataFrame]:
@@ -56,7 +56,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     schema : Schema
-        Of all rows, so that a column is of the same kind in every fold.
+        Inferred from all rows, so that a column is of the same kind in every fold.
     """
 
     def __init__(self, schema: Schema) -> None:
@@ -76,7 +76,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 
 class CountEncoder(TableEncoder):
-    """Nothing is negative. Counts stay as they are, while dates and columns with negative numbers run from 0 to 1."""
+    """For members that refuse negative numbers. Counts stay as they are; dates and signed numbers run from 0 to 1."""
 
     def _fit_preprocessing(self, values: pd.DataFrame) -> Preprocessing:
         preprocessing = Preprocessing.fit(self.schema, values, scale=False)

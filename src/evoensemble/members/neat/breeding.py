@@ -18,7 +18,7 @@ UNCHANGED = -1
 MOST_NEW_GENES = 4
 """A new node brings three, and a new connection one."""
 ATTEMPTS = 20
-"""At drawing a connection to add or to split, before the mutation is given up."""
+"""How often a connection to add or to split is drawn, before the mutation is given up."""
 COINS_PER_DRAW = 32
 ALMOST_ONE = 1 - 1e-15
 UNUSED = 0

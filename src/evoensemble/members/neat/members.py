@@ -19,6 +19,8 @@ from evoensemble.utils.parallel import share
 
 FEWEST_BLOCKS_PER_THREAD = 4
 GENE_FIELDS = GENE.names or ()
+NODE_BITS = 32
+"""The bits that a node's number takes."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ class NeatMembers:
         is_bias_gene = source == BIAS
 
         # With its genome's position in the high bits, a node's number is unique, so all genomes are checked at once.
-        prefix = np.repeat(np.arange(len(self), dtype=np.int64) << 32, np.diff(self.starts))
+        prefix = np.repeat(np.arange(len(self), dtype=np.int64) << NODE_BITS, np.diff(self.starts))
         newer_end = prefix + np.maximum(source, target)
         nodes = newer_end[is_bias_gene]
         latest_node = is_bias_gene.cumsum() - 1  # for each gene, a position in `nodes`

@@ -16,7 +16,7 @@ from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F
 
 WEIGHT_BITS = 11
-"""Of a weight's precision. Any more would only make a stored model larger."""
+"""The bits of precision that a weight keeps. Any more would only make a stored model larger."""
 
 LEARNING_RATE = 0.003
 WARMUP_STEPS = 20
@@ -32,9 +32,9 @@ class Refit(NamedTuple):
     """How the chosen members of an ensemble are to be trained together."""
 
     passes: int
-    """Over the rows."""
+    """How many passes over the rows to train for."""
     is_balanced: bool
-    """Whether each class weighs the same."""
+    """Whether each class has the same total weight."""
     loss_name: str | None = None
     """By default, the log loss for classes and the squared error for a numeric target."""
 

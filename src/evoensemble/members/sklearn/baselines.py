@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeClassifier
 
 from evoensemble.members.sklearn.fitting import ProbabilisticClassifier
+from evoensemble.utils.seeds import random_state_from
 
 mean_regressor = DummyRegressor
 ridge_regressor = Ridge
@@ -87,7 +88,7 @@ class DVote(ProbabilisticClassifier):
         trees = []
         for _ in range(self.bites):
             bite = rng.choice(rows, bite_size, p=draw_weights / draw_weights.sum())
-            tree = DecisionTreeClassifier(criterion="entropy", random_state=int(rng.integers(2**31)))
+            tree = DecisionTreeClassifier(criterion="entropy", random_state=random_state_from(rng))
             trees.append(tree.fit(X[bite], labels[bite]))
 
             out_of_bag = np.setdiff1d(np.arange(rows), bite)

@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import RegressionTarget
 from evoensemble.utils.errors import UserError, listed
-from evoensemble.utils.seeds import stream
+from evoensemble.utils.seeds import random_state_from, stream
 
 
 class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
@@ -30,7 +30,7 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
 
 
 class Agent(NamedTuple):
-    """A member of an EVEN ensemble, before it is trained."""
+    """A scikit-learn estimator that is to be a member, before it is trained. "Agent" is the EVEN paper's word."""
 
     estimator: Any
     rows: np.ndarray | slice = slice(None)
@@ -66,7 +66,7 @@ def aligned_probabilities(model: Any, features: Any, classes: np.ndarray) -> np.
 def seeded(estimator: Any, seed: int, name: str) -> Any:
     """A clone in which each `random_state` that was None is set from `seed` and the agent's `name`."""
     unset = [key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None]
-    random_state = int(stream(seed, "agent", name).integers(2**31))
+    random_state = random_state_from(stream(seed, "agent", name))
     copy = clone(estimator)
     copy.set_params(**dict.fromkeys(unset, random_state))  # not chained: a FrozenEstimator's returns nothing
     return copy
@@ -146,6 +146,8 @@ def fit_and_predict(name: str, agent: Agent, train: Rows, features: np.ndarray, 
 
 
 def _regress(model: Any, train: Rows, target: RegressionTarget, features: np.ndarray) -> np.ndarray:
+    """Train a regressor, and give its (rows, 1) standardised predictions for `features`."""
+
     def predictions_after_training_on(labels: np.ndarray) -> np.ndarray:
         fitted = fit_weighted(model, train.features, labels, train.relative_weights)
         return np.reshape(fitted.predict(features), (len(features), 1))

@@ -20,6 +20,7 @@ SUM_TOLERANCE = 0.05
 """How far from 1 a row's probabilities may sum, as rounded ones do."""
 MOST_ROWS_NAMED = 5
 ENDS_IN_THOUSANDS = r"[1-9][.,]\d{3}$"
+"""Such as 1,004."""
 
 
 def read_predictions(path: str, wanted: Rows, training: np.ndarray) -> np.ndarray:
@@ -60,7 +61,7 @@ def _row_ids(cells: pd.Series, path: str) -> pd.Series:
     has_separator = cells.astype("str").str.contains(ENDS_IN_THOUSANDS)
     if has_separator.any() and (ids % 1).any():  # "1,004" was read as a fraction
         line = cells.index[has_separator][0]
-        raise UserError(f"{path}, line {line}: the row is no plain number. Remove its separators.")
+        raise UserError(f"{path}, line {line}: the row is not a plain number. Remove its separators.")
     return ids
 
 
@@ -103,7 +104,7 @@ def _probabilities(frame: pd.DataFrame, path: str) -> np.ndarray:
     is_valid = ((probabilities >= 0) & (np.abs(totals - 1) <= SUM_TOLERANCE)).all(axis=1)
     if not is_valid.all():
         line = frame.index[~is_valid][0]
-        raise UserError(f"{path}, line {line}: these are not probabilities of the classes that sum to 1. Mend them.")
+        raise UserError(f"{path}, line {line}: these are not class probabilities that sum to 1. Correct them.")
     return probabilities / totals
 
 

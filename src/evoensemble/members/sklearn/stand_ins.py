@@ -13,6 +13,7 @@ from evoensemble.members.sklearn.fitting import ProbabilisticClassifier, aligned
 # ModelTree
 LEAF_COUNTS = (1, 4, 16, 48)
 SMALLEST_LEAF = 30
+HELD_OUT_FRACTION = 1 / 4
 
 # RuleList
 BINS = 32
@@ -70,7 +71,8 @@ class ModelTree(ProbabilisticClassifier):
         if len(candidates) <= 1:
             return self._grow(X, labels, leaves=1)
 
-        held_out = np.random.default_rng(self.random_state).permutation(len(y)) < len(y) // 4
+        shuffled = np.random.default_rng(self.random_state).permutation(len(y))
+        held_out = shuffled < int(HELD_OUT_FRACTION * len(y))
 
         def held_out_accuracy(leaves: int) -> float:
             return self._grow(X[~held_out], labels[~held_out], leaves).score(X[held_out], y[held_out])

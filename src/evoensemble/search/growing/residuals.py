@@ -1,4 +1,4 @@
-"""What an ensemble still gets wrong on its rows, and how far a genome would mend that.
+"""What an ensemble still gets wrong on its rows, and how far a genome would correct that.
 
 As in gradient boosting (Friedman, 2001; Chen and Guestrin, 2016), the loss is expanded to second order around the
 ensemble's raw predictions, with g the negative gradient and h the hessian of each row. Adding a genome's centred
@@ -27,7 +27,7 @@ MOMENTS = 3
 LEAST_IMPORTANCE = 1e-12
 LEAST_HESSIAN = 1e-30
 FLOAT32_ERROR = 1e-5
-"""Of a variance, relative to the second moment. A smaller one could flatter an output that hardly varies."""
+"""The least variance, relative to the second moment. Rounding could otherwise inflate a flat output's gain."""
 
 
 class Sample(NamedTuple):
@@ -94,7 +94,7 @@ class Residuals:
 
     @cached_property
     def everything(self) -> Sample:
-        """All rows. The last block is filled up with rows that weigh nothing."""
+        """All rows. The last block is filled up with rows of weight 0."""
         gradients, hessians = self._loss.gradient_hessian(self.rows.labels, self.sums)
         padding = (0, -len(self.rows) % LANES)
         return Sample(
@@ -105,7 +105,7 @@ class Residuals:
 
     @cached_property
     def _chances(self) -> np.ndarray:
-        """(rows,) of being drawn, by |g| + h: rows that the ensemble has mastered say little about a gain."""
+        """(rows,) probabilities of being drawn, by |g| + h: rows that the ensemble fits well say little of a gain."""
         _, gradients, hessians = self.everything
         importance = (np.abs(gradients) + hessians).sum(axis=0, dtype=np.float64)[: len(self.rows)] + LEAST_IMPORTANCE
         return importance / importance.sum()

@@ -36,16 +36,16 @@ REFIT_SECONDS_PER_CELL = 1e-8
 
 @dataclass(frozen=True, kw_only=True)
 class GrowthSettings:
-    """A growing team."""
+    """A growing ensemble."""
 
     max_members: Annotated[int, Ge(1)] = 30
-    """Members that join, at evenly spaced generations and at most one in each. The ensemble keeps the first so many."""
+    """How many members join, at evenly spaced generations and at most one in each. Selection may drop the last."""
     size_rows: Annotated[float, Ge(0), Lt(1)] = 0.1
-    """Where there are no validation rows, the fraction of the training rows that is held out to choose that number."""
+    """Where there are no validation rows, the fraction of the training rows that is held out to choose the size."""
     shrinkage: Fraction = 0.7
-    """The fraction of its best step that a new member takes."""
+    """The learning rate: the fraction of its best step that a new member takes."""
     gain_ridge: Annotated[float, Gt(0)] = 3.0
-    """The λ that holds a new member's scales back where few rows support them."""
+    """The ridge penalty, λ, on the scales of a new member's outputs."""
     refit_passes: Annotated[int, Ge(0)] = 0
     """Passes over the training and held-out rows in which the chosen members' weights are then trained together."""
 
@@ -84,7 +84,7 @@ class GrowingTeam(NeatSearch):
     task: RowEvaluator
     breeder: GainBreeder
     needs = (LABELLED_ROWS,)
-    team: ClassVar = {}
+    grows_ensemble = True
     reads: ClassVar = (*(model for model in NeatSearch.reads if model is not ArchiveSettings), GrowthSettings)
 
     def __init__(self, task: RowEvaluator, settings: Settings, seed: int, start: NeatMembers | None = None) -> None:

@@ -65,7 +65,7 @@ class Breeder:
         return self.children(start, np.column_stack([parents, mates]), rng)
 
     def children(self, members: NeatMembers, parents: np.ndarray, rng: np.random.Generator) -> NeatMembers:
-        """One for each row of `parents` (children, 2), with the fitter first. A second of `UNCHANGED` copies."""
+        """A child for each row of `parents` (children, 2), the fitter first. A mate of `UNCHANGED` gives a copy."""
         inputs, outputs = members.shape
         genes, starts = breed(members.genes, members.starts, parents, inputs, outputs, self.rates, rng)
         new = np.flatnonzero(parents[:, 1] != UNCHANGED)
@@ -112,7 +112,7 @@ class Breeder:
         )
 
     def _trained(self, members: NeatMembers, new: np.ndarray, rng: np.random.Generator) -> NeatMembers:
-        """After any gradient steps of those at the positions `new`, whose genes take the result (Lamarckism)."""
+        """Let the members at the positions `new` take any gradient steps. Their genes keep the result (Lamarckism)."""
         if self.gradient.gradient_steps:
             self._take_gradient_steps(members, new, rng)
             members.genes["weight"][members.wiring.genes] = members.wiring.weights

@@ -11,7 +11,15 @@ LINKS_PER_HIDDEN_NODE = 4
 BYTES_PER_LINK = 1.8
 SECONDS_PER_LINK_AND_STEP = 2e-8
 FIXED_SECONDS = 1.3e-3
-"""Of a generation, whatever its size."""
+"""What any generation takes, whatever its size."""
+
+# For each genome in a generation. A node's activation costs far more than a link's multiplication.
+BREEDING_SECONDS = 5e-6
+BREEDING_SECONDS_PER_LINK = 1e-7
+FORWARD_SECONDS_PER_NODE_AND_ROW = 1e-9
+FORWARD_NODES_PER_LINK = 0.08
+GRADIENT_SECONDS_PER_LINK_AND_STEP = 3e-8
+GRADIENT_LINKS_PER_NODE = 40
 
 
 def network_size(settings: Settings, size: Size, generations: float) -> tuple[float, float]:
@@ -32,9 +40,10 @@ def generation_seconds(settings: Settings, size: Size, generations: int) -> floa
     """Breeding and the forward pass, on average over a run."""
     nodes, links = network_size(settings, size, generations / 2)
     rows = min(size.rows, getattr(settings, "rows_per_generation", None) or size.rows)
-    breeding = 5e-6 + 1e-7 * links
-    forward = rows * (0.08 * links + nodes) * 1e-9
-    gradient = settings.of(GradientSettings).gradient_steps * (links + 40 * nodes) * 3e-8
+    gradient_steps = settings.of(GradientSettings).gradient_steps
+    breeding = BREEDING_SECONDS + BREEDING_SECONDS_PER_LINK * links
+    forward = rows * (FORWARD_NODES_PER_LINK * links + nodes) * FORWARD_SECONDS_PER_NODE_AND_ROW
+    gradient = gradient_steps * (links + GRADIENT_LINKS_PER_NODE * nodes) * GRADIENT_SECONDS_PER_LINK_AND_STEP
     return FIXED_SECONDS + settings.population * (breeding + forward + gradient)
 
 

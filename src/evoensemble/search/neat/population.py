@@ -35,6 +35,8 @@ class PopulationConfig(NamedTuple):
 
 
 class Distances(NamedTuple):
+    """What `speciate` needs of one measure of distance."""
+
     from_representatives: list[np.ndarray]
     """For each species of the last generation, (members,) distances from its representative."""
     from_member: Callable[[int], np.ndarray]
@@ -43,6 +45,8 @@ class Distances(NamedTuple):
 
 @dataclass(slots=True)
 class Genome:
+    """What neat-python sees of a genome."""
+
     key: int
     """Its position in `cohort`."""
     cohort: NeatMembers
@@ -150,21 +154,24 @@ class ExactReproduction:
         keys = np.array([genome.key for genomes in ranked for genome in genomes])
         fitness = np.array([genome.fitness for genomes in ranked for genome in genomes])
         sizes = np.array([len(genomes) for genomes in ranked])
-        firsts = sizes.cumsum() - sizes
+        firsts = sizes.cumsum() - sizes  # where each species begins in `keys`
 
         # Fitness sharing: a species' claim is its mean fitness above the worst genome's.
         claims = np.add.reduceat(fitness - fitness.min(), firsts) / sizes
         quotas = _apportion(claims, count)
         holds_champion = firsts == 0
-        elites = np.minimum(np.maximum(self.settings.elitism, holds_champion), np.minimum(sizes, quotas - 1))
+        wanted_elites = np.maximum(self.settings.elitism, holds_champion)
+        room_for_elites = np.minimum(sizes, quotas - 1)  # every species has at least one child
+        elites = np.minimum(wanted_elites, room_for_elites)
 
         # The first places of each species go to its elites. The others draw two parents from its fittest.
-        homes = np.repeat(np.arange(len(ranked)), quotas)
-        places = np.arange(count) - (quotas.cumsum() - quotas)[homes]
+        homes = np.repeat(np.arange(len(ranked)), quotas)  # the species of each new genome
+        places = np.arange(count) - (quotas.cumsum() - quotas)[homes]  # and its place within that species
         is_child = places >= elites[homes]
         eligible = np.ceil(self.survival_fraction * sizes)[homes[is_child], None]
         ranks = np.column_stack([places, places])
-        ranks[is_child] = np.sort((rng.random((len(eligible), 2)) * eligible).astype(int))
+        drawn_ranks = (rng.random((len(eligible), 2)) * eligible).astype(int)
+        ranks[is_child] = np.sort(drawn_ranks)
 
         parents = keys[firsts[homes, None] + ranks].astype(np.int64, order="C")
         parents[~is_child, 1] = UNCHANGED

@@ -31,9 +31,9 @@ class BreedingSettings:
     mutated_weight_fraction: Fraction = 0.2
     """When a child's weights mutate, the chance that each one takes part."""
     perturbation_rate: Chance = 0.95
-    """The chance that a mutating weight is nudged and not redrawn."""
+    """The chance that a mutating weight is perturbed, and not drawn anew."""
     perturbation_scale: Annotated[float, Ge(0)] = 0.15
-    """The standard deviation of a nudge."""
+    """The standard deviation of a perturbation."""
     initial_weight_scale: Annotated[float, Ge(0)] = 0.3
     """The standard deviation of a new or redrawn weight."""
     reenable_rate: Chance = 0.25
@@ -51,11 +51,11 @@ class BreedingSettings:
     )
     """The activations that are drawn from."""
     excess_coefficient: Annotated[float, Ge(0)] = 1.0
-    """What each gene that is newer than all of the other genome's adds to their distance."""
+    """The weight of excess genes in NEAT's compatibility distance."""
     disjoint_coefficient: Annotated[float, Ge(0)] = 1.0
-    """What each other unmatched gene adds to the distance."""
+    """The weight of disjoint genes in that distance."""
     weight_coefficient: Annotated[float, Ge(0)] = 0.5
-    """What the mean absolute difference of matching weights adds to the distance."""
+    """The weight of the mean difference between matching genes' weights in that distance."""
     normalise_distance: bool = False
     """Whether counts of unmatched genes are divided by the size of the larger genome."""
 
@@ -67,7 +67,7 @@ class GradientSettings:
     gradient_steps: Annotated[int, Ge(0)] = 0
     """Steps of gradient descent, on 96 rows each, that a new NEAT genome takes. Its children inherit the result."""
     gradient_rate: Annotated[float, Gt(0)] = 0.3
-    """The learning rate of those steps. In a growing team they aim at its loss, and this is their length."""
+    """The learning rate of those steps. In a growing ensemble they raise the gain, and this is their length."""
     needs = (LABELLED_ROWS,)
 
 
@@ -78,15 +78,15 @@ class SpeciesSettings:
     elitism: Annotated[int, Ge(0)] = 1
     """The fittest members of each species that pass on unchanged. The population's champion always does."""
     immigrants: Chance = 0.0
-    """The fraction of each generation that is fresh genomes, as far as two places for each species leave room."""
+    """The fraction of each generation that is new random genomes. Each species still keeps two places."""
     size_price: Annotated[float, Ge(0)] = 0.0
-    """What each gene takes off a genome's fitness in breeding, as a fraction of the generation's range of fitness."""
+    """The penalty on fitness for each gene, as a fraction of the generation's range of fitness."""
     stagnation: Annotated[int, Ge(1)] = 15
     """Generations without improvement after which a species dies, unless it holds the champion."""
     species_budget: Annotated[int, Ge(1)] = 10
     """The most species at once, up to half the population. Beyond it, a genome joins the nearest species."""
     speciation: Literal["genes", "behaviour"] = "genes"
-    """What species are told apart by: the distance between genomes, or how often their decisions differ."""
+    """What separates species: the compatibility distance between genomes, or how often their decisions differ."""
     speciation_threshold: Annotated[float, Ge(0)] = 3.0
     """The distance from every species at which a genome founds a new one."""
     disagreement_threshold: Chance = 0.2

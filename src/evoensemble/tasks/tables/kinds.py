@@ -22,7 +22,9 @@ USUAL_OUTPUTS = 5
 BYTES_PER_CELL = 6
 PLAIN_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".arff")
 COMPRESSION = 4
-"""Of a file with any other suffix."""
+"""How many times larger a file with any other suffix would be as plain text."""
+LEAST_TRAINING_SHARE = 0.01
+"""Where the size is a guess, a count of test rows may exceed it."""
 
 # Measured costs, for each output on each row.
 MEMBER_FITNESS_NANOSECONDS = 2.5
@@ -31,6 +33,7 @@ PREDICTION_SECONDS = 1e-8
 VOTE_SECONDS = 2e-11
 BYTES_PER_OUTPUT = 24
 BYTES_PER_FEATURE = 12
+STORED_BYTES_PER_ROW = 0.5
 
 SKLEARN = "evoensemble.members.sklearn"
 
@@ -91,7 +94,7 @@ class TableKind(TaskKind):
         return Preparation(settings | {"path": download}, downloads=(download,))
 
     def _row_count(self, amount: float) -> float:
-        """From a split's fraction or count."""
+        """The number of rows that a split's fraction or count stands for."""
         return amount * self.size.rows if amount < 1 else amount
 
     @property
@@ -104,8 +107,7 @@ class TableKind(TaskKind):
         else:
             test = split.test
         rows = self.size.rows - (self._row_count(split.validation) + self._row_count(test))
-        # Where the size is a guess, a count of test rows may exceed it.
-        return self.size._replace(rows=max(rows, self.size.rows / 100))
+        return self.size._replace(rows=max(rows, LEAST_TRAINING_SHARE * self.size.rows))
 
     def judging_seconds(self, settings: Settings, teams: float) -> float:
         size = self.training_size
@@ -120,7 +122,7 @@ class TableKind(TaskKind):
         seconds_per_ensemble = metric.seconds_per_ensemble + selection_rows * outputs * seconds_per_output
         seconds = members * rows * outputs * PREDICTION_SECONDS + (members + teams) * seconds_per_ensemble
         memory = rows * (BYTES_PER_FEATURE * features + BYTES_PER_OUTPUT * members * outputs)
-        return job_cost(seconds, memory, rows / 2)
+        return job_cost(seconds, memory, stored=STORED_BYTES_PER_ROW * rows)
 
 
 def _guessed_size(path: Path) -> Size:
@@ -178,14 +180,14 @@ class Classification(TableKind):
         return settings
 
     def reconcile(self, check: Checker, configs: list[Settings], has_agents: bool, where: str) -> None:
-        """A mapping as `class_weight` weighs the scores too, so all that they are compared with must share it."""
+        """A mapping as `class_weight` weights the test scores too, so everything in the study must share it."""
         mappings = [config.class_weight if isinstance(config.class_weight, dict) else None for config in configs]
         first = mappings[0]
         if any(mapping != first for mapping in mappings) or (first and has_agents):
             check.add(
                 at(where, "class_weight"),
-                "a mapping weighs the scores, which other mappings, no mapping and agents could not be compared with. "
-                "Give all configs the same one and no agents, or use a `weight` column in `data`.",
+                "a mapping also weights the test scores, so results with different weights could not be compared. "
+                "Give all configs the same mapping and use no agents, or use a `weight` column in `data`.",
             )
         self._class_weight = first
         self.has_weights |= any(weighs_classes(config) for config in configs)
@@ -218,7 +220,7 @@ class Regression(TableKind):
         "partitioned_trees": f"{SKLEARN}.agents:partitioned_regression_trees",
     }
     diversity: ClassVar = {"error_correlation": "Correlation of errors"}
-    about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more a mean gains."
+    about_diversity = "The correlation is 1 for members that err alike, and the lower it is, the more averaging gains."
 
     @classmethod
     def resolve(cls, settings: Settings, metric: Metric) -> Settings:

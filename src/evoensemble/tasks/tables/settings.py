@@ -16,7 +16,7 @@ class RowSettings:
     """Fitness on any table."""
 
     rows_per_generation: Annotated[int, Ge(1)] | None = None
-    """Judge each generation on a fresh sample of this many training rows. By default on all of them."""
+    """Evaluate each generation on a fresh sample of this many training rows. By default on all of them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class RegressionSettings:
     """Fitness in regression."""
 
     loss: Literal["auto", "squared_error", "absolute_error"] = "auto"
-    """What members are trained and judged on. `auto` is the absolute error if the metric is one, else the squared."""
+    """The loss for training and fitness. `auto` is the absolute error if the metric is one, else the squared."""
 
 
 def weighs_classes(settings: Settings) -> bool:

@@ -33,6 +33,7 @@ FITNESS_DECIMALS = 12
 """Sums are rounded to this, so that equal fitnesses tie in whatever order their rows were added."""
 CALIBRATION_SHARE = 0.2
 MOST_CALIBRATION_ROWS = 2000
+"""With `CALIBRATION_SHARE`, how many training rows are held out to calibrate prediction intervals."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class TableEvaluator:
         seed: int,
         threads: int,
     ) -> Self:
-        """On the rows that this search may train on. Without validation rows, some may have to be held out."""
+        """An evaluator on the rows that this search may train on. Without validation rows, some may be held out."""
         rows = with_class_weights(train, settings.of(ClassSettings).class_weight)
         task = cls(rows=rows, settings=settings, seed=seed, threads=threads)
         if has_validation:
