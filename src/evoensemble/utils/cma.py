@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_CORRELATED_DIMENSIONS = 200
+MOST_CORRELATED = 200
 """Beyond this many dimensions, learning correlations takes more generations than a run has, and cubic time."""
 STATE = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
 """The library has no public way to save these but a pickle."""
@@ -30,7 +30,7 @@ class Strategy:
     def __init__(self, mean: np.ndarray, step: float, population: int, correlated: bool = True) -> None:
         import cmaes  # not at the top: it imports scipy.stats, and planning a run imports this module
 
-        variant = cmaes.CMA if correlated and len(mean) <= MOST_CORRELATED_DIMENSIONS else cmaes.SepCMA
+        variant = cmaes.CMA if correlated and len(mean) <= MOST_CORRELATED else cmaes.SepCMA
         self._cma = variant(mean.astype(np.float64), step, population_size=max(SMALLEST_POPULATION, population))
 
     @property

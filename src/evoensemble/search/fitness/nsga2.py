@@ -36,13 +36,13 @@ def pareto_fronts(objectives: np.ndarray) -> np.ndarray:
 
     Front 0 is the points that no other dominates, front 1 those that only front 0 dominates, and so on.
     """
-    is_nowhere_worse = (objectives[:, None] >= objectives).all(axis=2)
-    dominates = is_nowhere_worse & ~is_nowhere_worse.T  # the row's point dominates the column's
+    is_nowhere_worse = np.all(objectives[:, None] >= objectives, axis=2)
+    dominates: np.ndarray = is_nowhere_worse & ~is_nowhere_worse.T  # the row's point dominates the column's
     fronts = np.zeros(len(objectives), int)
-    remaining = np.ones(len(objectives), bool)
-    while remaining.any():
-        remaining = dominates[remaining].any(axis=0)
-        fronts += remaining
+    remaining = np.arange(len(objectives))
+    while len(remaining):  # each pass peels off one front
+        remaining = np.flatnonzero(dominates[remaining].any(axis=0))
+        fronts[remaining] += 1
     return fronts
 
 
