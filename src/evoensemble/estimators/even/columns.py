@@ -75,9 +75,12 @@ class ColumnSummary:
 
     def mark_time_columns(self, rows: Any, values: pd.DataFrame, times: np.ndarray | None) -> None:
         """Let dates, and columns that follow the training rows' `times`, move on without a warning of drift."""
-        parsed_dates = [column.name for column in self._schema.used if column.kind == "date"] if self._schema else []
-        for name, dtype in zip(values, pd.DataFrame(rows).dtypes, strict=True):
-            if dtype.kind == "M" or name in parsed_dates or tells_the_time(values[name], times):
+        if self._schema:  # which may leave out some columns of `rows`
+            dates = [column.name for column in self._schema.used if column.kind == "date"]
+        else:
+            dates = [name for name, dtype in zip(values, pd.DataFrame(rows).dtypes, strict=True) if dtype.kind == "M"]
+        for name in values:
+            if name in dates or tells_the_time(values[name], times):
                 self._profiles[name] = self._profiles[name].as_time()
 
     def warn_of_drift(self, values: pd.DataFrame) -> None:
