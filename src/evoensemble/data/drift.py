@@ -12,14 +12,16 @@ categories it is any subset, so the distance is the total variation.
 import math
 import warnings
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, rel_entr
 
+from evoensemble.data.parsing.values import Categories
 from evoensemble.storage.records import Content
 from evoensemble.utils.errors import listed
 
@@ -81,10 +83,13 @@ class Histogram:
         other_count = len(present) - int(commonest.sum())
         return cls([*commonest.tolist(), other_count], checksums=[_checksum(name) for name in commonest.index])
 
-    def bins_of(self, categories: Sequence[str]) -> np.ndarray:
-        """(categories,) the position of each one's bin."""
-        positions = {checksum: position for position, checksum in enumerate(self.checksums)}
-        return np.array([positions.get(_checksum(name), len(self.checksums)) for name in categories], int)
+    def bin_of(self, category: str) -> int:
+        """The position of its bin."""
+        return self._bins_by_checksum.get(_checksum(category), len(self.checksums))
+
+    @cached_property
+    def _bins_by_checksum(self) -> dict[int, int]:
+        return {checksum: position for position, checksum in enumerate(self.checksums)}
 
 
 @dataclass(frozen=True)
@@ -190,12 +195,13 @@ class DriftMonitor:
     def __init__(self, profiles: Mapping[str, ColumnProfile]) -> None:
         self._columns = {name: _ColumnMonitor(profile) for name, profile in profiles.items()}
 
-    def add(self, name: str, values: pd.Series, levels: Sequence[str] | None) -> None:
-        """Count one chunk of a column. `levels` are its known categories, or None if it holds numbers."""
-        if levels is None:
-            self._columns[name].add_numbers(values.to_numpy())
-        else:
-            self._columns[name].add_categories(values, levels)
+    def add_numbers(self, name: str, numbers: np.ndarray) -> None:
+        """Count one chunk (rows,) of a column of numbers."""
+        self._columns[name].add_numbers(numbers)
+
+    def add_categories(self, name: str, values: Categories, known: Container[str]) -> None:
+        """Count one chunk of a column of categories, of which the `known` ones are the training rows'."""
+        self._columns[name].add_categories(values, known)
 
     def warn(self) -> None:
         """Warn of each column that has drifted."""
@@ -231,20 +237,21 @@ class _ColumnMonitor:
             self.counts += _counts_between(profile.histogram.edges, present)
             self.total += float(present.sum())
 
-    def add_categories(self, values: pd.Series, levels: Sequence[str]) -> None:
-        codes, distinct = pd.factorize(values.array)
-        names = distinct.tolist()
-        counts = np.bincount(codes[codes >= 0], minlength=len(names))
-        self.rows += len(values)
-        self.present += int(counts.sum())
-        if unknown := set(names).difference(levels):
-            positions = [position for position, name in enumerate(names) if name in unknown]
-            self.unseen += int(counts[positions].sum())
-            self.first_unseen = self.first_unseen or names[positions[0]]
-        if self.profile.histogram:
-            bins = self.profile.histogram.bins_of(names)
-            np.add.at(self.counts, bins, counts)
-            self.category_of_bin.update(zip(bins.tolist(), names, strict=True))
+    def add_categories(self, values: Categories, known: Container[str]) -> None:
+        histogram = self.profile.histogram
+        self.rows += len(values.codes)
+        counts = np.bincount(values.codes + 1, minlength=len(values.names))[1:]  # without the code -1
+        for name, count in zip(values.names[:-1], counts.tolist(), strict=True):
+            if name is None:
+                continue
+            self.present += count
+            if name not in known:
+                self.unseen += count
+                self.first_unseen = self.first_unseen or name
+            if histogram:
+                position = histogram.bin_of(name)
+                self.counts[position] += count
+                self.category_of_bin[position] = name
 
     def findings(self, level: float) -> list[str]:
         """What is unlike the training rows. `level` is the significance level of each test for a shift."""
@@ -340,7 +347,7 @@ def _p_value(share: float, count: int, other_share: float, other_count: int) -> 
 
 def _counts_between(edges: list[float], numbers: np.ndarray) -> np.ndarray:
     """(edges + 1,) how many of the `numbers` lie in each bin."""
-    return np.bincount(np.searchsorted(edges, numbers), minlength=len(edges) + 1)
+    return np.bincount(np.array(edges).searchsorted(numbers), minlength=len(edges) + 1)
 
 
 def _short_number_between(low: float, high: float) -> float:

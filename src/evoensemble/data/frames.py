@@ -1,5 +1,6 @@
 """Turning arrays, and the data frames of any library, into pandas frames whose columns have text for names."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as narwhals
@@ -14,8 +15,15 @@ def numbered(count: int) -> list[str]:
     return [str(position + 1) for position in range(count)]
 
 
+def are_records(rows: Any) -> bool:
+    """Whether the rows are a list of dictionaries, each from a column's name to its value."""
+    return isinstance(rows, list | tuple) and len(rows) > 0 and all(isinstance(row, Mapping) for row in rows)
+
+
 def in_pandas(rows: Any) -> Any:
-    """Another library's frame as a pandas one, and anything else as it is."""
+    """Another library's frame, or a list of dictionaries, as a pandas frame; and anything else as it is."""
+    if are_records(rows):
+        return pd.DataFrame([dict(row) for row in rows])
     if isinstance(rows, pd.DataFrame) or not narwhals.dependencies.is_into_dataframe(rows):
         return rows
     return narwhals.from_native(rows, eager_only=True).to_pandas()
@@ -26,7 +34,7 @@ def as_frame(rows: Any, names: list[str] | None = None) -> pd.DataFrame:
 
     Parameters
     ----------
-    rows : array-like or data frame of shape (rows, columns)
+    rows : array-like or data frame of shape (rows, columns), or list of dict
     names : list of str, optional
         The columns that a model was fitted on. Columns that have no names get these, or else 1, 2, 3 and so on.
 
@@ -36,6 +44,8 @@ def as_frame(rows: Any, names: list[str] | None = None) -> pd.DataFrame:
         A level of the index that is one of `names` becomes a column too.
     """
     table = in_pandas(rows)
+    if isinstance(table, pd.DataFrame) and is_named(table, names) and np.dtype(object) not in table.dtypes.tolist():
+        return table
     if np.ndim(table) != 2:
         raise UserError("The rows must be a data frame or a two-dimensional array. For one row, pass [row].")
     frame = pd.DataFrame(table).infer_objects()
@@ -63,6 +73,11 @@ def as_frame(rows: Any, names: list[str] | None = None) -> pd.DataFrame:
     if len(names) != width:
         raise UserError(f"The rows have {width} columns, and the model was fitted on {len(names)}. Pass the same ones.")
     return frame.set_axis(names, axis=1)
+
+
+def is_named(frame: pd.DataFrame, names: list[str] | None) -> bool:
+    """Whether the frame has just these columns, in this order, as new rows mostly do."""
+    return np.asarray(frame.columns).tolist() == names
 
 
 def _with_index_as_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

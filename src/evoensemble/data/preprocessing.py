@@ -7,6 +7,7 @@ Parsed rows are given to members in one of two forms:
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self, TypedDict
 
 import numpy as np
@@ -16,7 +17,8 @@ from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
 from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
 from evoensemble.data.outliers import tame_range
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
-from evoensemble.data.parsing.labels import respelt
+from evoensemble.data.parsing.labels import KnownLabels
+from evoensemble.data.parsing.values import Categories, Values
 from evoensemble.data.schema import Schema
 from evoensemble.data.trends import SHIFTED, LinearFit
 from evoensemble.storage.records import Content
@@ -29,6 +31,9 @@ MOST_CLASSES = 8
 """Dates are judged by their effect on so many of the commonest classes."""
 MISSING_LEVEL = ""
 """The category that stands for a missing value."""
+
+ParsedRows = pd.DataFrame | dict[str, Values]
+"""What a schema gives, from `parse` or from `parse_to_arrays`."""
 
 
 class ColumnStep(TypedDict, total=False):
@@ -154,7 +159,7 @@ class Preprocessing:
         """A column's categories, in the order of their codes."""
         return self.steps[name]["levels"] + self.rare_levels.get(name, [])
 
-    @property
+    @cached_property
     def levels(self) -> tuple[int, ...]:
         """For each of the `columns`, a category's number of codes, and 0 for a number."""
         return tuple(count for name in self.steps for count in self.code_counts(name))
@@ -177,13 +182,12 @@ class Preprocessing:
         monitor.warn()
         return features
 
-    def encode(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+    def encode(self, values: ParsedRows, monitor: DriftMonitor | None = None) -> np.ndarray:
         """The inputs for networks. An unseen category sets none of its column's inputs.
 
         Parameters
         ----------
-        values : DataFrame
-            Parsed rows.
+        values : ParsedRows
         monitor : DriftMonitor, optional
             It is shown every column.
 
@@ -191,37 +195,33 @@ class Preprocessing:
         -------
         ndarray of shape (rows, inputs), float32
         """
-        features = np.zeros((len(values), len(self.names)), np.float32)
+        columns = self._as_arrays(values)
+        features = np.zeros((_row_count(columns), len(self.names)), np.float32)
         start = 0
-        for name, step in self.steps.items():
-            series = values[name]
-            levels = step.get("levels")
-            if levels is None:
-                numbers = _bounded(series.to_numpy(), step)
+        for name, column in columns.items():
+            step = self.steps[name]
+            if isinstance(column, Categories):
+                known = self._common_levels[name]
+                column = _spelt_as(known, column, times_only=not self.schema.parsing.unifies_categories)
+                codes = _codes(column, known)
+                is_known = codes >= 0
+                features[is_known, start + codes[is_known]] = 1
+                start += len(step["levels"])
+                if monitor:
+                    monitor.add_categories(name, column, known.positions)
+            else:
+                numbers = _bounded(column, step)
                 is_missing = np.isnan(numbers)
                 features[:, start] = _standardised(np.where(is_missing, step["fill"], numbers), step)
                 start += 1
                 if step["flag"]:
                     features[:, start] = is_missing
                     start += 1
-            else:
-                series = self._spelt_as(levels, series)
-                codes = _codes(series, levels)
-                is_known = codes >= 0
-                features[is_known, start + codes[is_known]] = 1
-                start += len(levels)
-            if monitor:
-                monitor.add(name, series, levels)
+                if monitor:
+                    monitor.add_numbers(name, column)
         return features
 
-    def _spelt_as(self, levels: list[str], categories: pd.Series) -> pd.Series:
-        matched = respelt(categories, levels)
-        if self.schema.parsing.unifies_categories:
-            return matched
-        is_time = categories.str.contains(":")  # a time's text depends on the kind of file, so it is matched anyway
-        return matched.where(is_time, categories)
-
-    def columns(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+    def columns(self, values: ParsedRows, monitor: DriftMonitor | None = None) -> np.ndarray:
         """The columns with nothing lost: category codes, numbers with NaN where they are missing, and dates' parts.
 
         The parameters are those of `encode`. An unseen category has the code -1.
@@ -231,23 +231,39 @@ class Preprocessing:
         ndarray of shape (rows, columns), float64 unless `standardises_columns`
         """
         parts = []
-        for name, step in self.steps.items():
-            series = values[name]
-            levels = None
-            if "levels" in step:
-                levels = self.all_levels(name)
-                positions, distinct = pd.factorize(series, use_na_sentinel=False)  # so that each is matched only once
-                matched = respelt(pd.Series(distinct), levels)
-                parts.append(_codes(matched, levels)[positions])
-                series = matched.astype("category").take(positions)
+        for name, column in self._as_arrays(values).items():
+            step = self.steps[name]
+            if isinstance(column, Categories):
+                known = self._all_levels[name]
+                column = _spelt_as(known, column)
+                parts.append(_codes(column, known))
+                if monitor:
+                    monitor.add_categories(name, column, known.positions)
             else:
-                numbers = _bounded(series.to_numpy(), step)
+                numbers = _bounded(column, step)
                 parts.append(_standardised(numbers, step) if self.standardises_columns else numbers)
                 if "calendar" in step:
-                    parts += calendar_parts(series.to_numpy(), step["calendar"])
-            if monitor:
-                monitor.add(name, series, levels)
-        return np.stack(parts, axis=1, dtype=np.float32 if self.standardises_columns else np.float64)
+                    parts += calendar_parts(column, step["calendar"])
+                if monitor:
+                    monitor.add_numbers(name, column)
+        return np.array(parts, np.float32 if self.standardises_columns else np.float64).T.copy()
+
+    def _as_arrays(self, values: ParsedRows) -> dict[str, Values]:
+        """The columns that are used, in their order."""
+        if not isinstance(values, pd.DataFrame):
+            return {name: values[name] for name in self.steps}
+        return {
+            name: Categories.of(values[name]) if "levels" in step else values[name].to_numpy()
+            for name, step in self.steps.items()
+        }
+
+    @cached_property
+    def _common_levels(self) -> dict[str, KnownLabels]:
+        return {name: KnownLabels(step["levels"]) for name, step in self.steps.items() if "levels" in step}
+
+    @cached_property
+    def _all_levels(self) -> dict[str, KnownLabels]:
+        return {name: KnownLabels(self.all_levels(name)) for name, step in self.steps.items() if "levels" in step}
 
     def content(self) -> Content:
         """As plain values. Whatever goes by column is a list of pairs, since a column may have any name."""
@@ -310,9 +326,24 @@ def _seasons(days: np.ndarray, span: float) -> list[np.ndarray]:
     return [codes == code for name, codes in parts for code in range(CALENDAR[name].codes)]
 
 
-def _codes(categories: pd.Series, levels: list[str]) -> np.ndarray:
-    """(rows,) positions in `levels`, or -1."""
-    return pd.Index(levels).get_indexer(categories.fillna(MISSING_LEVEL))
+def _row_count(columns: dict[str, Values]) -> int:
+    column = next(iter(columns.values()))
+    return len(column.codes if isinstance(column, Categories) else column)
+
+
+def _spelt_as(known: KnownLabels, categories: Categories, times_only: bool = False) -> Categories:
+    """In the `known` spellings. Even an old model matches times, since their text depends on the kind of file."""
+    names = [
+        known.spelling_of(name) if name is not None and (":" in name or not times_only) else name
+        for name in categories.names
+    ]
+    return Categories(categories.codes, names)
+
+
+def _codes(categories: Categories, known: KnownLabels) -> np.ndarray:
+    """(rows,) positions among the `known` levels, or -1."""
+    positions = [known.positions.get(name or MISSING_LEVEL, -1) for name in categories.names]
+    return np.array(positions)[categories.codes]
 
 
 def _bounded(numbers: np.ndarray, step: ColumnStep) -> np.ndarray:

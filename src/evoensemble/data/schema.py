@@ -4,17 +4,20 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from evoensemble.data.frames import as_frame
 from evoensemble.data.parsing import dates, kinds
 from evoensemble.data.parsing.cells import USUAL_RULES, Column, ParsingRules
-from evoensemble.data.parsing.labels import unified, without_zero_fraction
+from evoensemble.data.parsing.labels import shorter_spellings, without_zero_fraction
 from evoensemble.data.parsing.numerals import Numerals, usual_mark
+from evoensemble.data.parsing.values import Categories, Values, as_array, frame_of
 from evoensemble.data.sources import Kind, Reading
 from evoensemble.storage.records import Content
 from evoensemble.utils.errors import UserError, suggest
 
+TRUTH_VALUES = kinds.BOOLEANS | {"1": 1.0, "0": 0.0}
 MOST_SUGGESTED_FROM = 200
 """A misspelt name is compared with so many columns."""
 
@@ -124,7 +127,7 @@ class Schema:
             elif kind == "ignore":
                 column = replace(column, reason="as asked" if name in given else "an identifier")
             else:
-                parsed, column = parse_column(cells[name], column)
+                parsed, column = _parse_cells(cells[name], column)
                 reason_to_ignore = None if name in given else kinds.uselessness(parsed, column)
                 if reason_to_ignore:
                     column = Column(name, "ignore", reason=reason_to_ignore)
@@ -133,7 +136,7 @@ class Schema:
                     notes += kinds.remarks(cells[name], parsed, column)
             columns.append(column)
         schema = cls(tuple(columns), missing=reading.missing, date_format=reading.date_format, notes=tuple(notes))
-        return schema, pd.DataFrame(values, index=frame.index)
+        return schema, frame_of(values, frame.index)
 
     def named(self, rows: Any) -> pd.DataFrame:
         """An array or any library's data frame, with its columns named for `parse`."""
@@ -147,21 +150,24 @@ class Schema:
 
         Columns are matched by name, and further ones are passed over. `source` names the rows in messages.
         """
+        return frame_of(self.parse_to_arrays(frame, reading, source), frame.index)
+
+    def parse_to_arrays(self, frame: pd.DataFrame, reading: Reading, source: str) -> dict[str, Values]:
+        """As `parse`, without the cost of a data frame."""
         reading = replace(
             reading,
             missing=self.missing if reading.missing is None else reading.missing,
             date_format=reading.date_format or self.date_format,
         )
-        frame = _without_attrs(frame)
+        given = dict(_without_attrs(frame).items())
         columns = self.used
         cells = {}
         for column in columns:
-            name = column.name if column.name in frame.columns else find_column(column.name, frame.columns, source)
-            cells[column.name] = Numerals(frame[name], reading, source, column.is_verbatim, rules=self.parsing)
+            name = column.name if column.name in given else find_column(column.name, given, source)
+            cells[column.name] = Numerals(given[name], reading, source, column.is_verbatim, rules=self.parsing)
         if not self.parsing.keeps_decimal_mark:
             columns = _with_mark_shown_by(cells, columns)
-        values = {column.name: parse_column(cells[column.name], column)[0] for column in columns}
-        return pd.DataFrame(values, index=frame.index)
+        return {column.name: _parse_cells(cells[column.name], column)[0] for column in columns}
 
     def content(self) -> Content:
         """As plain values. Of the parsing rules, it lists only those that are turned off."""
@@ -192,29 +198,40 @@ def parse_column(cells: Numerals, column: Column) -> tuple[pd.Series, Column]:
     column : Column
         With all that the cells have shown of it, such as its decimal mark.
     """
+    values, column = _parse_cells(cells, column)
+    return pd.Series(as_array(values), cells.series.index, name=cells.name), column
+
+
+def _parse_cells(cells: Numerals, column: Column) -> tuple[Values, Column]:
     if column.kind == "category":
         return _categories(cells, column), column
     if column.kind == "date":
-        return dates.days(cells, column)
+        days, column = dates.days(cells, column)
+        return days.to_numpy(), column
     if column.kind == "time":
-        return dates.seconds(cells), column
+        return dates.seconds(cells).to_numpy(), column
     if column.kind == "number" or cells.typed in ("number", "boolean"):
-        return cells.numbers(column)
+        return cells.floats(column)
     return _booleans(cells), column
 
 
-def _categories(cells: Numerals, column: Column) -> pd.Series:
-    texts = cells.distinct()
+def _categories(cells: Numerals, column: Column) -> Categories:
+    names = cells.texts()
     if not column.is_verbatim:
-        texts = texts.str.casefold()
+        names = [name and name.casefold() for name in names]
         if cells.rules.unifies_categories:
-            texts = unified(texts)
-    return cells.spread(texts)
+            spellings = shorter_spellings([name for name in names if name])
+            names = [name and spellings.get(name, name) for name in names]
+    return Categories(cells.codes, [*names, None])
 
 
-def _booleans(cells: Numerals) -> pd.Series:
-    words = without_zero_fraction(cells.distinct(weakly=True).str.lower())
-    return cells.checked(words.map(kinds.BOOLEANS | {"1": 1.0, "0": 0.0}), "is not true or false")
+def _booleans(cells: Numerals) -> np.ndarray:
+    texts = cells.texts(weakly=True)
+    truths = [TRUTH_VALUES.get(without_zero_fraction(text.lower())) if text else np.nan for text in texts]
+    if None in truths:
+        first_stray = cells.distinct(weakly=True).loc[[truths.index(None)]]
+        cells.refuse(first_stray, "is not true or false. Mend it, or list it under `missing`.")
+    return np.array([*truths, np.nan])[cells.codes]  # the last is for the code -1
 
 
 def _with_mark_shown_by(cells: dict[str, Numerals], columns: list[Column]) -> list[Column]:
@@ -227,6 +244,8 @@ def _with_mark_shown_by(cells: dict[str, Numerals], columns: list[Column]) -> li
 
 def _without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
     """pandas would copy them at every step."""
+    if not frame.attrs:
+        return frame
     frame = frame.copy(deep=False)
     frame.attrs = {}
     return frame

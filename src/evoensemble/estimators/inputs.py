@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_array, validate_data
 
 from evoensemble.data.class_weights import class_weights
 from evoensemble.data.dataset import time_ranks
-from evoensemble.data.frames import in_pandas
+from evoensemble.data.frames import are_records, in_pandas, is_named
 from evoensemble.data.parsing.numerals import LARGEST, Numerals
+from evoensemble.data.schema import find_column
 from evoensemble.data.sources import NO_COLUMN, Reading
 from evoensemble.data.weights import class_balanced, or_ones, part_of
 from evoensemble.utils.errors import UserError
@@ -42,11 +43,18 @@ def seed_of(random_state: Any) -> int:
 
 
 def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
-    """Any library's data frame as a pandas one, with its types; anything else as an array.
+    """Any library's data frame, or a list of dictionaries, as a pandas frame; anything else as an array.
 
     With `reset`, the `estimator` records the columns. Without it, they are compared with those of its fit.
     """
     rows = in_pandas(X)
+    if not reset and isinstance(rows, pd.DataFrame) and hasattr(estimator, "feature_names_in_"):
+        names = estimator.feature_names_in_.tolist()
+        if are_records(X) and not is_named(rows, names):  # keys have no order, and further ones are passed over
+            rows = rows.rename(columns=str)
+            rows = rows[[find_column(name, rows.columns, "X") for name in names]].set_axis(names, axis=1)
+        if len(rows) and is_named(rows, names):
+            return rows  # scikit-learn's check would take longer than a row's prediction
     if not isinstance(rows, pd.DataFrame):
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # or NumPy would turn the numbers into text too

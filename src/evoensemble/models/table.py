@@ -15,7 +15,7 @@ import pandas as pd
 from evoensemble.data.background import Background
 from evoensemble.data.drift import DriftMonitor
 from evoensemble.data.frames import numbered
-from evoensemble.data.preprocessing import Preprocessing
+from evoensemble.data.preprocessing import ParsedRows, Preprocessing
 from evoensemble.data.sources import Reading
 from evoensemble.data.targets import Target
 from evoensemble.ensemble.combiners.vote import Combiner
@@ -120,17 +120,17 @@ class TableModel(FrozenModel, ABC):
         self, cells: pd.DataFrame, reading: Reading, source: str, monitor: DriftMonitor | None = None
     ) -> np.ndarray:
         """Parse a table's `cells`, and then do as `encoded` does. `source` names the table in messages."""
-        return self.encoded(self.preprocessing.schema.parse(cells, reading, source), monitor)
+        return self.encoded(self.preprocessing.schema.parse_to_arrays(cells, reading, source), monitor)
 
     def _features_of(self, X: Any) -> np.ndarray:
         return self.features(self.preprocessing.schema.named(X), Reading(), "X")
 
-    def encoded(self, values: pd.DataFrame, monitor: DriftMonitor | None = None) -> np.ndarray:
+    def encoded(self, values: ParsedRows, monitor: DriftMonitor | None = None) -> np.ndarray:
         """The features of parsed rows.
 
         Parameters
         ----------
-        values : DataFrame
+        values : ParsedRows
         monitor : DriftMonitor, optional
             It collects signs of drift over several calls. Without one, drift is warned of at once.
 

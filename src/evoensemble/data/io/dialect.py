@@ -7,10 +7,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 from evoensemble.data import limits
-from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, WEAKLY_MISSING
+from evoensemble.data.parsing.cells import ANY_MISSING, SIGNS, SPACES
 from evoensemble.utils.errors import UserError
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
@@ -204,21 +204,32 @@ def _is_above_header(cells: list[str], rows: Sequence[Row], known_names: Sequenc
 # The header
 
 
-class _SampleColumn(NamedTuple):
-    top: str
-    """The cell of the first row."""
-    below: list[str]
-    """The cells of the other rows, without missing values."""
-    is_numeric: bool
-    """Whether most of those are numbers."""
+class _SampleColumn:
+    """One column of the first rows. Most headers are known without a look at each, so its cells are read on demand."""
+
+    def __init__(self, rows: Sequence[Row], position: int) -> None:
+        self._rows = rows
+        self._position = position
+        self.top = _first_cells(rows)[position].strip()
+
+    @cached_property
+    def below(self) -> list[str]:
+        """The cells under `top`, without missing values."""
+        cells = [cells[self._position].strip() for _, cells in self._rows[1:] if self._position < len(cells)]
+        return [cell for cell in cells if cell.lower() not in ANY_MISSING]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most of those are numbers."""
+        return sum(map(_is_number, self.below)) > len(self.below) / 2
 
     @property
     def has_word_above_numbers(self) -> bool:
-        return self.is_numeric and not _is_number(self.top)
+        return not _is_number(self.top) and self.is_numeric
 
     @property
     def is_categorical(self) -> bool:
-        return not self.is_numeric and len(set(self.below)) <= len(self.below) / 2
+        return not self.is_numeric and 0 < len(set(self.below)) <= len(self.below) / 2
 
 
 def has_header(rows: Sequence[Row], known_names: Sequence[str], name: str) -> bool:
@@ -249,21 +260,15 @@ def has_header(rows: Sequence[Row], known_names: Sequence[str], name: str) -> bo
 
 def _has_words_above_numbers(rows: Sequence[Row]) -> bool:
     """Whether there are columns of numbers, and the first row has a word above each."""
-    numeric = [column for column in _columns(rows) if column.is_numeric]
-    return bool(numeric) and all(column.has_word_above_numbers for column in numeric)
+    columns = _columns(rows)
+    has_number_above_numbers = any(_is_number(column.top) and column.is_numeric for column in columns)
+    return not has_number_above_numbers and any(column.is_numeric for column in columns)
 
 
 def _columns(rows: Sequence[Row]) -> list[_SampleColumn]:
-    """The columns that have a value in the first row, and another below it."""
-    missing = MISSING | WEAKLY_MISSING
-    columns = []
-    for position, top in enumerate(cell.strip() for cell in _first_cells(rows)):
-        below = [cells[position].strip() for _, cells in rows[1:] if position < len(cells)]
-        below = [cell for cell in below if cell.lower() not in missing]
-        if below and top.lower() not in missing:
-            number_count = sum(map(_is_number, below))
-            columns.append(_SampleColumn(top, below, is_numeric=number_count > len(below) / 2))
-    return columns
+    """The columns that have a value in the first row."""
+    columns = [_SampleColumn(rows, position) for position in range(len(_first_cells(rows)))]
+    return [column for column in columns if column.top.lower() not in ANY_MISSING]
 
 
 def _first_cells(rows: Sequence[Row]) -> list[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from evoensemble.data import limits
 from evoensemble.data.io import dialect
 from evoensemble.data.io.arff import ArffFile, is_arff
+from evoensemble.data.io.body import Body
 from evoensemble.data.io.dialect import Row
 from evoensemble.data.io.text import TextFile
 from evoensemble.data.sources import Reading
@@ -120,25 +121,28 @@ class TableFile:
     def _workbook_chunks(self) -> Iterator[pd.DataFrame]:
         from evoensemble.data.io import workbook  # only such a file pays for importing its library
 
-        return self._chunks_from_rows(workbook.rows(self.path, self.name, self.reading, self.facts))
+        header, rows = self._take_header(workbook.rows(self.path, self.name, self.reading, self.facts))
+        return self._body(header).from_rows(rows)
 
     def _text_chunks(self) -> Iterator[pd.DataFrame]:
         file = TextFile(self.path, self.name, encoding=self.reading.encoding, any_length=self.every_row)
         self.facts["encoding"] = file.encoding
-        lines = islice(file.lines(), self.reading.skip_rows, None)
-        comments, sample = _take_comments_and_sample(lines)
-        if is_arff(comments + sample):
-            arff_file = ArffFile(self.name, self.reading, self.facts)
-            chunks = arff_file.frames(chain(comments, sample, lines), CELLS_AT_ONCE)
-        else:
-            chunks = self._chunks_from_rows(self._delimited_rows(comments, sample, rest=lines))
-        for number, chunk in enumerate(chunks):
-            if number == 0 and not self.every_row:
-                file.check_rows(first_line=chunk.index[0])
-            yield chunk
+        with file.lines(skipped=self.reading.skip_rows or 0) as lines:
+            comments, sample = _take_comments_and_sample(lines)
+            if is_arff(comments + sample):
+                arff_file = ArffFile(self.name, self.reading, self.facts)
+                chunks = arff_file.frames(chain(comments, sample, lines), CELLS_AT_ONCE)
+            else:
+                chunks = self._delimited_chunks(file, comments, sample, rest=lines)
+            for number, chunk in enumerate(chunks):
+                if number == 0 and not self.every_row:
+                    file.check_rows(first_line=chunk.index[0])
+                yield chunk
 
-    def _delimited_rows(self, comments: list[str], sample: list[str], rest: Iterator[str]) -> Iterator[Row]:
-        """The three arguments are the file's lines in turn. The last of the `comments` may yet belong to the table."""
+    def _delimited_chunks(
+        self, file: TextFile, comments: list[str], sample: list[str], rest: Iterator[str]
+    ) -> Iterator[pd.DataFrame]:
+        """`comments`, `sample` and `rest` are the file's lines in turn. The last comments may yet be rows."""
         hint = DELIMITER_HINT.fullmatch(sample[0]) if sample else None
         if hint:
             sample = ["\n", *sample[1:]]  # a blank in its place keeps the line numbers
@@ -153,7 +157,13 @@ class TableFile:
             if any(line.strip() for line in comments[:lines_above]):
                 self.facts["comments"] = f"everything above line {lines_above + 1} is left out"
             comments = comments[lines_above:]
-        return dialect.split(chain(comments, sample, rest), delimiter, first_line=lines_above + 1)
+        all_rows = dialect.split(chain(comments, sample, rest), delimiter, first_line=lines_above + 1)
+        header, rows = self._take_header(all_rows)
+        body = self._body(header)
+        if first_row := next(rows, None):
+            first_line, _ = first_row
+            with file.lines(skipped=first_line - 1) as lines:
+                yield from body.from_text(lines, delimiter)
 
     def _delimiter(self, comments: list[str], sample: list[str], hinted: str | None) -> str:
         """The one that the user gives, or else that the file names, or else that its lines show."""
@@ -168,13 +178,16 @@ class TableFile:
             raise UserError(f"delimiter: {delimiter!r} must be one character, `tab` or `spaces`.")
         return delimiter
 
-    def _chunks_from_rows(self, rows: Iterator[Row]) -> Iterator[pd.DataFrame]:
-        """Find where the table starts and what its columns are called, and give the rest as frames of text."""
+    def _body(self, header: list[str]) -> Body:
+        return Body(header, self.name, keeps_empty_rows=self.every_row, cells_at_once=CELLS_AT_ONCE)
+
+    def _take_header(self, rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
+        """Find where the table starts. Returns its header's cells, empty if it has none, and the rows below."""
         rows = dropwhile(lambda row: not dialect.is_filled(row[1]), rows)
         first_rows = list(islice(rows, SAMPLE_LINES))
         sample = [(line, cells) for line, cells in first_rows if dialect.is_filled(cells)]
         if not sample:
-            return iter(())
+            return [], iter(())
         limits.check("columns", max(len(cells) for _, cells in sample), self.name)
         sample = self._without_titles(sample)
 
@@ -192,7 +205,7 @@ class TableFile:
             header = [""] * len(top_cells)
             first_data_line = top_line
         first_data_rows = [(line, cells) for line, cells in first_rows if line >= first_data_line]
-        return self._frames(chain(first_data_rows, rows), header)
+        return header, chain(first_data_rows, rows)
 
     def _without_titles(self, sample: list[Row]) -> list[Row]:
         if self.reading.skip_rows is not None:
@@ -202,29 +215,6 @@ class TableFile:
             top_line, _ = sample[title_count]
             self.facts["title"] = f"everything above line {top_line} is left out"
         return sample[title_count:]
-
-    def _frames(self, rows: Iterator[Row], header: list[str]) -> Iterator[pd.DataFrame]:
-        names = dialect.column_names(header, self.name)
-        width = len(names)
-        rows = (row for row in rows if dialect.is_filled(row[1]) or (self.every_row and len(row[1]) >= width))
-        rows_at_once = max(1, CELLS_AT_ONCE // max(1, width))
-        while batch := list(islice(rows, rows_at_once)):
-            self._check_batch(batch, header)
-            # Neither zip is strict, which drops the empty cells beyond the last column.
-            columns = zip(*(cells for _, cells in batch), strict=False)
-            by_name = dict(zip(names, columns, strict=False))
-            yield pd.DataFrame(by_name, index=[line for line, _ in batch], dtype="str")
-
-    def _check_batch(self, batch: list[Row], header: list[str]) -> None:
-        width = len(header)
-        for line, cells in batch:
-            if len(cells) < width or (len(cells) > width and dialect.is_filled(cells[width:])):
-                raise UserError(
-                    f"{self.name} is ragged: line {line} has {len(cells)} cells, and the table has {width} "
-                    "columns. Mend or remove that line, or set `delimiter` or `skip_rows`."
-                )
-            if cells == header:
-                raise UserError(f"{self.name} repeats its header on line {line}. Remove that line.")
 
 
 def _take_comments_and_sample(lines: Iterator[str]) -> tuple[list[str], list[str]]:

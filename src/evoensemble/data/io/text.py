@@ -1,11 +1,12 @@
-"""Reading a text file line by line, gzipped or not, without holding it in memory."""
+"""Reading a text file in lines or in blocks of lines, gzipped or not, without holding it in memory."""
 
 import gzip
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Self, cast
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -24,6 +25,48 @@ FILE_MARKS = "\ufeff\x1a"
 """The byte-order mark, and DOS's end-of-file character."""
 BLANK_BYTES = b" \t,;|\x1a"
 """A line that holds nothing else is not a row."""
+
+
+class LineReader:
+    """An iterator over the lines of an open file, which can also give many at once.
+
+    Attributes
+    ----------
+    line_number : int
+        That of the next line, from 1.
+    """
+
+    def __init__(self, text: IO[str], name: str) -> None:
+        self._text = text
+        self._name = name
+        self.line_number = 1
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        line = self._text.readline(limits.LONGEST_LINE)
+        if not line:
+            raise StopIteration
+        self.line_number += 1
+        return self._checked(line)
+
+    def block(self, characters: int) -> bytes:
+        """Whole lines of about so many characters in all, as UTF-8. It is empty at the end of the file."""
+        block = (self._text.read(characters) + self._text.readline(limits.LONGEST_LINE)).encode()
+        self.line_number += _count_bytes(block, "\n")
+        return block
+
+    def lines_of(self, block: bytes) -> list[str]:
+        """The lines of a `block`, as iterating would have given them."""
+        return [self._checked(line.decode()) for line in block.splitlines(keepends=True)]
+
+    def _checked(self, line: str) -> str:
+        if len(line) >= limits.LONGEST_LINE:
+            raise UserError(
+                f"{self._name} has a line of over {limits.LONGEST_LINE:,} characters, the limit. Is it a table?"
+            )
+        return line.strip(FILE_MARKS)
 
 
 class TextFile:
@@ -47,16 +90,15 @@ class TextFile:
             self._check_size()
         self.encoding = encoding or self._detect_encoding()
 
-    def lines(self) -> Iterator[str]:
-        """Each line, with its line break."""
+    @contextmanager
+    def lines(self, skipped: int = 0) -> Iterator[LineReader]:
+        """Open the file below its first `skipped` lines. Each line ends in a line feed, whatever the file has."""
         try:
             with io.TextIOWrapper(self._open(), self.encoding) as text:
-                while line := text.readline(limits.LONGEST_LINE):
-                    if len(line) == limits.LONGEST_LINE:
-                        raise UserError(
-                            f"{self.name} has a line of over {len(line):,} characters, the limit. Is it a table?"
-                        )
-                    yield line.strip(FILE_MARKS)
+                reader = LineReader(text, self.name)
+                for _ in islice(reader, skipped):
+                    pass
+                yield reader
         except (UnicodeError, LookupError):
             raise UserError(
                 f"{self.name} cannot be read as {self.encoding}. Set `encoding`, or save it as UTF-8."
@@ -64,6 +106,8 @@ class TextFile:
 
     def check_rows(self, first_line: int) -> None:
         """Refuse too many rows from `first_line` on, without the cost of splitting them into cells."""
+        if self._most_lines() <= limits.LIMITS["rows"]:
+            return
         with io.TextIOWrapper(self._open(), self.encoding, errors="replace") as text:
             list(islice(text, first_line - 1))  # skip the lines above the first row
             row_count = 0
@@ -73,6 +117,14 @@ class TextFile:
                 row_count += new_rows
                 quote_count += new_quotes
                 limits.check("rows", row_count, self.name)
+
+    def _most_lines(self) -> int:
+        """An upper bound, which is far quicker to find than the number of rows."""
+        count = 1
+        with self._open() as file:
+            while block := file.read(BLOCK):
+                count += _count_bytes(block, "\n") + _count_bytes(block, "\r")
+        return count
 
     def _open(self) -> IO[bytes]:
         with self.path.open("rb") as file:
@@ -119,6 +171,11 @@ def _blocks(file: IO[bytes]) -> Iterator[bytearray]:
                 break
             block += more
         yield block
+
+
+def _count_bytes(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _count_rows_and_quotes(block: str, quotes_before: int) -> tuple[int, int]:

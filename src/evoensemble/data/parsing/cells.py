@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from evoensemble.data.parsing.labels import without_zero_fraction
+from evoensemble.data.parsing.values import Categories
 from evoensemble.data.sources import Kind, Reading
 from evoensemble.utils.errors import UserError
 
@@ -20,6 +22,7 @@ WEAKLY_MISSING = frozenset(
     {"-", "--", "–", "—", ".", "..", "none", "nil", "missing", "unknown", "#div/0!", "#value!", "#null!"}
 )
 """These are missing among numbers, dates and booleans, but may well name a category or a class."""
+ANY_MISSING = MISSING | WEAKLY_MISSING
 SPACES = " \u00a0\u202f\u2009'’"
 """The spaces and apostrophes that may separate thousands."""
 SIGNS = "$€£¥%"
@@ -27,6 +30,8 @@ SIGNS = "$€£¥%"
 NO_BREAK_SPACE = "\u00a0"
 LARGEST_SPELT_IN_FULL = 1e15
 """A float holds every whole number up to here exactly."""
+FEW_ROWS = 50
+"""Up to so many rows, a loop finds a column's distinct texts sooner than pandas does."""
 KIND_OF_DTYPE: dict[str, Kind] = {
     "b": "boolean",
     "M": "date",
@@ -114,14 +119,16 @@ class Factors(NamedTuple):
 
     codes: np.ndarray
     """(rows,) positions in `values`, with -1 for NaN or None."""
-    values: pd.Index
+    values: list[Any]
+    """In the order in which they first appear."""
 
 
 class Cells:
     """One column of a table.
 
-    Text is parsed once for each distinct value: `distinct` gives the texts, and `spread` takes a result for each of
-    them back to the rows. A series of distinct texts keeps its index through any filter, which ties it to its rows.
+    Text is parsed once for each distinct value. `texts` lists those, and `codes` says which one each row has. For work
+    with pandas, `distinct` gives them as a series, and `spread` takes a result for each of them back to the rows. Such
+    a series keeps its index through any filter, which ties it to its rows.
 
     Parameters
     ----------
@@ -160,67 +167,68 @@ class Cells:
 
     @cached_property
     def _factors(self) -> Factors:
+        series = self.series
+        if len(series) <= FEW_ROWS and (factors := _factorize_few_texts(series)):
+            return factors
         try:
-            return Factors(*pd.factorize(self.series))
+            codes, values = pd.factorize(series)
         except TypeError:  # cells that cannot be hashed, such as lists
-            return Factors(*pd.factorize(self.series.map(str, na_action="ignore")))
+            codes, values = pd.factorize(series.map(str, na_action="ignore"))
+        return Factors(codes, _as_list(values.array) if isinstance(values.dtype, pd.StringDtype) else list(values))
+
+    @property
+    def codes(self) -> np.ndarray:
+        """(rows,) the position of each row's value among `texts`, or -1 for NaN or None."""
+        return self._factors.codes
 
     @cached_property
-    def _texts(self) -> pd.Series:
+    def _all_texts(self) -> list[str]:
         """Each distinct value as text, the missing ones too."""
-        values = self._factors.values
-        is_text = isinstance(values.dtype, pd.StringDtype)
-        texts = pd.Series(values if is_text else [spell(value) for value in values], dtype="str")
-        if not texts.str.isascii().all():  # an accent can be typed in two ways
-            texts = texts.map(lambda text: unicodedata.normalize("NFC", text).replace(NO_BREAK_SPACE, " "))
-        return texts.str.strip()
+        return [_tidied(value if type(value) is str else spell(value)) for value in self._factors.values]
 
     @cached_property
     def stored_numbers(self) -> pd.Series:
         """The distinct values that are numbers already, and so have no decimal mark to doubt."""
-        values = self._factors.values
-        is_text = isinstance(values.dtype, pd.StringDtype)
+        is_text = isinstance(self.series.dtype, pd.StringDtype)
         numbers = {}
         if not is_text and (self.typed or self.rules.keeps_floats_among_text):
-            for position, value in enumerate(values):
+            for position, value in enumerate(self._factors.values):
                 if isinstance(value, float | np.floating | Decimal):
                     numbers[position] = float(value)
         return pd.Series(numbers, dtype="float64")
 
-    def distinct(self, weakly: bool = False) -> pd.Series:
-        """The distinct texts that are not missing, indexed by their position among all distinct values.
-
-        With `weakly`, those in `WEAKLY_MISSING` count as missing too.
-        """
-        if weakly not in self._distinct_cache:
-            self._distinct_cache[weakly] = self._texts[~self._is_missing(weakly)]
-        return self._distinct_cache[weakly]
-
-    def _is_missing(self, weakly: bool) -> pd.Series:
+    def texts(self, weakly: bool = False) -> list[str | None]:
+        """Each distinct value as text, or None if it is missing. With `weakly`, so are those in `WEAKLY_MISSING`."""
         if self.reading.missing:
-            markers = pd.Series(["", *self.reading.missing], dtype="str")
-            return without_zero_fraction(self._texts).isin(without_zero_fraction(markers))
+            markers = {without_zero_fraction(marker) for marker in ("", *self.reading.missing)}
+            return [None if without_zero_fraction(text) in markers else text for text in self._all_texts]
         if self.is_verbatim or self.reading.missing is not None:
-            return self._texts == ""
-        usual_markers = MISSING | WEAKLY_MISSING if weakly else MISSING
-        return self._texts.str.lower().isin(usual_markers)
+            return [text or None for text in self._all_texts]
+        usual_markers = ANY_MISSING if weakly else MISSING
+        return [None if text.lower() in usual_markers else text for text in self._all_texts]
+
+    def distinct(self, weakly: bool = False) -> pd.Series:
+        """Those of the `texts` that are not missing, indexed by their position among all."""
+        if weakly not in self._distinct_cache:
+            self._distinct_cache[weakly] = pd.Series(self.texts(weakly), dtype="str").dropna()
+        return self._distinct_cache[weakly]
 
     def rows_with(self, texts: pd.Series) -> np.ndarray:
         """(rows,) whether each holds one of these distinct texts."""
-        return np.isin(self._factors.codes, texts.index)
+        return np.isin(self.codes, texts.index)
 
     def spread(self, values: pd.Series) -> pd.Series:
         """From a value for each distinct text to one for each row. A row whose text has none gets NaN."""
-        return values.reindex(self._factors.codes).set_axis(self.series.index)
+        return values.reindex(self.codes).set_axis(self.series.index)
 
     def labels(self) -> pd.Series:
         """(rows,) texts, with NaN for a missing value."""
-        return self.spread(self.distinct())
+        return pd.Series(Categories(self.codes, [*self.texts(), None]).texts(), self.series.index)
 
     def about(self, texts: pd.Series, what: str) -> str:
         """A message that names the first of these distinct texts and its line, and ends in `what`."""
         line = self.series.index[np.argmax(self.rows_with(texts.iloc[:1]))]
-        text = self._texts[texts.index[0]]
+        text = self._all_texts[texts.index[0]]
         return f"{self.source}, line {line}, column {self.name!r}: {text!r} {what}"
 
     def refuse(self, texts: pd.Series, what: str) -> NoReturn:
@@ -232,6 +240,32 @@ class Cells:
         if values.isna().any():
             self.refuse(values[values.isna()], f"{what}. Mend it, or list it under `missing`.")
         return self.spread(values.astype("float64"))
+
+
+def _tidied(text: str) -> str:
+    if not text.isascii():  # an accent can be typed in two ways
+        text = unicodedata.normalize("NFC", text).replace(NO_BREAK_SPACE, " ")
+    return text.strip()
+
+
+def _as_list(texts: pd.api.extensions.ExtensionArray) -> list[Any]:
+    """Far quicker than pandas' own `tolist`. A missing value is None."""
+    return pa.array(texts, from_pandas=True).to_pylist()
+
+
+def _factorize_few_texts(series: pd.Series) -> Factors | None:
+    """None unless the column's type is text, or categories that are text."""
+    array = series.array
+    if isinstance(array.dtype, pd.StringDtype):
+        cells = _as_list(array)
+    elif isinstance(array, pd.Categorical) and isinstance(array.categories.dtype, pd.StringDtype):
+        names = array.categories.array
+        cells = [names[code] if code >= 0 else None for code in array.codes.tolist()]
+    else:
+        return None
+    positions: dict[str, int] = {}
+    codes = [-1 if cell is None else positions.setdefault(cell, len(positions)) for cell in cells]
+    return Factors(np.array(codes, np.intp), list(positions))
 
 
 def _without_arrow_type(series: pd.Series) -> pd.Series:

@@ -9,6 +9,7 @@ from evoensemble.data.outliers import tame_range
 from evoensemble.data.parsing.cells import Cells, Column
 from evoensemble.data.parsing.dates import DATE, TIME, has_short_year
 from evoensemble.data.parsing.numerals import Numerals
+from evoensemble.data.parsing.values import Categories, Values, without_missing
 from evoensemble.data.sources import Kind
 from evoensemble.utils.errors import UserError
 
@@ -37,6 +38,10 @@ MOST_DISTINCT_IF_REPEATED = 0.9
 """As a share of the rows. Above it, an identifier's repeats are too few to mention."""
 FRACTION = r"-?\d+[.,]\d*[1-9]\d*"
 ZERO_PADDED = r"0\d+"
+
+NUMBER_CHARACTERS = r"(?i)(?:[\W\d]|e|inf|inity)*"
+MAY_BE_OF_A_KIND = [re.compile(pattern) for pattern in (NUMBER_CHARACTERS, DATE, TIME)]
+"""A text that matches none of these is a word, and no number, date or time."""
 
 MOST_CODES = 10
 """Up to so many different numbers may be codes, as in 1, 2, 3+."""
@@ -89,11 +94,14 @@ def guess_by_values(cells: Numerals) -> tuple[Kind, list[str]]:
         return cells.typed, []
     if cells.plain:
         return "number", []
-    texts = cells.distinct(weakly=True)
-    if texts.empty or isinstance(cells.series.dtype, pd.CategoricalDtype):
+    present = [text for text in cells.texts(weakly=True) if text]
+    if not present or isinstance(cells.series.dtype, pd.CategoricalDtype):
         return "category", []
-    if _are_booleans(texts):
+    if _are_booleans(present):
         return "boolean", []
+    if not any(pattern.fullmatch(text) for text in present for pattern in MAY_BE_OF_A_KIND):
+        return "category", []
+    texts = cells.distinct(weakly=True)
     is_number = cells.fits.any(axis=1)
     if is_number.all():
         return "number", []
@@ -105,12 +113,13 @@ def guess_by_values(cells: Numerals) -> tuple[Kind, list[str]]:
     return "category", _check_strays(cells, is_number, "number") + _check_strays(cells, is_date, "date")
 
 
-def _are_booleans(texts: pd.Series) -> bool:
+def _are_booleans(texts: list[str]) -> bool:
     """Whether the texts say true and false, in one way. A column of `t`, `f` and `n` holds codes."""
-    words = texts.str.lower()
-    if not words.isin(BOOLEANS).all():
+    if not all(text.lower() in BOOLEANS for text in texts):
         return False
-    return words.map(BOOLEANS).nunique() == 2 and words.str[0].nunique() <= 2
+    meanings = {BOOLEANS[text.lower()] for text in texts}
+    initials = {text[0].lower() for text in texts}
+    return len(meanings) == 2 and len(initials) <= 2
 
 
 def _check_strays(cells: Cells, is_of_kind: pd.Series, kind: Kind) -> list[str]:
@@ -130,40 +139,49 @@ def _check_strays(cells: Cells, is_of_kind: pd.Series, kind: Kind) -> list[str]:
     return [f"{fault}, so the column is read as categories. {remedy}"]
 
 
-def uselessness(values: pd.Series, column: Column) -> str:
+def uselessness(values: Values, column: Column) -> str:
     """Why a column with these parsed values is of no use as a feature, or an empty string if it may be."""
-    distinct_count = values.nunique()
+    if isinstance(values, Categories):
+        return _uselessness_of_categories(values)
+    if np.isnan(values).all():
+        return "empty"
+    if (values == values[0]).all():
+        return "constant"
+    may_count_rows = column.kind == "number" and len(values) >= FEWEST_ROWS_TO_JUDGE and values[0] % 1 == 0
+    counts_rows = may_count_rows and values[1] - values[0] == 1 and (np.diff(values) == 1).all()
+    return COUNTER if counts_rows else ""
+
+
+def _uselessness_of_categories(values: Categories) -> str:
+    distinct_count = len(set(values.names) - {None})
     if distinct_count == 0:
         return "empty"
-    if distinct_count == 1 and values.notna().all():
+    is_present = np.array([name is not None for name in values.names])[values.codes]
+    if distinct_count == 1 and is_present.all():
         return "constant"
-    if len(values) < FEWEST_ROWS_TO_JUDGE:
-        return ""
-    if column.kind == "number" and values.iloc[0] % 1 == 0 and (np.diff(values) == 1).all():
-        return COUNTER
-    is_mostly_distinct = distinct_count >= FEWEST_ROWS_TO_JUDGE and distinct_count > values.count() / 2
-    if column.kind == "category" and is_mostly_distinct:
-        has_several_words = values.str.count(" ").mean() >= 1
+    if distinct_count >= FEWEST_ROWS_TO_JUDGE and distinct_count > is_present.sum() / 2:
+        spaces = np.array([name.count(" ") if name else 0 for name in values.names])[values.codes]
+        has_several_words = spaces[is_present].mean() >= 1
         return "free text" if has_several_words else "an identifier"
     return ""
 
 
-def remarks(cells: Cells, values: pd.Series, column: Column) -> list[str]:
+def remarks(cells: Cells, values: Values, column: Column) -> list[str]:
     """Notes on values that were read, but perhaps not as they were meant."""
     if column.kind == "date" and not cells.typed and has_short_year(cells).any():
         return [
             f"Column {column.name!r} has two-digit years, and is read as {column.low} to {column.high}. If that is "
             "wrong, write them with four digits."
         ]
-    if column.kind != "number":
+    if column.kind != "number" or isinstance(values, Categories):
         return []
-    numbers = values.to_numpy()
-    bounds = tame_range(numbers[~np.isnan(numbers)])
+    bounds = tame_range(without_missing(values))
     if bounds is None:
         return []
     low, high = bounds
-    outliers = values[(values < low) | (values > high)]
+    first = np.argmax((values < low) | (values > high))
+    line = cells.series.index[first]
     return [
-        f"{cells.source}, line {outliers.index[0]}, column {column.name!r}: {outliers.iloc[0]:g} is far beyond the "
+        f"{cells.source}, line {line}, column {column.name!r}: {values[first]:g} is far beyond the "
         f"other values, which run from {low:g} to {high:g}. Mend it, or list it under `missing`."
     ]

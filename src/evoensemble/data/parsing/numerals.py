@@ -5,18 +5,18 @@ decimal mark holds for a whole column, and the other cells show which. A new row
 file, so each of its cells is judged by itself, against what the training column was like.
 """
 
-import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.parsing.cells import MISSING, SIGNS, SPACES, Cells, Column
+from evoensemble.data.parsing.cells import SIGNS, SPACES, Cells, Column
 from evoensemble.data.parsing.labels import number_in
+from evoensemble.data.parsing.plain_numbers import PlainNumbers, read_plain_numbers
+from evoensemble.data.parsing.values import has_fractions
 from evoensemble.utils.errors import UserError
 
 LARGEST = 1e100
@@ -48,33 +48,16 @@ BRACKETED = r"^\((.*)\)$"
 TRAILING_MINUS = r"^(.*\d)-$"
 """Accountants write a negative number as (12) or 12-."""
 
-PLAIN_LINES = re.compile(
-    r"""
-    (?: -? [0-9]++ (?: \.[0-9]++ )?+    # digits, perhaps with a fraction
-        (?: [eE] [-+]? [0-9]++ )?+      # and an exponent,
-        \n
-    )++                                 # on every line, with no backtracking
-    """,
-    re.VERBOSE,
-)
-TWO_WAYS_LINE = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])", re.MULTILINE)
-
-
-class PlainNumbers(NamedTuple):
-    """A column that holds only numbers as a program writes them, such as -1.5 or 2e-3."""
-
-    values: np.ndarray
-    """(rows,) with any point read as the decimal mark."""
-    points: int
-    """How many of the distinct texts have a point."""
-    doubtful_points: int
-    """How many of those could be for thousands, as in 1.125."""
-
 
 class Numerals(Cells):
     """Cells that may hold numbers."""
 
     def numbers(self, column: Column) -> tuple[pd.Series, Column]:
+        """As `floats`, in a series with the cells' index."""
+        values, column = self.floats(column)
+        return pd.Series(values, self.series.index), column
+
+    def floats(self, column: Column) -> tuple[np.ndarray, Column]:
         """Parse the cells as numbers.
 
         Parameters
@@ -84,28 +67,31 @@ class Numerals(Cells):
 
         Returns
         -------
-        values : Series of shape (rows,)
-            Floats, with NaN for a missing value.
+        values : ndarray of shape (rows,)
+            With NaN for a missing value.
         column : Column
             Fitted: with its decimal mark, and the size of its numbers.
         """
         if self.typed in ("number", "boolean"):
-            values = self.series.astype("float64")
-        elif self.plain and self._are_points_decimal(self.plain, column):
-            values = pd.Series(self.plain.values, self.series.index)
+            values = np.array(self.series.array, np.float64)
+        elif self.plain and self._is_mark_decimal(self.plain, column):
+            values = self.plain.values
             if self._has_one_mark(column):
                 column = replace(column, spelling=self._mark(column), has_thousands=False)
         elif self._has_one_mark(column):
             values, column = self._read_with_one_mark(column)
+        elif not any(self.texts(weakly=True)):
+            values = np.full(len(self.series), np.nan)
         else:
             values = self._to_rows(self._read_each_by_itself(column), column, fault="is not a number")
         values = self._without_missing_markers(values)
 
-        sizes = np.abs(values.to_numpy())
+        sizes = np.abs(values)
         is_too_large = sizes > LARGEST
-        if is_too_large.any():
+        if np.count_nonzero(is_too_large):
+            line = self.series.index[is_too_large][0]
             raise UserError(
-                f"{self.source}, line {values.index[is_too_large][0]}, column {self.name!r}: the value is infinite, "
+                f"{self.source}, line {line}, column {self.name!r}: the value is infinite, "
                 "or too large. Replace it with a number, or leave it empty."
             )
         return values, column if column.is_fitted else _with_sizes(column, sizes)
@@ -115,32 +101,24 @@ class Numerals(Cells):
         if self.typed:
             return set()
         if self.plain:
-            return {"."} if self.plain.points > self.plain.doubtful_points else set()
+            return {self.plain.mark} if self.plain.mark and self.plain.shows_mark else set()
         fits = self.fits.loc[self._written.index]
         return {mark for mark, other in OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()}
 
+    @property
+    def has_commas(self) -> bool:
+        """Whether any cell is written with one."""
+        if self.plain:
+            return self.plain.mark == ","
+        return not self.typed and bool(self.distinct().str.contains(",").any())
+
     @cached_property
     def plain(self) -> PlainNumbers | None:
-        """The column read in one pass, or None unless all of its numbers are plain.
-
-        Those of most columns are, and the general reading would cost them dozens of passes.
-        """
-        is_usual = self.reading.missing is None and self.reading.decimal != "," and not self.is_verbatim
-        if not is_usual or not isinstance(self.series.dtype, pd.StringDtype):
+        """The column read in one pass, or None unless all of its numbers are plain."""
+        has_usual_markers = self.reading.missing is None and not self.is_verbatim
+        if not has_usual_markers or not isinstance(self.series.dtype, pd.StringDtype):
             return None
-        texts = self._factors.values.to_numpy(object)
-        is_present = np.array([text.lower() not in MISSING for text in texts], bool)
-        lines = "\n".join(texts[is_present]) + "\n"
-        has_one_line_each = lines.count("\n") == is_present.sum()
-        if not has_one_line_each or not PLAIN_LINES.fullmatch(lines):
-            return None
-        numbers = np.full(len(texts) + 1, np.nan)  # the last is for the code -1
-        numbers[:-1][is_present] = texts[is_present].astype(float)
-        return PlainNumbers(
-            values=numbers[self._factors.codes],
-            points=lines.count("."),
-            doubtful_points=len(TWO_WAYS_LINE.findall(lines)),
-        )
+        return read_plain_numbers(self.series)
 
     @cached_property
     def fits(self) -> pd.DataFrame:
@@ -175,19 +153,19 @@ class Numerals(Cells):
         """The user's mark, or else the one that the cells show, or else the column's."""
         return self.reading.decimal or min(self.evidence(), default=None) or column.spelling
 
-    def _are_points_decimal(self, plain: PlainNumbers, column: Column) -> bool:
-        if not plain.points:
+    def _is_mark_decimal(self, plain: PlainNumbers, column: Column) -> bool:
+        if plain.mark is None:
             return True
         if self._has_one_mark(column):
-            return self._mark(column) == "."
-        return column.spelling != "," and not plain.doubtful_points
+            return self._mark(column) == plain.mark
+        return (column.spelling or ".") == plain.mark and not plain.has_doubtful_mark
 
     def _read(self, texts: pd.Series, mark: str) -> pd.Series:
         """The texts' numbers under this decimal mark, with NaN for those that do not fit it."""
         standard = texts.str.replace(OTHER_MARK[mark], "").str.replace(",", ".")
         return standard.where(self.fits[mark]).astype("float64")
 
-    def _read_with_one_mark(self, column: Column) -> tuple[pd.Series, Column]:
+    def _read_with_one_mark(self, column: Column) -> tuple[np.ndarray, Column]:
         texts = self._written
         mark = self._mark(column)
         if mark is None:
@@ -232,13 +210,13 @@ class Numerals(Cells):
         values.loc[other_values.index[switches]] = other_values[switches]
         return values
 
-    def _to_rows(self, values: pd.Series, column: Column, fault: str) -> pd.Series:
+    def _to_rows(self, values: pd.Series, column: Column, fault: str) -> np.ndarray:
         """From the numbers of the written texts to each row's. A text that has none is refused with `fault`."""
         texts = self.distinct(weakly=True)
         values = values.reindex(texts.index).fillna(self.stored_numbers)
         if self.rules.scales_percentages:
             values = self._with_percentages_scaled(values, texts, column)
-        return self.checked(values, fault)
+        return self.checked(values, fault).to_numpy()
 
     def _with_percentages_scaled(self, values: pd.Series, texts: pd.Series, column: Column) -> pd.Series:
         is_percent = texts.str.contains("%", regex=False)
@@ -250,7 +228,7 @@ class Numerals(Cells):
             warnings.warn(f"Column {self.name!r} may be on another scale: {doubt}.", stacklevel=2)
         return values.mask(is_percent, values / 100)
 
-    def _without_missing_markers(self, values: pd.Series) -> pd.Series:
+    def _without_missing_markers(self, values: np.ndarray) -> np.ndarray:
         """A marker such as -999 is missing in any spelling, and in a column that holds no text."""
         numbers = map(number_in, self.reading.missing or ())
         markers = [float(number) for number in numbers if number is not None]
@@ -258,16 +236,16 @@ class Numerals(Cells):
             return values
         if str(self.series.dtype).lower().startswith("float32"):  # they must be rounded as the cells were
             markers = np.array(markers, np.float32).tolist()
-        return values.mask(values.isin(markers))
+        return np.where(np.isin(values, markers), np.nan, values)
 
 
 def _with_sizes(column: Column, sizes: np.ndarray) -> Column:
     """The column fitted on these absolute values."""
-    sizes = sizes[sizes > 0]
-    if not len(sizes):
+    is_positive = sizes > 0
+    if not is_positive.any():
         return replace(column, low=0.0, high=0.0, is_whole=True)
-    is_whole = bool((sizes == np.rint(sizes)).all())
-    return replace(column, low=float(sizes.min()), high=float(sizes.max()), is_whole=is_whole)
+    low = float(sizes.min(where=is_positive, initial=np.inf))
+    return replace(column, low=low, high=float(np.fmax.reduce(sizes)), is_whole=not has_fractions(sizes))
 
 
 def _is_plausible(values: pd.Series, column: Column) -> pd.Series:
@@ -298,6 +276,5 @@ def usual_mark(columns: Iterable[Numerals], delimiter: str | None, trained_on_co
         return shown.pop()
     if trained_on_commas:
         return ","
-    written = (cells for cells in columns if not cells.typed and not cells.plain)
-    has_commas = any(cells.distinct().str.contains(",").any() for cells in written)
+    has_commas = any(cells.has_commas for cells in columns)
     return None if has_commas or delimiter == "semicolon" else "."

@@ -9,7 +9,7 @@ import pandas as pd
 from evoensemble.data import limits
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import remarks
-from evoensemble.data.parsing.labels import respelt, unified
+from evoensemble.data.parsing.labels import respelt, shorter_spellings, unified
 from evoensemble.data.parsing.numerals import ANY_MARK, Numerals, usual_mark
 from evoensemble.data.sources import TaskName
 from evoensemble.utils.errors import UserError, listed
@@ -69,7 +69,7 @@ def spellings(files: list[Numerals]) -> pd.Series:
     """One column's texts in the table and then in any test file, with one spelling for each value."""
     table_cells, *test_cells = files
     labels = table_cells.labels()
-    if not table_cells.is_verbatim:
+    if not table_cells.is_verbatim and shorter_spellings(table_cells.distinct().tolist()):
         labels = unified(labels)
     test_labels = [unified(respelt(cells.labels(), labels.dropna().unique())) for cells in test_cells]
     return pd.concat([labels, *test_labels])
@@ -78,12 +78,16 @@ def spellings(files: list[Numerals]) -> pd.Series:
 def decimal_mark(column: TargetColumn) -> str | None:
     """The mark to assume for the column's numbers, or None if the table leaves doubt."""
     cells = column.files[0]
-    if cells.typed or cells.evidence() or not cells.distinct().str.contains(ANY_MARK).any():
+    if cells.typed or cells.evidence() or not _has_marks(cells):
         return "."  # only a default, which the column's own evidence overrules
     mark = usual_mark([cells, *column.neighbours], column.delimiter)
     if mark is None and cells.distinct().str.match(DOLLARS_OR_POUNDS).any():
         return "."
     return mark
+
+
+def _has_marks(cells: Numerals) -> bool:
+    return bool(cells.plain.mark if cells.plain else cells.distinct().str.contains(ANY_MARK).any())
 
 
 def detect(
@@ -104,12 +108,21 @@ def detect(
     choice : str
         A sentence that says which was taken, or an empty one if the target could only be classes.
     """
+    plain_values = [cells.plain.values for cells in column.files if cells.plain]
+    if not column.is_declared and len(plain_values) == len(column.files):
+        numbers = np.concatenate(plain_values)
+        count = len(np.unique(numbers[~np.isnan(numbers)]))
+        if count > limits.LIMITS["classes"]:  # which saves going through that many texts
+            return "regression", _choice(column, count, "regression")
+    if column.is_declared or sum(len(_numerals(cells)) for cells in column.files) <= 2:
+        return "classification", ""
+
     texts = spellings(column.files).dropna()
     is_number = np.concatenate([cells.rows_with(_numerals(cells))[cells.labels().notna()] for cells in column.files])
     numerals = texts[is_number].drop_duplicates()
     words = {word for cells in column.files for word in _words(cells)}
     has_many_words = len(words) > max(FEW_STRAY_WORDS, len(numerals) / NUMBERS_PER_STRAY_WORD)
-    if column.is_declared or len(numerals) <= 2 or has_many_words:
+    if len(numerals) <= 2 or has_many_words:
         return "classification", ""
 
     task: TaskName | None = "classification"
@@ -125,7 +138,11 @@ def detect(
             "do not, so they may be a numeric target or classes. Set `task` to regression or classification."
         )
     task = task or "classification"
-    return task, f"{column.place} has {len(numerals)} different numbers, and is taken as {CHOICES[task]}"
+    return task, _choice(column, len(numerals), task)
+
+
+def _choice(column: TargetColumn, count: int, task: TaskName) -> str:
+    return f"{column.place} has {count} different numbers, and is taken as {CHOICES[task]}"
 
 
 def _most_classes(numerals: pd.Series, row_count: int) -> float:
@@ -152,16 +169,16 @@ def _bare_numbers(texts: pd.Series) -> pd.Series:
 
 
 def _read_classes(column: TargetColumn) -> Labelling:
-    labels = spellings(column.files)
-    kept = np.flatnonzero(labels.notna())
-    classes = _sorted_classes(labels)
+    places, names = pd.factorize(spellings(column.files))
+    kept = np.flatnonzero(places >= 0)
+    classes = _sorted_classes(pd.Series(names))
     limits.check("classes", len(classes), column.place)
     if len(classes) < 2:
         content = f"a single class, {classes[0]!r}" if classes else "no labels"
         raise UserError(f"{column.place} has {content}. At least two classes are needed: check the target.")
     if not column.is_declared and len(classes) > 2 and len(classes) == len(kept):
         raise UserError(f"{column.place} is different in every row, so it is not a class. Check the target.")
-    codes = pd.Index(classes).get_indexer(labels.iloc[kept])
+    codes = pd.Index(classes).get_indexer(names)[places[kept]]
     counts = dict(zip(classes, np.bincount(codes), strict=True))
 
     notes = []
@@ -177,9 +194,9 @@ def _read_classes(column: TargetColumn) -> Labelling:
     return Labelling(labels=codes, kept=kept, classes=classes, notes=notes, summary=summary)
 
 
-def _sorted_classes(labels: pd.Series) -> tuple[str, ...]:
+def _sorted_classes(names: pd.Series) -> tuple[str, ...]:
     """By value if they are all numbers, and otherwise as text."""
-    names = labels.dropna().drop_duplicates().sort_values()
+    names = names.sort_values()
     numbers = _bare_numbers(names).to_numpy()
     if np.isnan(numbers).any():
         return tuple(names)
@@ -188,14 +205,13 @@ def _sorted_classes(labels: pd.Series) -> tuple[str, ...]:
 
 def _read_numeric_target(column: TargetColumn) -> Labelling:
     table_cells, *test_cells = column.files
-    words = _words(table_cells)
-    if len(words):
+    if not table_cells.plain and len(words := _words(table_cells)):
         table_cells.refuse(words, "is not a number. Mend it, list it under `missing`, or set `task` to classification.")
     table_values, fitted = table_cells.numbers(Column(table_cells.name, "number", spelling=decimal_mark(column)))
-    notes = remarks(table_cells, table_values, fitted)
+    notes = remarks(table_cells, table_values.to_numpy(), fitted)
     test_values = [cells.numbers(fitted)[0] for cells in test_cells]
     values = pd.concat([table_values, *test_values])
-    if values.nunique() < 2:
+    if not values.min() < values.max():
         content = f"is {values.max():g} in every row" if values.count() else "has no values"
         raise UserError(f"{column.place} {content}, so there is nothing to learn. Check the target.")
     return Labelling(

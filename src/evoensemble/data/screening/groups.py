@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.data.parsing.kinds import IDENTIFIER
+from evoensemble.data.parsing.values import has_fractions
 from evoensemble.data.screening.probes import is_numeric, shuffled_rows, words_of
 
 PEOPLE = {"patient", "subject", "participant", "person", "respondent", "volunteer", "donor", "speaker", "animal"}
@@ -67,9 +68,12 @@ def find_group(keys: pd.DataFrame, values: pd.DataFrame, labels: np.ndarray) -> 
     labels : ndarray of shape (rows,)
         Integer classes, or floats.
     """
+    candidates = [key for _, key in keys.items() if not _is_measurement(key)]
+    if not candidates:
+        return None
     order = shuffled_rows(len(labels))
     target = pd.Series(labels).rank().to_numpy() if labels.dtype.kind == "f" else labels
-    found = [_as_group(key, order, values, target) for _, key in keys.items()]
+    found = [_as_group(key, order, values, target) for key in candidates]
     return max(filter(None, found), default=None)
 
 
@@ -79,12 +83,14 @@ def group_numbers(key: pd.Series) -> np.ndarray:
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
+def _is_measurement(key: pd.Series) -> bool:
+    return is_numeric(key) and has_fractions(key.to_numpy())
+
+
 def _as_group(key: pd.Series, order: np.ndarray, values: pd.DataFrame, target: np.ndarray) -> Group | None:
     """The column `key` as a group, if the rows that share a value agree enough in their target and their features."""
-    if is_numeric(key) and (key.to_numpy() % 1 > 0).any():
-        return None  # a measurement
     codes = pd.factorize(key, sort=True)[0]
-    sizes = np.bincount(codes[codes >= 0])
+    sizes = np.bincount(codes + 1)[1:]  # without the code -1
     if len(sizes) < FEWEST_KEYS or sizes.max() > LARGEST_GROUP * len(codes):
         return None
     if sizes.sum() - len(sizes) < max(FEWEST_PAIRS, FEWEST_REPEATS * len(codes)):
@@ -119,14 +125,24 @@ def _as_group(key: pd.Series, order: np.ndarray, values: pd.DataFrame, target: n
 
 def _pairs(codes: np.ndarray, sizes: np.ndarray, order: np.ndarray) -> Pairs:
     """Up to `MOST_PAIRS`, from each row's key in `codes`, each key's number of rows, and a random order of the rows."""
-    order = order[codes[order] >= 0]
-    by_key = order[np.argsort(codes[order], kind="stable")]
-    places = np.flatnonzero(np.diff(codes[by_key]) == 0)
+    has_key = codes >= 0
+    if not has_key.all():
+        order = order[has_key[order]]
+    # NumPy sorts small integers several times as fast.
+    by_key = np.argsort(codes.astype(np.min_scalar_type(len(sizes)))[order], kind="stable")
+    has_next = np.ones(len(order), bool)
+    has_next[sizes.cumsum() - 1] = False  # the last row of each key
+    places = np.flatnonzero(has_next)
     places = places[:: math.ceil(len(places) / MOST_PAIRS)]
-    rows = by_key[places]
+    rows = order[by_key[places]]
     steps = sizes[codes[rows]]
-    next_key = by_key[np.where(places + steps < len(by_key), places + steps, places - steps)]
-    return Pairs(rows, by_key[places + 1], next_key, order[::-1][: len(rows)])
+    in_next_key = np.where(places + steps < len(order), places + steps, places - steps)
+    return Pairs(
+        rows=rows,
+        same_key=order[by_key[places + 1]],
+        next_key=order[by_key[in_next_key]],
+        any_key=order[::-1][: len(rows)],
+    )
 
 
 def _row_agreement(values: pd.DataFrame, pairs: Pairs) -> float:

@@ -6,6 +6,8 @@ A word alone proves nothing, since `Average` may be a rating and `Total` a compa
 import numpy as np
 import pandas as pd
 
+from evoensemble.data.parsing.plain_numbers import has_letters
+
 SUMMARY_WORD = (
     r"(?i)\b(?:(?:sub)?totals?|sum|average|avg|mean|median|overall|totaal|totale|(?:zwischen)?summe|gesamt)\b"
 )
@@ -50,7 +52,7 @@ def find_summary_rows(cells: pd.DataFrame, target: np.ndarray) -> np.ndarray:
 def _labelled(cells: pd.DataFrame, target: np.ndarray) -> np.ndarray:
     """(rows,) whether each is marked by a word such as `Total`, and has a target to match."""
     texts = [column.astype("str") for _, column in cells.items() if column.dtype.kind in "OUT"]
-    marks = [(column, column.str.contains(SUMMARY_WORD).to_numpy(bool)) for column in texts]
+    marks = [(column, _has_summary_word(column)) for column in texts if has_letters(column)]
     marks = [(column, is_marked) for column, is_marked in marks if 0 < is_marked.mean() < MOST_MARKED]
     is_summary = np.zeros(len(target), bool)
     for column, is_marked in marks:
@@ -61,6 +63,12 @@ def _labelled(cells: pd.DataFrame, target: np.ndarray) -> np.ndarray:
         shares = pd.Series(fits[is_marked]).groupby(column.to_numpy()[is_marked]).transform("mean")
         is_summary[is_marked] |= shares.to_numpy() >= MOST_OF_THEM
     return is_summary
+
+
+def _has_summary_word(column: pd.Series) -> np.ndarray:
+    """(rows,) booleans. Each distinct text is searched once."""
+    codes, texts = pd.factorize(column, use_na_sentinel=False)
+    return texts.str.contains(SUMMARY_WORD)[codes]
 
 
 def _sums_up(target: np.ndarray, is_marked: np.ndarray, categories: list[pd.Series]) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.data.cv import Splitter
+from evoensemble.data.parsing.values import has_fractions
 from evoensemble.data.screening.probes import (
     input_matrix,
     is_numeric,
@@ -47,7 +48,7 @@ def is_named_as_time(name: str) -> bool:
 def counts_time(numbers: pd.Series) -> bool:
     """Whether plain numbers stand for moments: as 20240105, as Unix time, or as the steps of a series."""
     is_named = is_named_as_time(str(numbers.name))
-    low = numbers.min()
+    low = np.fmin.reduce(numbers.to_numpy(), initial=np.inf)
     if not is_named and not COMPACT_DATES[0] <= low <= COMPACT_DATES[1]:
         return False
     present = numbers.dropna()
@@ -128,7 +129,7 @@ def _panels(others: pd.DataFrame) -> list[np.ndarray]:
     """(rows,) codes of each column that could name several series that run side by side."""
     panels = []
     for _, column in others.items():
-        if is_numeric(column) and (column.to_numpy() % 1 > 0).any():
+        if is_numeric(column) and has_fractions(column.to_numpy()):
             continue
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         if 0 < codes.max() < len(codes) / ROWS_PER_SERIES:

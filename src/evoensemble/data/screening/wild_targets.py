@@ -71,10 +71,11 @@ def _slips(target: np.ndarray) -> np.ndarray:
     offsets[target == 0] = 0  # nothing sold, or nothing claimed, is never a slip
     logs = np.log(np.sort(offsets[offsets > 0])[::-1])
     most = min(max(MOST_SLIPS, int(MOST_SLIPS_SHARE * len(target))), len(logs) - FEWEST_TAME - 1)
-    for count in range(most, 0, -1):
+    jumps = -np.diff(logs[: max(0, most + 1)])
+    for count in 1 + np.flatnonzero(jumps > np.log(LEAST_JUMP))[::-1]:
         tail = logs[count : count + FEWEST_TAME + 1]
         scale = np.mean(tail[:-1] - tail[-1])
-        if logs[count - 1] - logs[count] > max(np.log(LEAST_JUMP), -np.log(CHANCE) * scale):
+        if jumps[count - 1] > -np.log(CHANCE) * scale:
             return offsets > np.exp((logs[count - 1] + logs[count]) / 2)
     return np.zeros(len(target), bool)
 

@@ -15,6 +15,7 @@ from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
 from evoensemble.data.frames import numbered
 from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
+from evoensemble.data.parsing.values import Categories
 from evoensemble.data.schema import Schema
 from evoensemble.data.screening.restated import bears_name, can_predict, find_restatements
 from evoensemble.data.screening.structure import infer_structure
@@ -87,11 +88,12 @@ class ColumnSummary:
         """Warn once for each column in which these rows are unlike the training rows."""
         monitor = DriftMonitor(self._profiles)
         for name, cells in values.items():
-            known = None
             if name in self._hashes:
                 distinct = cells.dropna().unique()
-                known = list(distinct[np.isin(_hashed(distinct), self._hashes[name])])
-            monitor.add(name, cells, known)
+                known = set(distinct[np.isin(_hashed(distinct), self._hashes[name])])
+                monitor.add_categories(name, Categories.of(cells), known)
+            else:
+                monitor.add_numbers(name, cells.to_numpy())
         monitor.warn()
 
 

@@ -180,7 +180,7 @@ def _is_missing(texts: Tensor, column: Column, schema: Schema) -> Tensor:
     if schema.missing is None and not column.is_verbatim:
         usual = MISSING if column.kind == "category" else MISSING | WEAKLY_MISSING
         return _matches_trimmed(texts, _any_of(usual, in_any_case=True))
-    markers = without_zero_fraction(pd.Series(["", *(schema.missing or ())], dtype="str")).tolist()
+    markers = [without_zero_fraction(marker) for marker in ("", *(schema.missing or ()))]
     as_floats = [f"{marker}.0" for marker in markers if number_in(marker) is not None]
     return _matches_trimmed(texts, _any_of(markers + as_floats))
 
