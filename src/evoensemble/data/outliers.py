@@ -55,4 +55,4 @@ def _is_spread_out(numbers: np.ndarray, most_outliers: int) -> bool:
     high = sample[-1 - len(sample) // 8]
     if LEAST_JUMP * (high - low) / 2 <= np.ptp(numbers):
         return False
-    return min(np.count_nonzero(numbers <= low), np.count_nonzero(numbers >= high)) > most_outliers
+    return bool(min(np.count_nonzero(numbers <= low), np.count_nonzero(numbers >= high)) > most_outliers)

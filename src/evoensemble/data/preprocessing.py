@@ -8,7 +8,7 @@ Parsed rows are given to members in one of two forms:
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypedDict
+from typing import Self, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ MOST_CLASSES = 8
 MISSING_LEVEL = ""
 """The category that stands for a missing value."""
 
-ParsedRows = pd.DataFrame | dict[str, Values]
+ParsedRows: TypeAlias = pd.DataFrame | dict[str, Values]
 """What a schema gives, from `parse` or from `parse_to_arrays`."""
 
 
