@@ -189,5 +189,6 @@ def test_on_a_table_more_seeds_settle_only_what_its_rows_can():
     assert estimate(resplits(with_mean_and_sd(0.13, 0.1, seeds))).low > 0
     assert estimate(resplits(with_mean_and_sd(0.13, 0.1, seeds - 2))).low < 0
     # With a quarter as many test rows as others, the standard error never falls below half the seeds' spread.
-    assert seeds_needed(resplits(with_mean_and_sd(0.09, 0.1, 4))) == np.inf
+    assert seeds_needed(resplits(with_mean_and_sd(0.09, 0.1, 5))) == np.inf
+    assert np.isnan(seeds_needed(resplits(with_mean_and_sd(0.09, 0.1, 3))))  # whose spread may be far off
     assert seeds_needed(resplits([*with_mean_and_sd(0.13, 0.1, 4)] * 2, test_sets="abcd" * 2)) == np.inf

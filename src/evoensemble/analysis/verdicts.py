@@ -10,6 +10,8 @@ from evoensemble.analysis.variance import Sample
 MOST_SEEDS = 1000
 SEED_COUNTS = (*range(3, 10), *range(10, 20, 2), *range(20, 100, 10), *range(100, MOST_SEEDS + 1, 100))
 """The possible answers to "how many seeds?". They are round, since the spread of a few seeds is only a rough guide."""
+FEWEST_TO_RULE_OUT = 5
+"""Fewer seeds say too little of their spread to conclude that no number of them would do."""
 
 
 class Verdict(StrEnum):
@@ -61,7 +63,7 @@ def seeds_to_settle(samples: Sequence[Sample], is_settled: Callable[[Estimate], 
     -------
     float
         Infinite if `MOST_SEEDS` would not, as is usual on a small table, where every seed reuses the same rows. NaN if
-        there is no spread to go by.
+        there are too few seeds to say.
     """
     seeds_so_far = min(len(sample.values) for sample in samples)
     if seeds_so_far < 2:
@@ -69,4 +71,4 @@ def seeds_to_settle(samples: Sequence[Sample], is_settled: Callable[[Estimate], 
     for seeds in SEED_COUNTS:
         if seeds > seeds_so_far and is_settled(projected(samples, seeds)):
             return seeds
-    return math.inf
+    return math.inf if seeds_so_far >= FEWEST_TO_RULE_OUT else math.nan

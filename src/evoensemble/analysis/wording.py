@@ -29,6 +29,8 @@ SPELLINGS = {
     "knora": "KNORA",
     "neat": "NEAT",
     "qdo": "QDO",
+    "nsga2": "NSGA-II",
+    "map_elites": "MAP-Elites",
 }
 SMALLEST_P = 0.001
 NO_TEST = "No statistical test is applied."
@@ -135,9 +137,9 @@ def difference_text(data: DataSetResults, difference: Estimate) -> str:
 
 
 def seeds_needed_text(data: DataSetResults, seeds: float) -> Formatted:
-    """A result of `seeds_to_settle`, for a table's cell. Empty for NaN."""
+    """A result of `seeds_to_settle`, for a table's cell."""
     if math.isnan(seeds):
-        return number_text(seeds, "")
+        return Formatted("too early to say", {"{}": seeds})
     if math.isfinite(seeds):
         return Formatted(f"about {seeds:,}", {"{}": seeds})
     return Formatted("more rows, not seeds" if data.splits else f"over {MOST_SEEDS:,}", {"{}": seeds})
@@ -146,7 +148,7 @@ def seeds_needed_text(data: DataSetResults, seeds: float) -> Formatted:
 def seeds_needed_words(data: DataSetResults, seeds: float) -> str:
     """The same as a clause."""
     if math.isnan(seeds):
-        return "one seed shows no spread, so run more"
+        return "it is too early to say how many seeds would settle it, so run more"
     if math.isfinite(seeds):
         return f"about {seeds:,} seeds in all could settle it"
     if data.splits:

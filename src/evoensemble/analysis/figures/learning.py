@@ -150,7 +150,7 @@ def _over_generations(
             caption,
             ABOUT_BANDS,
             "A long run is averaged over neighbouring generations." if is_thinned else "",
-            names.left_out(runs, data.headlines, "these records"),
+            names.left_out(runs, data.headlines, "a training history"),
         ),
     )
 

@@ -97,13 +97,14 @@ def _comparisons_table(
 
 
 def _test_cells(data: DataSetResults, comparison: Comparison, difference_heading: str) -> dict[str, str]:
+    is_inconclusive = comparison.verdict == Verdict.INCONCLUSIVE
     return {
         difference_heading: score_text(data, comparison.difference.mean, signed=True),
         INTERVAL: interval_text(data, comparison.difference, signed=True),
         "p (Holm)": p_text(comparison.p),
         "Margin": _margin_text(comparison),
         "Verdict": comparison.verdict.value,
-        "Seeds needed": seeds_needed_text(data, comparison.seeds_needed),
+        "Seeds needed": seeds_needed_text(data, comparison.seeds_needed) if is_inconclusive else "",
     }
 
 
