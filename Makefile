@@ -1,27 +1,37 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 READY := .venv/ready
-PACKAGES := --quiet --constraint constraints.txt --editable '.[dev]'
 WORKFLOW := Snakefile workflow/rules
 
-.PHONY: run install test lint bench
+# Installs the package with the extras $(1). uv takes a third of pip's time, but does not read pip's choice of index.
+PACKAGES = --quiet --constraint constraints.txt --editable '.[$(1)]'
+INSTALL = (! $(BIN)/pip config list | grep -q '[.]index-url' && $(BIN)/pip install --quiet uv \
+    && $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode $(PACKAGES)) || $(BIN)/pip install $(PACKAGES)
 
-run: $(READY)  ## the default studies, their tables and the report
+.PHONY: run install docs test lint bench
+
+run: $(RUNNABLE)  ## the default studies, their tables and the report
 	$(BIN)/snakemake --cores $(CORES) --report report.html --report-after-run >/dev/null
 	@cat results/_findings/screen.txt
 	@echo "The report is $(CURDIR)/report.html"
 
-install: $(READY)
+install: $(READY)  ## with the development tools, which `run` does without
 
-$(READY): pyproject.toml constraints.txt
+$(RUNNABLE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	@# uv takes a third of pip's time, but does not read pip's choice of index.
-	(! $(BIN)/pip config list | grep -q '[.]index-url' && $(BIN)/pip install --quiet uv \
-	    && $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode $(PACKAGES)) || $(BIN)/pip install $(PACKAGES)
+	$(call INSTALL,onnx)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m evoensemble.pipeline.precompile
 	touch $@
+
+$(READY): $(RUNNABLE)
+	$(call INSTALL,dev)
+	touch $@
+
+docs: $(READY)  ## the manual, as site/index.html
+	$(BIN)/mkdocs build --strict
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ studies:
         second: {method: baseline, algorithm: random_forest}
       - {text: accurate beats LightGBM, first: *accurate, second: {method: baseline, algorithm: lightgbm}}
 
-  neat_ideas:  # the report's future work on NEAT genomes, added one idea at a time
+  neat_ideas:  # the future work of Horn et al. on NEAT genomes, added one idea at a time
     data: *sets
     seeds: 10
     fitness: [control]

@@ -1,4 +1,4 @@
-# The report's classification claims on larger data sets, where a difference can show, with a smaller population.
+# The classification claims of Horn et al. on larger data sets, where a difference can show, with a smaller population.
 run: [claims]
 studies:
   claims:

@@ -1,4 +1,4 @@
-# The report's Figures 7 to 11: 150 random trials, 50 for each heuristic, and then a Bayesian search.
+# Figures 7 to 11 of Horn et al.: 150 random trials, 50 for each heuristic, and then a Bayesian search.
 run: [heart_sweep]
 studies:
   heart_sweep:

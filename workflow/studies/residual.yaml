@@ -1,5 +1,5 @@
-# Does it pay to breed networks for what they add to a team? Within a study, every arm judges equally many genomes on
-# equally many rows. The two controls build their teams exactly as `residual` does, and differ only in what breeds.
+# Does it pay to breed networks for what they add to an ensemble? Within a study, every arm judges equally many genomes on
+# equally many rows. The two controls build their ensembles exactly as `residual` does, and differ only in what breeds.
 run: [compact, residual_sizes]
 studies:
   compact:  # the preset with a short refit, which leaves evolution's part to be seen, and ten that no gradient touches
@@ -21,12 +21,12 @@ studies:
         first: &compact {method: residual, algorithm: evolved_team}
         second: {<<: *compact, method: control}
       - {text: with a short refit it beats random breeding, first: *compact, second: {<<: *compact, method: random}}
-      - {text: a team of ten beats own fitness, first: &of10 {<<: *compact, config: ten}, second: {<<: *of10, method: control}}
-      - {text: a team of ten beats random breeding, first: *of10, second: {<<: *of10, method: random}}
+      - {text: an ensemble of ten beats own fitness, first: &of10 {<<: *compact, config: ten}, second: {<<: *of10, method: control}}
+      - {text: an ensemble of ten beats random breeding, first: *of10, second: {<<: *of10, method: random}}
 
   residual_sizes:
     data: *sets
-    seeds: 10  # docs/results.md has only the first of these
+    seeds: 10
     preset: compact
     fitness: *bred
     configs:
@@ -35,7 +35,7 @@ studies:
       thirty: {<<: *ten, max_members: 30}
       two_hundred: {<<: *ten, max_members: 200}
       trained: {<<: *ten, max_members: 30, refit_passes: 60}
-      classic:  # teams chosen afterwards; the archive brings the pool to 200, and the curves give every size
+      classic:  # ensembles selected afterwards; the archive brings the pool to 200, and the curves give every size
         preset: classic
         generations: 200
         rows_per_generation: 960
