@@ -27,12 +27,10 @@ from evoensemble.utils.settings import all_models, defaults_of
 PAGE = Path(__file__).parent / "reference" / "settings.md"
 INTRODUCTION = """# Settings
 
-`python docs/make_settings.py` makes this page from the code. [Methods](../concepts/methods.md) has the definitions.
-
 Settings go in `config.yaml`, in a file named with `--configfile`, or after `--config`. Snakemake merges your file into
-`config.yaml` key by key and replaces lists, so give your study a new name and list it under `run`. Paths start from
-the working directory. An entry of `fitness`, `ensembling`, `agents` or `baselines` is a name, or a mapping with `name`,
-options and, to tell two apart, a `label`. A setting that no part of a trial reads gets a warning, and has no effect.
+`config.yaml` key by key, so give your study a new name and list it under `run`. Paths start from the working directory.
+An entry of `fitness`, `ensembling`, `agents` or `baselines` is a name, or a mapping with `name`, options and a `label`.
+A setting that no trial reads gets a warning. `docs/make_settings.py` makes this page from the code.
 """
 
 
@@ -69,7 +67,7 @@ def choices(annotation: Any) -> str:
         annotation = get_args(annotation)[0]
     if get_origin(annotation) is not Literal:
         return ""
-    return " or ".join(f"`{choice}`" for choice in get_args(annotation))
+    return listed(get_args(annotation))
 
 
 def one_line(text: str) -> str:
@@ -98,7 +96,7 @@ def settings_section(title: str, cls: type) -> list[str]:
         else:
             default = f"`{json.dumps(defaults[name])}`"
         valid = choices(hints_of(cls)[name])
-        meaning = f"{text} Takes {valid}." if valid else text
+        meaning = f"{text} One of {valid}." if valid else text
         lines.append(f"| `{name}` | {default} | {meaning} |")
     return [*lines, ""]
 
