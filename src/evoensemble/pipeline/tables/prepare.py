@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -38,7 +39,8 @@ def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: S
     notes = rest.notes[len(dataset.notes) :] + test.notes[len(dataset.notes) :]
     validation = split.validation
     if validation < 1:  # a fraction of the whole table, which includes its test rows
-        validation = math.ceil(round(validation * (len(rest) if split.test_file else len(dataset)), 6))
+        row_count = len(rest) if split.test_file else len(dataset)
+        validation = math.ceil(round(validation * row_count, 6))  # rounded, or 0.1 of 30 rows would be 4
     splits = prepare(rest, seed, validation=validation)
     preprocessing = Preprocessing.from_content(splits.description["preprocessing"])
     if split.test_file:
@@ -47,7 +49,32 @@ def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: S
 
 
 def run(job: Job) -> tuple[Description, Facts]:
-    settings, split = job.settings, Split(**job.settings["split"])
+    """Write the parts of one split, and the list of their rows."""
+    settings = job.settings
+    split = Split(**settings["split"])
+    dataset = _read(job, split)
+    notes = [dataset.choice, *dataset.notes] if dataset.choice else list(dataset.notes)
+    _log(notes)  # before the split, whose failure they may explain
+    prepared = prepare_study_splits(dataset, split, job.seed, settings["set_aside"])
+    _log(prepared.notes)
+
+    parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
+    for part, rows in parts.items():
+        rows.save(job.split.rows(part))
+    listing = pd.concat(pd.DataFrame({"row": rows.row_ids, "part": part}) for part, rows in parts.items())
+    write_csv(job.split.listing, listing.sort_values("row"))
+
+    facts = Facts(
+        rows={part: len(rows) for part, rows in parts.items()},
+        notes=[*notes, *prepared.notes],
+        checksums=settings["files"] or {settings["builtin"]: settings.get("bundled") or _checksum(dataset)},
+    )
+    return prepared.description, facts
+
+
+def _read(job: Job, split: Split) -> Dataset:
+    """The data set, if it is still the one that the run was planned for."""
+    settings = job.settings
     if "table" in settings:
         dataset = read_dataset(TableSource(**settings["table"]), split)
     else:
@@ -59,22 +86,16 @@ def run(job: Job) -> tuple[Description, Facts]:
         raise UserError(
             f"This run was planned for {settings['kind']}, but the target calls for {dataset.task}. Set `task`."
         )
-    for note in (notes := [*filter(None, [dataset.choice]), *dataset.notes]):
+    return dataset
+
+
+def _log(notes: Sequence[str]) -> None:
+    for note in notes:
         log.warning(note)
-    prepared = prepare_study_splits(dataset, split, job.seed, settings["set_aside"])
-    for note in prepared.notes:
-        log.warning(note)
-    notes += prepared.notes
-    parts = {"train": prepared.train, "validation": prepared.validation, "test": prepared.test}
-    for part, rows in parts.items():
-        rows.save(job.split.rows(part))
-    listing = pd.concat(pd.DataFrame({"row": rows.row_ids, "part": part}) for part, rows in parts.items())
-    write_csv(job.split.listing, listing.sort_values("row"))
-    content = hashlib.sha256(
-        pd.util.hash_pandas_object(dataset.values.assign(**{" label": dataset.labels}), index=False).to_numpy()
-    )
-    checksums = settings["files"] or {
-        settings["builtin"]: settings["bundled"] if settings.get("bundled") else content.hexdigest()
-    }
-    facts = Facts(rows={part: len(rows) for part, rows in parts.items()}, notes=notes, checksums=checksums)
-    return prepared.description, facts
+
+
+def _checksum(dataset: Dataset) -> str:
+    """Of the values and labels, for a data set that has no file of its own."""
+    table = dataset.values.assign(**{" label": dataset.labels})  # no column's name starts with a space
+    row_hashes = pd.util.hash_pandas_object(table, index=False)
+    return hashlib.sha256(row_hashes.to_numpy()).hexdigest()
