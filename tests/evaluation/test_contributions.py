@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from benchmarks.contributions import exact_values
 from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor, load
 from evoensemble.data.sources import Reading
 from evoensemble.evaluation import shapley, worked_rows
@@ -129,9 +130,6 @@ def test_two_classes_are_explained_by_the_positive_one(classifier, tmp_path):
 
 
 def test_they_agree_with_shap(classifier):
-    pytest.importorskip("shap")
-    from benchmarks.contributions import exact_values
-
     exact = exact_values(classifier, NEW[:3])
     np.testing.assert_allclose(classifier.contributions(NEW[:3])[X.columns], exact, atol=0.05 * np.abs(exact).max())
 
@@ -204,6 +202,6 @@ def test_the_page_of_explain_has_a_summary_and_worked_rows(classifier, command, 
         page.goto((tmp_path / "page.html").as_uri())
         assert page.locator("img, script").count() == 0
         assert PLAN in page.locator("figure", has_text="Each dot is one of 40 rows").text_content()
-        highest = page.locator("figure", has_text="The highest answer").text_content()
+        highest = page.locator("figure", has_text="The highest prediction").text_content()
         assert f"to {classifier.predict_proba(NEW)[:, 0].max():.3f}." in highest
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

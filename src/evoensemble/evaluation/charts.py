@@ -110,7 +110,7 @@ def of_importances(importances: pd.DataFrame) -> Chart:
     """A bar for each of the first columns in an explanation's `importances`."""
     shown = importances.head(MOST_BARS)
     size = (2 * WIDTH, HEIGHT_OF_AN_AXIS + HEIGHT_OF_A_BAR * len(shown))
-    return Chart("Importance", "The lines are 95% intervals.", partial(_draw_importances, shown), size)
+    return Chart("Importance", "The lines are 95% confidence intervals.", partial(_draw_importances, shown), size)
 
 
 def of_dependence(curves: Mapping[str, pd.DataFrame], label: str) -> list[Chart]:

@@ -97,7 +97,7 @@ class Explanation:
         about_unlisted = f"{unlisted} more columns matter less." if unlisted else ""
         return Table(
             title=f"The columns that matter for {self.target}",
-            header=["Column", "Importance", "95% interval"],
+            header=["Column", "Importance", "95% confidence interval"],
             rows=rows,
             caption=sentences(about_unlisted, *self.notes),
             text_columns=1,
@@ -105,10 +105,10 @@ class Explanation:
 
     def _dependence_table(self) -> Table:
         return Table(
-            title="How the answer moves (partial dependence)",
-            header=["Column", "Mean of", "Value: answer"],
+            title="How the prediction moves (partial dependence)",
+            header=["Column", "Mean of", "Value: prediction"],
             rows=[self._dependence_row(name) for name in self.dependence],
-            caption="Each is the mean answer once every row is given that value. It shows the model, not a cause.",
+            caption="Each is the mean prediction once every row is given that value. It shows the model, not a cause.",
             text_columns=3,
         )
 

@@ -89,7 +89,7 @@ class Scorecard:
         if predictions.weights is not None:
             notes.append("Each row counts by its weight.")
         if predictions.groups is not None:
-            notes.append("The intervals resample whole groups.")
+            notes.append("The confidence intervals resample whole groups.")
         if predictions.pos_label is not None:
             notes.append(f"The positive class is {predictions.pos_label}.")
             if threshold is not None:
@@ -162,7 +162,7 @@ class Scorecard:
             rows.append([self.definitions[name].label, number(value, form), span(low, high, form)])
         return Table(
             title=f"Scorecard for {self.target}, on {self.rows:,} rows",
-            header=["Metric", "Value", "95% interval"],
+            header=["Metric", "Value", "95% confidence interval"],
             rows=rows,
             caption=sentences(*self.notes),
             text_columns=1,
@@ -204,7 +204,9 @@ class Scorecard:
             rows.append([name, *scores, lead])
 
         labels = [self.definitions[metric].label for metric in shown]
-        meaning = "The lead is evoensemble's over that model, as a 95% interval. One that spans 0 shows no difference."
+        meaning = (
+            "The lead is evoensemble's over that model, as a 95% confidence interval. One that spans 0 is inconclusive."
+        )
         return Table(
             title=f"Held-out {chosen} beside the baselines, on the same {self.rows:,} rows",
             header=["Model", *labels, f"Lead in {labels[0]}"],
@@ -228,7 +230,7 @@ def _class_table(classes: pd.DataFrame) -> Table:
         rows.append(cells)
     return Table(
         title="Classes",
-        header=["Class", "Rows", "Precision", "95% interval", "Recall", "95% interval"],
+        header=["Class", "Rows", "Precision", "95% CI", "Recall", "95% CI"],
         rows=rows,
         caption="Precision is how often a prediction of the class is right. Recall is how much of the class is found.",
         text_columns=1,

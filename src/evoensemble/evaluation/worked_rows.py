@@ -12,18 +12,18 @@ from evoensemble.evaluation.protocols import Predictor
 from evoensemble.reporting.table import Table
 from evoensemble.reporting.text import number
 
-TITLE = "Why a row gets its answer (Shapley values)"
+TITLE = "Why a row gets its prediction (Shapley values)"
 METHOD = (
-    "A contribution is how far a column moves one row's answer from the base, which is the mean answer for made-up "
-    "rows with each training column's distribution. It shows the model, not a cause."
+    "A contribution is how far a column moves one row's prediction from the base, which is the mean prediction for "
+    "made-up rows with each training column's distribution. It shows the model, not a cause."
 )
 FEWEST_ROWS = 5
 MOST_ROWS = 100
 MOST_CELLS = 1000
 """A row costs more the more columns it has, so fewer rows of a wide table are explained."""
 MOST_REASONS = 6
-EXAMPLES = {"The lowest answer": 0.0, "A middling answer": 0.5, "The highest answer": 1.0}
-"""By title, the quantile of the answers at which a row is worked through."""
+EXAMPLES = {"The lowest prediction": 0.0, "A middling prediction": 0.5, "The highest prediction": 1.0}
+"""By title, the quantile of the predictions at which a row is worked through."""
 
 
 def html_section(model: Predictor, values: pd.DataFrame) -> str:

@@ -1,1 +1,1 @@
-"""Prediction intervals for a numeric target: conformal prediction, scaled by a model of the noise."""
+"""Conformal prediction: intervals and quantiles for a numeric target, and sets of classes."""
