@@ -17,8 +17,8 @@ COMPILING_SECONDS = 45
 
 
 def estimate(
-    configfile: Annotated[list[Path] | None, Option(help="Read on top of config.yaml, as Snakemake reads it.")] = None,
-    cores: Annotated[int | None, Option(min=1, help="By default, all of this machine's.")] = None,
+    configfile: Annotated[list[Path] | None, Option(help="A config file to merge into config.yaml.")] = None,
+    cores: Annotated[int | None, Option(min=1, help="The cores to run on. By default, all of them.")] = None,
 ) -> None:
     """Say what a run will cost in CPU time, wall time and disk."""
     from evoensemble.pipeline.forecast import forecast, rough_size, rough_time, slowness_under_load

@@ -30,7 +30,7 @@ def evaluate(
     missing: options.Missing = None,
     date_format: options.DateFormat = None,
 ) -> None:
-    """Score a model on rows that it was not trained on: metrics with intervals, each class, and calibration."""
+    """Score a model on new rows: metrics with confidence intervals, precision and recall, and calibration."""
     reading = options.parse_reading(
         delimiter=delimiter,
         decimal=decimal,

@@ -17,7 +17,7 @@ def explain(
     rows: Annotated[
         int | None, Option(min=2, help="The most rows to shuffle. By default 2000, or fewer of a wide table.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="For the sample of rows and the shuffles.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed for the sample of rows and the shuffles.")] = 0,
     output: Annotated[Path | None, Option(help="A CSV file to write every column's importance to.")] = None,
     report: options.Report = None,
     force: options.Force = False,
@@ -30,7 +30,7 @@ def explain(
     missing: options.Missing = None,
     date_format: options.DateFormat = None,
 ) -> None:
-    """Rank your columns by how much the model needs them, and show how its answer moves with them."""
+    """Rank your columns by permutation importance, and show the partial dependence on those that matter."""
     reading = options.parse_reading(
         delimiter=delimiter,
         decimal=decimal,

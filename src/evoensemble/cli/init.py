@@ -19,7 +19,7 @@ def init(
     folder: Annotated[Path, Argument(help="Where to put the workflow.", show_default=False)],
     force: options.Force = False,
 ) -> None:
-    """Make a ready workflow folder."""
+    """Make a folder with the Snakemake workflow, to run studies in."""
     copy_workflow(folder, force)
     print(f"The workflow is in {folder}. Edit its config.yaml, and run `snakemake --cores 2` there.")
 

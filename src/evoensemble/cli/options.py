@@ -16,7 +16,7 @@ PANEL = "If the table is misunderstood"
 """The heading in `--help` of the options that say how a table is read."""
 
 Table = Annotated[Path, Argument(help="A CSV (also gzipped), Excel, Parquet or ARFF file.", show_default=False)]
-Model = Annotated[Path, Argument(help="A file that `fit` or the workflow saved.", show_default=False)]
+Model = Annotated[Path, Argument(help="A model file, from `fit` or from a study.", show_default=False)]
 TargetColumn = Annotated[
     str | None, Option(help="The column of true labels. By default, the one that the model predicts.")
 ]
@@ -33,25 +33,31 @@ Group = Annotated[
 Time = Annotated[
     str | None, Option(help=f"A column of dates or numbers. Held-out rows are then the latest. {INFERRED}")
 ]
-Task = Annotated[TaskName | None, Option(help="By default, a target of many different numbers means regression.")]
+Task = Annotated[
+    TaskName | None, Option(help="The kind of model. By default, a target of many different numbers means regression.")
+]
 
-Delimiter = Annotated[str | None, Option(help="One character, `tab` or `spaces`.", rich_help_panel=PANEL)]
+Delimiter = Annotated[
+    str | None, Option(help="What separates cells: one character, `tab` or `spaces`.", rich_help_panel=PANEL)
+]
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,", rich_help_panel=PANEL)]
-Encoding = Annotated[str | None, Option(help="Such as utf-8 or cp1252.", rich_help_panel=PANEL)]
+Encoding = Annotated[str | None, Option(help="The text encoding, such as utf-8 or cp1252.", rich_help_panel=PANEL)]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether the first row names the columns.", rich_help_panel=PANEL)
 ]
-SkipRows = Annotated[int | None, Option(help="Lines above the table.", rich_help_panel=PANEL)]
+SkipRows = Annotated[int | None, Option(help="The number of lines above the table.", rich_help_panel=PANEL)]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=PANEL)]
 Missing = Annotated[
     list[str] | None,
     Option(help="A spelling of a missing value, in place of the usual ones. Repeatable.", rich_help_panel=PANEL),
 ]
-DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y.", rich_help_panel=PANEL)]
+DateFormat = Annotated[str | None, Option(help="How dates are written, such as %d/%m/%Y.", rich_help_panel=PANEL)]
 Types = Annotated[
     list[str] | None,
     Option(
-        "--types", help="COLUMN=number, category, boolean, date, time or ignore. Repeatable.", rich_help_panel=PANEL
+        "--types",
+        help="A column's kind, as COLUMN=number, category, boolean, date, time or ignore. Repeatable.",
+        rich_help_panel=PANEL,
     ),
 ]
 

@@ -22,20 +22,20 @@ def predict(
     model: options.Model,
     table: options.Table,
     output: Annotated[Path | None, Option(help="A CSV file to write, in place of standard output.")] = None,
-    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
     threshold: options.Threshold = None,
     pos_label: options.PosLabel = None,
     interval: Annotated[
-        float | None, Option(help="For a number: add `lower` and `upper`, with this coverage, such as 0.9.")
+        float | None, Option(help="Regression: add a prediction interval with this coverage, such as 0.9.")
     ] = None,
     quantiles: Annotated[
-        str | None, Option(help="For a number: add a column for each of these quantiles, such as 0.1,0.9.")
+        str | None, Option(help="Regression: add a column for each of these quantiles, such as 0.1,0.9.")
     ] = None,
     set_coverage: Annotated[
         float | None,
-        Option(help="For classes: add whether each is in the prediction set of this coverage, such as 0.9."),
+        Option(help="Classification: add the conformal prediction set of this coverage, such as 0.9."),
     ] = None,
-    why: Annotated[int | None, Option(min=1, help="Add so many main reasons for each row's prediction.")] = None,
+    why: Annotated[int | None, Option(min=1, help="Add each row's largest Shapley values, so many of them.")] = None,
     keep: Annotated[
         list[str] | None, Option(help="A column to copy to the output, such as an identifier. Repeatable.")
     ] = None,

@@ -29,9 +29,11 @@ class Members(Protocol):
         cross-validated networks, to tell which of them never saw a row.
         """
 
-    def take(self, positions: np.ndarray) -> Self: ...
+    def take(self, positions: np.ndarray) -> Self:
+        """The members at these positions, in that order."""
 
-    def join(self, other: Self) -> Self: ...
+    def join(self, other: Self) -> Self:
+        """These members, followed by those of `other`."""
 
     def content(self) -> dict[str, Any]:
         """Everything `from_content` needs, as JSON-like values and arrays."""
