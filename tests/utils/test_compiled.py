@@ -131,3 +131,13 @@ def test_the_cache_is_shared_by_processes_and_survives_damage_and_a_missing_disk
     for file in cache_folder().glob("*.kernel"):
         file.write_bytes(file.read_bytes()[:-9])
     assert run_together({}, {"NUMBA_CACHE_DIR": "inner.py/unwritable"}) == [["True", "0"]] * 2
+
+
+def test_compiling_is_announced_once_and_loading_is_not(caplog):
+    compiled._announce_compiling.cache_clear()
+    call(define("1"))
+    call(define("2"))
+    assert caplog.text.count("is compiling") == 1
+    compiled._announce_compiling.cache_clear()
+    assert call(define("1")) == (1, True)
+    assert caplog.text.count("is compiling") == 1

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,14 @@ from evoensemble.fit.training import FitConfig, train
 from evoensemble.metrics.base import as_metric
 from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.tables.kinds import Classification, Regression
+from evoensemble.utils import compiled
 
 ROWS = 40
 FEATURES = 6
 CLASSES = ("a", "b", "c")
 TINY = {"population": 4, "generations": 2}
+PROCESSES = 2
+"""Most fits share the kernels of NEAT, so further processes would only compile the same ones side by side."""
 
 
 class Fit(NamedTuple):
@@ -27,43 +31,48 @@ class Fit(NamedTuple):
     metric: str
     settings: Mapping[str, int] = {}
     algorithm: Any = None
+    is_regression: bool = False
+    plays_episodes: bool = False
 
 
-CLASSIFICATION_FITS = [
-    Fit("accurate", "roc_auc", settings={"effort": 3}),
+# One process starts on NEAT, and the other on the mixed families. By the time that the second needs a kernel of the
+# first, it is in the cache. The longest fits come first, so that the two finish together.
+FITS = [
     Fit("classic", "accuracy", settings={"gradient_steps": 1}, algorithm="greedy1"),
+    Fit("accurate", "roc_auc", settings={"effort": 3}),
+    Fit("accurate", "rmse", is_regression=True),
+    Fit("classic", "f1_macro", plays_episodes=True),
     Fit("compact", "accuracy", settings={"gradient_steps": 1, "refit_passes": 1}),
-    Fit("classic", "f1_macro"),
     Fit("classic", "accuracy", algorithm={"name": "knora", "votes": "hard"}),
     Fit("classic", "accuracy", algorithm={"name": "even", "generations": 1, "votes": "hard"}),
-]
-REGRESSION_FITS = [
-    Fit("accurate", "rmse"),
-    Fit("classic", "mae", settings={"gradient_steps": 1}),
+    Fit("classic", "mae", settings={"gradient_steps": 1}, is_regression=True),
 ]
 
 
 def precompile() -> None:
     """Compile the kernels that the presets and the built-in algorithms use."""
+    with ProcessPoolExecutor(PROCESSES) as processes:
+        list(processes.map(run, FITS))
+
+
+def run(fit: Fit) -> None:
+    """Make one of the `FITS`, on random rows."""
+    compiled.LOGGER.disabled = True
     features = np.random.default_rng(0).normal(size=(ROWS, FEATURES)).astype(np.float32)
     row_ids = np.arange(ROWS)
-    labelled = Rows(features, row_ids % len(CLASSES), ClassificationTarget(CLASSES), row_ids)
-    numeric = Rows(features, features[:, 0].astype(np.float64), RegressionTarget(0.0, 1.0), row_ids)
-    for fit in CLASSIFICATION_FITS:
-        members = _run(fit, Classification(), labelled)
-    for fit in REGRESSION_FITS:
-        _run(fit, Regression(), numeric)
-    compile_episodes(members.take(np.arange(1)))  # any NEAT network serves as a policy
-
-
-def _run(fit: Fit, task: Classification | Regression, rows: Rows) -> Any:
-    """Returns the members of the fitted ensemble."""
+    if fit.is_regression:
+        rows = Rows(features, features[:, 0].astype(np.float64), RegressionTarget(0.0, 1.0), row_ids)
+    else:
+        rows = Rows(features, row_ids % len(CLASSES), ClassificationTarget(CLASSES), row_ids)
+    task = Regression() if fit.is_regression else Classification()
     recipe = single_recipe(task, fit.preset, None, fit.algorithm, fit.metric, {**TINY, **fit.settings})
     trained = train(Splits({}, rows, rows), FitConfig(recipe=recipe, metric=as_metric(fit.metric)), seed=0)
-    return trained.finalized.ensemble.final
+    if fit.plays_episodes:
+        compile_episodes(trained.finalized.ensemble.final.take(np.arange(1)))  # any NEAT network serves as a policy
 
 
 if __name__ == "__main__":
-    start = time.process_time()
+    print("Compiling the kernels for this machine.", flush=True)
+    start = time.monotonic()
     precompile()
-    print(f"The kernels are ready, after {time.process_time() - start:.0f} CPU seconds.")
+    print(f"The kernels are ready, after {time.monotonic() - start:.0f} seconds.")

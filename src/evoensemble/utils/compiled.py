@@ -6,13 +6,15 @@ that it was made from: its bytecode, the kernels and constants that it names, it
 versions. A cache that cannot be read or written only costs a compilation.
 """
 
+import gc
 import hashlib
+import logging
 import os
 import pickle
 import stat
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum, EnumType
 from functools import cache, cached_property, partial
@@ -38,6 +40,9 @@ CONSTANT_TYPES = (type(None), int, float, complex, str, bytes, slice, range, np.
 KEY_LENGTH = 20
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 
+LOGGER = logging.getLogger(__name__)
+"""It tells the user of a wait for the compiler: on standard error, unless logging is set up otherwise."""
+
 _KERNELS: list[Any] = []
 
 
@@ -59,7 +64,7 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    defaults = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
+    defaults = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**defaults | options)(function)
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = _KernelCache(dispatcher)
@@ -108,7 +113,10 @@ class _KernelCache(caching.NullCache):
         self._dispatcher = dispatcher
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return _read(self._path(signature, context), context)
+        result = _read(self._path(signature, context), context)
+        if result is None and not any(self._paths(context)):  # one more signature of a kernel is only a short wait
+            _announce_compiling()
+        return result
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds an address that is only valid in this process
@@ -120,7 +128,7 @@ class _KernelCache(caching.NullCache):
     def load_all(self, context: Any) -> list[Any]:
         """The kernel for every signature that has been compiled."""
         results = []
-        for path in cache_folder().glob(f"{self._stem(context)}-*"):
+        for path in self._paths(context):
             result = _read(path, context)
             # A file is out of date if a named tuple among its arguments has changed since.
             if result and path == self._path(result.signature.args, context):
@@ -137,9 +145,18 @@ class _KernelCache(caching.NullCache):
         versions = (numba.__version__, np.__version__, sys.version_info)
         return f"{self._name}-{_key((self._code_key, processor, versions, numba.config.BOUNDSCHECK))}"
 
+    def _paths(self, context: Any) -> Iterator[Path]:
+        return cache_folder().glob(f"{self._stem(context)}-*")
+
     def _path(self, signature: Any, context: Any) -> Path:
         argument_types = [_describe_type(argument) for argument in signature]
         return cache_folder() / f"{self._stem(context)}-{_key(argument_types)}.kernel"
+
+
+@cache
+def _announce_compiling() -> None:
+    """Once in a process."""
+    LOGGER.warning("evoensemble is compiling its kernels for this machine. They are kept, so later runs start sooner.")
 
 
 def _read(path: Path, context: Any) -> Any:
@@ -241,4 +258,20 @@ class _PauseClock(event.Listener):
         CLOCK.resume()
 
 
+class _PauseCollector(event.Listener):
+    """Compiling makes so many objects that Python's searches for garbage among them would take a tenth of its time."""
+
+    def __init__(self) -> None:
+        self._was_enabled: list[bool] = []  # compilations nest, and only one thread compiles at a time
+
+    def on_start(self, _: Any) -> None:
+        self._was_enabled.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: Any) -> None:
+        if self._was_enabled.pop():
+            gc.enable()
+
+
 event.register("numba:compiler_lock", _PauseClock())
+event.register("numba:compile", _PauseCollector())

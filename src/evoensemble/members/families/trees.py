@@ -37,14 +37,14 @@ def _split_all(block: np.ndarray, first: Any, last: Any, splits: tuple, nodes: n
 
 
 @kernel(inline="always")
-def _follow_paths(block: np.ndarray, splits: tuple, nodes: np.ndarray) -> None:
-    """Move each row down a step at a time, until none moves."""
+def _follow_paths(block: np.ndarray, rows: int, splits: tuple, nodes: np.ndarray) -> None:
+    """Move each of the first `rows` down a step at a time, until none moves."""
     columns, thresholds, children = splits
-    for start in range(0, ROWS_AT_ONCE, PATHS_AT_ONCE):
+    for start in range(0, rows, PATHS_AT_ONCE):
         moved = 1
         while moved:
             moved = 0
-            for i in range(np.uint32(start), np.uint32(start + PATHS_AT_ONCE)):
+            for i in range(np.uint32(start), np.uint32(min(start + PATHS_AT_ONCE, rows))):
                 node = nodes[i]
                 nodes[i] = children[node, np.uint32(block[columns[node], i] > thresholds[node])]
                 moved |= nodes[i] ^ node
@@ -56,7 +56,7 @@ def sum_leaves(
 ) -> None:
     """Add to `out` (outputs, rows) the `values` of the leaves that the rows of `inputs` reach."""
     use_wide_vectors()
-    block = np.zeros((inputs.shape[1], ROWS_AT_ONCE), np.float32)
+    block = np.empty((inputs.shape[1], ROWS_AT_ONCE), np.float32)
     nodes = np.empty(ROWS_AT_ONCE, np.uint32)
     for start in range(0, len(inputs), ROWS_AT_ONCE):
         rows = min(ROWS_AT_ONCE, len(inputs) - start)
@@ -67,10 +67,10 @@ def sum_leaves(
             first = np.int64(roots[tree])
             last = np.int64(roots[tree + 1]) if tree + 1 < len(roots) else len(values)
             nodes[:] = first
-            if last - first <= SMALL_TREE:
+            if last - first <= SMALL_TREE and rows > PATHS_AT_ONCE:
                 _split_all(block, first, last, splits, nodes)
             else:
-                _follow_paths(block, splits, nodes)
+                _follow_paths(block, rows, splits, nodes)
             for output in range(values.shape[1]):
                 sums = out[firsts[tree] + output, start:]
                 for i in range(rows):

@@ -258,7 +258,8 @@ def descend(
             )
 
 
-@kernel
+# Numba compiles a kernel's callees again with each level of calls above them, so the levels between are inlined.
+@kernel(inline="always")
 def fill_gradient(
     state: TrainingState,
     features: np.ndarray,
@@ -284,7 +285,7 @@ def fill_gradient(
     _pass_back(state, outputs)
 
 
-@kernel
+@kernel(inline="always")
 def _pass_forward(state: TrainingState, inputs: np.ndarray, salt: int) -> np.ndarray:
     """Fill the state's values and derivatives, and return the outputs (batch size, outputs) without their biases."""
     batch_size = len(inputs)
@@ -311,7 +312,7 @@ def _pass_forward(state: TrainingState, inputs: np.ndarray, salt: int) -> np.nda
     return below
 
 
-@kernel
+@kernel(inline="always")
 def _pass_back(state: TrainingState, output_errors: np.ndarray) -> None:
     """Fill all of the gradient but that of the last layer's biases."""
     batch_size = len(output_errors)

@@ -21,8 +21,6 @@ SQUASH = 4.0
 """Scaled features approach this bound smoothly, so that an outlier cannot swamp a network."""
 LARGEST_SCALED = 1e6
 """They are first clipped to this, so that their squares cannot overflow."""
-ROW_BLOCK = 4
-"""The rows that `multiply` takes together."""
 
 # These keep out denormal numbers, on which arithmetic is a hundred times slower.
 TINY = 1e-12
@@ -120,43 +118,6 @@ def expand(inputs: np.ndarray, sources: np.ndarray, lines: np.ndarray, periodic:
         else:
             for j in range(extras):
                 extra[j] = min(max(extra[j] * slopes[j] + offsets[j], F(-1)), F(1))
-
-
-@kernel
-def multiply(values: np.ndarray, unit_weights: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (rows, units) with `values @ unit_weights.T`. The number of rows is a multiple of ROW_BLOCK.
-
-    BLAS rounds a row's sums by its place in the batch, which a prediction must not depend on. Here every row is summed
-    in the same order. Four rows (a to d) meet two units (1 and 2) at a time, so that the eight sums stay in registers.
-    """
-    use_wide_vectors()
-    for i in range(0, len(values), ROW_BLOCK):
-        row_a = values[i]
-        row_b = values[i + 1]
-        row_c = values[i + 2]
-        row_d = values[i + 3]
-        for unit_1 in range(0, len(unit_weights), 2):
-            unit_2 = min(unit_1 + 1, len(unit_weights) - 1)  # an odd one out is paired with itself
-            weights_1 = unit_weights[unit_1]
-            weights_2 = unit_weights[unit_2]
-            a1 = b1 = c1 = d1 = a2 = b2 = c2 = d2 = F(0)
-            for k in range(len(weights_1)):
-                a1 += row_a[k] * weights_1[k]
-                b1 += row_b[k] * weights_1[k]
-                c1 += row_c[k] * weights_1[k]
-                d1 += row_d[k] * weights_1[k]
-                a2 += row_a[k] * weights_2[k]
-                b2 += row_b[k] * weights_2[k]
-                c2 += row_c[k] * weights_2[k]
-                d2 += row_d[k] * weights_2[k]
-            out[i, unit_1] = a1
-            out[i + 1, unit_1] = b1
-            out[i + 2, unit_1] = c1
-            out[i + 3, unit_1] = d1
-            out[i, unit_2] = a2
-            out[i + 1, unit_2] = b2
-            out[i + 2, unit_2] = c2
-            out[i + 3, unit_2] = d2
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoensemble.members.mlp import kernels
+from evoensemble.members.mlp import forward, kernels
 from evoensemble.members.mlp.genome import Genome
 
 MOST_PROFILED_ROWS = 10_000
@@ -23,7 +23,7 @@ NARROWEST_RAMP = 0.05
 SINE_FAN_IN = 4
 """A sine layer with more inputs than this starts at lower frequencies."""
 
-ROWS_AT_ONCE = 1024
+ROWS_AT_ONCE = 256
 LARGEST_INT8 = 127
 SMALLEST_WEIGHT_SCALE = 1e-20
 
@@ -154,11 +154,12 @@ class Network:
 
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Views of each layer's weights (inputs, outputs) and biases (outputs,)."""
-        views = []
-        for (start, end), outputs in zip(pairwise(layer_starts(self.sizes)), self.sizes[1:], strict=True):
-            matrix = self.parameters[start:end].reshape(-1, outputs)
-            views.append((matrix[:-1], matrix[-1]))
-        return views
+        return [(matrix[:-1], matrix[-1]) for matrix in self._matrices()]
+
+    def _matrices(self) -> list[np.ndarray]:
+        """Views of each layer (inputs + 1, outputs), whose last row holds the biases."""
+        spans = zip(pairwise(layer_starts(self.sizes)), self.sizes[1:], strict=True)
+        return [self.parameters[start:end].reshape(-1, outputs) for (start, end), outputs in spans]
 
     def activation(self, layer: int) -> int:
         """That of a hidden layer, as one of the constants of `kernels`."""
@@ -168,34 +169,25 @@ class Network:
 
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """(outputs, rows) logits or standardised predictions, for float32 `features` (rows, features)."""
-        layers = [(weights.T.copy(), biases) for weights, biases in self.layers()]
-        last_weights, last_biases = layers.pop()
-        out = np.empty((self.sizes[-1], len(features)), np.float32)
+        *hidden_layers, last_layer = map(forward.in_whole_tiles, self._matrices())
+        width = self.sizes[-1]
+        out = np.empty((width, len(features)), np.float32)
         for start in range(0, len(features), ROWS_AT_ONCE):
-            count = min(ROWS_AT_ONCE, len(features) - start)
-            # `kernels.multiply` takes whole blocks, so the last one is filled up with repeated rows.
-            padded_count = math.ceil(count / kernels.ROW_BLOCK) * kernels.ROW_BLOCK
-            values = self._inputs(features, rows=start + np.arange(padded_count) % count)
-            for layer, (weights, biases) in enumerate(layers):
-                values = _product(values, weights)
-                kernels.activate(values, biases, self.activation(layer), derivatives=np.empty_like(values))
-            values = _product(values, last_weights) + last_biases
-            out[:, start : start + count] = values[:count].T
+            block = features[start : start + ROWS_AT_ONCE]
+            values = self._inputs(block)
+            for number, layer in enumerate(hidden_layers):
+                values = _product(values, layer[:-1])
+                kernels.activate(values, layer[-1], self.activation(number), np.empty_like(values))
+            sums = _product(values, last_layer[:-1])[: len(block), :width]
+            out[:, start : start + ROWS_AT_ONCE] = (sums + last_layer[-1, :width]).T
         return out
 
-    def _inputs(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(rows, inputs), made by the kernels that training uses, with no mixup and no noise."""
-        inputs = np.empty((len(rows), self.sizes[0]), np.float32)
-        kernels.scale_rows(
-            features,
-            rows,
-            mixup_shares=np.zeros(len(rows), np.float32),
-            scaling=self.scaling,
-            noise=0.0,
-            normals=np.zeros(kernels.TABLE_STARTS + features.shape[1], np.float32),
-            salt=0,
-            out=inputs,
-        )
+    def _inputs(self, features: np.ndarray) -> np.ndarray:
+        """(rows, inputs), and then rows of zeros up to a whole tile."""
+        rows = len(features)
+        inputs = np.empty((rows + -rows % forward.TILE_ROWS, self.sizes[0]), np.float32)
+        inputs[rows:] = 0
+        forward.scale(np.ascontiguousarray(features), self.scaling, inputs)
         if len(self.sources):
             kernels.expand(inputs, self.sources, self.lines, self.genome.encoding == "periodic")
         return inputs
@@ -249,7 +241,7 @@ def layer_starts(sizes: tuple[int, ...]) -> list[int]:
     return starts
 
 
-def _product(values: np.ndarray, unit_weights: np.ndarray) -> np.ndarray:
-    out = np.empty((len(values), len(unit_weights)), np.float32)
-    kernels.multiply(values, unit_weights, out)
+def _product(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    out = np.empty((len(values), weights.shape[1]), np.float32)
+    forward.multiply(values, weights, out)
     return out

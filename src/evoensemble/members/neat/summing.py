@@ -161,6 +161,7 @@ def adam(
     `batches` is (steps, LANES) positions of rows. The learning rate rises briefly to `rate`, and falls linearly to
     zero. The other arguments are as for `backward.descend`.
     """
+    genome = np.int64(0)  # for a bare 0, Numba would compile `add_gradient` once more
     weights = wiring.weights
     row_weights = np.full(LANES, F(1 / LANES))
     penalties = F(ridge) * (wiring.sources != BIAS).astype(np.float32)
@@ -169,7 +170,7 @@ def adam(
     second_moments = np.zeros_like(weights)
     for step in range(len(batches)):
         load_rows(features, batches[step], work[VALUES])
-        add_gradient(wiring, 0, labels[batches[step]], row_weights, work, gradient, is_absolute)
+        add_gradient(wiring, genome, labels[batches[step]], row_weights, work, gradient, is_absolute)
 
         scheduled_rate = rate * (1 - step / len(batches)) * min(1, (step + 1) / WARMUP_STEPS)
         # Only the second moment is corrected for its start at zero. That of the first adds to the warm-up.
