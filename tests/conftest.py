@@ -16,3 +16,8 @@ settings.load_profile("seeded")
 def samples():
     """Small files in each released format. They are never rewritten: every later release must open them."""
     return Path(__file__).parent / "samples"
+
+
+def pytest_collection_modifyitems(items):
+    """The workflow's slow tests go first, so that parallel workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")

@@ -153,9 +153,9 @@ def test_a_worked_example_with_ignored_columns(columns, monkeypatch):
 @pytest.mark.parametrize("columns", [4, 12])
 def test_a_column_that_no_network_is_connected_to_gets_exactly_zero(columns):
     table = np.random.default_rng(0).normal(size=(200, columns))
-    model = EvolvedEnsembleRegressor("compact", effort=0.02, random_state=0).fit(
-        table, table[:, 0] * 3 + (table[:, 1] > 0)
-    )
+    sparse = {"initial_connections": 1, "add_connection_rate": 0}
+    model = EvolvedEnsembleRegressor("classic", ensembling="best", settings=sparse, random_state=0, **SMALL)
+    model.fit(table, table[:, 0] * 3 + (table[:, 1] > 0))
     moved = [model.predict(table + (np.arange(columns) == column)) for column in range(columns)]
     is_ignored = (moved == model.predict(table)).all(axis=1)
     found = model.contributions(table[:5]).drop(columns="base").to_numpy()

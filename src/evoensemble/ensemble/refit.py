@@ -1,7 +1,6 @@
 """From a selected ensemble to the members of a model: the unused ones are dropped, and the rest train on all rows."""
 
-from dataclasses import replace
-from typing import NamedTuple, Protocol, Self, cast, runtime_checkable
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from evoensemble.data.rows import Rows
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.ensemble.selection.run import Algorithm, SelectedEnsemble
 from evoensemble.members.base import Members
-from evoensemble.members.neat.members import NeatMembers
-from evoensemble.members.neat.summing import with_output_scales
 from evoensemble.utils.seeds import stream
 
 
@@ -20,6 +17,14 @@ class Refittable(Protocol):
 
     def refitted(self, rows: Rows, rng: np.random.Generator, threads: int = 1) -> Members:
         """The same members in the same order, trained on `rows`."""
+
+
+@runtime_checkable
+class JointlyRefittable(Protocol):
+    """Members that are trained further together, as parts of one sum."""
+
+    def refitted_as_sum(self, weights: np.ndarray, rows: Rows, rng: np.random.Generator) -> Members:
+        """The same members in the same order, after their sum under `weights` (members,) is trained on `rows`."""
 
 
 class FinalEnsemble(NamedTuple):
@@ -54,21 +59,10 @@ class FinalEnsemble(NamedTuple):
         rng = stream(seed, "refit")
         if not algorithm.refit or not isinstance(chosen, Refittable):
             final = chosen
-        elif isinstance(chosen, NeatMembers) and chosen.refit:
-            final = _refit_jointly(chosen, combiner, rows, rng)
+        elif isinstance(chosen, JointlyRefittable):
+            # A stack or a gate was fitted to the members' outputs as they are.
+            is_weighted_sum = combiner.kind in ("vote", "calibrated")
+            final = chosen.refitted_as_sum(combiner.weights, rows, rng) if is_weighted_sum else chosen
         else:
             final = chosen.refitted(rows, rng, threads)
         return cls(algorithm=algorithm, selected=selected, chosen=chosen, final=final, combiner=combiner)
-
-
-def _refit_jointly(members: NeatMembers, combiner: Combiner, rows: Rows, rng: np.random.Generator) -> Members:
-    """A growing ensemble is refitted as its members' plain sum, so their weights go into their genes meanwhile."""
-    if combiner.kind not in ("vote", "calibrated"):
-        return members  # a stack or a gate was fitted to the members' outputs as they are
-    weighted = _with_outputs_scaled(members, combiner.weights)
-    refitted = cast(NeatMembers, weighted.refitted(rows, rng))
-    return _with_outputs_scaled(refitted, 1 / combiner.weights)
-
-
-def _with_outputs_scaled(members: NeatMembers, scales: np.ndarray) -> NeatMembers:
-    return replace(members, genes=with_output_scales(members.genes, members.starts, members.shape, scales))

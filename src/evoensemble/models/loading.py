@@ -39,12 +39,13 @@ def load(path: PathLike) -> AnyModel:
     content = MODEL.load(path)
     try:
         members = unpack(content["members"])
-        if hasattr(members, "open_user_families"):
-            members.open_user_families()
         combiner = Combiner.from_content(content["combiner"])
-        return assemble(members, combiner, cast(Description, content))
+        model = assemble(members, combiner, cast(Description, content))
     except MISFIT:
         raise UserError(f"{path} is damaged: its parts do not fit together. Restore it, or make it again.") from None
+    if hasattr(model.members, "open_user_families"):
+        model.members.open_user_families()
+    return model
 
 
 def assemble(members: Members, combiner: Combiner, description: Description) -> AnyModel:

@@ -12,7 +12,7 @@ from evoensemble.members.neat import activations
 from evoensemble.members.neat.distances import distances
 from evoensemble.members.neat.forward import LANES, forward, new_values, unroll
 from evoensemble.members.neat.genes import BIAS, GENE, concatenate_genes, gather
-from evoensemble.members.neat.summing import Refit, trained_together
+from evoensemble.members.neat.summing import Refit, trained_together, with_output_scales
 from evoensemble.members.neat.wiring import Wiring, wire
 from evoensemble.metrics.votes import Vote
 from evoensemble.utils.parallel import share
@@ -108,6 +108,16 @@ class NeatMembers:
             return self
         genes = trained_together(self.genes, self.starts, self.shape, rows=rows, refit=self.refit, rng=rng)
         return replace(self, genes=genes, refit=None)
+
+    def refitted_as_sum(self, weights: np.ndarray, rows: Rows, rng: np.random.Generator) -> Self:
+        """`refitted` trains the networks' plain sum, so their `weights` (members,) go into their genes meanwhile."""
+        if self.refit is None:
+            return self
+        refitted = self._with_outputs_scaled(weights).refitted(rows, rng)
+        return refitted._with_outputs_scaled(1 / weights)
+
+    def _with_outputs_scaled(self, scales: np.ndarray) -> Self:
+        return replace(self, genes=with_output_scales(self.genes, self.starts, self.shape, scales))
 
     def take(self, positions: np.ndarray) -> Self:
         checked_positions = np.arange(len(self))[positions]  # NumPy checks the bounds, as the kernel does not

@@ -8,8 +8,8 @@ from evoensemble.utils.files import write_text
 
 SCREEN_LINES = 50
 INTRODUCTION = (
-    "Every score is from test rows or episodes that chose nothing. Each study's further tables, settings and figures "
-    "are in the menu on the left, each with a caption that says how to read it."
+    "Every score is from test rows or episodes that were used for neither training nor selection. Brackets are 95% "
+    "confidence intervals. Each study's further tables, settings and figures are in the menu on the left."
 )
 MAIN_FIGURES = ("critical_difference.png", "scores*.png")
 """A study's main figure is the first of these that it has: ranks over several data sets, or the scores on one."""
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
     if markdown.count("\n") <= SCREEN_LINES:
         write_text(screen_file, markdown)
     else:
-        write_text(screen_file, f"{joined('brief.txt')}\nConfidence intervals and more are in {markdown_file}.\n")
+        write_text(screen_file, f"{joined('brief.txt')}\nThe full tables are in {markdown_file}.\n")
 
 
 def _part(tables: Path, name: str) -> str:
