@@ -119,6 +119,8 @@ def _conclusion(data: DataSetResults, comparison: Comparison, *, subject: str, o
     if difference := difference_text(data, comparison.difference):
         sentence += f", {difference}"
     if comparison.verdict == Verdict.INCONCLUSIVE:
+        if comparison.difference.low > 0 or comparison.difference.high < 0:
+            sentence += ", which is not significant after Holm's correction for several tests"
         sentence += f"; {seeds_needed_words(data, comparison.seeds_needed)}"
     return f"{sentence}."
 
