@@ -1,56 +1,57 @@
-"""How far the inner loops are from the machine's limit, whether they are vectorised, and what compiling costs."""
+"""How far NEAT's inner loops are from the machine's limit, and whether they are vectorised."""
 
-import os
-import subprocess
-import sys
-import tempfile
+import re
 from collections.abc import Iterator
+from typing import Any
 
+import numba
 import numpy as np
 
 from benchmarks.subjects import LARGE, grown, training_rows
 from benchmarks.timing import Ratio, seconds
+from evoensemble.members.neat.forward import forward
 from evoensemble.metrics.batch import Ensembles, row_weights
+from evoensemble.metrics.kernels import sum_losses
 from evoensemble.metrics.losses import LOG_LOSS
 
-INSPECT = """
-import re, runpy
-runpy.run_module("evoensemble.pipeline.precompile", run_name="__main__")
-from evoensemble.metrics.kernels import sum_hits
-from evoensemble.metrics.kernels import sum_losses
-from evoensemble.members.neat.forward import forward
-for kernel in (forward, sum_losses, sum_hits):
-    code = kernel.inspect_llvm(kernel.signatures[0])
-    widths = [int(width) for width in re.findall(r"= f(?:add|mul) [a-z ]*<(\\d+) x float>", code)]
-    print(f"{kernel.__name__} has {len(widths)} vector sums and products, up to {max(widths, default=1)} floats wide.")
-"""
+SIDE = 1000
+"""Of the matrices whose product gives the machine's rate."""
+ENSEMBLES = 100
+ENSEMBLE_SIZE = 10
+REPEATS = 10
+VECTOR_ARITHMETIC = re.compile(r"= f(?:add|mul) [a-z ]*<(\d+) x float>")
+
+
+def vectorisation(kernel: Any) -> str:
+    """The kernel must have been called. It is compiled anew, since Numba does not show code that it has loaded."""
+    signature = kernel.signatures[0]
+    fresh = numba.jit(signature, **kernel.targetoptions)(kernel.py_func)
+    widths = [int(width) for width in VECTOR_ARITHMETIC.findall(fresh.inspect_llvm(signature))]
+    return f"{kernel.__name__} has {len(widths)} vector sums and products, up to {max(widths, default=1)} floats wide."
 
 
 def measure() -> Iterator[Ratio | str]:
-    rows, members = training_rows(LARGE), grown(LARGE).members
-    square = np.ones((1000, 1000), np.float32)
-    peak = seconds(lambda: square @ square, 5) / 1e9  # for each multiply-add
+    rows = training_rows(LARGE)
+    members = grown(LARGE).members
+    square = np.ones((SIDE, SIDE), np.float32)
+    multiply_add_seconds = seconds(lambda: square @ square, repeats=5) / SIDE**3
 
-    outputs, features = members.outputs(rows.features), np.ascontiguousarray(rows.features.T)
+    work = f"The forward pass on {LARGE}"
+    ours = seconds(lambda: members.outputs(rows.features), REPEATS)
+    features = np.ascontiguousarray(rows.features.T)
     dense = np.ones((len(members.wiring.weights) // len(features), len(features)), np.float32)
-    ours, work = seconds(lambda: members.outputs(rows.features), 10), f"The forward pass on {LARGE}"
-    yield Ratio(work, "a matrix product of the same arithmetic", ours, seconds(lambda: dense @ features, 10))
-    yield Ratio(work, "that arithmetic at a large product's rate", ours, peak * dense.size * len(rows))
+    yield Ratio(work, "a matrix product of the same arithmetic", ours, seconds(lambda: dense @ features, REPEATS))
+    yield Ratio(work, "that arithmetic at a large product's rate", ours, multiply_add_seconds * dense.size * len(rows))
 
-    teams, weights = np.random.default_rng(0).integers(100, size=(100, 10)), row_weights(rows.labels, False)
-    ours = seconds(lambda: Ensembles(outputs, teams, "sum", 10).losses(rows.labels, weights, LOG_LOSS), 10)
-    flat, work = outputs.reshape(100, -1), "The losses of 100 teams of 10"
-    yield Ratio(
-        work, "a matrix product that only adds as many votes", ours, seconds(lambda: square[:100, :10] @ flat[:10], 10)
-    )
-    yield Ratio(work, "those additions at a large product's rate", ours, peak * teams.size * flat.shape[1])
+    work = f"The losses of {ENSEMBLES} ensembles of {ENSEMBLE_SIZE}"
+    outputs = members.outputs(rows.features)
+    chosen = np.random.default_rng(0).integers(len(members), size=(ENSEMBLES, ENSEMBLE_SIZE))
+    weights = row_weights(rows.labels, False)
+    ensembles = Ensembles(outputs, chosen, "sum", ENSEMBLE_SIZE)
+    ours = seconds(lambda: ensembles.losses(rows.labels, weights, LOG_LOSS), REPEATS)
+    votes = outputs.reshape(len(members), -1)[:ENSEMBLE_SIZE]
+    product = seconds(lambda: square[:ENSEMBLES, :ENSEMBLE_SIZE] @ votes, REPEATS)
+    yield Ratio(work, "a matrix product that only adds as many votes", ours, product)
+    yield Ratio(work, "those additions at a large product's rate", ours, multiply_add_seconds * ENSEMBLES * votes.size)
 
-    with tempfile.TemporaryDirectory() as empty:
-        cold = subprocess.run(
-            [sys.executable, "-c", INSPECT],
-            env=os.environ | {"NUMBA_CACHE_DIR": empty},
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-    yield from f"Compiling everything, with an empty cache: {cold.stdout}".splitlines()
+    yield from map(vectorisation, (forward, sum_losses))

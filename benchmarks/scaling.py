@@ -1,88 +1,77 @@
-"""Cost at ten times the size."""
+"""The cost of reading, fitting and predicting at ten times the rows, and at ten times the columns."""
 
-import multiprocessing
-import re
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+import warnings
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.subjects import synthetic
+from benchmarks.reading import read
+from benchmarks.tables import made_up, write_csv
+from benchmarks.timing import Multiple, seconds
 from evoensemble import EvolvedEnsembleClassifier
-from evoensemble.cli.predict import predict_table
-from evoensemble.data.dataset import read_dataset
-from evoensemble.data.rows import Rows
-from evoensemble.data.sources import Reading, TableSource
-from evoensemble.data.targets import ClassificationTarget
-from evoensemble.search.loop import evolve
-from evoensemble.search.neat.search import NeatSearch
-from evoensemble.tasks.tables.training import TableEvaluator
-from evoensemble.utils.catalogue import HEURISTICS
-from evoensemble.utils.plugins import Plugin
-from evoensemble.utils.settings import Settings
+
+EFFORT = 0.1
+FACTOR = 10
 
 
-def evolution(rows: int = 1000, **given: Any) -> None:
-    rng, settings = np.random.default_rng(0), Settings(**given)
-    features = rng.standard_normal((rows, 20), np.float32)
-    table = Rows(features, features[:, :3].argmax(axis=1), ClassificationTarget(("a", "b", "c")), np.arange(rows))
-    evolve(NeatSearch(TableEvaluator(table, settings, 0), settings, 0), settings, Plugin(HEURISTICS["warmup"]))
+class Size(NamedTuple):
+    rows: int
+    columns: int
+
+    def table(self) -> pd.DataFrame:
+        categories = self.columns // 5
+        return made_up(self.rows, numbers=self.columns - categories, categories=categories)
+
+    def grown(self) -> dict[str, "Size"]:
+        return {"rows": Size(FACTOR * self.rows, self.columns), "columns": Size(self.rows, FACTOR * self.columns)}
 
 
-def read(path: Path) -> None:
-    read_dataset(TableSource(path=str(path), target="label"))
+READ = Size(rows=50_000, columns=20)
+FITTED = Size(rows=2000, columns=20)
+PREDICTED = Size(rows=10_000, columns=20)
 
 
-def predict(path: Path) -> None:
-    predict_table(path.with_name("model.npz"), path, Reading(), path.with_name("out.csv"), False, [])
-
-
-def _cost(work: Callable[..., None], given: dict[str, Any]) -> tuple[float, float]:
-    evolution(10, generations=2)  # loads the kernels
-    start = time.process_time()
-    work(**given)
-    return time.process_time() - start, int(
-        re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-    ) / 1e3
-
-
-def cost(work: Callable[..., None], **given: Any) -> tuple[float, float]:
-    """CPU seconds and peak megabytes, in a process of its own. It needs Linux."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_cost, work, given).result()
-
-
-def growth(what: str, small: tuple[float, float], large: tuple[float, float]) -> str:
-    time_taken = f"{small[0]:.2f} to {large[0]:.2f} s ({large[0] / small[0]:.1f}×)"
-    return f"{what}: {time_taken}, and {small[1]:.0f} to {large[1]:.0f} MB"
-
-
-def measure() -> Iterator[str]:
-    usual = cost(evolution)
-    for name, size in {"rows": 10_000, "population": 1000, "generations": 2000}.items():
-        yield growth(f"Evolution at ten times the {name}", usual, cost(evolution, **{name: size}))
-    fixed = [cost(evolution, generations=count, add_node_rate=0.0) for count in (200, 2000)]
-    yield growth("The same for generations, with networks that do not grow", *fixed)
-    for sample in (None, 5000):
-        spent, peak = cost(evolution, rows=10**6, generations=3, rows_per_generation=sample)
-        yield f"A million rows × 20, rows_per_generation {sample}: {spent / 3:.2f} s a generation, {peak:.0f} MB"
-
-    rows = synthetic(200_000, 20, 3)
-    frame = pd.DataFrame(rows.features.round(4)).add_prefix("x").assign(label=rows.labels)
+def reading_seconds(size: Size) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{count}.csv") for count in (20_000, 200_000)]
-        for path in paths:
-            frame[: int(path.stem)].to_csv(path, index=False)
-        EvolvedEnsembleClassifier("classic", generations=5, random_state=0).fit(
-            frame.iloc[:500, :-1], rows.labels[:500]
-        ).save(Path(folder, "model.npz"))
-        for work in (read, predict):
-            yield growth(
-                f"To {work.__name__} a table of 20,000 rows, and of ten times as many",
-                *(cost(work, path=path) for path in paths),
-            )
+        path = write_csv(size.table(), Path(folder, "table.csv"))
+        return seconds(partial(read, path), repeats=2)
+
+
+def fit(size: Size) -> tuple[EvolvedEnsembleClassifier, float]:
+    """The model, and the seconds that it took."""
+    table = size.table()
+    target = table.pop("target")
+    model = EvolvedEnsembleClassifier(effort=EFFORT, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        return model, seconds(partial(model.fit, table, target), repeats=1)
+
+
+def predicting_seconds(model: EvolvedEnsembleClassifier, size: Size) -> float:
+    return seconds(partial(model.predict, size.table().drop(columns="target")), repeats=2)
+
+
+def growth(work: str, what: str, size: Size, grown_seconds: float, usual_seconds: float) -> Multiple:
+    usual = f"{size.rows:,} × {size.columns}"
+    return Multiple(f"{work} ten times the {what}", usual, grown_seconds, usual_seconds, target=FACTOR)
+
+
+def measure() -> Iterator[Multiple]:
+    usual = reading_seconds(READ)
+    for what, size in READ.grown().items():
+        yield growth("Reading", what, READ, reading_seconds(size), usual)
+
+    fit(Size(rows=200, columns=5))  # loads the kernels
+    model, usual = fit(FITTED)
+    grown_models = {}
+    for what, size in FITTED.grown().items():
+        grown_models[what], spent = fit(size)
+        yield growth("Fitting", what, FITTED, spent, usual)
+
+    usual = predicting_seconds(model, PREDICTED)
+    for what, size in PREDICTED.grown().items():
+        its_model = grown_models[what] if what == "columns" else model
+        yield growth("Predicting", what, PREDICTED, predicting_seconds(its_model, size), usual)

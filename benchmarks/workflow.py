@@ -8,9 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import Ratio
+from benchmarks.timing import Multiple
 from evoensemble.cli.init import copy_workflow
 
+SEEDS = 454
 TRIVIAL = """
 rule all:
     input: expand("out/{n}.txt", n=range(JOBS - 1))
@@ -21,27 +22,25 @@ rule one:
 """
 
 
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def dry_run(folder: Path) -> tuple[int, float]:
     """The number of jobs, and the CPU seconds."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run(
-        [sys.executable, "-m", "snakemake", "--dry-run", "--cores", "1"],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return int(re.findall(r"total +(\d+)", done.stdout + done.stderr)[0]), sum(
-        resource.getrusage(resource.RUSAGE_CHILDREN)[:2]
-    ) - before
+    before = children_seconds()
+    command = [sys.executable, "-m", "snakemake", "--dry-run", "--cores", "1"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    jobs = re.findall(r"total +(\d+)", done.stdout + done.stderr)[0]
+    return int(jobs), children_seconds() - before
 
 
-def measure() -> Iterator[Ratio]:
+def measure() -> Iterator[Multiple]:
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as trivial:
         copy_workflow(Path(ours), force=False)
-        Path(ours, "config.yaml").write_text("studies: {large: {data: heart, seeds: 454}}")
+        Path(ours, "config.yaml").write_text(f"studies: {{large: {{data: heart, seeds: {SEEDS}}}}}")
         jobs, spent = dry_run(Path(ours))
         Path(trivial, "Snakefile").write_text(TRIVIAL.replace("JOBS", str(jobs)))
-        yield Ratio(
-            f"A dry run of {jobs} jobs", "a trivial Snakefile with as many", spent, dry_run(Path(trivial))[1], 0.5
-        )
+        _, peer_spent = dry_run(Path(trivial))
+    yield Multiple(f"A dry run of {jobs} jobs", "a trivial Snakefile with as many", spent, peer_spent, target=2)

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, rel_entr
 
-from evoensemble.data.parsing.values import Categories
+from evoensemble.data.parsing.values import Categories, without_missing
 from evoensemble.storage.records import Content
 from evoensemble.utils.errors import listed
 
@@ -42,6 +42,8 @@ TESTS_PER_COLUMN = 2
 DECILES = np.arange(1, 10) / 10
 CATEGORY_BINS = 12
 """So many of the commonest categories get a bin each."""
+MANY_NUMBERS = 2000
+"""From so many on, a pass over the numbers for each edge is quicker than a search for each number."""
 DRIFT_WARNING = "Column .* is unlike the training rows"
 """The pattern of the warnings, for a filter."""
 
@@ -228,7 +230,7 @@ class _ColumnMonitor:
 
     def add_numbers(self, numbers: np.ndarray) -> None:
         profile = self.profile
-        present = numbers[~np.isnan(numbers)]
+        present = without_missing(numbers)
         self.rows += len(numbers)
         self.present += len(present)
         if profile.least is not None:
@@ -347,7 +349,10 @@ def _p_value(share: float, count: int, other_share: float, other_count: int) -> 
 
 def _counts_between(edges: list[float], numbers: np.ndarray) -> np.ndarray:
     """(edges + 1,) how many of the `numbers` lie in each bin."""
-    return np.bincount(np.array(edges).searchsorted(numbers), minlength=len(edges) + 1)
+    if len(numbers) < MANY_NUMBERS:
+        return np.bincount(np.array(edges).searchsorted(numbers), minlength=len(edges) + 1)
+    counts_above = [np.count_nonzero(numbers > edge) for edge in edges]
+    return -np.diff([len(numbers), *counts_above, 0])
 
 
 def _short_number_between(low: float, high: float) -> float:

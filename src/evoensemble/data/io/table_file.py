@@ -136,7 +136,7 @@ class TableFile:
                 chunks = self._delimited_chunks(file, comments, sample, rest=lines)
             for number, chunk in enumerate(chunks):
                 if number == 0 and not self.every_row:
-                    file.check_rows(first_line=chunk.index[0])
+                    file.check_rows(first_line=chunk.index[0], width=chunk.shape[1])
                 yield chunk
 
     def _delimited_chunks(

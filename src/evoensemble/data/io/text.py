@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -86,8 +87,7 @@ class TextFile:
     def __init__(self, path: Path, name: str, encoding: str | None, any_length: bool) -> None:
         self.path = path
         self.name = name
-        if not any_length:
-            self._check_size()
+        self._size = math.inf if any_length else self._checked_size()
         self.encoding = encoding or self._detect_encoding()
 
     @contextmanager
@@ -104,9 +104,10 @@ class TextFile:
                 f"{self.name} cannot be read as {self.encoding}. Set `encoding`, or save it as UTF-8."
             ) from None
 
-    def check_rows(self, first_line: int) -> None:
-        """Refuse too many rows from `first_line` on, without the cost of splitting them into cells."""
-        if self._most_lines() <= limits.LIMITS["rows"]:
+    def check_rows(self, first_line: int, width: int) -> None:
+        """Refuse too many rows of `width` cells from `first_line` on, without the cost of splitting them."""
+        most_rows = limits.LIMITS["rows"]
+        if self._size <= most_rows * width or self._most_lines() <= most_rows:  # each cell takes at least a byte
             return
         with io.TextIOWrapper(self._open(), self.encoding, errors="replace") as text:
             list(islice(text, first_line - 1))  # skip the lines above the first row
@@ -131,11 +132,13 @@ class TextFile:
             is_zipped = file.read(len(GZIP_SIGNATURE)) == GZIP_SIGNATURE
         return cast(IO[bytes], gzip.open(self.path)) if is_zipped else self.path.open("rb")
 
-    def _check_size(self) -> None:
+    def _checked_size(self) -> int:
+        """In bytes, when unpacked."""
         with self._open() as file:
             file.seek(limits.LIMITS["bytes"])  # only unpacking tells the size of a gzipped file
             if file.read(1):
                 limits.check("bytes", file.tell(), self.name)
+            return file.seek(0, io.SEEK_END)
 
     def _sample(self) -> bytearray:
         """The blocks that are not plain ASCII, from anywhere in the file. The others tell no encoding from another."""

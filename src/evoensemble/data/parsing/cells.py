@@ -167,14 +167,16 @@ class Cells:
 
     @cached_property
     def _factors(self) -> Factors:
-        series = self.series
-        if len(series) <= FEW_ROWS and (factors := _factorize_few_texts(series)):
-            return factors
+        array = self.series.array
+        if isinstance(array.dtype, pd.StringDtype):
+            return _factorize_texts(array)
+        if isinstance(array, pd.Categorical) and isinstance(array.categories.dtype, pd.StringDtype):
+            return _factorize_categories(array)
         try:
-            codes, values = pd.factorize(series)
+            codes, values = pd.factorize(self.series)
         except TypeError:  # cells that cannot be hashed, such as lists
-            codes, values = pd.factorize(series.map(str, na_action="ignore"))
-        return Factors(codes, _as_list(values.array) if isinstance(values.dtype, pd.StringDtype) else list(values))
+            codes, values = pd.factorize(self.series.map(str, na_action="ignore"))
+        return Factors(codes, list(values))
 
     @property
     def codes(self) -> np.ndarray:
@@ -253,16 +255,23 @@ def _as_list(texts: pd.api.extensions.ExtensionArray) -> list[Any]:
     return pa.array(texts, from_pandas=True).to_pylist()
 
 
-def _factorize_few_texts(series: pd.Series) -> Factors | None:
-    """None unless the column's type is text, or categories that are text."""
-    array = series.array
-    if isinstance(array.dtype, pd.StringDtype):
-        cells = _as_list(array)
-    elif isinstance(array, pd.Categorical) and isinstance(array.categories.dtype, pd.StringDtype):
-        names = array.categories.array
-        cells = [names[code] if code >= 0 else None for code in array.codes.tolist()]
-    else:
-        return None
+def _factorize_texts(texts: pd.api.extensions.ExtensionArray) -> Factors:
+    if len(texts) <= FEW_ROWS:
+        return _factorize_few(_as_list(texts))
+    codes, distinct = texts.factorize()
+    return Factors(codes, _as_list(distinct))
+
+
+def _factorize_categories(categorical: pd.Categorical) -> Factors:
+    """Only the categories that occur count. Its code -1 becomes a value too, the empty text, which is missing."""
+    names = [*_as_list(categorical.categories.array), ""]
+    if len(categorical) <= FEW_ROWS:
+        return _factorize_few([names[code] for code in categorical.codes.tolist()])
+    codes, distinct = pd.factorize(categorical.codes)
+    return Factors(codes, [names[code] for code in distinct.tolist()])
+
+
+def _factorize_few(cells: list[str | None]) -> Factors:
     positions: dict[str, int] = {}
     codes = [-1 if cell is None else positions.setdefault(cell, len(positions)) for cell in cells]
     return Factors(np.array(codes, np.intp), list(positions))
