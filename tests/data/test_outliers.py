@@ -13,7 +13,7 @@ def test_the_quick_test_changes_no_range(monkeypatch):
             for numbers in rng.normal(size=rows), rng.lognormal(0, 4, rows), rng.poisson(0.3, rows).astype(float):
                 numbers[: rng.integers(3)] = huge
                 columns.append(numbers)
-    quick = [outliers.tame_range(numbers) for numbers in columns]
+    quick = [outliers.inlier_range(numbers) for numbers in columns]
     monkeypatch.setattr(outliers, "_is_spread_out", lambda numbers, most_outliers: False)
-    assert quick == [outliers.tame_range(numbers) for numbers in columns]
+    assert quick == [outliers.inlier_range(numbers) for numbers in columns]
     assert 10 < quick.count(None) < len(quick) - 10

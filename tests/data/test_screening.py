@@ -285,7 +285,7 @@ def test_a_category_may_be_called_average_or_total(rng):
 
 
 @pytest.mark.parametrize("wild", [[99999], [-999] * 30, [5000.0, -3000.0], [999], [1e30, 1e6]])
-def test_wild_targets_are_left_out_and_named(rng, wild):
+def test_outlying_targets_are_left_out_and_named(rng, wild):
     frame = measured(rng)
     frame.loc[: len(wild) - 1, "y"] = wild
     dataset = screen(read(frame))

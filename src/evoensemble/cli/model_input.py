@@ -9,7 +9,7 @@ from evoensemble.data.io.table_file import TableFile
 from evoensemble.data.positive_class import require_two_classes
 from evoensemble.data.schema import find_column
 from evoensemble.data.sources import Reading
-from evoensemble.data.weight_column import weighed
+from evoensemble.data.weight_column import read_weights
 from evoensemble.models.classifier import ClassificationModel
 from evoensemble.models.loading import load
 from evoensemble.models.table import TableModel
@@ -67,7 +67,7 @@ def read_labelled_rows(
     except UserError as error:
         raise UserError(f"{error} The true answers are needed: name their column with --target.") from None
 
-    weighted = weighed([(source, cells)], weight, reading, delimiter)
+    weighted = read_weights([(source, cells)], weight, reading, delimiter)
     _, cells = weighted.tables[0]
     return from_cells(
         model,

@@ -1,1 +1,1 @@
-"""Tables in, built-in data sets, splits and preprocessing. Internal."""
+"""From a user's table to the rows that members train on: reading, screening, splitting and preprocessing."""

@@ -25,6 +25,11 @@ UNSEEN = -1
 """The code of a missing date's weekday and month."""
 FIRST_WEEKDAY = 3
 """1 January 1970 was a Thursday, and Monday is 0."""
+DAY_SPREAD = 9
+DAY_CENTRE = 1.7
+"""The standard deviation of the day of the month, and its mean in that unit."""
+TIME_SCALE = 3.5
+"""The inverse of the standard deviation of a fraction of a day."""
 
 
 def calendar_parts(days: np.ndarray, names: Iterable[str] = tuple(CALENDAR)) -> list[np.ndarray]:
@@ -36,8 +41,8 @@ def calendar_parts(days: np.ndarray, names: Iterable[str] = tuple(CALENDAR)) -> 
         "weekday": np.where(is_missing, UNSEEN, (whole.astype(int) + FIRST_WEEKDAY) % 7),
         "month": np.where(is_missing, UNSEEN, months.astype(int) % 12),
         # These two are spread evenly over their ranges, so fixed constants standardise them.
-        "day of the month": np.where(is_missing, np.nan, (whole - months).astype(int) / 9 - 1.7),
-        "time of day": (days % 1 - 0.5) * 3.5,
+        "day of the month": np.where(is_missing, np.nan, (whole - months).astype(int) / DAY_SPREAD - DAY_CENTRE),
+        "time of day": (days % 1 - 0.5) * TIME_SCALE,
     }
     return [parts[name] for name in names]
 

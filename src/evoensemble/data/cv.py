@@ -62,7 +62,7 @@ class Splitter:
             return Fold(np.arange(len(self)), np.zeros(0, int))
         if count >= len(self):
             raise UserError(
-                f"Too few rows: cannot hold out {count} of {len(self)}. Bring more, or hold out fewer in `split`."
+                f"Too few rows: cannot hold out {count} of {len(self)}. Add rows, or hold out fewer in `split`."
             )
         self._require_two_sides()
         if self.times is not None:
@@ -70,7 +70,7 @@ class Splitter:
             start = max(np.sort(self.times)[-count], np.unique(self.times)[1])
             return self._cut_in_time(self.times < start, self.times >= start, rng)
         units = len(self._unit_strata)
-        held_count = min(-(-count * units // len(self)), units - 1)
+        held_count = min(math.ceil(count * units / len(self)), units - 1)
         held_units = _stratified_sample(self._unit_strata, held_count, _seed_from(rng))
         return _fold_of(np.isin(self.units, held_units))
 
@@ -102,12 +102,15 @@ class Splitter:
         if count < 2:
             return np.zeros(len(self), int)
         if self.times is not None:
-            unit_times = self.times[np.unique(self.units, return_index=True)[1]]
+            _, first_rows = np.unique(self.units, return_index=True)
+            unit_times = self.times[first_rows]
             ranks = np.sort(unit_times).searchsorted(unit_times)
-            return np.unique(ranks * count // len(ranks), return_inverse=True)[1][self.units]
+            _, stretches = np.unique(ranks * count // len(ranks), return_inverse=True)  # numbered without gaps
+            return stretches[self.units]
         numbers = np.empty(len(strata), int)
         if np.bincount(strata).max() < count:  # scikit-learn refuses classes that are all so small
-            numbers[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % count
+            shuffled_by_class = np.lexsort((rng.random(len(strata)), strata))
+            numbers[shuffled_by_class] = np.arange(len(strata)) % count
             return numbers[self.units]
         splitter = StratifiedKFold(count, shuffle=True, random_state=_seed_from(rng))
         with warnings.catch_warnings(action="ignore"):  # of rare classes, which the data set's notes already name
@@ -129,16 +132,16 @@ class Splitter:
         Stratifying the units is linear in their number, where `StratifiedGroupKFold` loops over them in Python.
         """
         rarest_first = np.argsort(np.bincount(self.strata)[self.strata], kind="stable")
-        firsts = np.unique(self.units[rarest_first], return_index=True)[1]
+        _, firsts = np.unique(self.units[rarest_first], return_index=True)
         return self.strata[rarest_first[firsts]]
 
     def _require_two_sides(self) -> None:
         if len(self) < 2:
-            raise UserError("Too few rows are left to train on and to hold out. Bring more rows.")
+            raise UserError("Too few rows are left to train on and to hold out. Add rows.")
         if self.groups is not None and not np.ptp(self.groups):
-            raise UserError("The rows are all of one group, so none can be held out. Check `group`, or bring more.")
+            raise UserError("The rows are all of one group, so none can be held out. Check `group`, or add rows.")
         if self.times is not None and not np.ptp(self.times):
-            raise UserError("The rows are all of one time, so none can be held out. Check `time`, or bring more.")
+            raise UserError("The rows are all of one time, so none can be held out. Check `time`, or add rows.")
 
     def _cut_in_time(self, is_early: np.ndarray, is_late: np.ndarray, rng: np.random.Generator) -> Fold:
         if self.groups is not None:
@@ -150,8 +153,7 @@ class Splitter:
             is_late = is_late & ~np.isin(self.groups, straddling[tested_count:])
         if not is_late.any():
             raise UserError(
-                "No group is left to test on among the latest rows. Bring more groups, or keep one of `group` and "
-                "`time`."
+                "No group is left to test on among the latest rows. Add groups, or keep one of `group` and `time`."
             )
         return Fold(np.flatnonzero(is_early), np.flatnonzero(is_late))
 

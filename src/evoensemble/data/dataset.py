@@ -20,7 +20,7 @@ from evoensemble.data.screening.structure import infer_structure
 from evoensemble.data.screening.summary_rows import find_summary_rows
 from evoensemble.data.sources import NO_COLUMN, Kind, Reading, Split, TableSource, TaskName
 from evoensemble.data.targets import ClassificationTarget, RegressionTarget, Target
-from evoensemble.data.weight_column import Tables, count_rows, weighed
+from evoensemble.data.weight_column import Tables, count_rows, read_weights
 from evoensemble.utils.errors import UserError, listed
 
 
@@ -64,7 +64,7 @@ class Dataset:
     typed_columns : frozenset of str
         Those whose kind the user gave. They stay in, whatever they look like.
     is_screened : bool
-        Whether it has been checked for wild targets, and for columns that restate the target.
+        Whether it has been checked for outlying targets, and for columns that restate the target.
     """
 
     schema: Schema
@@ -156,7 +156,7 @@ def detect_task(source: TableSource, split: Split) -> tuple[TaskName, str]:
     frame, test_frame, facts = _read_files(source, split)
     tables = _tables(source.path, frame, split, test_frame)
     layout = _Layout.of(tables, source, facts, target=source.target, split=split, weight=source.weight)
-    rows = weighed(tables, source.weight, source, layout.delimiter)
+    rows = read_weights(tables, source.weight, source, layout.delimiter)
     return layout.detect_task(rows.tables)
 
 
@@ -215,7 +215,7 @@ def from_frame(
     facts = facts or {}
     tables = _tables(source, frame, split, test_frame)
     layout = _Layout.of(tables, reading, facts, target=target, split=split, weight=weight)
-    rows = weighed(tables, weight, reading, layout.delimiter)
+    rows = read_weights(tables, weight, reading, layout.delimiter)
 
     choice = ""
     if not task:
@@ -380,7 +380,7 @@ def _summary_rows(tables: Tables, labelling: Labelling) -> tuple[np.ndarray, lis
 def summary_note(source: str, unit: str, places: Iterable[int]) -> str:
     """The note on rows of totals. `unit` says what the `places` count, such as "line"."""
     shown = listed([str(place) for place in places])
-    return f"{source}, {unit} {shown}: a total or an average of other rows is no case to train on, and is left out."
+    return f"{source}, {unit} {shown}: a total or an average of other rows is left out."
 
 
 def group_codes(files: list[Numerals], kept: np.ndarray) -> np.ndarray:

@@ -51,7 +51,8 @@ def group_copies(
         return pd.factorize(copies)[0]
     joined = _join(groups, copies)
     # A row that turns up under many groups would chain them all into one, which no split could cut.
-    is_splittable = np.bincount(joined).max() <= max(len(rows) / 2, np.unique_counts(groups).counts.max())
+    largest_before = np.unique_counts(groups).counts.max()
+    is_splittable = np.bincount(joined).max() <= max(len(rows) / 2, largest_before)
     return joined if is_splittable else groups
 
 
@@ -63,9 +64,9 @@ def _find_copies(values: pd.DataFrame, patterns: np.ndarray, labels: np.ndarray)
     if not is_repeated.any() or _has_few_combinations(values, different_rows):
         return np.zeros(len(values), bool)
     frequencies = _frequencies(values, repeats)
-    is_copy = is_repeated & (_chance_of_a_twin(frequencies, len(values) - 1) < RARE_CHANCE)
+    is_copy = is_repeated & (_chance_of_a_repeat(frequencies, len(values) - 1) < RARE_CHANCE)
     # Were the repeats copies, the table would hold only as many cases as it has different rows.
-    if is_repeated.mean() > EXCESS_REPEATS * _chance_of_a_twin(frequencies, different_rows).mean():
+    if is_repeated.mean() > EXCESS_REPEATS * _chance_of_a_repeat(frequencies, different_rows).mean():
         labels_agree = pd.Series(labels).groupby(patterns).transform("nunique").to_numpy() == 1
         is_copy |= is_repeated & labels_agree
     return is_copy
@@ -94,7 +95,7 @@ def _frequencies(values: pd.DataFrame, repeats: np.ndarray) -> np.ndarray:
     return frequencies
 
 
-def _chance_of_a_twin(frequencies: np.ndarray, cases: int) -> np.ndarray:
+def _chance_of_a_repeat(frequencies: np.ndarray, cases: int) -> np.ndarray:
     """That at least one of so many other cases has the same values, by Poisson's law."""
     return -np.expm1(-cases * frequencies)
 
@@ -105,4 +106,5 @@ def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     second_nodes = first_nodes.max() + 1 + pd.factorize(second)[0]
     nodes = second_nodes.max() + 1
     links = coo_array((np.ones(len(first)), (first_nodes, second_nodes)), shape=(nodes, nodes))
-    return connected_components(links, directed=False)[1][first_nodes].astype(np.int64)
+    _, component_of_node = connected_components(links, directed=False)
+    return component_of_node[first_nodes].astype(np.int64)

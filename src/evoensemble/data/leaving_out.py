@@ -7,39 +7,40 @@ import pandas as pd
 
 from evoensemble.data.dataset import Dataset
 from evoensemble.data.parsing.cells import Column
+from evoensemble.data.screening.outlying_targets import find_outlying_targets
 from evoensemble.data.screening.restated import bears_name, can_predict, find_restatements
-from evoensemble.data.screening.wild_targets import find_wild_targets
 from evoensemble.utils.errors import listed
 
 
 def screen(dataset: Dataset) -> Dataset:
-    """Leave out wild targets and the columns that restate the target, and add a note on each.
+    """Leave out outlying targets and the columns that restate the target, and add a note on each.
 
     This reads labels to change the model, so `dataset` must hold no test row. A caller that shows the notes itself
     may screen first, and `prepare` then does not repeat it.
     """
     if dataset.is_screened or dataset.follows_protocol:
         return dataset
-    return replace(_without_restatements(without_wild_targets(dataset)), is_screened=True)
+    return replace(_without_restatements(without_outlying_targets(dataset)), is_screened=True)
 
 
-def without_wild_targets(dataset: Dataset, beside: Dataset | None = None) -> Dataset:
-    """`beside` has further rows to judge these by, as test rows are judged beside the training rows."""
+def without_outlying_targets(dataset: Dataset, beside: Dataset | None = None) -> Dataset:
+    """Less the rows with such a target. Test rows are judged `beside` the training rows."""
     if dataset.classes or dataset.follows_protocol:
         return dataset
     parts = [dataset] if beside is None else [dataset, beside]
     values = pd.concat([part.values for part in parts])
-    is_wild = find_wild_targets(values, np.concatenate([part.labels for part in parts]))[: len(dataset)]
-    if not is_wild.any():
+    is_outlying = find_outlying_targets(values, np.concatenate([part.labels for part in parts]))[: len(dataset)]
+    if not is_outlying.any():
         return dataset
-    tame = dataset.take(np.flatnonzero(~is_wild))
-    rows = "1 row is" if is_wild.sum() == 1 else f"{is_wild.sum()} rows are"
-    wild = listed([f"{value:.8g}" for value in np.unique(dataset.labels[is_wild])])
+    inliers = dataset.take(np.flatnonzero(~is_outlying))
+    rows = "1 row is" if is_outlying.sum() == 1 else f"{is_outlying.sum()} rows are"
+    outliers = listed([f"{value:.8g}" for value in np.unique(dataset.labels[is_outlying])])
+    where = " of the test rows" if beside else ""
     note = (
-        f"{rows} left out{' of the test rows' if beside else ''} for a target far beyond all others: {wild}. If "
+        f"{rows} left out{where} for a target far beyond all others: {outliers}. If "
         "that is a true value, give the target's logarithm."
     )
-    return replace(tame, notes=(*dataset.notes, note))
+    return replace(inliers, notes=(*dataset.notes, note))
 
 
 def _without_restatements(dataset: Dataset) -> Dataset:

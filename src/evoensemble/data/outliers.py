@@ -10,7 +10,7 @@ FEWEST_INLIERS = 5
 SAMPLE_SIZE = 200
 
 
-def tame_range(numbers: np.ndarray) -> tuple[float, float] | None:
+def inlier_range(numbers: np.ndarray) -> tuple[float, float] | None:
     """The range of the numbers without their outliers.
 
     Outliers lie beyond a jump in the sorted distances from the median. The longer the tail of the rest, the larger

@@ -15,7 +15,7 @@ import pandas as pd
 
 from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
 from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
-from evoensemble.data.outliers import tame_range
+from evoensemble.data.outliers import inlier_range
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.labels import KnownLabels
 from evoensemble.data.parsing.values import Categories, Values
@@ -294,7 +294,7 @@ def _common_and_rare(categories: pd.Series) -> tuple[list[str], list[str]]:
 
 def _fit_numbers(numbers: np.ndarray, scale: bool) -> tuple[ColumnStep, ColumnProfile]:
     is_missing = np.isnan(numbers)
-    bounds = tame_range(numbers[~is_missing]) if scale else None
+    bounds = inlier_range(numbers[~is_missing]) if scale else None
     if bounds:
         numbers = numbers.clip(*bounds)
     present = numbers[~is_missing]

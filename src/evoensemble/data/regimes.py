@@ -17,7 +17,7 @@ FEWEST_ROWS = 20
 KNOWN_RATIO = 0.25
 """A value is also still new while it has fewer earlier rows than this for each later one."""
 SIGNIFICANCE = 1e-3
-"""The chance that a column whose values keep their shares is found to have a newcomer."""
+"""The chance that a column whose values keep their shares is found to have a new one."""
 PERIOD_SHARE = 0.95
 """A value that has this share of all rows for as long as it lasts names a period, such as a year."""
 JUMP_DEVIATIONS = 6.0
@@ -32,7 +32,7 @@ TOLERATED_SHARE = 0.05
 
 
 def settled_holdout(rows: Rows, size: float, rng: np.random.Generator) -> Fold:
-    """The splitter's holdout or, if the regime changes within it, a shorter one that starts after the change."""
+    """A holdout in one regime: the splitter's or, if the regime changes within it, a shorter one after that."""
     asked = rows.splitter.holdout(size, rng)
     if rows.times is None or _is_settled(rows, asked):
         return asked
@@ -56,8 +56,8 @@ def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
     All rows are if they have no times. If too few would be left, those after a jump are let in, and then all.
     """
     if later.times is not None and len(earlier):
-        has_newcomer = _has_newcomer(earlier, later)
-        for is_left_out in (has_newcomer | follows_a_jump(earlier, later), has_newcomer):
+        has_new_value = _has_new_value(earlier, later)
+        for is_left_out in (has_new_value | follows_a_jump(earlier, later), has_new_value):
             if np.count_nonzero(~is_left_out) >= min(FEWEST_ROWS, len(later) / 5):
                 return ~is_left_out
     return np.ones(len(later), bool)
@@ -66,18 +66,18 @@ def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
 def _is_settled(rows: Rows, fold: Fold) -> bool:
     earlier = rows.take(fold.train)
     later = rows.take(fold.test)
-    return bool(np.mean(_has_newcomer(earlier, later) | follows_a_jump(earlier, later)) <= TOLERATED_SHARE)
+    return bool(np.mean(_has_new_value(earlier, later) | follows_a_jump(earlier, later)) <= TOLERATED_SHARE)
 
 
-def _has_newcomer(earlier: Rows, later: Rows) -> np.ndarray:
+def _has_new_value(earlier: Rows, later: Rows) -> np.ndarray:
     """(later rows,) whether each is of a new class, or has a new category."""
     assert later.times is not None
     found = np.zeros(len(later), bool)
     if isinstance(later.target, ClassificationTarget):
-        found = _is_newcomer(earlier.labels, later.labels) | ~np.isin(later.labels, earlier.labels)
+        found = _is_new_value(earlier.labels, later.labels) | ~np.isin(later.labels, earlier.labels)
     for column in np.flatnonzero(later.raw_levels):
         codes = later.raw[:, column]
-        for code in np.unique(codes[_is_newcomer(earlier.raw[:, column], codes)]):
+        for code in np.unique(codes[_is_new_value(earlier.raw[:, column], codes)]):
             has_code = codes == code
             if not _names_a_period(has_code, later.times):
                 found |= has_code
@@ -103,7 +103,7 @@ def follows_a_jump(earlier: Rows, later: Rows) -> np.ndarray:
     return found
 
 
-def _is_newcomer(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+def _is_new_value(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     """(later rows,) whether each one's value is barely known, and too common among them to be merely rare."""
     values, places = np.unique(np.concatenate([earlier, later]), return_inverse=True)
     later_places = places[len(earlier) :]

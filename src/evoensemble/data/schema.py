@@ -128,9 +128,9 @@ class Schema:
                 column = replace(column, reason="as asked" if name in given else "an identifier")
             else:
                 parsed, column = _parse_cells(cells[name], column)
-                reason_to_ignore = None if name in given else kinds.uselessness(parsed, column)
-                if reason_to_ignore:
-                    column = Column(name, "ignore", reason=reason_to_ignore)
+                reason = None if name in given else kinds.reason_to_ignore(parsed, column)
+                if reason:
+                    column = Column(name, "ignore", reason=reason)
                 else:
                     values[name] = parsed
                     notes += kinds.remarks(cells[name], parsed, column)

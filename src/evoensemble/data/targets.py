@@ -83,7 +83,7 @@ class RegressionTarget:
         if not value_range:
             raise UserError(
                 f"The target is {values[0]:g} in all the training rows ({len(values)} sample(s)), so there is "
-                "nothing to learn. Check the target, or bring more rows."
+                "nothing to learn. Check the target, or add rows."
             )
         spread = value_range * ((values - values[0]) / value_range).std()  # in this way, no square can overflow
         return cls(float(values.mean()), float(spread), floor=0.0 if values.min() >= 0 else None)

@@ -119,7 +119,7 @@ class LinearFit:
         effects = effects[self.inputs[:, column].argsort(kind="stable")]
         for count in STRETCHES:
             for stretch in np.array_split(effects, min(count, len(effects))):
-                # The larger of two estimates, so that neither one wild row nor a run without the rare class counts.
+                # The larger of two estimates, so that neither one outlier nor a run without the rare class counts.
                 variances = np.maximum(len(stretch) * effects.var(axis=0), np.square(stretch).sum(axis=0))
                 if (np.abs(stretch.sum(axis=0)) > SHIFTED * np.sqrt(variances)).any():
                     return True

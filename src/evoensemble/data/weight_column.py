@@ -50,7 +50,7 @@ class WeightedRows(NamedTuple):
         return weights.to_numpy(np.float64)
 
 
-def weighed(tables: Tables, wanted: str | int | None, reading: Reading, delimiter: str | None) -> WeightedRows:
+def read_weights(tables: Tables, wanted: str | int | None, reading: Reading, delimiter: str | None) -> WeightedRows:
     """Read the weights, and leave out the rows of weight 0.
 
     Parameters

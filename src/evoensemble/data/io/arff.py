@@ -14,7 +14,7 @@ import arff
 import pandas as pd
 
 from evoensemble.data.io import dialect
-from evoensemble.data.parsing.cells import MISSING, WEAKLY_MISSING
+from evoensemble.data.parsing.cells import ANY_MISSING
 from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 
@@ -196,7 +196,7 @@ class ArffFile:
     def _typed(self, cells: pd.Series, attribute: Attribute) -> pd.Series:
         """A column's texts as the numbers or dates that they are declared to be."""
         if self.reading.missing is None:
-            cells = cells.mask(cells.str.lower().isin(MISSING | WEAKLY_MISSING))
+            cells = cells.mask(cells.str.lower().isin(ANY_MISSING))
         else:
             cells = cells.mask(cells.isin(self.reading.missing))
 

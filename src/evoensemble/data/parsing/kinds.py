@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.outliers import tame_range
+from evoensemble.data.outliers import inlier_range
 from evoensemble.data.parsing.cells import Cells, Column
 from evoensemble.data.parsing.dates import DATE, TIME, has_short_year
 from evoensemble.data.parsing.numerals import Numerals
@@ -139,10 +139,10 @@ def _check_strays(cells: Cells, is_of_kind: pd.Series, kind: Kind) -> list[str]:
     return [f"{fault}, so the column is read as categories. {remedy}"]
 
 
-def uselessness(values: Values, column: Column) -> str:
+def reason_to_ignore(values: Values, column: Column) -> str:
     """Why a column with these parsed values is of no use as a feature, or an empty string if it may be."""
     if isinstance(values, Categories):
-        return _uselessness_of_categories(values)
+        return _reason_to_ignore_categories(values)
     if np.isnan(values).all():
         return "empty"
     if (values == values[0]).all():
@@ -152,7 +152,7 @@ def uselessness(values: Values, column: Column) -> str:
     return COUNTER if counts_rows else ""
 
 
-def _uselessness_of_categories(values: Categories) -> str:
+def _reason_to_ignore_categories(values: Categories) -> str:
     distinct_count = len(set(values.names) - {None})
     if distinct_count == 0:
         return "empty"
@@ -175,7 +175,7 @@ def remarks(cells: Cells, values: Values, column: Column) -> list[str]:
         ]
     if column.kind != "number" or isinstance(values, Categories):
         return []
-    bounds = tame_range(without_missing(values))
+    bounds = inlier_range(without_missing(values))
     if bounds is None:
         return []
     low, high = bounds

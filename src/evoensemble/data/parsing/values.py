@@ -10,6 +10,7 @@ import pyarrow as pa
 MOST_SEPARATE_COLUMNS = 50
 """A frame of more keeps its numbers in one array. That takes a copy, but pandas is slow with many arrays."""
 FIRST_NUMBERS = 100
+"""So many numbers mostly show whether a column has fractions."""
 
 
 class Categories(NamedTuple):
@@ -54,7 +55,7 @@ def frame_of(columns: Mapping[str, Values], index: pd.Index) -> pd.DataFrame:
 
 
 def has_fractions(numbers: np.ndarray) -> bool:
-    """Whether any of the `numbers` (rows,) is neither whole nor NaN. The first few mostly tell."""
+    """Whether any of the `numbers` (rows,) is neither whole nor NaN."""
     return any((part > np.floor(part)).any() for part in (numbers[:FIRST_NUMBERS], numbers))
 
 

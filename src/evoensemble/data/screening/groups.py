@@ -37,7 +37,7 @@ IDENTICAL = 0.95
 
 
 class Group(NamedTuple):
-    """Of two such columns, the greater is the likelier identifier."""
+    """A column that may be the group. Its fields are in the order in which they decide between two such columns."""
 
     is_named: bool
     is_code: bool
@@ -146,7 +146,7 @@ def _pairs(codes: np.ndarray, sizes: np.ndarray, order: np.ndarray) -> Pairs:
 
 
 def _row_agreement(values: pd.DataFrame, pairs: Pairs) -> float:
-    """Averaged over the columns. It is 0 where chance could explain it."""
+    """The agreement of rows that share a key, averaged over the columns. It is 0 where chance could explain it."""
     columns = [
         column.rank().to_numpy() if is_numeric(column) else pd.factorize(column)[0] for _, column in values.items()
     ]

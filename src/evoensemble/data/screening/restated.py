@@ -1,4 +1,4 @@
-"""Finding columns that restate the target, and so cannot be known before it is.
+"""Target leakage: finding columns that restate the target, and so cannot be known before it is.
 
 A column that predicts well is not enough. A restatement is the target itself in another spelling: it has no noise,
 and no detail beyond the target's own.
@@ -9,6 +9,7 @@ import pandas as pd
 
 from evoensemble.data.cv import Splitter
 from evoensemble.data.parsing.cells import WEAKLY_MISSING
+from evoensemble.data.parsing.values import has_fractions
 from evoensemble.data.screening.probes import (
     input_matrix,
     is_numeric,
@@ -26,9 +27,11 @@ MOST_WRONG_IF_NAMED = 0.1
 MOST_WRONG_OF_MINORITY = 1 / 3
 """Without this, a constant column would restate any target that has a rare class."""
 FEWEST_TELLING_ROWS = 12
+"""With fewer rows for or against it, an agreement with the target could be chance."""
 PLACEHOLDERS = WEAKLY_MISSING | {"not applicable"}
 MANY_VALUES = 20
 FEWEST_BANDS = 4
+"""A band is the range of the target that goes with one value of a column, as with a rounded copy."""
 FAR_IN_RANK = 0.04
 """A row that is out of order by this share of the rows is a wrong cell, and not noise."""
 FEWEST_PLACES_FAR = 3
@@ -94,12 +97,12 @@ def _relabels_classes(column: pd.Series, labels: np.ndarray, is_named: bool) -> 
     is_present = codes >= 0
     if is_present.sum() < max(FEWEST_ROWS, len(codes) / 2) or codes.max() >= is_present.sum() / 2:
         return False
-    counts = np.zeros((codes.max() + 1, labels.max() + 1), int)
+    counts = np.zeros((codes.max() + 1, labels.max() + 1), int)  # (values, classes)
     np.add.at(counts, (codes[is_present], labels[is_present]), 1)
-    if is_named and not is_numeric(column) and len(counts) <= MANY_VALUES:
-        right = counts.max(axis=1).sum()
-    else:
-        right = min(counts.max(axis=1).sum(), counts.max(axis=0).sum())
+    right = counts.max(axis=1).sum()  # rows whose class follows from their value
+    may_have_several_values = is_named and not is_numeric(column) and len(counts) <= MANY_VALUES
+    if not may_have_several_values:
+        right = min(right, counts.max(axis=0).sum())  # rows whose value follows from their class
     minority = counts.sum() - counts.sum(axis=0).max()
     allowed = (MOST_WRONG_IF_NAMED if is_named else MOST_WRONG) * counts.sum()
     wrong = counts.sum() - right
@@ -111,9 +114,10 @@ def _is_present_for_one_class(column: pd.Series, classes: np.ndarray) -> bool:
     if is_numeric(column):
         numbers = column.to_numpy()
         is_present = ~np.isnan(numbers)
-        is_amount = is_present.all() and (numbers % 1 > 0).any() and len(np.unique(numbers)) > MANY_VALUES
+        is_amount = is_present.all() and has_fractions(numbers) and len(np.unique(numbers)) > MANY_VALUES
         if is_amount:  # a sensor that reads 0 for most of a class is only a good predictor, so this must be exact
-            return any(np.array_equal(numbers != 0, classes == one) for one in np.unique(classes[numbers != 0])[:2])
+            is_nonzero = numbers != 0
+            return np.array_equal(is_nonzero, classes == classes[is_nonzero][0])
     else:
         is_present = (column.notna() & ~column.isin(PLACEHOLDERS)).to_numpy()
     if is_present.all() or not is_present.any():
@@ -165,7 +169,7 @@ def _on_rising_curve(y: np.ndarray) -> np.ndarray:
 
 
 def _has_no_detail_of_its_own(x: np.ndarray, y: np.ndarray, is_number: bool) -> bool:
-    """Of rows in rising order. A cause of the target can keep its order too, if the noise is small."""
+    """For rows in rising order, whether `x` is a copy of `y`. A cause with little noise would keep the order too."""
     x_steps = np.diff(x)
     y_steps = np.diff(y)
     between = y_steps[(x_steps > 0) & (y_steps > 0)]

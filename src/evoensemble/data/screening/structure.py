@@ -12,8 +12,8 @@ from evoensemble.data.parsing.kinds import COUNTER, guess_time_kind
 from evoensemble.data.parsing.numerals import Numerals
 from evoensemble.data.schema import Schema, parse_column
 from evoensemble.data.screening.groups import find_group, group_numbers
+from evoensemble.data.screening.outlying_targets import find_outlying_targets
 from evoensemble.data.screening.times import counts_time, find_time, is_named_as_time, time_numbers
-from evoensemble.data.screening.wild_targets import find_wild_targets
 from evoensemble.data.sources import Reading
 from evoensemble.utils.errors import UserError
 
@@ -22,7 +22,7 @@ YEAR_AND_MONTH = r"\d{4}-\d\d"
 
 @dataclass(frozen=True)
 class Structure:
-    """With the schema and values that go with it: a group's code is no feature, and a time is one."""
+    """A table's groups and times. Its schema and values change with them: a group's code is no feature, a time is."""
 
     schema: Schema
     values: pd.DataFrame
@@ -59,8 +59,8 @@ def infer_structure(
         Booleans, which leave out the rows of a test file.
     """
     rows = np.flatnonzero(may_read)
-    if labels.dtype.kind == "f":  # one wild target would drown all else
-        rows = rows[~find_wild_targets(values.iloc[rows], labels[rows])]
+    if labels.dtype.kind == "f":  # one outlying target would drown all else
+        rows = rows[~find_outlying_targets(values.iloc[rows], labels[rows])]
     left_out = [Numerals(column.set_axis(values.index), reading, "") for _, column in cells.items()]
     found = Structure(schema, values)
     if "group" in roles:
@@ -102,7 +102,8 @@ def _key(cells: Numerals) -> pd.Series:
 def _with_times(table: Structure, left_out: list[Numerals], labels: np.ndarray, rows: np.ndarray) -> Structure:
     parsed = {column.name: (table.values[column.name], column) for column in table.schema.used}
     categories = [table.values[column.name] for column in table.schema.used if column.kind == "category"]
-    for cells in left_out + [Numerals(texts, Reading(), "") for texts in categories if is_named_as_time(texts.name)]:
+    named_as_time = [Numerals(texts, Reading(), "") for texts in categories if is_named_as_time(texts.name)]
+    for cells in left_out + named_as_time:
         with suppress(UserError):  # text that holds no dates
             if cells.typed or is_named_as_time(cells.name) or cells.distinct().str.match(YEAR_AND_MONTH).all():
                 parsed[cells.name] = parse_column(cells, Column(cells.name, guess_time_kind(cells), "."))

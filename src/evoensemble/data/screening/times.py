@@ -29,6 +29,7 @@ FEWEST_STEPS = 60
 MOST_MISSING = 0.05
 MOST_ROWS = 20_000
 MOST_PANELS = 10
+"""A panel is a set of series that run side by side, such as one for each shop."""
 ROWS_PER_SERIES = 10
 STRETCHES = 4
 LEAST_AUTOCORRELATION = 0.2
@@ -121,7 +122,8 @@ def _autocorrelation(times: np.ndarray, others: pd.DataFrame, labels: np.ndarray
     for series in _panels(others):
         centred = residuals - pd.DataFrame(residuals).groupby(series).transform("mean").to_numpy()
         order = np.argsort(series, kind="stable")
-        found.append(_lag_correlation(centred, order, (np.diff(series[order]) == 0) & (np.diff(cases[order]) != 0)))
+        is_pair = (np.diff(series[order]) == 0) & (np.diff(cases[order]) != 0)  # of one series, but not of one case
+        found.append(_lag_correlation(centred, order, is_pair))
     return max(found)
 
 

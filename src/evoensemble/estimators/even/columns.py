@@ -17,10 +17,10 @@ from evoensemble.data.parsing.cells import Column
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
 from evoensemble.data.parsing.values import Categories
 from evoensemble.data.schema import Schema
+from evoensemble.data.screening.outlying_targets import find_outlying_targets
 from evoensemble.data.screening.restated import bears_name, can_predict, find_restatements
 from evoensemble.data.screening.structure import infer_structure
 from evoensemble.data.screening.summary_rows import find_summary_rows
-from evoensemble.data.screening.wild_targets import find_wild_targets
 from evoensemble.data.sources import Kind, Reading
 from evoensemble.estimators.even.transformers import is_numeric, parsed_by
 from evoensemble.estimators.inputs import INDEX, worded_for_python
@@ -148,7 +148,7 @@ def misleading_rows(rows: Any, y: np.ndarray, positions: np.ndarray) -> np.ndarr
     is_misleading = find_summary_rows(values, y)
     _warn_of_rows(positions[is_misleading], "it is a total or an average of other rows")
     others = np.flatnonzero(~is_misleading)
-    wild = others[find_wild_targets(values.iloc[others], y[others])]
+    wild = others[find_outlying_targets(values.iloc[others], y[others])]
     _warn_of_rows(positions[wild], "the target is far beyond all others. If it is a true value, give its logarithm")
     is_misleading[wild] = True
     return is_misleading

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evoensemble.data.builtin import load_builtin
 from evoensemble.data.dataset import Dataset, read_dataset
-from evoensemble.data.leaving_out import screen, without_wild_targets
+from evoensemble.data.leaving_out import screen, without_outlying_targets
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows, Splits
 from evoensemble.data.sources import Split, TableSource
@@ -34,7 +34,7 @@ class StudySplits(Splits):
 def prepare_study_splits(dataset: Dataset, split: Split, seed: int, set_aside: SetAside = None) -> StudySplits:
     """Set the test rows aside, prepare the others as any fit does, and encode the test rows in the same way."""
     rest, test = split_off_test(dataset, split, seed, set_aside)
-    test = without_wild_targets(test, beside=rest)  # one of them would drown the differences between all methods
+    test = without_outlying_targets(test, beside=rest)  # one of them would drown the differences between all methods
     rest = screen(rest)
     notes = rest.notes[len(dataset.notes) :] + test.notes[len(dataset.notes) :]
     validation = split.validation
