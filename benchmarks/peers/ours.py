@@ -1,87 +1,80 @@
 """`python -m benchmarks.peers.ours ARM TABLES_FOLDER OUT_FOLDER SEED [SEED ...]`, on one core.
 
-It writes each split for the peers, and its predictions in the form that they do.
+It fits on the rows that `splits` wrote, and writes its predictions in the form that the peers do. It uses only the
+public interface, so with an earlier release on the path, the arms `release` and `release_quick` measure that one.
+In the other arms, a table's evolved first generation is the one that `benchmarks.first_generation` made without it.
 """
 
+import json
 import sys
-import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from evoensemble import load
-from evoensemble.config.recipes import single_recipe
-from evoensemble.data.dataset import read_dataset
-from evoensemble.data.rows import Splits
-from evoensemble.data.sources import Split, TableSource
-from evoensemble.fit.training import FitConfig, train
-from evoensemble.members.sklearn.fitting import Agent, fit_and_predict
-from evoensemble.models.loading import assemble
-from evoensemble.models.table import TableModel
-from evoensemble.pipeline.tables.prepare import prepare_study_splits
-from evoensemble.utils.catalogue import TASKS
-from evoensemble.utils.plugins import find
+from evoensemble import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
 
-ARMS = {"quick": {"effort": 0.1}, "accurate": {}, "long": {"effort": 10}, "random": {"mixed_search": "random"}}
-SMALL_TABLE, TIMED_ROWS = 1600, 20_000
-"""`long` runs on tables of up to that many rows, and `forest` on those of regression."""
+ARMS: dict[str, dict[str, Any]] = {
+    "accurate": {},
+    "quick": {"effort": 0.1},
+    "no_features": {"features": "none"},
+    "random_features": {"features": "random"},
+    "random_genomes": {"first_generation": "random", "mixed_search": "random"},
+    "control": {"features": "random", "first_generation": "random", "mixed_search": "random"},
+    "release": {},
+    "release_quick": {"effort": 0.1},
+}
+WARM_UP_ROWS = 300
 
 
-def fit(arm: str, task: str, split: Splits, seed: int) -> TableModel:
-    kind, metric = find(TASKS[task]), {"classification": "log_loss", "regression": "rmse"}[task]
-    recipe = single_recipe(kind(), "accurate", None, None, metric, ARMS[arm])
-    team, details = train(split, FitConfig(recipe=recipe, metric=metric), seed).finalized
-    return assemble(team.final, team.combiner, split.description | details)
+def settings_of(arm: str, table: str, out: str) -> dict[str, Any]:
+    if arm.startswith("release"):
+        return ARMS[arm]
+    left_out = json.loads(Path(out, "left_out.json").read_text())
+    return {"first_generation": left_out[table]} | ARMS[arm]
 
 
-def rows_a_second(model: TableModel, rows: pd.DataFrame) -> float:
-    """Of the model as it is loaded from its file, from a data frame of raw columns."""
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder, "model.npz"))
-        loaded, many = load(Path(folder, "model.npz")), rows.sample(TIMED_ROWS, replace=True, random_state=0)
-    start = time.process_time()
-    loaded.predict(many)
-    return TIMED_ROWS / (time.process_time() - start)
+def fit(train: pd.DataFrame, task: str, settings: dict[str, Any], seed: int) -> Any:
+    if task == "regression":
+        model = EvolvedEnsembleRegressor(metric="rmse", settings=settings, random_state=seed)
+    else:
+        model = EvolvedEnsembleClassifier(metric="log_loss", settings=settings, random_state=seed)
+    return model.fit(train.drop(columns="target"), train["target"])
+
+
+def predictions(model: Any, test: pd.DataFrame) -> pd.DataFrame:
+    rows = test.drop(columns="target")
+    if hasattr(model, "classes_"):
+        return pd.DataFrame(model.predict_proba(rows), test.index, model.classes_)
+    bounds = pd.DataFrame(model.predict_interval(rows), test.index, ["lower", "upper"])
+    return bounds.assign(prediction=model.predict(rows))
 
 
 def main(arm: str, tables: str, out: str, *seeds: str) -> None:
     index = pd.read_csv(Path(tables, "index.csv"))
-    index = index.query({"long": f"rows <= {SMALL_TABLE}", "forest": "task == 'regression'"}.get(arm, "rows > 0"))
+    warm_tasks = set()
     for seed in map(int, seeds):
         for name, task in zip(index["name"], index["task"], strict=True):
-            if (result := Path(out, f"{arm}-{name}-{seed}.csv")).exists():
+            result = Path(out, f"{arm}-{name}-{seed}.csv")
+            if result.exists():
                 continue
-            path = Path(tables, f"{name}.csv.gz")
-            split = prepare_study_splits(
-                read_dataset(TableSource(path=str(path), target="target", task=task)), Split(test=0.3), seed
-            )
-            numbers = np.concatenate([split.train.row_ids, split.test.row_ids])
-            (folder := Path(out, "splits", name, f"seed-{seed}")).mkdir(parents=True, exist_ok=True)
-            parts = pd.Series(["train"] * len(split.train) + ["test"] * len(split.test), numbers, name="part")
-            parts.sort_index().to_csv(folder / "rows.csv", index_label="row")
+            table = pd.read_csv(Path(tables, f"{name}.csv.gz"), keep_default_na=False, na_values=[""])
+            parts = pd.read_csv(Path(out, "splits", name, f"seed-{seed}", "rows.csv"), index_col="row")["part"]
+            train = table.loc[parts.index[parts == "train"]]
+            test = table.loc[parts.index[parts == "test"]]
+            settings = settings_of(arm, name, out)
+            if task not in warm_tasks:  # imports and compiling are no part of a fit's time
+                fit(train.sample(WARM_UP_ROWS, random_state=0), task, settings | {"effort": 0.5}, seed)
+                warm_tasks.add(task)
 
-            rows = pd.read_csv(path, keep_default_na=False, na_values=[""]).loc[split.test.row_ids]
-            start, speed = time.process_time(), ""
-            if arm == "forest":
-                forest = Agent(find(find(TASKS[task]).baselines["random_forest"])())
-                answers = fit_and_predict(arm, forest, split.train, split.test.features, seed)[1]
-                found = pd.DataFrame({"prediction": split.test.target.decode(answers[:, 0])})
-            elif hasattr(model := fit(arm, task, split, seed), "classes_"):
-                found = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
-            else:
-                found = pd.DataFrame(model.predict_interval(rows), columns=["lower", "upper"])
-                found = found.assign(prediction=found.mean(axis=1))
+            start = time.process_time()
+            model = fit(train, task, settings, seed)
             seconds = time.process_time() - start
-            if arm == "accurate":
-                speed = f"{rows_a_second(model, rows):.0f}"
-            found.set_axis(rows.index).to_csv(result, index_label="row")
+            predictions(model, test).to_csv(result, index_label="row")
             with Path(out, "seconds.csv").open("a") as file:
-                print(arm, name, seed, round(seconds, 2), speed, sep=",", file=file)
+                print(arm, name, seed, round(seconds, 2), sep=",", file=file)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(*sys.argv[1:])
+    main(*sys.argv[1:])

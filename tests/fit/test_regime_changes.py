@@ -84,6 +84,21 @@ def test_a_jump_in_the_level_is_counted_once(metric):
     assert root_mean_squared_error(3 * new.x + 30, model.predict(new)) < 5
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jump_in_the_second_year_does_not_pass_for_a_season_and_a_season_stays(seed):
+    rng = np.random.default_rng(seed)
+    X = table(DAYS, rng)
+    new = table(NEXT_DAYS, rng)
+    noise = rng.normal(size=len(X))
+    model = EvolvedEnsembleRegressor(random_state=0, **ACCURATE)
+    model.fit(X, 3 * X.x + 30 * (DAYS >= 420) + noise, times=X.day)
+    assert root_mean_squared_error(3 * new.x + 30, model.predict(new)) < 5
+
+    model.fit(X, 3 * X.x + 30 * (X.day.dt.month % 3 == 0) + noise, times=X.day)
+    autumn = table(np.arange(540, 620), rng)
+    assert root_mean_squared_error(3 * autumn.x + 30 * (autumn.day.dt.month % 3 == 0), model.predict(autumn)) < 8
+
+
 def test_a_stack_does_not_add_a_jump_that_its_members_then_learn():
     rng = np.random.default_rng(0)
     X = table(DAYS, rng)

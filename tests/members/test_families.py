@@ -136,8 +136,8 @@ def test_threads_and_a_resumed_run_give_the_same_members(tmp_path):
 
 def test_fitness_cannot_be_earned_by_memorising_rows_or_categories():
     rng = np.random.default_rng(0)
-    rows = replace(make_rows(600, classes=2), labels=rng.integers(2, size=600), levels=(200, 200, 0))
-    rows = replace(rows, columns=np.column_stack([rng.integers(200, size=(600, 2)), rng.random(600)]).astype("f4"))
+    rows = replace(make_rows(1200, classes=2), labels=rng.integers(2, size=1200), levels=(400, 400, 0))
+    rows = replace(rows, columns=np.column_stack([rng.integers(400, size=(1200, 2)), rng.random(1200)]).astype("f4"))
     evolved = evolve("control", rows, **MIXED | {"generations": 1, "families": list(FAMILIES)})
     assert (outputs_on(evolved.members, rows).argmax(axis=1) == rows.labels).mean(axis=1).max() < 0.58
 
@@ -203,7 +203,7 @@ def test_a_deadline_gives_the_best_so_far_and_says_so():
     with pytest.warns(UserWarning, match="Stopped at the deadline, in generation 1"):
         config = FitConfig(recipe=recipe, metric="accuracy")
         trained = train(Splits({}, rows, rows.take(slice(0))), config, 0, Callbacks(deadline=time.monotonic()))
-    assert trained.finalized.ensemble.final.families == ["boosting"]
+    assert len(trained.selected.pool.members) == 1
 
 
 def test_effort_multiplies_generations():

@@ -115,7 +115,7 @@ def test_predictions_are_matched_by_row_id(tmp_path):
         ("row;prediction\n1.004;b\n4;b\n", "line 2: the row is not a plain number"),
         ("row,prediction\n1,b\n4,c\n", "line 3: 'c' is not a class"),
         ("row,NA,c\n1,1,0\n4,0,1\n", "no column for the class 'b'"),
-        ("row,NA,b\n1,1,0\n4,2,3\n", "line 3: these are not probabilities"),
+        ("row,NA,b\n1,1,0\n4,2,3\n", "line 3: these are not class probabilities"),
     ],
 )
 def test_a_mismatch_is_named(tmp_path, text, message):

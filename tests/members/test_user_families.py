@@ -195,7 +195,7 @@ def test_threads_and_a_resumed_run_give_the_same_members(tmp_path):
 @pytest.mark.parametrize("extra", [{}, {"weights": 1.0 + np.arange(150) % 3}, {"times": np.arange(150)}])
 def test_a_stored_pool_is_trained_again_to_the_same_models(extra):
     rows = replace(make_rows(), **extra)
-    pool = evolve("complement", rows, **SEARCH | {"families": [RANDOM_TREES, "linear"]}).members
+    pool = evolve("complement", rows, **SEARCH | {"families": [RANDOM_TREES, "linear"], "population": 12}).members
     assert RANDOM_TREES["name"] in pool.families
     (restored,) = restore_populations([unpack(pack(pool))], rows)
     new = make_rows(seed=1).features

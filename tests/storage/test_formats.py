@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from evoensemble import load, load_results
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
+from evoensemble.features.kinds import Formula, Key
 from evoensemble.data.sources import Reading
 from evoensemble.ensemble.pool import Pool
 from evoensemble.members.base import unpack
@@ -164,6 +165,7 @@ def test_version_5_mixed_regressor_keeps_its_floor_and_intervals(samples, fifth)
     model = load(samples / "v5/regressor.npz")
     assert model.members.kind == "mixed"
     assert model.units.floor == 0
+    assert {type(encoded.feature) for encoded in model.members.evolved.features.values()} == {Formula, Key}
     np.testing.assert_allclose(model.predict(fifth["rows"]), fifth["predictions"], atol=1e-3)
     np.testing.assert_allclose(model.predict_interval(fifth["rows"], 0.8), fifth["intervals"], atol=1e-3)
 

@@ -37,8 +37,10 @@ def fit(
     table: options.Table,
     target: Annotated[str, Option(help="The column to predict. Without a header, columns are 1, 2, 3 and so on.")],
     output: Annotated[Path, Option(help="The model file to write, such as model.npz.")],
-    seed: Annotated[int, Option(min=0, help="One seed gives one model.")] = 0,
-    preset: Annotated[str, Option(help="accurate, compact for a few kilobytes, or classic.")] = "accurate",
+    seed: Annotated[int, Option(min=0, help="The random seed. One seed gives one model.")] = 0,
+    preset: Annotated[
+        str, Option(help="The recipe: accurate, compact (a few kilobytes), layered or classic (NEAT).")
+    ] = "accurate",
     effort: Annotated[float, Option(help="Multiplies the work. 0.1 gives a first look in seconds.")] = 1.0,
     max_minutes: Annotated[
         float | None, Option(min=0, help="Stop by then, with the best model so far. It may differ from run to run.")
@@ -47,8 +49,8 @@ def fit(
     metric: Annotated[
         str | None,
         Option(
-            help="By default accuracy, or rmse for a number. Also roc_auc, log_loss, mae, r2, a scikit-learn scorer, "
-            "module:function, or a mapping as in a config."
+            help="By default accuracy, or rmse for a numeric target. Also roc_auc, log_loss, mae, r2, a scikit-learn "
+            "scorer, module:function, or a mapping as in a config."
         ),
     ] = None,
     weight: options.Weight = None,
@@ -60,13 +62,15 @@ def fit(
         str | None, Option(help="The positive one of two classes. By default 1, true or yes, or else the rarer.")
     ] = None,
     report: options.Report = None,
-    fitness: Annotated[str | None, Option(help="A heuristic, in place of the preset's.")] = None,
-    ensembling: Annotated[str | None, Option(help="An algorithm, in place of the preset's.")] = None,
+    fitness: Annotated[str | None, Option(help="A fitness function, in place of the preset's.")] = None,
+    ensembling: Annotated[
+        str | None, Option(help="An algorithm that selects the ensemble, in place of the preset's.")
+    ] = None,
     setting: Annotated[
         list[str] | None, Option("--set", help="A setting, as generations=8 or 'class_weight={left: 5}'. Repeatable.")
     ] = None,
     score: Annotated[bool, Option(help="Print a scorecard, beside the baselines.")] = True,
-    threads: Annotated[int, Option(min=1, help="The model does not depend on it.")] = 1,
+    threads: Annotated[int, Option(min=1, help="The number of threads. The model does not depend on it.")] = 1,
     group: options.Group = None,
     time: options.Time = None,
     force: options.Force = False,

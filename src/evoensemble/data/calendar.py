@@ -21,6 +21,7 @@ CALENDAR = {
     "day of the month": Cycle(codes=0, days=27),
     "time of day": Cycle(codes=0, days=0.9),
 }
+YEAR_DAYS = 365.25
 UNSEEN = -1
 """The code of a missing date's weekday and month."""
 FIRST_WEEKDAY = 3
@@ -50,8 +51,8 @@ def calendar_parts(days: np.ndarray, names: Iterable[str] = tuple(CALENDAR)) -> 
 def learnable_parts(span: float, has_trend: bool) -> list[str]:
     """The parts whose effect can be learnt from dates that `span` so many days.
 
-    A cycle must have gone round, or later dates would show values that no row had. Under a trend it must have done so
-    twice, or the trend would pass for a season.
+    A cycle must have gone round, or later dates would show values that no row had. Under a trend or a lasting change
+    of level it must have done so twice, or that would pass for a season.
     """
     rounds = 2 if has_trend else 1
     return [name for name, cycle in CALENDAR.items() if span >= rounds * cycle.days]

@@ -13,7 +13,7 @@ from typing import Self, TypeAlias, TypedDict
 import numpy as np
 import pandas as pd
 
-from evoensemble.data.calendar import CALENDAR, calendar_parts, learnable_parts
+from evoensemble.data.calendar import CALENDAR, YEAR_DAYS, calendar_parts, learnable_parts
 from evoensemble.data.drift import ColumnProfile, DriftMonitor, tells_the_time
 from evoensemble.data.outliers import inlier_range
 from evoensemble.data.parsing.kinds import MOST_CATEGORIES
@@ -136,7 +136,8 @@ class Preprocessing:
         fits = [LinearFit.of(inputs, target) for target in targets]
         position = self.names.index(name)
         has_trend = any(any(fit.end_slopes(position)) for fit in fits)
-        step["calendar"] = learnable_parts(last - first, has_trend)
+        has_moved = any(fit.moves_in_a_period(position, YEAR_DAYS / step["spread"]) for fit in fits)
+        step["calendar"] = learnable_parts(last - first, has_trend or has_moved)
         if not has_trend:
             step["bounds"] = (first - MARGIN_DAYS, last + MARGIN_DAYS)
             has_effect = any(fit.shifts_along(position) for fit in fits)

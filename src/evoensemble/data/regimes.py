@@ -63,6 +63,15 @@ def foreseeable(earlier: Rows, later: Rows) -> np.ndarray:
     return np.ones(len(later), bool)
 
 
+def changes_from(rows: Rows, is_held_out: np.ndarray) -> bool:
+    """Whether the regime changes at or after the first of the held-out rows. It never does without times."""
+    if rows.times is None or not is_held_out.any():
+        return False
+    is_earlier = rows.times < rows.times[is_held_out].min()
+    cut = Fold(np.flatnonzero(is_earlier), np.flatnonzero(~is_earlier))
+    return bool(is_earlier.any()) and not _is_settled(rows, cut)
+
+
 def _is_settled(rows: Rows, fold: Fold) -> bool:
     earlier = rows.take(fold.train)
     later = rows.take(fold.test)

@@ -23,6 +23,8 @@ SIGNIFICANT = 3.5
 DIFFERENT = 3.0
 SHIFTED = 4.0
 """In standard errors: a slope from 0, one slope from another, and a stretch of rows from the rest."""
+LARGE_MOVE = 0.5
+"""In the target's standard deviations."""
 WINDOWS = (1, 2, 4, 8)
 """A slope is measured on all rows, and on the outer half, quarter and eighth."""
 STRETCHES = (2, 4, 8, 16, 32)
@@ -108,6 +110,17 @@ class LinearFit:
         residuals = self.residuals[order]
         below, above = self.end_slopes(column)
         return _horizon(values[::-1], residuals[::-1], below), _horizon(values, residuals, above)
+
+    def moves_in_a_period(self, column: int, period: float) -> bool:
+        """Whether the target's level differs much between the start of this input's range and one `period` later."""
+        values = self.inputs[:, column]
+        partial = self.residuals + self.slopes[column] * values
+        before = partial[values <= values.max() - period]
+        after = partial[values >= values.min() + period]
+        if min(len(before), len(after)) < FEWEST_ROWS:
+            return False
+        error = np.sqrt(before.var() / len(before) + after.var() / len(after))
+        return bool(abs(after.mean() - before.mean()) > max(SHIFTED * error, LARGE_MOVE * partial.std()))
 
     def shifts_along(self, column: int) -> bool:
         """Whether the target's level, or the effect of any input, is unusual in some stretch of this input's range."""

@@ -26,6 +26,7 @@ from evoensemble.estimators.inputs import (
     seed_of,
     weighted_rows,
 )
+from evoensemble.evaluation.evolved_features import evolved_features
 from evoensemble.evaluation.explanation import Explanation, column_importances
 from evoensemble.evaluation.labelled import LabelledRows, from_python
 from evoensemble.evaluation.scorecard import Scorecard, evaluate
@@ -238,6 +239,12 @@ class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
         check_is_fitted(self, "members_")
         return self._model.background_
 
+    @property
+    def features_(self) -> pd.DataFrame:
+        """The `formula` and the `gain` of each evolved feature."""
+        check_is_fitted(self, "members_")
+        return evolved_features(self._model.members, self._model.preprocessing)
+
     def save(self, path: PathLike) -> None:
         """Write a model file, for `evoensemble.load` and `evoensemble predict`.
 
@@ -399,6 +406,9 @@ class EvolvedEnsembleClassifier(ClassifierMixin, EvolvedEnsemble):
         The `n_members` models of the ensemble.
     weights_ : ndarray of shape (n_members,)
         Their weights in it.
+    features_ : DataFrame of shape (n_evolved, 2)
+        The `formula` of each evolved feature that a member reads, and its `gain`: the share of the loss that it removed
+        on rows that did not breed it. It is empty if none helped.
     history_ : DataFrame
         The course of the search, with a row for each generation.
     background_ : DataFrame of shape (32, n_features)
@@ -575,6 +585,9 @@ class EvolvedEnsembleRegressor(RegressorMixin, EvolvedEnsemble):
         The `n_members` models of the ensemble.
     weights_ : ndarray of shape (n_members,)
         Their weights in it.
+    features_ : DataFrame of shape (n_evolved, 2)
+        The `formula` of each evolved feature that a member reads, and its `gain`: the share of the loss that it removed
+        on rows that did not breed it. It is empty if none helped.
     history_ : DataFrame
         The course of the search, with a row for each generation.
     background_ : DataFrame of shape (32, n_features)

@@ -1,10 +1,15 @@
 """The one `fit`, which the command line and the estimators call. A study's rules call its steps."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import cast
 
+import numpy as np
+
 from evoensemble.data.dataset import Dataset
 from evoensemble.data.positive_class import named_positive
+from evoensemble.data.regimes import changes_from
+from evoensemble.data.rows import Splits
 from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import TUNED, check_request
 from evoensemble.fit.callbacks import Callbacks
@@ -53,13 +58,25 @@ class FitResult:
         return Scoring(out_of_fold, self.trained.selected.pool.description, self.config, self.seed)
 
 
+def _prepare(dataset: Dataset, config: FitConfig, seed: int) -> Splits:
+    """Validation rows that begin a new regime would keep it from every member, and so tell little about any."""
+    splits = prepare(dataset, seed, validation=config.validation, scale=config.start is None)
+    if dataset.times is None:
+        return splits
+    rows = splits.all_rows
+    if not changes_from(rows, np.isin(rows.row_ids, splits.validation.row_ids)):
+        return splits
+    warnings.warn("The latest rows bring a new class, category or level, so `validation` holds none out.", stacklevel=1)
+    return prepare(dataset, seed, scale=config.start is None)
+
+
 def fit(dataset: Dataset, config: FitConfig, *, seed: int, callbacks: Callbacks | None = None) -> FitResult:
     """Fit one model to all rows of a data set. The same rows, config and seed give the same model."""
     callbacks = callbacks or Callbacks()
     check_request(config.threshold, dataset.encoding().outputs, config.metric)
     is_weighted = dataset.weights is not None or weighs_classes(config.recipe.settings)
     config.metric.check_applicable(len(dataset.classes), is_weighted)
-    splits = prepare(dataset, seed, validation=config.validation, scale=config.start is None)
+    splits = _prepare(dataset, config, seed)
     if config.pos_label is not None:
         positive = named_positive(config.pos_label, dataset.classes)
         splits = replace(splits, description=splits.description | {"positive": positive})

@@ -114,7 +114,7 @@ def _to_format_4(parts: Parts) -> None:
 def _to_format_5(parts: Parts) -> None:
     """Format 5 names the task, and stores the positive class, the floor, the loss and how columns are encoded.
 
-    It adds prediction sets, and the histograms that show drift.
+    It adds prediction sets, evolved features, and the histograms that show drift.
     """
     for description in parts.descriptions:
         _name_the_task(description)
@@ -134,6 +134,10 @@ def _to_format_5(parts: Parts) -> None:
     for members in parts.members:
         if members["kind"] == "mixed":
             _spell_out_encoder(members["encoder"])
+            _give_no_features(members)
+    for state in parts.run_states:
+        if "spent" in state["search"] and "work" in state["search"]:  # the search of mixed families
+            _give_no_features(state["search"])
     for members in parts.members + [state["search"] for state in parts.run_states]:
         _give_the_usual_loss(members)
 
@@ -223,6 +227,13 @@ def _give_the_usual_loss(content: Any) -> None:
         content["loss_name"] = None
     for key in ("members", "folds", "other_folds", "team"):
         _give_the_usual_loss(content.get(key))
+
+
+def _give_no_features(mixed: Content) -> None:
+    """No fold of mixed members had any evolved features."""
+    mixed["features"] = {"features": [], "by_fold": [], "for_refit": []}
+    for member in mixed["members"]:
+        member.update(sees_features=False, feature_sets=[[] for _ in member["models"]])
 
 
 def _spell_out_encoder(encoder: Content) -> None:

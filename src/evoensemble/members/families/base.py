@@ -40,7 +40,7 @@ class Family(Protocol):
     - `least_work(rows, inputs, outputs)`, the cost of a model that is worth having. If it exceeds the budget, the
       family is passed over.
     - `work`, which `fit` sets to what it took. By default a fit is charged its whole budget.
-    - `length`, which `fit` sets to how long it trained before it stopped early. A refit, which has no validation rows,
+    - `length`, which `fit` sets to how long it trained before it stopped early. A refit without validation rows
       finds the mean over the folds there.
     - `refits`, whether one model of all the rows replaces the folds' models at the end. By default it does.
 
@@ -80,7 +80,7 @@ class Family(Protocol):
         sample_weight : ndarray of shape (rows,) or None
             With a mean of 1, or None if all rows count alike.
         validation : tuple of (X, y, sample_weight) or None
-            Other rows, for early stopping. A refit has none.
+            Other rows, for early stopping. A refit mostly has none.
         budget : float
             The work that it should take, in the seconds of a usual core.
         rng : numpy.random.Generator
@@ -103,6 +103,8 @@ class BaseFamily(Family):
     initial_params: Sequence[Params]
     budget_share = 0.3
     refits = True
+    may_use_blas = True
+    """In `predict_raw`."""
     stored_attributes: tuple[str, ...] = ()
     """Those that make up a fitted model."""
 

@@ -1,7 +1,8 @@
 """From the user's columns to the inputs of a family's models."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, Self
 
@@ -10,7 +11,7 @@ from scipy.special import ndtri
 
 from evoensemble.data.trends import LinearFit
 from evoensemble.members.families.extrapolation import Extrapolation
-from evoensemble.members.families.target_encoding import TargetMeans, indicators
+from evoensemble.members.families.target_encoding import TargetMeans, averaged_targets
 
 View = Literal["trees", "plain", "standard", "normal"]
 """How numbers are given. `plain` ones are standardised, `standard` ones also have their outliers drawn in, and `normal`
@@ -35,8 +36,6 @@ MANY_LEVELS = 50
 """One with more gets no indicators, and is paired with others like it for further target means."""
 MANY_LEVELS_FOR_TREES = 16
 MOST_PAIRED = 9
-MOST_CLASSES = 8
-"""Only the commonest classes get target means."""
 MOST_INDICATORS = 24
 """For each category."""
 FEWEST_ROWS = 5
@@ -97,7 +96,7 @@ class Encoder:
         numeric_columns = np.flatnonzero((levels == 0) & is_used)
         categories = np.flatnonzero((levels > 0) & is_used)
 
-        knots = np.array([_knots(sample[:, column]) for column in numeric_columns]).reshape(-1, KNOTS)
+        knots = np.array([knots_of(sample[:, column]) for column in numeric_columns]).reshape(-1, KNOTS)
         medians = knots[:, KNOTS // 2]
         is_missing = np.isnan(sample[:, numeric_columns])
         filled = np.where(is_missing, medians, sample[:, numeric_columns])
@@ -130,19 +129,14 @@ class Encoder:
         weights: np.ndarray | None,
     ) -> tuple[Self, np.ndarray]:
         """An encoder with the target means of these rows, and the rows' own `target_inputs`, out of `folds` (rows,)."""
-        targets = indicators(labels, outputs)
-        if outputs == 2:
-            targets = targets[:, 1:]  # one class's share gives the other's
-        else:
-            commonest = np.argsort(-targets.sum(axis=0), kind="stable")[:MOST_CLASSES]
-            targets = targets[:, commonest]
+        targets = averaged_targets(labels, outputs)
         all_means = []
         all_inputs = []
         for keys in self._keys(columns):
             means, inputs = TargetMeans.fit(keys, targets, is_share=outputs > 1, folds=folds, weights=weights)
             all_means.append(means)
             all_inputs.append(inputs)
-        return replace(self, means=tuple(all_means)), _side_by_side(all_inputs, len(columns))
+        return replace(self, means=tuple(all_means)), side_by_side(all_inputs, len(columns))
 
     def with_extrapolation(
         self, columns: np.ndarray, target_inputs: np.ndarray, labels: np.ndarray, outputs: int
@@ -157,7 +151,7 @@ class Encoder:
     def target_inputs(self, columns: np.ndarray) -> np.ndarray:
         """(rows, inputs) what the target means say of new rows."""
         inputs = [means.inputs(keys) for means, keys in zip(self.means, self._keys(columns), strict=True)]
-        return _side_by_side(inputs, len(columns))
+        return side_by_side(inputs, len(columns))
 
     def _keys(self, columns: np.ndarray) -> list[np.ndarray]:
         """For each of `keyed`, (rows,) a number for the pair of codes. An unseen value's code is -1."""
@@ -188,16 +182,21 @@ class Encoder:
         numbers = columns[:, self.numeric_columns]
         np.copyto(numbers, self.fills(view), where=np.isnan(numbers))
         scaled = ((numbers - self.centres) / self.spreads).astype(np.float32)
-        for position in self.ranked(view):
-            scaled[:, position] = np.interp(numbers[:, position], *normal_scores(self.knots[position]))
+        for position in self.ranked(view).tolist():
+            scaled[:, position] = np.interp(numbers[:, position], *self._normal_scores[position])
         if view == "standard":
             scaled /= np.sqrt(1 + (scaled / SQUASH) ** 2)
         is_missing = np.isnan(columns[:, self.flags(view)])
         categories, codes = self.one_hot(view)
-        return _side_by_side([scaled, is_missing, columns[:, categories] == codes, target_inputs], len(columns))
+        indicators = columns.take(categories, axis=1) == codes
+        return side_by_side([scaled, is_missing, indicators, target_inputs], len(columns))
+
+    @cached_property
+    def _normal_scores(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [normal_scores(knots) for knots in self.knots]
 
     def content(self) -> dict[str, Any]:
-        content = dict(vars(self))
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
         content["numbers"] = content.pop("numeric_columns")
         content["means"] = [vars(means) for means in self.means]
         content["extrapolation"] = vars(self.extrapolation)
@@ -205,14 +204,14 @@ class Encoder:
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
-        fields = dict(content)
-        fields["numeric_columns"] = fields.pop("numbers")
-        fields["means"] = tuple(TargetMeans(**means) for means in content["means"])
-        fields["extrapolation"] = Extrapolation(**content["extrapolation"])
-        return cls(**fields)
+        stored = dict(content)
+        stored["numeric_columns"] = stored.pop("numbers")
+        stored["means"] = tuple(TargetMeans(**means) for means in content["means"])
+        stored["extrapolation"] = Extrapolation(**content["extrapolation"])
+        return cls(**stored)
 
 
-def _knots(column: np.ndarray) -> np.ndarray:
+def knots_of(column: np.ndarray) -> np.ndarray:
     """(KNOTS,) evenly spaced quantiles of the values that are not missing."""
     present = column[~np.isnan(column)]
     if not len(present):
@@ -250,6 +249,7 @@ def normal_scores(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, ndtri((firsts + counts / 2) / KNOTS)
 
 
-def _side_by_side(parts: list[np.ndarray], rows: int) -> np.ndarray:
+def side_by_side(parts: list[np.ndarray], rows: int) -> np.ndarray:
     """(rows, all the parts' columns) float32. There may be no parts."""
-    return np.ascontiguousarray(np.hstack([np.empty((rows, 0), np.float32), *parts], dtype=np.float32))
+    out = np.empty((rows, sum(part.shape[1] for part in parts)), np.float32)  # in C's order, whatever the parts' is
+    return np.concatenate([out[:, :0], *parts], axis=1, out=out)

@@ -46,10 +46,7 @@ class Linear(BaseFamily):
         "penalty": (0.1, 1.0, 4.0, 15.0, 60.0),
         "bends": (0, 2, 5),
     }
-    initial_params = (
-        {"view": "standard", "penalty": 4.0, "bends": 2},
-        {"view": "normal", "penalty": 4.0, "bends": 2},
-    )
+    initial_params = ({"view": "standard", "penalty": 4.0, "bends": 2},)
     budget_share = 0.15
     stored_attributes = ("bent", "bends", "weights")
 

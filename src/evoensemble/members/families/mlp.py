@@ -24,32 +24,6 @@ VALIDATION_EPOCHS = 0.15
 """One such look takes about the work of this part of an epoch."""
 SETUP_WORK = 0.01
 
-FOR_CLEAN_TABLES = {
-    "view": "standard",
-    "epochs": 120,
-    "depth": 2,
-    "width": 64,
-    "activation": "smooth",
-    "encoding": "plain",
-    "frequency": 1.0,
-    "rate": 12e-3,
-    "decay": 0.1,
-    "sparsity": 0.01,
-    "dropout": 0.0,
-    "input_dropout": 0.0,
-    "noise": 0.0,
-}
-FOR_NOISY_TABLES = FOR_CLEAN_TABLES | {
-    "epochs": 30,
-    "activation": "relu",
-    "encoding": "pieces",
-    "rate": 24e-3,
-    "decay": 0.5,
-    "sparsity": 0.15,
-    "dropout": 0.05,
-}
-FOR_SKEWED_COLUMNS = FOR_CLEAN_TABLES | {"view": "normal", "epochs": 60, "rate": 24e-3, "sparsity": 0.04}
-
 
 class Layered(BaseFamily):
     """Its `length` is in epochs. The folds' networks are kept, since their mean beats one network of all the rows."""
@@ -71,16 +45,25 @@ class Layered(BaseFamily):
         "noise": (0.0, 0.0, 0.05),
     }
     initial_params = (
-        FOR_NOISY_TABLES,
-        FOR_CLEAN_TABLES,
-        # For a target that turns sharply along a number:
-        FOR_NOISY_TABLES | {"encoding": "periodic", "frequency": 2.0, "decay": 0.1},
-        # For skewed columns, one that is deep and narrow, and one that is wider:
-        FOR_SKEWED_COLUMNS | {"depth": 3, "width": 32, "decay": 0.5},
-        FOR_SKEWED_COLUMNS,
+        {
+            "view": "standard",
+            "epochs": 30,
+            "depth": 2,
+            "width": 64,
+            "activation": "relu",
+            "encoding": "pieces",
+            "frequency": 1.0,
+            "rate": 24e-3,
+            "decay": 0.5,
+            "sparsity": 0.15,
+            "dropout": 0.05,
+            "input_dropout": 0.0,
+            "noise": 0.0,
+        },
     )
     budget_share = 0.45
     refits = False
+    may_use_blas = False
 
     network: Network
 

@@ -15,6 +15,8 @@ COMMON_ROWS = 10
 """A value with this many rows is kept even if they all lie in one fold, as they do when it is new in time."""
 LEAST_SHARE = 1e-4
 """It keeps logits finite."""
+MOST_CLASSES = 8
+"""Only the commonest classes get target means."""
 
 
 def indicators(labels: np.ndarray, outputs: int) -> np.ndarray:
@@ -22,6 +24,15 @@ def indicators(labels: np.ndarray, outputs: int) -> np.ndarray:
     if outputs == 1:
         return labels[:, None].astype(np.float32)
     return (labels[:, None] == np.arange(outputs)).astype(np.float32)
+
+
+def averaged_targets(labels: np.ndarray, outputs: int) -> np.ndarray:
+    """(rows, targets) those of the `indicators` that get means."""
+    targets = indicators(labels, outputs)
+    if outputs == 2:
+        return targets[:, 1:]  # one class's share gives the other's
+    commonest = np.argsort(-targets.sum(axis=0), kind="stable")[:MOST_CLASSES]
+    return targets[:, commonest]
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,7 @@ class Trees(BaseFamily):
         The number of outputs.
     """
 
+    may_use_blas = False
     stored_attributes = ("roots", "firsts", "columns", "thresholds", "children", "values", "width")
 
     def set_nodes(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -169,7 +170,7 @@ class Network:
 
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """(outputs, rows) logits or standardised predictions, for float32 `features` (rows, features)."""
-        *hidden_layers, last_layer = map(forward.in_whole_tiles, self._matrices())
+        *hidden_layers, last_layer = self._tiled_layers
         width = self.sizes[-1]
         out = np.empty((width, len(features)), np.float32)
         for start in range(0, len(features), ROWS_AT_ONCE):
@@ -181,6 +182,11 @@ class Network:
             sums = _product(values, last_layer[:-1])[: len(block), :width]
             out[:, start : start + ROWS_AT_ONCE] = (sums + last_layer[-1, :width]).T
         return out
+
+    @cached_property
+    def _tiled_layers(self) -> list[np.ndarray]:
+        """Training yields copies, so a network's parameters do not change once it has predicted."""
+        return [forward.in_whole_tiles(matrix) for matrix in self._matrices()]
 
     def _inputs(self, features: np.ndarray) -> np.ndarray:
         """(rows, inputs), and then rows of zeros up to a whole tile."""

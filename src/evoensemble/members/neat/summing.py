@@ -1,7 +1,7 @@
 """Ensembles whose prediction is the sum of their networks' outputs: scaling a genome to join one, and refitting one."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -161,7 +161,7 @@ def adam(
     `batches` is (steps, LANES) positions of rows. The learning rate rises briefly to `rate`, and falls linearly to
     zero. The other arguments are as for `backward.descend`.
     """
-    genome = np.int64(0)  # for a bare 0, Numba would compile `add_gradient` once more
+    genome: Any = np.int64(0)  # for a bare 0, Numba would compile `add_gradient` once more
     weights = wiring.weights
     row_weights = np.full(LANES, F(1 / LANES))
     penalties = F(ridge) * (wiring.sources != BIAS).astype(np.float32)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evoensemble.members.families.base import BaseFamily
-from evoensemble.members.families.encoding import SQUASH, Encoder, View, normal_scores
+from evoensemble.members.families.encoding import SQUASH, Encoder, View
 from evoensemble.members.families.extrapolation import Extrapolation
 from evoensemble.members.families.forest import FLOOR, Forest
 from evoensemble.members.families.kernel_ridge import ROWS_AT_ONCE, KernelRidge, kernel_matrix
@@ -18,7 +18,8 @@ from evoensemble.members.families.log_target import LogTarget
 from evoensemble.members.families.members import Member, MixedMembers
 from evoensemble.members.families.trees import Trees
 from evoensemble.members.families.user_family import ABSENT_LOGIT, UserFamily
-from evoensemble.models.onnx.graph import ML, Tensor, beside, exporter, search_sorted
+from evoensemble.models.onnx.features import feature_inputs, interpolated_ranks, target_means
+from evoensemble.models.onnx.graph import ML, Tensor, beside, exporter
 from evoensemble.models.onnx.mlp import network_outputs
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.plugins import blamed_on, is_built_in
@@ -149,17 +150,21 @@ def mixed(members: MixedMembers, columns: Tensor) -> Tensor:
     target_inputs = _target_inputs(encoder, clipped)
     views = sorted({member.genome.view for member in members.members})
     inputs = {view: beside(_encoded(encoder, clipped, view) + target_inputs) for view in views}
-    outputs = beside([_member(member, inputs[member.genome.view]) for member in members.members])
+    features = {number: feature_inputs(members.evolved.features[number], clipped) for number in members.used_features}
+    outputs = beside([_member(member, inputs[member.genome.view], features) for member in members.members])
     if len(encoder.extrapolation.trending):
         outputs = outputs + _trend(encoder.extrapolation, columns)
     return outputs.reshape(len(members), members.shape[1])
 
 
-def _member(member: Member, inputs: Tensor) -> Tensor:
+def _member(member: Member, inputs: Tensor, features: dict[int, Tensor]) -> Tensor:
     """As `Member.outputs`."""
-    family, _, log_target = member.genome
+    family, _, log_target, _ = member.genome
     export: Any = _user_family if isinstance(family, UserFamily) else exporter(FAMILIES, family.name, "family")
-    predictions = [export(model, inputs) for model in member.models]
+    predictions = [
+        export(model, beside([inputs, *(features[number] for number in feature_set)]))
+        for model, feature_set in zip(member.models, member.feature_sets, strict=True)
+    ]
     if log_target:
         predictions = [_inverse_transform(log_target, raw) for raw in predictions]
     return member.factor / len(predictions) * reduce(add, predictions) + member.offsets[:, 0]
@@ -176,14 +181,7 @@ def _target_inputs(encoder: Encoder, columns: Tensor) -> list[Tensor]:
         first_codes = columns.take(one).astype(np.int64) + 1
         second_codes = columns.take(other).astype(np.int64) + 1
         keys = first_codes * (encoder.levels[other] + 1) + second_codes
-        positions = keys.apply(
-            "LabelEncoder",
-            domain=ML,
-            keys_int64s=means.keys.tolist(),
-            values_int64s=range(len(means.keys)),
-            default_int64=-1,
-        )
-        parts.append(positions.look_up(means.table))
+        parts.append(target_means(means, keys))
     return parts
 
 
@@ -218,24 +216,8 @@ def _encoded(encoder: Encoder, columns: Tensor, view: View) -> list[Tensor]:
         # A tensor cannot be assigned to, so the ranks are appended, and then picked in place of the scaled values.
         sources = np.arange(count)
         sources[ranked] = count + np.arange(len(ranked))
-        scaled = beside([scaled, _interpolated_ranks(numbers.take(ranked), encoder.knots[ranked])]).take(sources)
+        scaled = beside([scaled, interpolated_ranks(numbers.take(ranked), encoder.knots[ranked])]).take(sources)
     if view == "standard":
         shares = scaled / SQUASH
         scaled = scaled / (1 + shares * shares).sqrt()
     return [scaled, columns.take(encoder.flags(view)).is_nan(), indicators]
-
-
-def _interpolated_ranks(values: Tensor, knots: np.ndarray) -> Tensor:
-    """As `np.interp` on each column's `normal_scores`: find the straight piece that a value lies on, and follow it."""
-    starts = np.full(knots.shape, np.inf)
-    heights = np.zeros(knots.shape)
-    slopes = np.zeros(knots.shape)
-    for column, column_knots in enumerate(knots):
-        x, y = normal_scores(column_knots)
-        starts[column, : len(x)] = x
-        heights[column, : len(x)] = y
-        slopes[column, : len(x) - 1] = np.diff(y) / np.diff(x.astype(np.float64))
-    values = values.clip(knots[:, 0], knots[:, -1])
-    piece = search_sorted(values, starts)
-    distance = values - piece.look_up(starts.ravel())
-    return piece.look_up(slopes.ravel()) * distance + piece.look_up(heights.ravel())

@@ -11,8 +11,9 @@ from evoensemble.data.regimes import settled_holdout
 from evoensemble.data.rows import Rows
 from evoensemble.data.weights import or_ones, part_of, relative
 from evoensemble.members.families.base import BaseFamily, Validation
-from evoensemble.members.families.encoding import Encoder, View
+from evoensemble.members.families.encoding import Encoder
 from evoensemble.members.families.extrapolation import Extrapolation
+from evoensemble.members.families.feature_encoding import FeatureEncoder
 from evoensemble.members.families.members import Genome, Member, inner_folds
 from evoensemble.metrics.calibration import calibration, median_calibration
 from evoensemble.metrics.losses import Loss
@@ -21,6 +22,8 @@ from evoensemble.utils.seeds import stream
 FOLDS = 5
 MOST_FOLDED_ROWS = 100_000
 MOST_HELD_ROWS = 50_000
+VALIDATION_SHARE = 0.1
+"""Of the training rows of a table that is too large for folds."""
 MOST_STRETCHES = 250
 SHORTEST_STRETCH = 4
 """The past is cut into stretches of time, of which every fifth stops and calibrates the members. They are short
@@ -36,10 +39,12 @@ class Part(NamedTuple):
     positions: np.ndarray
     target_inputs: np.ndarray
     """(rows, inputs) target means that owe nothing to the row's own label."""
+    feature_inputs: tuple[np.ndarray, ...] = ()
+    """Likewise (rows, inputs) for each of its fold's evolved features."""
 
 
 class Fold(NamedTuple):
-    """The rows of one model. Unless rows have times, `validation` and `held_out` are the same part."""
+    """The rows of one model. Unless it is the only fold, `validation` and `held_out` are the same part."""
 
     training: Part
     validation: Part
@@ -91,6 +96,8 @@ class Folds:
         With the target means and the trends of all the rows, as new rows need them.
     extrapolation : Extrapolation
         For held-out rows. Later ones lie beyond the range of the past, and are predicted as new rows will be.
+    evolved : FeatureEncoder
+        Each fold has features of its own, which owe nothing to its held-out rows. There are none until `add_features`.
     inputs : int
         About how many a model has.
     prior_shift : ndarray of shape (outputs,)
@@ -121,9 +128,11 @@ class Folds:
         self.inputs = encoder.encode(rows.raw[:1], target_inputs[:1], "standard").shape[1]
         self.folds = [self._make_fold(inner, outer.test) for inner, outer in zip(inner_cuts, outer_cuts, strict=True)]
 
+        self.evolved = FeatureEncoder()
+
         self.extrapolation = Extrapolation.unbounded(rows.raw.shape[1])
         if rows.times is not None:
-            past, past_inputs = self.folds[0].training
+            past, past_inputs, _ = self.folds[0].training
             of_past = encoder.with_extrapolation(rows.raw[past], past_inputs, rows.labels[past], self.outputs)
             self.extrapolation = of_past.extrapolation
 
@@ -145,6 +154,21 @@ class Folds:
         validation_part = held_out_part if inner_cut.test is held_out else new_rows(inner_cut.test)
         return Fold(Part(training, target_inputs), validation_part, held_out_part)
 
+    def add_features(self, evolved: FeatureEncoder) -> None:
+        """Give each fold the inputs of its own features. The means of keys come from its training rows alone."""
+        self.evolved, _ = evolved.fit_transform(self.rows, self._inner_folds, ())
+        for number, feature_set in enumerate(evolved.by_fold):
+            training, validation, held_out = self.folds[number]
+            encoder, inputs = evolved.only(feature_set).fit_transform(
+                self.rows.take(training.positions), self._inner_folds[training.positions], feature_set
+            )
+            new_parts = []
+            for part in [held_out] if validation is held_out else [validation, held_out]:
+                new_inputs = encoder.inputs(self.rows.raw[part.positions], feature_set)
+                new_parts.append(part._replace(feature_inputs=tuple(new_inputs.values())))
+            training = training._replace(feature_inputs=tuple(inputs.values()))
+            self.folds[number] = Fold(training, validation=new_parts[0], held_out=new_parts[-1])
+
     def __len__(self) -> int:
         return len(self.folds)
 
@@ -156,9 +180,9 @@ class Folds:
         """Give the candidate its model of the fold with this `number`."""
         genome = candidate.genome
         fold = self.folds[number]
-        inputs = self._encode(fold.training, genome.view)
+        inputs = self._encode(fold.training, genome)
         validation = Validation(
-            X=self._encode(fold.validation, genome.view),
+            X=self._encode(fold.validation, genome),
             y=genome.transform(self.rows.labels[fold.validation.positions]),
             sample_weight=self.weights(fold.validation.positions),
         )
@@ -177,15 +201,16 @@ class Folds:
         if fold.held_out is fold.validation:
             on_held_out = on_validation
         else:
-            on_held_out = genome.predict(model, self._encode(fold.held_out, genome.view, is_later=True))
+            on_held_out = genome.predict(model, self._encode(fold.held_out, genome, is_later=True))
         work = model.work + WORK_PER_FIT + WORK_PER_CELL * inputs.size
         candidate.fits[number] = FoldFit(model, work, on_validation, on_held_out)
 
-    def _encode(self, part: Part, view: View, is_later: bool = False) -> np.ndarray:
+    def _encode(self, part: Part, genome: Genome, is_later: bool = False) -> np.ndarray:
         columns = self.rows.raw[part.positions]
         if is_later:
             columns = self.extrapolation.clipped(columns)
-        return self.encoder.encode(columns, part.target_inputs, view)
+        appended = np.hstack([part.target_inputs, *(part.feature_inputs if genome.sees_features else ())])
+        return self.encoder.encode(columns, appended, genome.view)
 
     def covered(self, numbers: Sequence[int]) -> np.ndarray:
         """The places of these folds' held-out rows, within `held_out`."""
@@ -200,9 +225,11 @@ class Folds:
         order = np.concatenate([self._places[number] for number in numbers]).argsort()
         predictions = np.hstack([fit.on_held_out for fit in fits])[:, order]
         trend = self.extrapolation.offsets(self.rows.raw[self.held_out[self.covered(numbers)]])
+        sees_features = candidate.genome.sees_features and bool(self.evolved.features)
         return Member(
             genome=candidate.genome,
             models=tuple(fit.model for fit in fits),
+            feature_sets=tuple(self.evolved.by_fold[number] if sees_features else () for number in numbers),
             factor=factor,
             offsets=offsets,
             out_of_fold=np.ascontiguousarray(factor * predictions + offsets + trend, np.float32),
@@ -211,6 +238,12 @@ class Folds:
             loss_name=self.loss.name,
             key=candidate.key,
         )
+
+    def on_validation(self, candidate: Candidate) -> np.ndarray:
+        """(outputs, rows) its calibrated predictions for the validation rows of one fold after another."""
+        numbers = range(len(self))
+        factor, offsets = self._calibration(candidate, numbers)
+        return factor * np.hstack([candidate.fits[number].on_validation for number in numbers]) + offsets[:, None]
 
     def _calibration(self, candidate: Candidate, numbers: Sequence[int]) -> tuple[float, np.ndarray]:
         """The factor and the (outputs,) offsets for its raw predictions."""
@@ -243,12 +276,15 @@ def _outer_cuts(rows: Rows, rng: np.random.Generator) -> list[cv.Fold]:
 def _split_off_validation(rows: Rows, cut: cv.Fold, rng: np.random.Generator) -> cv.Fold:
     """A fold's rows to train on, and those that stop and calibrate its members.
 
-    These are its held-out rows, unless those are the future. The length of training and the calibration pass to a
-    model of all the rows, which must not make up for a drift that it has itself learnt. So in time they come from
-    stretches that are spread over the past.
+    These are its held-out rows, unless it is the only fold, whose features must be bred on other rows. The length of
+    training and the calibration pass to a model of all the rows, which must not make up for a drift that it has itself
+    learnt. So in time they come from stretches that are spread over the past.
     """
     if rows.times is None:
-        return cut
+        if len(rows) <= MOST_FOLDED_ROWS:
+            return cut
+        inner = rows.splitter.subset(cut.train).holdout(VALIDATION_SHARE, rng)
+        return cv.Fold(cut.train[inner.train], cut.train[inner.test])
     splitter = rows.splitter.subset(cut.train)
     stretches = splitter.partition(min(MOST_STRETCHES, len(splitter) // SHORTEST_STRETCH), rng)
     if stretches.max() + 1 < 2 * FOLDS:  # too few distinct times

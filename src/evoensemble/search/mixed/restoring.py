@@ -42,6 +42,7 @@ def restore_populations(populations: Sequence[MixedMembers], train: Rows) -> lis
     families = read_families(origin["families"])
     loss = loss_for(train.target.outputs, origin["loss"])
     folds = Folds(replace(train, weights=origin["weights"]), origin["seed"], origin["is_balanced"], loss)
+    folds.add_features(populations[0].evolved)
 
     by_key: dict[tuple[int, ...], Member] = {}  # a member lives through many snapshots, and is trained once
 

@@ -1,0 +1,1 @@
+"""Evolved features: formulas and keys over the user's columns, bred for what a model still gets wrong."""
