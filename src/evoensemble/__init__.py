@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evoensemble.estimators.even import EvenClassifier, EvenRegressor
     from evoensemble.estimators.evolved import EvolvedEnsembleClassifier, EvolvedEnsembleRegressor
     from evoensemble.estimators.neat_population import from_neat
+    from evoensemble.fit.policy import evolve_policy
     from evoensemble.members.base import Members
     from evoensemble.members.families.base import Family
     from evoensemble.members.neat.dense import networks
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from evoensemble.search.generation import Generation
     from evoensemble.search.neat.breeder import NeatOperators
     from evoensemble.search.protocol import Search
+    from evoensemble.tasks.control.faults import ActuatorFault
     from evoensemble.tasks.control.shaping import Steps
 
 __all__ = [
+    "ActuatorFault",
     "Choice",
     "EvenClassifier",
     "EvenRegressor",
@@ -36,12 +39,14 @@ __all__ = [
     "Search",
     "Selection",
     "Steps",
+    "evolve_policy",
     "from_neat",
     "load",
     "load_results",
     "networks",
 ]
 _MODULES = {
+    "ActuatorFault": "tasks.control.faults",
     "Choice": "ensemble.selection.base",
     "EvenClassifier": "estimators.even",
     "EvenRegressor": "estimators.even",
@@ -55,6 +60,7 @@ _MODULES = {
     "Search": "search.protocol",
     "Selection": "ensemble.selection.base",
     "Steps": "tasks.control.shaping",
+    "evolve_policy": "fit.policy",
     "from_neat": "estimators.neat_population",
     "load": "models.loading",
     "load_results": "analysis.results",

@@ -188,7 +188,7 @@ def test_a_combiner_reads_the_encoded_rows_while_its_members_read_the_columns(en
 
 def test_nothing_in_the_catalogue_is_forgotten():
     assert set(whole.MEMBERS) == set(MEMBERS) - {"predictions"}
-    assert set(mixed.FAMILIES) == set(FAMILIES) and set(combiners.COMBINERS) == set(COMBINERS)
+    assert set(mixed.FAMILIES) == set(FAMILIES) and {*combiners.COMBINERS, "trial"} == set(COMBINERS)
 
 
 def read_both_ways(training, rows, tmp_path, **reading):

@@ -192,7 +192,7 @@ def test_fitness_settings_reach_the_run(given):
     assert evolve(**given).history["mean_fitness"] != evolve().history["mean_fitness"]
 
 
-@pytest.mark.parametrize("method", sorted({*HEURISTICS, *TEAM_METHODS} - {"random", "residual"}))
+@pytest.mark.parametrize("method", sorted({*HEURISTICS, *TEAM_METHODS} - {"random", "residual", "excess"}))
 def test_each_method_learns(method):
     evolved, rows = evolve(method, generations=40, population=30, vote="mean"), make_rows()
     accuracy = {

@@ -120,11 +120,16 @@ def test_a_compiled_step_is_gymnasiums(case):
     state = np.array(start)
     env.reset(seed=0)
     env.state = state.copy()
-    observation = np.zeros(env.observation_space.shape, np.float32)
     expected, reward, ended, *_ = env.step(action)
-    found = physics.step(COMPILED.index(name), state, float(np.sum(action)), observation)
-    assert found == (pytest.approx(reward), ended)
-    np.testing.assert_allclose(observation, expected, atol=1e-5)
+    (worlds,) = np.zeros(1, physics.WORLDS)
+    worlds["state"][: len(state)] = state[:, None]
+    worlds["action"] = np.sum(action)
+    worlds["gravity"] = 10
+    physics.step(COMPILED.index(name), worlds, physics.LANES)
+    lane = physics.LANES - 1
+    state = worlds["state"][: len(state), lane]
+    assert (worlds["reward"][lane], worlds["has_ended"][lane]) == (pytest.approx(reward), ended)
+    np.testing.assert_allclose(worlds["observation"][: len(expected), lane], expected, atol=1e-5)
     # Compared on the unit circle, since −π and π are one angle.
     np.testing.assert_allclose(np.exp(1j * state), np.exp(1j * np.array(env.state)), atol=1e-7)
 
@@ -216,7 +221,6 @@ def test_the_defaults_solve_acrobot_in_gymnasium_itself(monkeypatch):
     spec, evolved = train("Acrobot-v1", shaping="height", source={"test_episodes": 100}, population=100, generations=30)
     ensemble = run(EpisodeSelection(evolved.members, spec, 0), "greedy2")
     monkeypatch.delattr(episodes, "roll_out")
-    monkeypatch.delattr(episodes, "roll_out_vectorised")
     assert EpisodeTester(evolved.members, spec, 0).result(ensemble.combiner)[0] > -100
     history = evolved.history
     assert history["best_height"][-1] > 1
@@ -234,7 +238,7 @@ def test_a_continuous_task_is_learnt_beyond_random_play():
     )
     best = run(EpisodeSelection(evolved.members, spec, 0), "best")
     assert EpisodeTester(evolved.members, spec, 0).result(best.combiner)[0] > 50
-    assert sum(random_play(spec.env, seed=0).rewards) < 0
+    assert sum(random_play(spec.envs[0], seed=0).rewards) < 0
 
 
 def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypatch):
@@ -258,7 +262,7 @@ def test_a_saved_policy_plays_without_making_its_environment(tmp_path, monkeypat
         ("Acrobat-v1", {}, "Did you mean: `Acrobot`"),
         ("CartPole-v1", {"colour": 1}, "colour"),
         ("Uninstalled-v0", {}, "not installed. Install evoensemble with its `mujoco` extra"),
-        ("Corridor-v0", {"actions": spaces.MultiDiscrete([2, 2])}, "acts in MultiDiscrete"),
+        ("Corridor-v0", {"actions": spaces.Tuple([spaces.Discrete(2)])}, "acts in Tuple"),
         ("Corridor-v0", {"actions": spaces.Box(-np.inf, np.inf)}, "bounded"),
         ("Corridor-v0", {"observations": spaces.Sequence(spaces.Discrete(2))}, "Sequence"),
     ],

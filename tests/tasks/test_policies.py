@@ -220,10 +220,7 @@ def test_neither_threads_nor_earlier_episodes_change_a_result(gym):
     for ours, *others in zip(first.steps, again.steps, shared.steps, strict=True):
         np.testing.assert_array_equal([ours, ours], others)
     assert (CLOCK.borrowed > before) == (gym != "Pendulum-v1")
-    assert (
-        bool(environments._idle_environments(gym, repr(spec.source.kwargs))) == (gym == "LunarLander-v3")
-        or "Pen" in gym
-    )
+    assert bool(environments.idle_environments(spec.source)) == (gym == "LunarLander-v3") or "Pen" in gym
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -101,6 +101,15 @@ def test_the_tutorial_on_a_table_goes_from_a_spreadsheet_to_a_shipped_model(shel
     assert "proline" in pd.read_csv(tmp_path / "importances.csv")["column"].head(4).tolist()
 
 
+def test_the_tutorial_on_a_policy_swings_up_and_adapts_to_a_miswired_motor(shell, tmp_path):
+    said = shell(tutorial("policy"), tmp_path)
+    assert float(re.search(r"Test reward: (\S+)", said)[1]) > -200
+    assert float(re.search(r"height of (\S+)\.", said)[1]) > 0.95
+    trials = [float(reward) for reward in re.search(r"Trial rewards: \[(.*)\]", said)[1].split()]
+    assert len(trials) == 4 and max(trials) > -400 > min(trials)
+    assert (tmp_path / "pendulum.gif").exists() and (tmp_path / "team.npz").exists()
+
+
 def test_the_example_plug_ins_reach_a_latex_table(shell, tmp_path):
     shell("".join(code for language, code in code_blocks("how-to/extend.md") if language == "bash"), tmp_path)
     tables = tmp_path / "lab/results/ideas/tables"

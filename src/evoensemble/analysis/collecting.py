@@ -31,6 +31,7 @@ SCORES = (
     "model_bytes",
     "selection_steps",
     "worst_tenth",
+    "trained_score",
 )
 """The fields of an outcome that become columns of `trials`."""
 COUNTS = ("size", "generation", "model_bytes", "species", "steps", "selection_steps", "restarts")

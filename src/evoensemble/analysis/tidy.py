@@ -32,6 +32,7 @@ COLUMNS = {
         "steps",
         "selection_steps",
         "worst_tenth",
+        "trained_score",
     ],
     "summary": [*VARIANT, "trials", "median_size", "test_mean", "test_sd", "best_size_mean", "metric"],
     "histories": [*POOL, "seed", "generation", "best_fitness", "mean_fitness"],

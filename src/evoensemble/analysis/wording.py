@@ -243,6 +243,8 @@ def about_all_intervals(data_sets: Iterable[DataSetResults], names: Names) -> st
 def about_test_environment(data: DataSetResults) -> str:
     """A sentence on the test environment, if it differs from that of training."""
     source = data.description["source"]
+    if isinstance(source, dict) and source.get("test_vary"):
+        return f"The test episodes take the {len(source['test_vary'])} entries of test_vary in turn."
     changed = source.get("test_kwargs") if isinstance(source, dict) else None
     if not changed:
         return ""

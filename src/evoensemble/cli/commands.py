@@ -13,12 +13,14 @@ from evoensemble.cli.init import init
 from evoensemble.cli.inspect import inspect
 from evoensemble.cli.play import play
 from evoensemble.cli.predict import predict
+from evoensemble.cli.train import train
 
-COMMANDS = (fit, predict, inspect, evaluate, explain, export, play, init, estimate)
+COMMANDS = (fit, predict, inspect, evaluate, explain, export, train, play, init, estimate)
 """In the order of `--help`."""
 
 app = Typer(
-    help="Evolve an ensemble of neural networks for your table, and predict with it.",
+    help="Evolve ensembles of models for a table, or a policy for a reinforcement learning task. `init` sets up "
+    "studies that compare methods.",
     epilog="Exit codes: 0 for success, 1 for bad input, 2 for a mistake in the command itself, and 130 for Ctrl-C.",
     no_args_is_help=True,
     add_completion=False,

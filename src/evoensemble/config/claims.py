@@ -39,6 +39,8 @@ class Claim:
     """The largest difference that does not matter, in the metric's units. `equal` and `no_better` need one."""
     data: list[str] | None = None
     """The data sets on which it is judged. By default, each of the study's."""
+    score: Literal["test_score", "trained_score"] = "test_score"
+    """What is compared. With `test_vary`, `trained_score` is the test score in the environments of training."""
 
     @classmethod
     def from_content(cls, content: Content) -> Self:

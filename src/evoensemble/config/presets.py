@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from evoensemble.tasks.base import TaskKind
+from evoensemble.utils.checking import Checker
 
-PresetName = Literal["classic", "compact", "accurate", "layered"]
+PresetName = Literal["classic", "compact", "accurate", "layered", "adaptive"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,23 +79,25 @@ PRESETS = {
         ],
     ),
 }
+_STRATEGY = {"steps": "auto", "population": 32, "episodes": 1, "survival_bonus": False, "snapshots": 0}
 TASK_PRESETS = {
     ("control", "accurate"): Preset(
-        settings={
-            "search": "cma",
-            "steps": 2_000_000,
-            "population": 32,
-            "episodes": 1,
-            "survival_bonus": False,
-            "snapshots": 0,
-        },
-        fitness=["control"],
-        ensembling=["greedy2"],
+        settings={"search": "cma", **_STRATEGY}, fitness=["control"], ensembling=["greedy2"]
+    ),
+    ("control", "adaptive"): Preset(
+        settings={"search": "specialists", **_STRATEGY}, fitness=["excess"], ensembling=["trial"]
     ),
 }
-"""Those that a kind of task has in place of the usual one."""
+"""Those that a kind of task has in place of the usual one, or alone."""
 
 
 def preset_for(task: TaskKind, name: PresetName) -> Preset:
-    """What the name stands for on this kind of task."""
-    return TASK_PRESETS.get((task.name, name), PRESETS[name])
+    """What the name stands for on this kind of task. For one that it lacks, see `check_preset`."""
+    return TASK_PRESETS.get((task.name, name)) or PRESETS.get(name, PRESETS["classic"])
+
+
+def check_preset(check: Checker, task: TaskKind, name: PresetName, where: str) -> None:
+    """Refuse a preset that only another kind of task has."""
+    if name not in PRESETS and (task.name, name) not in TASK_PRESETS:
+        kinds = " and ".join(kind for kind, preset in TASK_PRESETS if preset == name)
+        check.add(where, f"{name} is for {kinds} tasks, and this is {task.name}. Use accurate.")

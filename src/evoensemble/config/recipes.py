@@ -7,7 +7,7 @@ from typing import Any
 
 from evoensemble.config.entries import algorithms_for, read_algorithms
 from evoensemble.config.neat_config import read_neat_config
-from evoensemble.config.presets import PresetName, preset_for
+from evoensemble.config.presets import PresetName, check_preset, preset_for
 from evoensemble.config.searches import KnownSettings, known_settings, read_search, search_reference
 from evoensemble.ensemble.selection.run import Algorithm
 from evoensemble.metrics.base import Metric, as_metric
@@ -101,6 +101,7 @@ def read_recipe(
     given = check.values(raw, known.hints | hints_of(ConfigExtras), where)
     extras = ConfigExtras(**{key: given.pop(key) for key in hints_of(ConfigExtras) if key in given})
     preset_name = extras.preset or inherited.preset or "classic"
+    check_preset(check, task, preset_name, at(where if extras.preset else parent, "preset"))
     preset = preset_for(task, preset_name)
 
     # Each of these takes precedence over the one before.

@@ -11,6 +11,7 @@ from evoensemble.storage.formats import MODEL
 from evoensemble.storage.records import Description
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
+from evoensemble.utils.plugins import find
 
 if TYPE_CHECKING:
     from evoensemble.models.classifier import ClassificationModel
@@ -69,7 +70,6 @@ def _model_class(task: str) -> Any:
 
         return RegressionModel
     if task == "control":
-        from evoensemble.models.policy import Policy
-
-        return Policy
+        # By name, or every study's figures would count the networks' kernels as their code, and rerun with them.
+        return find("evoensemble.models.policy:Policy")
     raise ValueError(f"there is no task {task!r}")

@@ -122,6 +122,9 @@ class EpisodeEvaluation(Evaluation, Protocol):
     def moments(self) -> np.ndarray:
         """(inputs + 1, inputs + 1) the sum of v vᵀ over the steps so far, where v is a 1 and the networks' inputs."""
 
+    def by_context(self) -> np.ndarray:
+        """(members, contexts) what `own` is the mean of, if the evaluation was given `contexts`."""
+
     def lengths(self) -> np.ndarray:
         """(episodes,) of those played so far."""
 
@@ -136,7 +139,16 @@ class EpisodeEvaluator(Evaluator, Protocol):
     def is_continuous(self) -> bool:
         """Whether actions are numbers, and not choices."""
 
+    @property
+    def contexts(self) -> int:
+        """How many variants of the environment there are to train in."""
+
     def evaluate(
-        self, members: Members, generation: int, steps: int | None = None, times: int = 1
+        self,
+        members: Members,
+        generation: int,
+        steps: int | None = None,
+        times: int = 1,
+        contexts: list[int] | None = None,
     ) -> EpisodeEvaluation:
-        """Episodes end after `steps`, and there are `times` as many as usual."""
+        """Episodes end after `steps`, there are `times` as many as usual, and they take the `contexts` in turn."""

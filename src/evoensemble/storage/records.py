@@ -83,6 +83,8 @@ class Description(TypedDict, total=False):
     # Control
     arena: Content
     """The `EnvironmentSpec`, under the key that files have for it."""
+    test_reward: Content
+    """That of a policy from `evolve_policy`."""
 
 
 class Outcome(TypedDict, total=False):
@@ -116,9 +118,14 @@ class Outcome(TypedDict, total=False):
     """The ensemble's votes on the test rows, from which further metrics are computed."""
     worst_tenth: float
     """The mean reward of the worst tenth of the test episodes."""
+    context_scores: "np.ndarray"
+    """The mean test reward for each entry of `test_vary`, or else of `vary`."""
+    trained_score: float
+    trained_context_scores: "np.ndarray"
+    """With `test_vary`: the test score, and that for each entry of `vary`, in the environments of training."""
     steps: int
     selection_steps: int
-    """The environment steps that training took, and those that the selection took."""
+    """The environment steps that training took, and those that the selection and any trial episodes took."""
 
 
 class Survey(TypedDict):

@@ -83,8 +83,7 @@ class TaskKind(ABC):
         """Defaults that follow from the settings which a preset or a user has `asked` for."""
         return {}
 
-    @classmethod
-    def resolve(cls, settings: Settings, metric: Metric) -> Settings:
+    def resolve(self, settings: Settings, metric: Metric) -> Settings:
         """The settings, with this kind's `auto` values replaced by what they stand for."""
         return settings
 
@@ -139,6 +138,11 @@ class TaskKind(ABC):
         """The cost of an algorithm that would like to score that many ensembles, and of testing its choice."""
 
     # Drawing its results.
+
+    @classmethod
+    def remark(cls, history: Any) -> str:
+        """What a user should know about a run with these columns of history, if anything."""
+        return ""
 
     @classmethod
     def training_figure(cls, source: Any) -> tuple[dict[str, str], str]:

@@ -61,6 +61,7 @@ SEARCHES = {
     "growing_team": "evoensemble.search.growing.search:GrowingTeam",
     "mixed": "evoensemble.search.mixed.search:MixedSearch",
     "cma": "evoensemble.search.cma.search:StrategySearch",
+    "specialists": "evoensemble.search.cma.specialists:SpecialistSearch",
     "map_elites": "evoensemble.search.map_elites:MapElitesSearch",
 }
 ADAPT_USER_SEARCH = "evoensemble.search.user_search:adapt"
@@ -78,6 +79,7 @@ HEURISTICS = {
         "marginal",
         "complement",
         "residual",
+        "excess",
         "negative_correlation",
         "novelty",
         "nsga2",
@@ -102,6 +104,7 @@ ALGORITHMS = {
         "qdo",
         "knora",
         "gate",
+        "trial",
     )
 }
 COMBINERS = {
@@ -110,4 +113,5 @@ COMBINERS = {
     "stack": "evoensemble.ensemble.combiners.stack:Stack",
     "gate": "evoensemble.ensemble.combiners.gate:Gate",
     "knora": "evoensemble.ensemble.combiners.knora:Knora",
+    "trial": "evoensemble.ensemble.combiners.trial:Trial",
 }

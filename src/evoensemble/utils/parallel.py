@@ -78,6 +78,11 @@ def in_processes(work: Callable[[Piece], Result], pieces: Sequence[Piece], count
     return results
 
 
+def end_processes() -> None:
+    """Let the workers of `in_processes` end. New ones will know all that this process has defined since."""
+    _process_pool.cache_clear()  # a pool shuts down once nothing refers to it
+
+
 def _shrinking_ranges(pieces: int, threads: int) -> deque[tuple[int, int]]:
     """Each is half of a fair share of what is left, so that no thread waits long for a slower one at the end."""
     ranges: deque[tuple[int, int]] = deque()

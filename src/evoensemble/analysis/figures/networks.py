@@ -176,9 +176,7 @@ def write_animation(data: DataSetResults, names: Names, folder: Path) -> None:
     policy = trials[variant].model(variant.algorithm)
     seed = _first_seed(data)
     name = file_name("animation", data)
-    from evoensemble.models.animation import animate  # it imports Gymnasium, which tables do not need
-
-    reward = animate(policy, seed, folder / f"{name}.gif")
+    reward = policy.film_test_episode(folder / f"{name}.gif", seed)
     if reward is not None:
         title = f"{names.of_variant(variant, data.headlines)} playing {names.spell(data.label)}"
         caption = (

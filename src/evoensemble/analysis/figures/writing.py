@@ -6,7 +6,17 @@ from pathlib import Path
 
 import matplotlib.style
 
-from evoensemble.analysis.figures import errors, learning, networks, ranks, scores, sweeps, tradeoffs, weights
+from evoensemble.analysis.figures import (
+    adaptation,
+    errors,
+    learning,
+    networks,
+    ranks,
+    scores,
+    sweeps,
+    tradeoffs,
+    weights,
+)
 from evoensemble.analysis.figures.layout import SINGLE_PANEL_WIDTH
 from evoensemble.analysis.study import StudyResults
 from evoensemble.analysis.wording import Names
@@ -17,6 +27,7 @@ COLUMN_FONT_SIZE = 8
 FOR_EACH_DATA_SET = (
     scores.scores,
     scores.sizes,
+    adaptation.adaptation,
     tradeoffs.diversity,
     tradeoffs.cost,
     errors.confusion,

@@ -87,7 +87,9 @@ def _judgements(study: StudyResults, claim: Claim, names: Names) -> list[Judgeme
     first = Variant(claim.first.config, claim.first.method, claim.first.algorithm)
     second = Variant(claim.second.config, claim.second.method, claim.second.algorithm)
     data_sets = [study.experiments[label] for label in dict.fromkeys(claim.data or study.experiments)]
-    advantages = [signed_sum(data, {first: data.metric.sign, second: -data.metric.sign}) for data in data_sets]
+    advantages = [
+        signed_sum(data, {first: data.metric.sign, second: -data.metric.sign}, column=claim.score) for data in data_sets
+    ]
     judgements = [
         _judge_advantage(claim, data, [advantage], subject=names.spell(data.label))
         for data, advantage in zip(data_sets, advantages, strict=True)

@@ -1,6 +1,7 @@
 """A study's findings: its answers and leading tables for the front of the report, and a few lines for a terminal."""
 
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 from tabulate import tabulate
@@ -33,7 +34,7 @@ def write_findings(
     folder : Path
     """
     title = f"Study {study.name}"
-    notes = [note for data in study.experiments.values() for note in data.description.get("notes", [])]
+    notes = [note for data in study.experiments.values() for note in _notes(data)]
     tables = [claims, *scores] if claims.rows else scores
 
     as_markdown = [f"## {markdown(title)}\n"]
@@ -53,11 +54,24 @@ def write_findings(
         lines += _scores_in_brief(data, names)
         # A study's claims are its questions, so the comparisons with the reference are only for a study with none.
         remarks = [] if verdicts else conclusions_on_methods(data, names)
-        lines += [_indented(remark, 2) for remark in [*remarks, *data.description.get("notes", [])]]
+        lines += [_indented(remark, 2) for remark in [*remarks, *_notes(data)]]
     for claim, claim_verdicts in verdicts.items():
         lines.append(_indented(f"Claim: {claim}", 2))
         lines += [_indented(verdict, 4) for verdict in claim_verdicts]
     write_text(folder / "brief.txt", "".join(f"{line}\n" for line in lines))
+
+
+def _notes(data: DataSetResults) -> list[str]:
+    """Those on the data, and what the task has to say about most of a pool's runs."""
+    notes = list(data.description.get("notes", []))
+    names = Names(data.study.show.names)
+    for variant in data.headlines:
+        runs = data.pool_rows("histories", variant).groupby("seed")
+        for remark, count in Counter(data.task.remark(history) for _, history in runs).items():
+            if remark and count > len(runs) / 2:
+                pool = names.on(names.of_pool(variant, data.variants), data)
+                notes.append(f"{pool}, in {count} of {len(runs)} seeds: {remark[0].lower()}{remark[1:]}")
+    return notes
 
 
 def _indented(sentence: str, spaces: int) -> str:

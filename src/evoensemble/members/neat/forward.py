@@ -41,9 +41,9 @@ def new_values(wiring: Wiring, count: int = 1) -> np.ndarray:
 def sum_links_of(lanes: int) -> Any:
     """Make a function for kernels, `sum_links(values, slot, sources, weights, first, last)`.
 
-    For `values` (slots, lanes), it sets `values[slot] = weights[first:last] @ values[sources[first:last]]`. It is
-    written in LLVM's own terms, because Numba would store the running sums in memory after every link. As explicit
-    vectors they stay in registers.
+    For `values` (slots, lanes), it sets `values[slot] = weights[first:last] @ values[sources[first:last]]`. With
+    `weights` (links, lanes), each lane has its own. It is written in LLVM's own terms, because Numba would store the
+    running sums in memory after every link. As explicit vectors they stay in registers.
 
     Parameters
     ----------
@@ -53,6 +53,8 @@ def sum_links_of(lanes: int) -> Any:
 
     @intrinsic
     def sum_links(typing: Any, values: Any, slot: Any, sources: Any, weights: Any, first: Any, last: Any) -> Any:
+        weights_type = weights
+
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             vector = ir.VectorType(ir.FloatType(), VECTOR)
             int64 = ir.IntType(64)
@@ -63,9 +65,9 @@ def sum_links_of(lanes: int) -> Any:
                 for kind, argument in zip(signature.args, arguments, strict=True)
             )
 
-            def pointers_into(slot: Any) -> list[Any]:
-                """To each of the vectors that make up `values[slot]`."""
-                start = builder.gep(values, [builder.mul(builder.zext(slot, int64), int64(lanes))])
+            def pointers_into(array: Any, row: Any) -> list[Any]:
+                """To each of the vectors that make up `array[row]`."""
+                start = builder.gep(array, [builder.mul(builder.zext(row, int64), int64(lanes))])
                 vectors = builder.bitcast(start, vector.as_pointer())
                 return [builder.gep(vectors, [int64(i)]) for i in range(vectors_per_slot)]
 
@@ -74,15 +76,20 @@ def sum_links_of(lanes: int) -> Any:
                 all_from_first_lane = ir.VectorType(ir.IntType(32), VECTOR)(None)
                 return builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)
 
+            def weights_of(link: Any) -> list[Any]:
+                if weights_type.ndim == 2:
+                    return [builder.load(pointer, align=FLOAT_BYTES) for pointer in pointers_into(weights, link)]
+                return [broadcast(builder.load(builder.gep(weights, [link])))] * vectors_per_slot
+
             totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(vectors_per_slot)]  # zeros
             with cgutils.for_range(builder, last, start=first) as link:
-                weight = broadcast(builder.load(builder.gep(weights, [link.index])))
+                link_weights = weights_of(link.index)
                 source = builder.load(builder.gep(sources, [link.index]))
-                for total, pointer in zip(totals, pointers_into(source), strict=True):
+                for total, weight, pointer in zip(totals, link_weights, pointers_into(values, source), strict=True):
                     # "contract" lets the product and the sum become one fused instruction.
                     term = builder.fmul(weight, builder.load(pointer, align=FLOAT_BYTES), flags=["contract"])
                     builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-            for total, pointer in zip(totals, pointers_into(slot), strict=True):
+            for total, pointer in zip(totals, pointers_into(values, slot), strict=True):
                 builder.store(builder.load(total), pointer, align=FLOAT_BYTES)
 
         return types.void(values, types.int32, sources, weights, types.int64, types.int64), generate

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import cycle
 from typing import cast
 
 import numpy as np
@@ -31,7 +32,14 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
     result = score_ensemble(ensemble, selection, test)
     if ensemble.combiner:
         result["worst_tenth"] = _worst_tenth(test.rewards(ensemble.combiner))
-    result["selection_steps"] = selection.steps
+        if spec.source.vary or spec.source.test_vary:
+            result["context_scores"] = test.by_context(ensemble.combiner)
+        if spec.source.test_vary:
+            as_trained = replace(spec, source=replace(spec.source, test_vary=[], test_kwargs={}))
+            trained = EpisodeTester(members, as_trained, seed=job.seed, threads=job.threads)
+            result["trained_context_scores"] = trained.by_context(ensemble.combiner)
+            result["trained_score"] = float(result["trained_context_scores"].mean())
+    result["selection_steps"] = selection.steps + test.trial_steps
     result["model"] = spec.description()
     return result
 
@@ -40,8 +48,9 @@ def baseline(job: Job, description: Description) -> Outcome:
     """Score random actions on the test episodes."""
     source = GymSource(**job.settings["gym"]).for_test()
     totals = []
-    for seed in episode_seeds(job.seed, "test", source.test_episodes):
-        with make(source) as env:  # a new one each time, as some remember earlier episodes
+    seeds = episode_seeds(job.seed, "test", source.shared_evenly(source.test_episodes))
+    for seed, context in zip(seeds, cycle(source.contexts)):
+        with make(context) as env:  # a new one each time, as some remember earlier episodes
             totals.append(sum(random_play(env, seed).rewards))
     return Outcome(
         test_score=float(np.mean(totals)),

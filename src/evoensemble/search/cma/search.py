@@ -81,18 +81,34 @@ class Run(NamedTuple):
     """And when it ends."""
 
 
+class Centre(NamedTuple):
+    """Where a run ended."""
+
+    restarts: int
+    """The run's position."""
+    vector: np.ndarray
+    moments: np.ndarray
+    """Of the inputs so far, which give its whitening."""
+
+
 class StrategySearch(BaseSearch):
-    """CMA-ES with restarts. Its pool holds running means of the centre, and none of the candidates."""
+    """CMA-ES with restarts. Its pool holds running means of the centre, and none of the candidates.
+
+    It plans its runs for a `share` of the budget. `ended` is the `Centre` of a run that the last `tell` ended, or None.
+    """
 
     genome = "neat"
     needs = (EPISODES,)
     reads: ClassVar[tuple[type, ...]] = (RunSettings, StrategySettings, MemorySettings)
     task: EpisodeEvaluator
 
-    def __init__(self, task: EpisodeEvaluator, settings: Settings, seed: int, start: None = None) -> None:
+    def __init__(
+        self, task: EpisodeEvaluator, settings: Settings, seed: int, start: None = None, share: float = 1.0
+    ) -> None:
         super().__init__(task, settings, seed)
         self.settings = settings.of(StrategySettings)
         self.runs = self._plan_runs(
+            limit=share * task.budget.limit,
             population=settings.of(RunSettings).population,
             recurrent=settings.of(MemorySettings).recurrent,
         )
@@ -100,10 +116,10 @@ class StrategySearch(BaseSearch):
         self.first_step_size = self.settings.step_size / np.sqrt(1 + task.inputs)
         self.moments = np.eye(1 + task.inputs)  # the task's own scaling, which counts as one observation
         self.kept: list[NeatMembers] = []
+        self.ended: Centre | None = None
         self._begin_run(restarts=0)
 
-    def _plan_runs(self, population: int, recurrent: bool) -> list[Run]:
-        limit = self.task.budget.limit
+    def _plan_runs(self, limit: float, population: int, recurrent: bool) -> list[Run]:
         runs: list[Run] = []
         start = 0.0
         while start < limit:
@@ -144,11 +160,14 @@ class StrategySearch(BaseSearch):
     def evaluate(self, members: Members, generation: int, heuristic: Heuristic) -> Evaluated:
         """Unlike other searches, this one decides how much its candidates play."""
         steps = FIRST_STEPS * STEPS_GROWTH ** (self.progress**STEPS_GROWTH_EXPONENT)
+        usual_episodes = int(steps / max(self.usual_length, FIRST_STEPS))
+        # A search that meets one context at a time chases each in turn, so short episodes cover as many as they can.
+        contexts = min(self.task.contexts, int(steps / self.usual_length))
         evaluation = self.task.evaluate(
             members,
             generation,
             steps=sys.maxsize if self.plays_whole_episodes else int(steps),
-            times=max(1, int(steps / max(self.usual_length, FIRST_STEPS))),
+            times=max(1, usual_episodes, contexts),
         )
         fitness = heuristic(evaluation, generation)
 
@@ -176,12 +195,13 @@ class StrategySearch(BaseSearch):
             "step_size": self.strategy.step / self.first_step_size * self.settings.step_size,  # in the setting's units
         }
 
+        self.ended = Centre(self.restarts, self.mean_centre, self.moments) if self.progress == 1 else None
         if self.run is self.runs[-1]:
             kept_from_this_run = len(self.kept) - self.restarts
             due = self.progress**2 * self.settings.kept_policies  # the square keeps more from late in the run
             if due >= kept_from_this_run + 1:
                 self.kept.append(self._centre_policy())
-        elif self.progress == 1:
+        elif self.ended:
             self.kept.append(self._centre_policy())
             self._begin_run(self.restarts + 1)
         return record

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evoensemble.ensemble.combiners.gate import MAX_LOG_FACTOR
+from evoensemble.ensemble.combiners.trial import Trial
 from evoensemble.ensemble.combiners.vote import Combiner
 from evoensemble.members.neat.forward import step_forward, step_recurrent
 from evoensemble.members.neat.members import NeatMembers
@@ -73,10 +74,10 @@ class EnsembleBatch:
 
     @classmethod
     def from_combiners(cls, networks: NeatMembers, combiners: Sequence[Combiner]) -> Self:
-        """An ensemble of all the networks for each combiner. They are either all votes, or all gates."""
+        """An ensemble of all the networks for each combiner. If one is a gate, all must be."""
         no_gate = np.zeros((len(networks), 0))
         gates = np.array([getattr(combiner, "slopes", no_gate) for combiner in combiners], np.float64)
-        weights = np.array([combiner.weights for combiner in combiners])
+        weights = np.array([one.acting_weights if isinstance(one, Trial) else one.weights for one in combiners])
         return replace(cls.from_weights(networks, weights), gates=gates)
 
     def take(self, positions: np.ndarray) -> Self:
@@ -128,7 +129,7 @@ class Actor:
         """Forget the episodes so far."""
         self._memory.fill(0)
 
-    def act(self, observations: np.ndarray, running: np.ndarray) -> np.ndarray:
+    def act(self, observations: np.ndarray, running: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
         """Decide on the next actions.
 
         Parameters
@@ -137,13 +138,15 @@ class Actor:
             Every episode's latest flat observation, of the spec's `observation_dtype`.
         running : ndarray of shape (running,)
             The positions of the episodes that have not ended.
+        allowed : ndarray of shape (running, outputs), optional
+            Which choices may be taken.
 
         Returns
         -------
         ndarray of shape (running,) or (running, *action_shape)
         """
         means = mean_outputs(self._wiring, self._ensembles, self._players, running, observations, self._memory)
-        return self._spec.actions(means)
+        return self._spec.actions(means, allowed)
 
 
 @kernel

@@ -3,17 +3,20 @@
 A *reading* is one number of the flat observation. A saved policy holds the spec, and so needs no environment to act.
 """
 
+import pickle
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from typing import Any, Self
 
+import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from evoensemble.storage.records import Content, Description
-from evoensemble.tasks.control.environments import episode_seeds, is_gymnasiums_own, make, random_play
+from evoensemble.tasks.control.choices import Choices
+from evoensemble.tasks.control.environments import episode_seeds, is_gymnasiums_own, make, random_play, step_limit
 from evoensemble.tasks.control.settings import GymSource
 from evoensemble.utils.errors import UserError
 
@@ -43,11 +46,15 @@ class EnvironmentSpec:
     centre, spread : ndarray of shape (inputs,)
         An input is `(reading - centre) / spread`, or 0 where that is NaN or infinite.
     outputs : int
-        The number of discrete actions, or of numbers in a continuous action.
+        The number of choices, in all parts of an action, or of numbers in a continuous action.
     first_action : int
         The lowest discrete action.
     bounds : ndarray of shape (2, *action_shape), or None
         The lowest and the highest continuous action. None where actions are discrete.
+    choice_bounds : ndarray of shape (2, *action_shape), or None
+        The lowest and the highest action, where that is several choices: MultiDiscrete or MultiBinary.
+    is_masked : bool
+        Whether the environment says which actions are allowed, in `info["action_mask"]`.
     layout : dict or None
         The structure of an observation.
     hidden : int
@@ -62,6 +69,8 @@ class EnvironmentSpec:
     outputs: int
     first_action: int = 0
     bounds: np.ndarray | None = None
+    choice_bounds: np.ndarray | None = None
+    is_masked: bool = False
     layout: SpaceLayout = None
     hidden: int = 0
     observation_dtype: str = "float32"
@@ -70,13 +79,15 @@ class EnvironmentSpec:
     def measure(cls, source: GymSource, seed: int) -> Self:
         """Read the environment's spaces, and scale its observations by what random play sees under a trial's seed."""
         check_spaces(source)
-        observations = []
-        with make(source) as env:
-            for episode_seed in episode_seeds(seed, "scaling", SCALING_EPISODES):
-                observations += random_play(env, episode_seed).observations
-            observation_space = env.observation_space
-            action_space = env.action_space
-            has_known_units = is_gymnasiums_own(env)
+        seeds = episode_seeds(seed, "scaling", source.shared_evenly(SCALING_EPISODES))
+        episodes = []
+        for number, context in enumerate(source.contexts):
+            with make(context) as env:
+                episodes += [random_play(env, episode_seed) for episode_seed in seeds[number :: source.context_count]]
+                observation_space = env.observation_space
+                action_space = env.action_space
+                has_known_units = is_gymnasiums_own(env)
+        observations = [observation for episode in episodes for observation in episode.observations]
 
         layout = _layout_of(observation_space)
         space = _space_of(layout)
@@ -89,23 +100,12 @@ class EnvironmentSpec:
             has_known_units=has_known_units,
         )
 
-        if isinstance(action_space, spaces.Discrete):
-            outputs = int(action_space.n)
-            first_action = int(action_space.start)
-            bounds = None
-        else:
-            assert isinstance(action_space, spaces.Box)
-            outputs = action_space.low.size
-            first_action = 0
-            bounds = np.array([action_space.low, action_space.high])
-
         return cls(
             source=source,
             centre=centre,
             spread=spread,
-            outputs=outputs,
-            first_action=first_action,
-            bounds=bounds,
+            **_action_fields(action_space),
+            is_masked=any(episode.is_masked for episode in episodes),
             layout=layout,
             hidden=width - len(centre),
             observation_dtype=_needed_dtype(readings.dtype, centre, spread),
@@ -132,16 +132,48 @@ class EnvironmentSpec:
         return self.bounds is not None
 
     @cached_property
-    def env(self) -> gymnasium.Env:
-        """An environment to ask for its step limit and first states. Episodes are played in others."""
-        return make(self.source)
+    def choices(self) -> Choices | None:
+        """None where actions are continuous."""
+        if self.is_continuous:
+            return None
+        if self.choice_bounds is None:
+            return Choices(self.first_action + np.array([0, self.outputs - 1]))
+        return Choices(self.choice_bounds)
+
+    @cached_property
+    def is_compiled(self) -> bool:
+        return self.source.is_compiled
+
+    @cached_property
+    def contexts(self) -> list[GymSource]:
+        return self.source.contexts
+
+    @cached_property
+    def envs(self) -> list[gymnasium.Env]:
+        """An environment for each context, to ask for its physics and first states. Episodes are played in others."""
+        return [make(context) for context in self.contexts]
+
+    @cached_property
+    def step_limit(self) -> int:
+        """The most steps that an episode has in any context."""
+        return max(map(step_limit, self.envs))
 
     @cached_property
     def _space(self) -> spaces.Space:
         return _space_of(self.layout)
 
+    @cached_property
+    def _pickled_source(self) -> bytes:
+        return cloudpickle.dumps(self.source)  # unlike `pickle`, it takes a lambda that makes the environment
+
     def __getstate__(self) -> Content:
-        """Leave out the cached environment: another process makes its own."""
+        """Leave out the cached environments: another process makes its own."""
+        return self._fields() | {"source": self._pickled_source}
+
+    def __setstate__(self, state: Content) -> None:
+        vars(self).update(state, source=_unpickle(state["source"]))
+
+    def _fields(self) -> Content:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def flatten(self, observation: Any) -> np.ndarray:
@@ -162,27 +194,31 @@ class EnvironmentSpec:
 
     def outputs_for(self, actions: np.ndarray) -> np.ndarray:
         """(rows, outputs) that stand for `actions` (rows, ...): a choice one-hot, and a number between −1 and 1."""
-        if self.bounds is None:
-            return np.eye(self.outputs)[actions - self.first_action]
+        if self.choices:
+            return self.choices.one_hot(actions)
+        assert self.bounds is not None
         low, high = self.bounds.reshape(2, -1) / 2  # in halves, as high − low may not fit their type
         return (actions.reshape(len(actions), -1) - (low + high)) / np.where(high > low, high - low, 1)
 
-    def actions(self, means: np.ndarray) -> np.ndarray:
+    def actions(self, means: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
         """Turn ensembles' outputs into actions.
 
         Parameters
         ----------
         means : ndarray of shape (ensembles, outputs)
             The weighted mean of each ensemble's outputs.
+        allowed : ndarray of shape (ensembles, outputs), optional
+            Which choices may be taken.
 
         Returns
         -------
         ndarray of shape (ensembles,) or (ensembles, *action_shape)
-            The discrete action with the largest output, or the outputs with −1 to 1 stretched over the bounds.
+            The allowed choices with the largest outputs, or the outputs with −1 to 1 stretched over the bounds.
         """
-        if self.bounds is None:
-            return means.argmax(axis=1) + self.first_action
+        if self.choices:
+            return self.choices.pick(means, allowed)
 
+        assert self.bounds is not None
         low, high = self.bounds
         shares = (means.reshape(-1, *low.shape) + 1) / 2
         with np.errstate(over="ignore"):  # an overflow lies beyond the bounds, and is clipped below
@@ -198,24 +234,45 @@ class EnvironmentSpec:
 
     def description(self) -> Description:
         """The spec as splits, pools and models store it."""
-        action_dtype = None if self.bounds is None else self.bounds.dtype.name
-        return Description(task="control", arena=asdict(self) | {"dtype": action_dtype})
+        bounds = self.choice_bounds if self.bounds is None else self.bounds
+        action_dtype = None if bounds is None else bounds.dtype.name
+        stored = self._fields() | {"source": dict(vars(self.source)), "dtype": action_dtype}
+        return Description(task="control", arena=stored)
 
     @classmethod
     def from_description(cls, description: Description) -> Self:
         """The inverse of `description`. Arrays may have come back as lists, from JSON."""
-        stored = description["arena"]
-        return cls(
+        stored = dict(description["arena"])
+        action_dtype = stored.pop("dtype")
+        spec = cls(**stored)
+
+        def as_actions(bounds: Any) -> np.ndarray | None:
+            return None if bounds is None else np.array(bounds, action_dtype)
+
+        return replace(
+            spec,
             source=GymSource(**stored["source"]),
-            centre=np.array(stored["centre"], np.float64),
-            spread=np.array(stored["spread"], np.float64),
-            outputs=stored["outputs"],
-            first_action=stored["first_action"],
-            bounds=None if stored["bounds"] is None else np.array(stored["bounds"], stored["dtype"]),
-            layout=stored["layout"],
-            hidden=stored["hidden"],
-            observation_dtype=stored["observation_dtype"],
+            centre=np.array(spec.centre, np.float64),
+            spread=np.array(spec.spread, np.float64),
+            bounds=as_actions(spec.bounds),
+            choice_bounds=as_actions(spec.choice_bounds),
         )
+
+
+@cache
+def _unpickle(source: bytes) -> GymSource:
+    """Once, so that a worker knows a function again, and reuses the environments that it has made."""
+    return pickle.loads(source)
+
+
+def _action_fields(space: spaces.Space) -> dict[str, Any]:
+    """Those of an `EnvironmentSpec` that describe its actions."""
+    if isinstance(space, spaces.Discrete):
+        return {"outputs": int(space.n), "first_action": int(space.start)}
+    if choices := Choices.of(space):
+        return {"outputs": choices.outputs, "choice_bounds": choices.bounds}
+    assert isinstance(space, spaces.Box)
+    return {"outputs": space.low.size, "bounds": np.array([space.low, space.high])}
 
 
 def check_spaces(source: GymSource) -> None:
@@ -223,31 +280,51 @@ def check_spaces(source: GymSource) -> None:
     with make(source) as env:
         observation_space = env.observation_space
         action_space = env.action_space
+        _refuse_running_statistics(env)
+        with make(source) as other:
+            if other.unwrapped is env.unwrapped:
+                raise UserError(f"gym: {source.name} gives the same environment each time. Let it make a new one.")
     _layout_of(observation_space)  # it refuses the spaces that have no layout
 
     is_bounded_box = isinstance(action_space, spaces.Box) and action_space.is_bounded()
-    if not (is_bounded_box or isinstance(action_space, spaces.Discrete)):
+    if not (is_bounded_box or Choices.of(action_space)):
         raise UserError(
-            f"gym: {source.gym} acts in {action_space}. Wrap it so that its actions are Discrete, or a bounded Box."
+            f"gym: {source.name} acts in {action_space}. Wrap it so that its actions are Discrete, MultiDiscrete, "
+            "MultiBinary or a bounded Box."
         )
 
     width = spaces.flatdim(observation_space)
     if max(source.observe or [0]) >= width:
-        raise UserError(f"observe: {source.gym} has {width} numbers to observe. Choose among 0 to {width - 1}.")
+        raise UserError(f"observe: {source.name} has {width} numbers to observe. Choose among 0 to {width - 1}.")
 
-    if source.test_kwargs:
-        _check_test_spaces(source, width, action_space)
+    for number, context in list(enumerate(source.contexts))[1:]:
+        _check_same_spaces(context, f"vary[{number}]", width, action_space)
+    if source.test_kwargs or source.test_vary:
+        for number, context in enumerate(source.for_test().contexts):
+            _check_same_spaces(
+                context, f"test_vary[{number}]" if source.test_vary else "test_kwargs", width, action_space
+            )
 
 
-def _check_test_spaces(source: GymSource, width: int, action_space: spaces.Space) -> None:
+def _refuse_running_statistics(env: gymnasium.Env) -> None:
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.NormalizeObservation) and env.update_running_mean:
+            raise UserError(
+                "wrappers: NormalizeObservation changes its scale from episode to episode, which a saved policy "
+                "cannot follow. Remove it: policies standardise their observations themselves."
+            )
+        env = env.env
+
+
+def _check_same_spaces(context: GymSource, setting: str, width: int, action_space: spaces.Space) -> None:
     try:
-        test_env = make(source.for_test())
-    except UserError as error:  # the environment could be made without `test_kwargs`, so they are to blame
-        message = str(error).replace("gym:", "test_kwargs:").replace("its name and `kwargs`", "them")
-        raise UserError(message) from None
-    with test_env:
-        if spaces.flatdim(test_env.observation_space) != width or test_env.action_space != action_space:
-            raise UserError("test_kwargs: they change what a policy observes or can do. Change only the physics.")
+        env = make(context)
+    except UserError as error:  # the environment could be made without this setting's `kwargs`, so they are to blame
+        _blamed, _, message = str(error).partition(": ")
+        raise UserError(f"{setting}: {message.replace('its name and `kwargs`', 'them')}") from None
+    with env:
+        if spaces.flatdim(env.observation_space) != width or env.action_space != action_space:
+            raise UserError(f"{setting}: they change what a policy observes or can do. Change only the physics.")
 
 
 def _layout_of(space: spaces.Space) -> SpaceLayout:

@@ -6,10 +6,12 @@ from typing import Any, ClassVar, NamedTuple
 from evoensemble.metrics.base import Metric
 from evoensemble.search.sampling import team_size
 from evoensemble.tasks.base import Preparation, TaskKind
+from evoensemble.tasks.control.improvement import ADVICE, was_still_improving
 from evoensemble.tasks.control.settings import CURVE_EPISODES, SHAPINGS, EpisodeSettings, GymSource
 from evoensemble.utils.checking import Checker, at
 from evoensemble.utils.costs import Cost, Size, job_cost
 from evoensemble.utils.entries import Named, function_entry
+from evoensemble.utils.plugins import OURS
 from evoensemble.utils.settings import EPISODES, Settings
 
 
@@ -31,14 +33,20 @@ USUAL_EPISODES = {
 }
 """By how an environment's name begins."""
 OTHER_EPISODE = UsualEpisode(300, 1.2e-4)
-COMPILED_STEP_SECONDS = 4.5e-7
-MEMBER_STEP_SECONDS = 1e-7
+COMPILED_STEP_SECONDS = 1e-7
+MEMBER_STEP_SECONDS = 3e-8
 """What each network of an ensemble adds to a step."""
 BASE_NETWORKS_PER_STEP = 2
 """What a training step costs in networks, before those of the ensembles are counted."""
 USUAL_ENSEMBLE_SIZE = 3
 ENDLESS = 10**9
 """A number of generations that leaves it to the budget of steps to end a run."""
+
+# `steps: auto`. It goes by the usual cost of a step and not by a clock, so that a seed gives one result everywhere.
+COMPILED_STEPS = 100_000_000
+AUTO_SECONDS = 360
+FEWEST_AUTO_STEPS = 2_000_000
+MOST_AUTO_STEPS = 10_000_000
 
 
 class Control(TaskKind):
@@ -61,8 +69,9 @@ class Control(TaskKind):
         from evoensemble.tasks.control.environment_spec import check_spaces  # it imports Gymnasium
 
         # An entry with mistakes gets a blank source, so that the rest of the study can still be checked.
-        self.source = check.build(GymSource, entry, where, others=("label",)) or GymSource(gym="")
-        _module, _, environment = self.source.gym.rpartition(":")
+        source = check.build(GymSource, entry, where, others=("label",))
+        self.source = source if source and not source.problems() else GymSource(gym="")
+        _module, _, environment = self.source.name.rpartition(":")
         self.label = environment.replace("/", "-") or "gym"
         if self.source.gym:
             with check.catching(where):
@@ -72,6 +81,20 @@ class Control(TaskKind):
     def implied(cls, asked: dict[str, Any]) -> dict[str, Any]:
         """A budget of steps lifts the default limit on generations."""
         return {"generations": ENDLESS} if asked.get("steps") else {}
+
+    def resolve(self, settings: Settings, metric: Metric) -> Settings:
+        """With a number for `steps: auto`."""
+        if settings.steps != "auto":
+            return settings
+        if self.source.is_compiled:
+            return settings.replace(steps=COMPILED_STEPS)
+        affordable = round(AUTO_SECONDS / self._usual_episode.seconds_per_step)
+        return settings.replace(steps=min(max(affordable, FEWEST_AUTO_STEPS), MOST_AUTO_STEPS))
+
+    @classmethod
+    def remark(cls, history: Any) -> str:
+        """Whether more steps would help."""
+        return ADVICE if was_still_improving(history) else ""
 
     @classmethod
     def training_figure(cls, source: Any) -> tuple[dict[str, str], str]:
@@ -87,11 +110,13 @@ class Control(TaskKind):
 
     def plugins(self, check: Checker, settings: Settings, where: str) -> dict[str, Named]:
         """The shaping function."""
+        if settings.search == "specialists" and self.source.gym and self.source.context_count < 2:
+            check.add(where, "specialists need at least two entries in `vary`. List them, or use preset: accurate.")
         where = at(where, "shaping")
-        is_acrobot = "Acrobot" in self.source.gym
+        is_acrobot = "Acrobot" in self.source.name
         asked = settings.shaping
         if asked == "height" and not is_acrobot:
-            check.add(where, f"height is Acrobot's, and means nothing in {self.source.gym}. Choose another.")
+            check.add(where, f"height is Acrobot's, and means nothing in {self.source.name}. Choose another.")
         if asked == "auto":
             asked = "height" if is_acrobot else "plain"
         settings.shaping = "auto"  # the plug-in stands for the setting, so that naming the default changes no digest
@@ -99,11 +124,14 @@ class Control(TaskKind):
         return {"shaping": shaping} if shaping else {}
 
     def preparation(self, data_dir: str | None, set_aside: str | None) -> Preparation:
-        """The environment, and the user's module that registers it, if any."""
-        module, _, _environment = self.source.gym.rpartition(":")
+        """The environment, and the user's modules that make or wrap it, if any."""
+        modules = [self.source.name.rpartition(":")[0]]
+        for wrapper, _options in self.source.opened_wrappers:
+            if not wrapper.startswith(("gymnasium.", OURS)):
+                modules.append(wrapper.rpartition(":" if ":" in wrapper else ".")[0])
         return Preparation(
             settings={"gym": self.source.for_training(), "files": {}},
-            modules=(module,) if module else (),
+            modules=tuple(filter(None, modules)),
         )
 
     @property
@@ -118,7 +146,7 @@ class Control(TaskKind):
 
     @property
     def _usual_episode(self) -> UsualEpisode:
-        matches = (usual for name, usual in USUAL_EPISODES.items() if self.source.gym.startswith(name))
+        matches = (usual for name, usual in USUAL_EPISODES.items() if self.source.name.startswith(name))
         return next(matches, OTHER_EPISODE)
 
     def _playing_seconds(self, steps: float, networks_per_step: float) -> float:
@@ -145,7 +173,8 @@ class Control(TaskKind):
     def baseline_seconds(self, learning: float) -> float:
         """The test episodes, in Gymnasium."""
         episode = self._usual_episode
-        return self.source.test_episodes * (episode.steps * episode.seconds_per_step)
+        test = self.source.for_test()
+        return test.shared_evenly(test.test_episodes) * (episode.steps * episode.seconds_per_step)
 
     def ensemble_cost(self, members: int, teams: float, metric: Metric) -> Cost:
         source = self.source

@@ -1,31 +1,44 @@
 """Whole episodes in compiled code, for the environments in `physics`.
 
-`roll_out` plays any ensemble, one episode at a time. `roll_out_vectorised` plays several episodes side by side, one
-in each lane of the processor's vectors. It is several times as fast, but takes only feed-forward networks with fixed
-weights that vote on a discrete action.
+Episodes are played side by side, one in each *lane* of the processor's vectors, and a lane whose episode has ended
+takes the next. The lanes hold episodes of one *group*: consecutive ensembles whose networks differ only in their
+weights. All of an evolution strategy's candidates are one group, and a NEAT network is usually a group by itself.
 
-Kernels with `_nrt=False` count no references, which is much of their speed. They cannot allocate, and copy arrays
-with loops.
+No lane's result depends on the others, or on which lane it is. So neither do results depend on the number of threads.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from evoensemble.members.neat.activations import IDENTITY, TANH, exact, precise_exp
-from evoensemble.members.neat.forward import VECTOR, sum_links_of
+from evoensemble.ensemble.combiners.gate import MAX_LOG_FACTOR
+from evoensemble.members.neat.activations import CLAMPED, IDENTITY, TANH, TANH_SCALE, exact, precise_exp
+from evoensemble.members.neat.forward import LARGEST_STATE, sum_links_of
+from evoensemble.members.neat.genes import BIAS
 from evoensemble.members.neat.wiring import Wiring
-from evoensemble.tasks.control.actors import EnsembleArrays, standardise, vote
-from evoensemble.tasks.control.physics import step
-from evoensemble.utils.compiled import kernel
-from evoensemble.utils.fastmath import use_wide_vectors
+from evoensemble.tasks.control.actors import EnsembleArrays
+from evoensemble.tasks.control.physics import LANES, WORLDS, step, strict_kernel
+from evoensemble.utils.fastmath import F, use_wide_vectors
 
-TANH_STEEPNESS = 2.5
-"""neat-python's `tanh` node gives tanh(2.5 x)."""
 LARGEST_EXPONENT = 60.0
 """It keeps the exponential finite. A tanh has reached ±1 long before."""
+IDLE = -1
+"""The episode of a lane that has none."""
 
-_sum_links = sum_links_of(VECTOR)
+PROGRESS = np.dtype(
+    [
+        ("ensemble", np.int64),
+        ("episode", np.int64),
+        ("first_row", np.int64),
+        ("length", np.int64),
+        ("best_length", np.int64),
+        ("total", np.float64),
+        ("best_total", np.float64),
+    ]
+)
+"""What a lane plays, where in the trace it writes, and after how many steps its total reward was highest."""
+
+_sum_links = sum_links_of(LANES)
 
 
 class Scenario(NamedTuple):
@@ -39,6 +52,10 @@ class Scenario(NamedTuple):
     """(episodes, state size)"""
     first_observations: np.ndarray
     """(episodes, width)"""
+    gravities: np.ndarray
+    """(episodes,) Only Pendulum's can be changed."""
+    strengths: np.ndarray
+    """(episodes,) float32 factors on a continuous action."""
     max_steps: int
     stall_steps: int
     """An episode ends once its total reward has reached no new high for this many steps."""
@@ -57,191 +74,325 @@ class Trace(NamedTuple):
     """(ensembles, episodes)"""
 
 
-class Workspace(NamedTuple):
-    """The arrays that `roll_out` works in."""
+class _Networks(NamedTuple):
+    """The ensembles that are in the lanes. The last axis of each array is the lane."""
 
-    values: np.ndarray
-    """(slots,) of a network's nodes."""
-    means: np.ndarray
-    """(outputs,)"""
-    state: np.ndarray
-    """(state size,)"""
+    link_weights: np.ndarray
+    """(links, LANES) of an ensemble's members, one after the other."""
+    vote_weights: np.ndarray
+    """(size, LANES)"""
     memory: np.ndarray
-    """(size, nodes)"""
+    """(size, nodes, LANES) It has no nodes unless the networks are recurrent."""
+    values: np.ndarray
+    """(slots + 1, LANES) of one member's nodes. The last row is for a sum that must not yet replace its node's."""
+    means: np.ndarray
+    """(outputs, LANES)"""
+    gated_weights: np.ndarray
+    """(2, LANES) one member's, and the sum of all so far."""
 
 
-@kernel(_nrt=False)
-def roll_out(wiring: Wiring, ensembles: EnsembleArrays, scenario: Scenario, workspace: Workspace, trace: Trace) -> None:
-    """Fill the `trace`, by playing each of the scenario's episodes with each ensemble."""
-    values, means, state, memory = workspace
-    ensemble_count, episode_count = trace.lengths.shape
-    row = 0
-    for ensemble in range(ensemble_count):
-        for episode in range(episode_count):
-            for i in range(len(state)):
-                state[i] = scenario.first_states[episode, i]
-            for position, node in np.ndindex(memory.shape):
-                memory[position, node] = 0
-            observation = scenario.first_observations[episode]
-            has_ended = False
-            length = 0
-            total = 0.0
-            best_total = 0.0
-            best_length = 0
-
-            while not has_ended and _may_go_on(scenario, length, best_length):
-                standardise(ensembles, observation, values)
-                vote(wiring, ensembles, ensemble, values, memory, means)
-                if scenario.largest_action:
-                    trace.actions[row] = scenario.largest_action * min(max(means[0], -1.0), 1.0)
-                else:
-                    trace.actions[row] = _argmax(means)
-                observation = trace.observations[row]  # the step writes it into the trace
-                reward, has_ended = step(scenario.physics, state, np.float64(trace.actions[row]), observation)
-                trace.rewards[row] = reward
-                row += 1
-                length += 1
-                total += reward
-                if total > best_total:
-                    best_total = total
-                    best_length = length
-            trace.lengths[ensemble, episode] = length
+def roll_out(wiring: Wiring, ensembles: EnsembleArrays, scenario: Scenario, is_recurrent: bool) -> Trace:
+    """Play each of the scenario's episodes with each ensemble. The trace comes back without its spare room."""
+    ensemble_count, size = ensembles.members.shape
+    episode_count, width = scenario.first_observations.shape
+    room = ensemble_count * episode_count * scenario.max_steps
+    trace = Trace(
+        observations=np.empty((room, width), np.float32),
+        actions=np.empty(room, np.float32),
+        rewards=np.empty(room, np.float32),
+        lengths=np.empty((ensemble_count, episode_count), np.int64),
+    )
+    link_counts = np.diff(wiring.link_starts[wiring.node_starts])
+    most_links = (link_counts[ensembles.members] * (ensembles.weights != 0)).sum(axis=1).max()
+    networks = _Networks(
+        link_weights=np.zeros((most_links, LANES), np.float32),
+        vote_weights=np.ones((size, LANES)),
+        memory=np.zeros((size, wiring.width - wiring.inputs - 1 if is_recurrent else 0, LANES), np.float32),
+        values=np.ones((wiring.width + 1, LANES), np.float32),  # the first slot is the bias
+        means=np.zeros((wiring.outputs, LANES)),
+        gated_weights=np.zeros((2, LANES)),
+    )
+    used = fill_trace(wiring, ensembles, scenario, networks, np.zeros(1, WORLDS), np.zeros(LANES, PROGRESS), trace)
+    return Trace(trace.observations[:used], trace.actions[:used], trace.rewards[:used], trace.lengths)
 
 
-@kernel(inline="always")
-def _may_go_on(scenario: Scenario, length: int, best_length: int) -> bool:
-    """Whether an episode is within its limits, if its total reward was highest after `best_length` steps."""
-    return length < scenario.max_steps and length - best_length < scenario.stall_steps
-
-
-@kernel(inline="always")
-def _argmax(means: np.ndarray) -> int:
-    best = 0
-    for output in range(1, len(means)):
-        best = output if means[output] > means[best] else best
-    return best
-
-
-@kernel
-def roll_out_vectorised(wiring: Wiring, ensembles: EnsembleArrays, scenario: Scenario, trace: Trace) -> None:
-    """Fill the `trace` as `roll_out` does.
-
-    The lengths are not known ahead, so each episode writes into a stretch that has room for the longest. The gaps are
-    closed when an ensemble has played all of its episodes.
-    """
-    ensemble_count, episode_count = trace.lengths.shape
-    values = np.ones((wiring.width, VECTOR), np.float32)  # the first slot is the bias
-    means = np.empty((wiring.outputs, VECTOR))
-    episode_in_lane = np.empty(VECTOR, np.int64)
-    totals = np.empty(episode_count)
-    best_totals = np.empty(episode_count)
-    best_lengths = np.empty(episode_count, np.int64)
-    first_row = 0
-
-    for ensemble in range(ensemble_count):
-        states = scenario.first_states.copy()
-        observations = scenario.first_observations.copy()
-        lengths = trace.lengths[ensemble]
-        lengths[:] = 0
-        totals[:] = 0
-        best_totals[:] = 0
-        best_lengths[:] = 0
-        busy_lanes = 0
-        next_episode = 0
-
-        while busy_lanes or next_episode < episode_count:
-            # Episodes that have yet to begin take the lanes that are free.
-            while busy_lanes < VECTOR and next_episode < episode_count:
-                episode_in_lane[busy_lanes] = next_episode
-                busy_lanes += 1
-                next_episode += 1
-
-            for i in range(wiring.inputs):
-                for lane in range(busy_lanes):
-                    reading = observations[episode_in_lane[lane], ensembles.observed[i]]
-                    values[1 + i, lane] = (reading - ensembles.centre[i]) * ensembles.inverse_spread[i]
-            _vote_in_lanes(wiring, ensembles, ensemble, busy_lanes, values, means)
-
-            still_busy = 0
-            for lane in range(busy_lanes):
-                episode = episode_in_lane[lane]
-                action = 0
-                for output in range(1, wiring.outputs):
-                    action = output if means[output, lane] > means[action, lane] else action
-                reward, has_ended = step(scenario.physics, states[episode], np.float64(action), observations[episode])
-
-                row = first_row + episode * scenario.max_steps + lengths[episode]
-                trace.actions[row] = action
-                trace.rewards[row] = reward
-                for i in range(observations.shape[1]):
-                    trace.observations[row, i] = observations[episode, i]
-
-                lengths[episode] += 1
-                totals[episode] += reward
-                if totals[episode] > best_totals[episode]:
-                    best_totals[episode] = totals[episode]
-                    best_lengths[episode] = lengths[episode]
-                is_stalled = lengths[episode] - best_lengths[episode] >= scenario.stall_steps
-                if not has_ended and not is_stalled and lengths[episode] < scenario.max_steps:
-                    episode_in_lane[still_busy] = episode  # those that go on move up into the first lanes
-                    still_busy += 1
-            busy_lanes = still_busy
-
-        first_row = _close_gaps(trace, first_row, scenario.max_steps, lengths)
-
-
-@kernel(_nrt=False)
-def _vote_in_lanes(
+@strict_kernel
+def fill_trace(
     wiring: Wiring,
     ensembles: EnsembleArrays,
-    ensemble: int,
-    busy_lanes: int,
-    values: np.ndarray,
-    means: np.ndarray,
-) -> None:
-    """Fill `means` (outputs, VECTOR) from the inputs in the first `busy_lanes` of `values` (slots, VECTOR)."""
-    use_wide_vectors()
-    for output in range(wiring.outputs):
-        for lane in range(VECTOR):
-            means[output, lane] = 0
+    scenario: Scenario,
+    networks: _Networks,
+    worlds: np.ndarray,
+    progress: np.ndarray,
+    trace: Trace,
+) -> int:
+    """Play group after group, and return the number of steps. `worlds` is (1,), and `progress` (LANES,)."""
+    ensemble_count, episode_count = trace.lengths.shape
+    for lane in range(LANES):
+        progress[lane].episode = IDLE
+    first = 0
+    while first < ensemble_count:
+        end = first + 1
+        while end < ensemble_count and _are_alike(wiring, ensembles, first, end):
+            end += 1
 
+        # Episodes are numbered as the trace's lengths are, when those are read row by row.
+        waiting = first * episode_count
+        lanes = LANES // 2 if (end - first) * episode_count <= LANES // 2 else LANES  # a vector of float64 holds half
+        busy_lanes = 0
+        while busy_lanes or waiting < end * episode_count:
+            while busy_lanes < LANES and waiting < end * episode_count:
+                lane = _begin_episode(scenario, waiting, worlds[0], progress)
+                _load_ensemble(wiring, ensembles, progress[lane].ensemble, networks, lane)
+                busy_lanes += 1
+                waiting += 1
+            _vote(wiring, ensembles, first, worlds[0], progress, networks)
+            _act(scenario, networks.means, worlds[0])
+            step(scenario.physics, worlds[0], lanes)
+            busy_lanes = _record_step(scenario, worlds[0], progress, trace)
+        first = end
+    return _close_gaps(trace, scenario.max_steps)
+
+
+@strict_kernel
+def _are_alike(wiring: Wiring, ensembles: EnsembleArrays, ensemble: int, other: int) -> bool:
+    """Whether two ensembles run the same nodes and links, position by position."""
+    for position in range(ensembles.members.shape[1]):
+        has_a_say = ensembles.weights[ensemble, position] != 0
+        if has_a_say != (ensembles.weights[other, position] != 0):
+            return False
+        member = ensembles.members[ensemble, position]
+        if has_a_say and not _have_one_structure(wiring, member, ensembles.members[other, position]):
+            return False
+    return True
+
+
+@strict_kernel
+def _have_one_structure(wiring: Wiring, member: int, other: int) -> bool:
+    first_node = wiring.node_starts[member]
+    end_node = wiring.node_starts[member + 1]
+    node_shift = wiring.node_starts[other] - first_node
+    link_shift = wiring.link_starts[first_node + node_shift] - wiring.link_starts[first_node]
+    if wiring.node_starts[other + 1] != end_node + node_shift:
+        return False
+    for node in range(first_node, end_node):
+        twin = node + node_shift
+        if wiring.slots[twin] != wiring.slots[node] or wiring.activations[twin] != wiring.activations[node]:
+            return False
+        if wiring.link_starts[twin + 1] != wiring.link_starts[node + 1] + link_shift:
+            return False
+        for link in range(wiring.link_starts[node], wiring.link_starts[node + 1]):
+            if wiring.sources[link + link_shift] != wiring.sources[link]:
+                return False
+    return True
+
+
+@strict_kernel
+def _begin_episode(scenario: Scenario, number: int, worlds: np.record, progress: np.ndarray) -> int:
+    """Give the episode of that `number` the first idle lane, and return the lane."""
+    lane = 0
+    while progress[lane].episode != IDLE:
+        lane += 1
+    ensemble, episode = divmod(number, len(scenario.first_states))
+    own = progress[lane]
+    own.ensemble = ensemble
+    own.episode = episode
+    own.first_row = number * scenario.max_steps  # lengths are not known ahead, so each has room for the longest
+    own.length = 0
+    own.best_length = 0
+    own.total = 0
+    own.best_total = 0
+
+    for i in range(scenario.first_states.shape[1]):
+        worlds.state[i, lane] = scenario.first_states[episode, i]
+    for i in range(scenario.first_observations.shape[1]):
+        worlds.observation[i, lane] = scenario.first_observations[episode, i]
+    worlds.gravity[lane] = scenario.gravities[episode]
+    worlds.strength[lane] = scenario.strengths[episode]
+    return lane
+
+
+@strict_kernel
+def _load_ensemble(wiring: Wiring, ensembles: EnsembleArrays, ensemble: int, networks: _Networks, lane: int) -> None:
+    row = 0
     for position in range(ensembles.members.shape[1]):
         weight = ensembles.weights[ensemble, position]
-        member = ensembles.members[ensemble, position]
+        networks.vote_weights[position, lane] = weight
         if not weight:
             continue
-        for node in range(wiring.node_starts[member], wiring.node_starts[member + 1]):
-            slot = wiring.slots[node]
-            activation = wiring.activations[node]
-            first_link = wiring.link_starts[node]
-            end_link = wiring.link_starts[node + 1]
-            _sum_links(values, slot, wiring.sources, wiring.weights, first_link, end_link)
-            sums = values[slot]
-            if activation == TANH:  # the usual one, written so that all lanes take it at once
-                for lane in range(VECTOR):
-                    exponent = 2 * TANH_STEEPNESS * np.float64(sums[lane])
-                    bounded = min(max(exponent, -LARGEST_EXPONENT), LARGEST_EXPONENT)
-                    sums[lane] = 1 - 2 / (precise_exp(bounded) + 1)
-            elif activation != IDENTITY:
-                for lane in range(busy_lanes):
-                    sums[lane] = exact(activation, np.float64(sums[lane]))
+        member = ensembles.members[ensemble, position]
+        first_link = wiring.link_starts[wiring.node_starts[member]]
+        for link in range(first_link, wiring.link_starts[wiring.node_starts[member + 1]]):
+            networks.link_weights[row, lane] = wiring.weights[link]
+            row += 1
+        for node in range(networks.memory.shape[1]):
+            networks.memory[position, node, lane] = 0
+
+
+@strict_kernel
+def _vote(
+    wiring: Wiring, ensembles: EnsembleArrays, leader: int, worlds: np.record, progress: np.ndarray, networks: _Networks
+) -> None:
+    """Fill `networks.means`, as `actors.vote` does. The ensemble `leader` has the structure of all in the lanes."""
+    use_wide_vectors()
+    values = networks.values
+    lanes = values.shape[1]  # the compiler would unroll a loop over a constant, and then not vectorise it
+    for i in range(wiring.inputs):
+        readings = worlds.observation[ensembles.observed[i]]
+        centre = ensembles.centre[i]
+        inverse_spread = ensembles.inverse_spread[i]
+        inputs = values[1 + i]
+        for lane in range(lanes):
+            inputs[lane] = (readings[lane] - centre) * inverse_spread
+    networks.means.fill(0)
+    networks.gated_weights.fill(0)
+
+    is_gated = ensembles.gates.shape[2] > 0
+    first_row = 0
+    for position in range(ensembles.members.shape[1]):
+        if not ensembles.weights[leader, position]:
+            continue
+        member = ensembles.members[leader, position]
+        first_row += _run_member(wiring, member, networks.link_weights[first_row:], values, networks.memory[position])
+        weights = networks.vote_weights[position]
+        if is_gated:
+            _gate(ensembles.gates, position, progress, networks)
+            weights = networks.gated_weights[0]
         for output in range(wiring.outputs):
-            member_output = values[1 + wiring.inputs + output]
-            mean = means[output]
-            for lane in range(len(mean)):
-                mean[lane] += weight * member_output[lane]
+            member_outputs = values[1 + wiring.inputs + output]
+            means = networks.means[output]
+            for lane in range(lanes):
+                means[lane] += weights[lane] * member_outputs[lane]
+
+    if is_gated:  # fixed weights sum to 1 already
+        for output in range(wiring.outputs):
+            for lane in range(lanes):
+                networks.means[output, lane] /= networks.gated_weights[1, lane]
 
 
-@kernel(_nrt=False)
-def _close_gaps(trace: Trace, first_row: int, stride: int, lengths: np.ndarray) -> int:
+@strict_kernel
+def _gate(gates: np.ndarray, position: int, progress: np.ndarray, networks: _Networks) -> None:
+    """Update `networks.gated_weights` for the member at that position."""
+    weights = networks.gated_weights[0]
+    for lane in range(len(weights)):
+        logit = 0.0
+        for i in range(gates.shape[2]):
+            logit += gates[progress[lane].ensemble, position, i] * networks.values[1 + i, lane]
+        weights[lane] = networks.vote_weights[position, lane] * np.exp(min(max(logit, -MAX_LOG_FACTOR), MAX_LOG_FACTOR))
+        networks.gated_weights[1, lane] += weights[lane]
+
+
+@strict_kernel
+def _run_member(wiring: Wiring, member: int, link_weights: np.ndarray, values: np.ndarray, memory: np.ndarray) -> int:
+    """As `step_forward` or, with `memory` (nodes, LANES), `step_recurrent`. Returns the member's number of links."""
+    use_wide_vectors()
+    first_node = wiring.node_starts[member]
+    end_node = wiring.node_starts[member + 1]
+    first_link = wiring.link_starts[first_node]
+    sources = wiring.sources[first_link:]
+    is_recurrent = len(memory) > 0
+    if is_recurrent:
+        _recall(wiring.slots[first_node:end_node], memory, values)
+
+    for node in range(first_node, end_node):
+        start = wiring.link_starts[node] - first_link
+        end = wiring.link_starts[node + 1] - first_link
+        slot = np.int32(len(values) - 1) if is_recurrent else wiring.slots[node]
+        _sum_links(values, slot, sources, link_weights, start, end)
+        sums = values[slot]
+        _activate(wiring.activations[node], sums)
+        if is_recurrent:
+            has_inputs = end > start and sources[end - 1] != BIAS  # neat-python leaves a node with only a bias at 0
+            for lane in range(len(sums)):
+                held = min(max(sums[lane], F(-LARGEST_STATE)), F(LARGEST_STATE))
+                memory[node - first_node, lane] = held if has_inputs else F(0)
+
+    if is_recurrent:
+        _recall(wiring.slots[first_node:end_node], memory, values)
+    return wiring.link_starts[end_node] - first_link
+
+
+@strict_kernel
+def _recall(slots: np.ndarray, memory: np.ndarray, values: np.ndarray) -> None:
+    for node in range(len(slots)):
+        for lane in range(values.shape[1]):
+            values[slots[node], lane] = memory[node, lane]
+
+
+@strict_kernel(forceinline=True)
+def _activate(activation: int, sums: np.ndarray) -> None:
+    """The usual activations are written so that all lanes take them at once."""
+    if activation == CLAMPED:
+        for lane in range(len(sums)):
+            sums[lane] = min(max(sums[lane], F(-1)), F(1))
+    elif activation == TANH:
+        for lane in range(len(sums)):
+            exponent = min(max(2 * TANH_SCALE * np.float64(sums[lane]), -LARGEST_EXPONENT), LARGEST_EXPONENT)
+            sums[lane] = 1 - 2 / (precise_exp(exponent) + 1)
+    elif activation != IDENTITY:
+        for lane in range(len(sums)):
+            sums[lane] = exact(activation, np.float64(sums[lane]))
+
+
+@strict_kernel
+def _act(scenario: Scenario, means: np.ndarray, worlds: np.record) -> None:
+    """Turn `means` (outputs, LANES) into the ensembles' actions, and into those that reach the physics."""
+    use_wide_vectors()
+    largest = scenario.largest_action
+    if largest:
+        for lane in range(means.shape[1]):
+            action = F(largest * min(max(means[0, lane], -1.0), 1.0))
+            worlds.chosen_action[lane] = action
+            worlds.action[lane] = min(max(action * worlds.strength[lane], F(-largest)), F(largest))
+        return
+    for lane in range(means.shape[1]):
+        best = 0
+        for output in range(1, len(means)):
+            best = output if means[output, lane] > means[best, lane] else best
+        worlds.chosen_action[lane] = best
+        worlds.action[lane] = best
+
+
+@strict_kernel
+def _record_step(scenario: Scenario, worlds: np.record, progress: np.ndarray, trace: Trace) -> int:
+    """Write each busy lane's step into the trace, and return how many are still busy."""
+    busy_lanes = 0
+    for lane in range(LANES):
+        own = progress[lane]
+        if own.episode == IDLE:
+            continue
+        row = np.uint64(own.first_row + own.length)  # an unsigned index spares Numba its test for negative ones
+        trace.actions[row] = worlds.chosen_action[lane]
+        trace.rewards[row] = worlds.reward[lane]
+        for i in range(trace.observations.shape[1]):
+            trace.observations[row, i] = worlds.observation[i, lane]
+
+        own.length += 1
+        own.total += worlds.reward[lane]
+        if own.total > own.best_total:
+            own.best_total = own.total
+            own.best_length = own.length
+        is_stalled = own.length - own.best_length >= scenario.stall_steps
+        if worlds.has_ended[lane] or is_stalled or own.length == scenario.max_steps:
+            trace.lengths[own.ensemble, own.episode] = own.length
+            own.episode = IDLE
+        else:
+            busy_lanes += 1
+    return busy_lanes
+
+
+@strict_kernel
+def _close_gaps(trace: Trace, stride: int) -> int:
     """Put episodes that begin `stride` rows apart end to end, and return the row after their last."""
-    target = first_row
-    for episode in range(len(lengths)):
-        start = first_row + episode * stride
-        for row in range(start, start + lengths[episode]):
-            trace.actions[target] = trace.actions[row]
-            trace.rewards[target] = trace.rewards[row]
-            for i in range(trace.observations.shape[1]):
-                trace.observations[target, i] = trace.observations[row, i]
-            target += 1
+    start = 0
+    target = 0
+    for length in trace.lengths.flat:
+        if target < start:
+            for offset in range(length):
+                trace.actions[target + offset] = trace.actions[start + offset]
+                trace.rewards[target + offset] = trace.rewards[start + offset]
+                for i in range(trace.observations.shape[1]):
+                    trace.observations[target + offset, i] = trace.observations[start + offset, i]
+        start += stride
+        target += length
     return target

@@ -81,7 +81,9 @@ class ControlEvaluator:
     @cached_property
     def budget(self) -> Budget:
         """The run's one budget of steps, which each generation draws on."""
-        return Budget(self.settings.steps * self.effort) if self.settings.steps else Budget()
+        steps = self.settings.steps
+        assert steps != "auto"  # the task has settled it
+        return Budget(steps * self.effort) if steps else Budget()
 
     @property
     def inputs(self) -> int:
@@ -95,8 +97,17 @@ class ControlEvaluator:
     def is_continuous(self) -> bool:
         return self.spec.is_continuous
 
+    @property
+    def contexts(self) -> int:
+        return self.spec.source.context_count
+
     def evaluate(
-        self, members: Members, generation: int, steps: int | None = None, times: int = 1
+        self,
+        members: Members,
+        generation: int,
+        steps: int | None = None,
+        times: int = 1,
+        contexts: list[int] | None = None,
     ) -> "ControlEvaluation":
         """Set a generation's members their episodes, which no other generation plays.
 
@@ -108,30 +119,42 @@ class ControlEvaluator:
             Episodes end after this many steps, if not sooner.
         times : int, default=1
             With `steps`: play this many times the usual number of episodes.
+        contexts : list of int, optional
+            Positions in `vary`, which share the episodes evenly. `times` must be a multiple of their number. By
+            default all take turns, and the next generation goes on where this one stops.
         """
         settings = self.settings
         seeds_per_generation = settings.episodes if steps is None else settings.episodes * MOST_TIMES
-        seeds = episode_seeds(
-            self.seed,
-            "training",
-            count=settings.episodes * min(times, MOST_TIMES),
-            first=generation * seeds_per_generation,
-        )
+        count = settings.episodes * (times if contexts else min(times, MOST_TIMES))
+        seeds = episode_seeds(self.seed, "training", count=count, first=generation * seeds_per_generation)
+        if contexts:
+            in_turn = contexts * (count // len(contexts))
+        else:
+            in_turn = [(generation * count + episode) % self.contexts for episode in range(count)]
         rules = EpisodeRules(
             max_steps=min(settings.episode_steps or NO_LIMIT, steps or NO_LIMIT),
             stall_steps=settings.stall_steps or NO_LIMIT,
             survival_bonus=settings.survival_bonus,
         )
-        return ControlEvaluation(self, cast(NeatMembers, members), seeds, rules)
+        return ControlEvaluation(self, cast(NeatMembers, members), seeds=seeds, contexts=in_turn, rules=rules)
 
 
 class ControlEvaluation:
     """One generation's members, and ensembles of them, on the same episodes. Fitness is the mean shaped return."""
 
-    def __init__(self, task: ControlEvaluator, members: NeatMembers, seeds: list[int], rules: EpisodeRules) -> None:
+    def __init__(
+        self,
+        task: ControlEvaluator,
+        members: NeatMembers,
+        *,
+        seeds: list[int],
+        contexts: list[int],
+        rules: EpisodeRules,
+    ) -> None:
         self.task = task
         self.members = members
         self.seeds = seeds
+        self.contexts = contexts
         self.rules = rules
         # Of all that has been played in this generation:
         self._best: dict[str, float] = {}
@@ -144,15 +167,21 @@ class ControlEvaluation:
 
     def own(self) -> np.ndarray:
         """(members,) each member's fitness alone. The members play once, however often this is asked."""
-        return self._own_fitness.copy()
+        return self._own_returns.mean(axis=1)
+
+    def by_context(self) -> np.ndarray:
+        """(members, contexts) the same for each context that is played, in the order of their first episodes."""
+        contexts = np.array(self.contexts)
+        means = [self._own_returns[:, contexts == context].mean(axis=1) for context in dict.fromkeys(self.contexts)]
+        return np.column_stack(means)
 
     @cached_property
-    def _own_fitness(self) -> np.ndarray:
-        return self._fitness_of(self._played_alone, len(self))
+    def _own_returns(self) -> np.ndarray:
+        return self._returns_of(self._played_alone, len(self))
 
     def teams(self, teams: np.ndarray) -> np.ndarray:
         """(ensembles,) the fitness of `teams` (ensembles, size), which are positions of members."""
-        return self._fitness_of(self._play(teams), len(teams))
+        return self._returns_of(self._play(teams), len(teams)).mean(axis=1)
 
     def descriptors(self) -> np.ndarray:
         """(members, inputs + outputs) each member's mean inputs and mean action, in the episodes of `own`."""
@@ -169,9 +198,10 @@ class ControlEvaluation:
     def _played_alone(self) -> list[PlayedEpisodes]:
         return list(self._play(np.arange(len(self))[:, None]))
 
-    def _fitness_of(self, parts: Iterable[PlayedEpisodes], ensembles: int) -> np.ndarray:
-        fitness = [self._mean_shaped_return(played) for played in parts]
-        return np.concatenate(fitness) if fitness else np.zeros(ensembles)
+    def _returns_of(self, parts: Iterable[PlayedEpisodes], ensembles: int) -> np.ndarray:
+        """(ensembles, episodes) shaped returns."""
+        returns = [self._shaped_returns(played) for played in parts]
+        return np.concatenate(returns) if returns else np.zeros((ensembles, len(self.seeds)))
 
     def _play(self, teams: np.ndarray) -> Iterator[PlayedEpisodes]:
         """Nothing, if the budget allows no step."""
@@ -179,6 +209,7 @@ class ControlEvaluation:
         affordable_steps = self.task.budget.left / (len(teams) * len(self.seeds))
         max_steps = int(min(self.rules.max_steps, affordable_steps))
         if not max_steps:
+            self.task.budget.limit = self.task.budget.used  # or the run would wait for ever to spend the rest
             return
 
         for played in play(
@@ -186,6 +217,7 @@ class ControlEvaluation:
             EnsembleBatch.from_members(self.members, teams),
             self.seeds,
             compiled=True,
+            contexts=self.contexts,
             rules=replace(self.rules, max_steps=max_steps),
             threads=self.task.threads,
         ):
@@ -193,17 +225,17 @@ class ControlEvaluation:
             self._keep_statistics(played)
             yield played
 
-    def _mean_shaped_return(self, played: PlayedEpisodes) -> np.ndarray:
+    def _shaped_returns(self, played: PlayedEpisodes) -> np.ndarray:
         shaping = self.task.shaping
         values = np.asarray(shaping(played.steps))
         is_numeric = values.dtype.kind in "biuf"
         if values.shape != played.steps.rewards.shape or not is_numeric:
             step_count = played.lengths.sum()
             raise shaping.fault(f"returned shape {values.shape}, not one number for each of {step_count} steps")
-        mean_returns = played.by_episode(values).mean(axis=1)
-        if not np.isfinite(mean_returns).all():
+        returns = played.by_episode(values)
+        if not np.isfinite(returns).all():
             raise shaping.fault("returned NaN or an infinity")
-        return mean_returns
+        return returns
 
     def _keep_statistics(self, played: PlayedEpisodes) -> None:
         spec = self.task.spec
@@ -213,7 +245,7 @@ class ControlEvaluation:
         self._sampled_readings.append(played.steps.observations[::SAMPLED_STEPS].copy())
 
         self._keep_best("best_reward", returns)
-        if "Acrobot" in spec.source.gym:  # for Figure 4 of Horn et al.
+        if "Acrobot" in spec.source.name:  # for Figure 4 of Horn et al.
             heights = tip_height(played.steps.observations)
             self._keep_best("best_height_sum", played.by_episode(heights))
             self._keep_best("best_height", played.by_episode(heights, np.maximum))
