@@ -4,11 +4,9 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import cast
 
-import numpy as np
-
 from evoensemble.data.dataset import Dataset
 from evoensemble.data.positive_class import named_positive
-from evoensemble.data.regimes import changes_from
+from evoensemble.data.regimes import foreseeable
 from evoensemble.data.rows import Splits
 from evoensemble.evaluation.scorecard import Scorecard
 from evoensemble.evaluation.thresholds import TUNED, check_request
@@ -59,14 +57,12 @@ class FitResult:
 
 
 def _prepare(dataset: Dataset, config: FitConfig, seed: int) -> Splits:
-    """Validation rows that begin a new regime would keep it from every member, and so tell little about any."""
+    """Validation rows that are mostly of a new regime would keep it from every member, and tell little about any."""
     splits = prepare(dataset, seed, validation=config.validation, scale=config.start is None)
-    if dataset.times is None:
+    is_foreseeable = foreseeable(splits.train, splits.validation)
+    if 2 * is_foreseeable.sum() >= len(is_foreseeable):
         return splits
-    rows = splits.all_rows
-    if not changes_from(rows, np.isin(rows.row_ids, splits.validation.row_ids)):
-        return splits
-    warnings.warn("The latest rows bring a new class, category or level, so `validation` holds none out.", stacklevel=1)
+    warnings.warn("The latest rows are mostly of a new kind, so `validation` holds none out.", stacklevel=1)
     return prepare(dataset, seed, scale=config.start is None)
 
 
