@@ -11,9 +11,9 @@ from sklearn.metrics import log_loss
 from evoensemble import load, load_results
 from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
-from evoensemble.features.kinds import Formula, Key
 from evoensemble.data.sources import Reading
 from evoensemble.ensemble.pool import Pool
+from evoensemble.features.kinds import Formula, Key
 from evoensemble.members.base import unpack
 from evoensemble.search.checkpoints import FORMAT as CHECKPOINT
 from evoensemble.search.checkpoints import Checkpoint
