@@ -1,4 +1,4 @@
-"""CatBoost and AutoGluon on the very splits that `ours` wrote, on one core. It runs without evoensemble.
+"""CatBoost and AutoGluon on the very splits that `splits` wrote, on one core. It runs without evoensemble.
 
     python benchmarks/peers/run.py PEER TABLES_FOLDER OUT_FOLDER SEED [SEED ...]
 
@@ -13,13 +13,17 @@ from pathlib import Path
 
 import pandas as pd
 
-
-def our_seconds(rows: int) -> float:
-    """About what the preset `accurate` takes for that many rows."""
-    return 60 * (rows / 14_000) ** 0.6
+WARM_UP_ROWS = 100
 
 
-def catboost(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed: int) -> pd.DataFrame:
+def our_seconds(out: str, table: str) -> float:
+    """What the arm `accurate` took on that table, on this machine. So run it first."""
+    fits = pd.read_csv(Path(out, "seconds.csv"), names=["arm", "table", "seed", "seconds"])
+    return fits["seconds"][(fits["arm"] == "accurate") & (fits["table"] == table)].mean()
+
+
+def catboost(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed: int, ours: float) -> pd.DataFrame:
+    """With its defaults, however long they take."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     categories = [name for name in test if test[name].dtype.kind not in "biuf"]
@@ -32,8 +36,8 @@ def catboost(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed:
     return pd.DataFrame(model.predict_proba(test.fillna(gaps)), test.index, model.classes_)
 
 
-def autogluon(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed: int) -> pd.DataFrame:
-    """Bagged over five folds, as ours is, with twice our time."""
+def autogluon(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed: int, ours: float) -> pd.DataFrame:
+    """Bagged over five folds, as ours is, with twice the seconds that `ours` took."""
     from autogluon.tabular import TabularPredictor
 
     problem = "regression" if is_regression else "binary" if train["target"].nunique() == 2 else "multiclass"
@@ -44,7 +48,7 @@ def autogluon(train: pd.DataFrame, test: pd.DataFrame, is_regression: bool, seed
         )
         model.fit(
             train,
-            time_limit=2 * our_seconds(len(train)),
+            time_limit=2 * ours,
             num_bag_folds=5,
             num_cpus=1,
             hyperparameters={
@@ -65,10 +69,12 @@ def cpu_seconds() -> float:
 
 
 def main(peer: str, tables: str, out: str, *seeds: str) -> None:
-    fit, index = {"catboost": catboost, "autogluon": autogluon}[peer], pd.read_csv(Path(tables, "index.csv"))
+    fit = {"catboost": catboost, "autogluon": autogluon}[peer]
+    index = pd.read_csv(Path(tables, "index.csv"))
     # AutoGluon's limit is in wall time. With this clock, a busy machine cannot take any of its share away.
     began = time.time()
     time.time = lambda: began + time.process_time()
+    is_first = True
     for seed in seeds:
         for name, task in zip(index["name"], index["task"], strict=True):
             if (result := Path(out, f"{peer}-{name}-{seed}.csv")).exists():
@@ -76,8 +82,12 @@ def main(peer: str, tables: str, out: str, *seeds: str) -> None:
             table = pd.read_csv(Path(tables, f"{name}.csv.gz"), keep_default_na=False, na_values=[""])
             split = pd.read_csv(Path(out, "splits", name, f"seed-{seed}", "rows.csv"))
             train, test = (table.loc[split["row"][(split["part"] == "test") == tested]] for tested in (False, True))
+            arguments = (task == "regression", int(seed), our_seconds(out, name))
+            if is_first:  # imports are no part of a fit's time
+                fit(train[:WARM_UP_ROWS], test.drop(columns="target"), *arguments)
+                is_first = False
             start = cpu_seconds()
-            fit(train, test.drop(columns="target"), task == "regression", int(seed)).to_csv(result, index_label="row")
+            fit(train, test.drop(columns="target"), *arguments).to_csv(result, index_label="row")
             with Path(out, "seconds.csv").open("a") as seconds:
                 print(peer, name, seed, round(cpu_seconds() - start, 2), sep=",", file=seconds)
 

@@ -99,11 +99,12 @@ def test_a_jump_in_the_second_year_does_not_pass_for_a_season_and_a_season_stays
     assert root_mean_squared_error(3 * autumn.x + 30 * (autumn.day.dt.month % 3 == 0), model.predict(autumn)) < 8
 
 
-def test_a_stack_does_not_add_a_jump_that_its_members_then_learn():
+@pytest.mark.parametrize("ensembling", ["stacking", None])
+def test_an_ensemble_has_once_a_jump_that_its_members_learn_only_in_their_refit(ensembling):
     rng = np.random.default_rng(0)
     X = table(DAYS, rng)
     y = 5 * X.x.abs() + 40 * (DAYS >= 400) + rng.normal(size=len(X))
-    model = EvolvedEnsembleRegressor(ensembling="stacking", random_state=0, **ACCURATE, **VALIDATED)
+    model = EvolvedEnsembleRegressor(ensembling=ensembling, random_state=0, **ACCURATE, **VALIDATED)
     new = table(NEXT_DAYS, rng)
     assert root_mean_squared_error(5 * new.x.abs() + 40, model.fit(X, y, times=X.day).predict(new)) < 8
 

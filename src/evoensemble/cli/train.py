@@ -38,7 +38,7 @@ def train(
     options.check_outputs(output, inputs=[], force=force)
     texts = options.parse_pairs(setting, "--set")
     settings = {name: options.parse_value(text, f"--set {name}") for name, text in texts.items()}
-    given = {
+    given: dict[str, Any] = {
         "kwargs": options.parse_value(kwargs, "--kwargs") if kwargs else None,
         "wrappers": _entries(wrapper, "--wrapper"),
         "vary": _entries(vary, "--vary"),

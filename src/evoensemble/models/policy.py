@@ -3,6 +3,7 @@
 import reprlib
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -286,9 +287,9 @@ class Policy:
         """A study's animation, after the trial episodes that its test had. None if there are no pictures."""
         source = self.spec.source.for_test()
         if self.is_adaptive:
-            with make(source) as env:
+            with closing(make(source)) as env:
                 self.adapt(env, random_state=seed)
-        with make_for_filming(source) as env:
+        with closing(make_for_filming(source)) as env:
             return self._film(path, env, seed)
 
     def _film(self, path: PathLike, env: gymnasium.Env, seed: int) -> float | None:

@@ -41,6 +41,10 @@ class LogTarget(NamedTuple):
         top = (logs.max() - logs.mean()) / logs.std()
         return cls(floor=float(floor), centre=float(logs.mean()), spread=float(logs.std()), top=float(top))
 
+    def reaching(self, labels: np.ndarray) -> Self:
+        """With a `top` that these labels do not exceed. A refit may bring higher ones."""
+        return self._replace(top=max(self.top, float(self.transform(labels).max())))
+
     def transform(self, labels: np.ndarray) -> np.ndarray:
         return (np.log(np.maximum(labels - self.floor, LEAST_HEIGHT)) - self.centre) / self.spread
 

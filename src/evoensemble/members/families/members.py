@@ -128,6 +128,8 @@ class Member:
         """
         outputs = len(self.offsets)
         labels = self.genome.transform(rows.labels)
+        log_target = self.genome.log_target and self.genome.log_target.reaching(rows.labels)
+        member = replace(self, genome=self.genome._replace(log_target=log_target))
 
         def new_model(training: np.ndarray | slice, validation: Validation | None) -> BaseFamily:
             model = self.genome.family.new_model(outputs, 0 if validation else self.length)
@@ -144,13 +146,13 @@ class Member:
             return model
 
         if folds is None or not self.length:
-            return replace(self, models=(new_model(slice(None), None),), feature_sets=(feature_set,))
+            return replace(member, models=(new_model(slice(None), None),), feature_sets=(feature_set,))
         models = []
         for fold in np.unique(folds):
             is_held_out = folds == fold
             weights = relative(part_of(rows.weights, is_held_out))
             models.append(new_model(~is_held_out, Validation(inputs[is_held_out], labels[is_held_out], weights)))
-        return replace(self, models=tuple(models), feature_sets=(feature_set,) * len(models))
+        return replace(member, models=tuple(models), feature_sets=(feature_set,) * len(models))
 
     def without_out_of_fold(self) -> Self:
         return replace(self, out_of_fold=self.out_of_fold[:, :0].copy())

@@ -8,6 +8,7 @@ regroup sums does so by what it has inlined, which depends on what was in the ke
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -40,9 +41,10 @@ WORLDS = np.dtype(
 )
 """One record holds all lanes, so that the compiler can see that its arrays do not overlap."""
 
-strict_kernel = kernel(fastmath=False, _nrt=False)
-"""Its arithmetic is done as it is written. It counts no references, which is much of its speed, so cannot allocate."""
-_inlined = strict_kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+STRICT: dict[str, Any] = {"fastmath": False, "_nrt": False}
+"""Arithmetic is done as it is written. No references are counted, which is much of the speed, and bars allocating."""
+strict_kernel = kernel(**STRICT)
+_inlined = kernel(**STRICT, forceinline=True, no_cpython_wrapper=True)
 
 
 @strict_kernel

@@ -17,7 +17,8 @@ from evoensemble.members.neat.forward import LARGEST_STATE, sum_links_of
 from evoensemble.members.neat.genes import BIAS
 from evoensemble.members.neat.wiring import Wiring
 from evoensemble.tasks.control.actors import EnsembleArrays
-from evoensemble.tasks.control.physics import LANES, WORLDS, step, strict_kernel
+from evoensemble.tasks.control.physics import LANES, STRICT, WORLDS, step, strict_kernel
+from evoensemble.utils.compiled import kernel
 from evoensemble.utils.fastmath import F, use_wide_vectors
 
 LARGEST_EXPONENT = 60.0
@@ -319,7 +320,7 @@ def _recall(slots: np.ndarray, memory: np.ndarray, values: np.ndarray) -> None:
             values[slots[node], lane] = memory[node, lane]
 
 
-@strict_kernel(forceinline=True)
+@kernel(**STRICT, forceinline=True)
 def _activate(activation: int, sums: np.ndarray) -> None:
     """The usual activations are written so that all lanes take them at once."""
     if activation == CLAMPED:
