@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=workflow/schemas/config.schema.json
 # The default studies. docs/reference/settings.md lists every setting, and workflow/studies/ has the full-size ones.
 # Their sizes were chosen on seeds from 1000 up, which they do not run. A claim's margin is in the metric's units.
-run: [heart, ensemble_fitness, residual, even, default_model]
+run: [heart, ensemble_fitness, residual, even, default_model, adaptation]
 data_dir: null  # a folder with local copies of the data sets that are otherwise downloaded
 
 studies:
@@ -84,6 +84,24 @@ studies:
         second: {method: baseline, algorithm: lightgbm}
       - {text: the default model beats ridge regression, first: *default, second: {method: baseline, algorithm: ridge}}
     show: {names: {complement: default model}}
+
+  adaptation:  # Does it pay to choose among specialists, when a motor may be weak or wired the wrong way round?
+    data:
+      gym: Pendulum-v1
+      wrappers: [evoensemble.ActuatorFault]
+      vary: [{strength: 1.0}, {strength: -1.0}]
+      test_vary: [{strength: 0.8}, {strength: -0.8}]
+      test_episodes: 30
+      selection_episodes: 30
+    seeds: 6
+    baselines: []
+    configs:
+      generalist: {preset: accurate, steps: 6_006_000, ensembling: [best]}  # it gets the steps of the trials too
+      specialists: {preset: adaptive, steps: 6_000_000, ensembling: [{name: trial, episodes: 5}]}
+    claims:
+      - text: specialists beat a generalist under unseen faults
+        first: {config: specialists, method: excess, algorithm: trial}
+        second: {config: generalist, method: control, algorithm: best}
 
   # These run only if you name them: snakemake --cores 2 --config 'run=[diabetes,acrobot]'
   diabetes:  # NEAT on a regression

@@ -1,5 +1,6 @@
 """Evolved features in a whole fit: honest folds, and a model that stores, exports and shows them."""
 
+import html
 import pickle
 from dataclasses import replace
 
@@ -8,8 +9,10 @@ import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error
+from typer.testing import CliRunner
 
 from evoensemble import EvolvedEnsembleRegressor, load
+from evoensemble.cli.commands import app
 from evoensemble.cli.inspect import describe_model
 from evoensemble.data.rows import Rows
 from evoensemble.data.targets import ClassificationTarget, RegressionTarget
@@ -97,6 +100,14 @@ def test_every_stored_form_predicts_alike(model, tmp_path, capsys):
     feeds = {name: cells[[name]].to_numpy() for name in cells}
     exported = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["prediction"], feeds)[0]
     np.testing.assert_allclose(exported.ravel(), expected, atol=1e-4)
+
+
+def test_the_commands_report_shows_the_features_as_text(tmp_path):
+    X.assign(y=Y).rename(columns={"debt": "<debt>"}).to_csv(tmp_path / "t.csv", index=False)
+    files = ["--output", str(tmp_path / "m.npz"), "--report", str(tmp_path / "m.html")]
+    CliRunner().invoke(app, ["fit", str(tmp_path / "t.csv"), "--target", "y", "--effort", "0.1", *files])
+    formula = load(tmp_path / "m.npz").features_["formula"][0]
+    assert "`<debt>`" in formula and html.escape(formula) in (tmp_path / "m.html").read_text()
 
 
 def test_contributions_pass_through_features_to_the_users_columns(model):

@@ -63,6 +63,7 @@ class Collector:
         self.facts: dict[str, Observed] = {}
         self.environments: list[Environment] = []
         self._folder = folder
+        self._first_seed = expected["seeds"][0]
         self._metrics = {experiment["label"]: described_metric(experiment) for experiment in expected["experiments"]}
         self._blocks: dict[str, list[Block]] = defaultdict(list)
         self._costed_jobs: set[tuple[Any, ...]] = set()
@@ -163,6 +164,10 @@ class Collector:
             self._add_weights(names, outcome, survey["names"] if survey else None, score_to_value)
         if target and outcome.get("predictions") is not None:
             self._add_predictions(names, target, outcome["labels"], outcome["predictions"])
+        if outcome.get("features") and names["seed"] == self._first_seed:
+            variant = {name: names[name] for name in ("config", "method", "algorithm")}
+            listed = self.facts[names["data"]].setdefault("features", [])
+            listed += [variant | {"formula": formula, "gain": gain} for formula, gain in outcome["features"]]
         if "jackknife" in outcome:
             self._add_jackknife(names, outcome["jackknife"], outcome["record"]["rows"])
 

@@ -80,6 +80,8 @@ class Observed(Facts, total=False):
     """By seed, its `SplitFacts`."""
     winners: dict[str, dict[str, Any]]
     """By method, the settings that won its sweep."""
+    features: list[dict[str, Any]]
+    """Each of the first seed's evolved features: its `config`, `method`, `algorithm`, `formula` and `gain`."""
 
 
 class ExperimentDescription(Observed):

@@ -136,7 +136,7 @@ def fit(
             summary = _summary(result.model, dataset, output)
             scorecard = _scorecard(result, stages) if score else None
             if scorecard and report:
-                scorecard.to_html(report, _explanation(result, dataset, stages))
+                scorecard.to_html(report, _explanation(result, dataset, stages), result.model.features_)
                 summary += f" The report is {report}."
 
     if scorecard:

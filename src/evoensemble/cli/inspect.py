@@ -125,7 +125,7 @@ def _date(days_since_1970: float) -> str:
 
 def describe_model(path: Path) -> None:
     """Print what a model or a policy is made of, and how a model reads each column."""
-    from evoensemble.evaluation.evolved_features import evolved_features, feature_table
+    from evoensemble.evaluation.evolved_features import feature_table
     from evoensemble.models.formulas import formulas
     from evoensemble.models.loading import load
     from evoensemble.models.table import TableModel
@@ -156,7 +156,7 @@ def describe_model(path: Path) -> None:
         rows=[_model_column(column, model.preprocessing) for column in schema.columns],
         remarks=formulas(model),
     )
-    features = evolved_features(members, model.preprocessing)
+    features = model.features_
     if len(features):
         print(feature_table(features).text())
 

@@ -149,6 +149,14 @@ class Preprocessing:
         """The name of each input that `encode` gives."""
         return [input_name for name in self.steps for input_name in self.input_names(name)]
 
+    @property
+    def column_names(self) -> list[str]:
+        """The name of each of the `columns`, among which a date is followed by its parts."""
+        names = []
+        for name, step in self.steps.items():
+            names += [name, *(f"{name}: {part}" for part in step.get("calendar", ()))]
+        return names
+
     def input_names(self, name: str) -> list[str]:
         """Those of the `names` that come from one column."""
         step = self.steps[name]

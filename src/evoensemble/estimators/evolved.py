@@ -26,7 +26,6 @@ from evoensemble.estimators.inputs import (
     seed_of,
     weighted_rows,
 )
-from evoensemble.evaluation.evolved_features import evolved_features
 from evoensemble.evaluation.explanation import Explanation, column_importances
 from evoensemble.evaluation.labelled import LabelledRows, from_python
 from evoensemble.evaluation.scorecard import Scorecard, evaluate
@@ -243,7 +242,7 @@ class EvolvedEnsemble(ImportancesMixin, BaseEstimator):
     def features_(self) -> pd.DataFrame:
         """The `formula` and the `gain` of each evolved feature."""
         check_is_fitted(self, "members_")
-        return evolved_features(self._model.members, self._model.preprocessing)
+        return self._model.features_
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `evoensemble.load` and `evoensemble predict`.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evoensemble.evaluation import summaries
+from evoensemble.evaluation.evolved_features import feature_table
 from evoensemble.evaluation.explanation import Explanation
 from evoensemble.evaluation.labelled import LabelledRows
 from evoensemble.evaluation.predictions import Predictions
@@ -117,7 +118,9 @@ class Scorecard:
     def __repr__(self) -> str:
         return "\n\n".join(table.text() for table in self._tables())
 
-    def to_html(self, path: PathLike, explanation: Explanation | None = None) -> None:
+    def to_html(
+        self, path: PathLike, explanation: Explanation | None = None, features: pd.DataFrame | None = None
+    ) -> None:
         """Write one page, which needs no network, with the tables and the curves.
 
         Parameters
@@ -125,6 +128,8 @@ class Scorecard:
         path : str or path
         explanation : Explanation, optional
             Of the same model. It follows the curves.
+        features : DataFrame, optional
+            The model's `features_`, which come last.
         """
         from evoensemble.evaluation import charts  # Matplotlib is slow to import
 
@@ -139,6 +144,8 @@ class Scorecard:
         sections.append(html.element("h2", "Curves") + charts.as_html(drawn))
         if explanation:
             sections += explanation.html_sections()
+        if features is not None and len(features):
+            sections.append(feature_table(features).html("h2"))
         html.write_page(path, f"A model of {self.target}", sections)
 
     def _tables(self) -> list[Table]:

@@ -111,6 +111,13 @@ class TableModel(FrozenModel, ABC):
         """The made-up rows that `contributions` are measured against, in a form that `predict` takes."""
         return self.background.table(self.preprocessing.schema) if self.background else None
 
+    @property
+    def features_(self) -> pd.DataFrame:
+        """The `formula` and the `gain` of each evolved feature that a member reads."""
+        from evoensemble.evaluation.evolved_features import evolved_features  # predicting does not need it
+
+        return evolved_features(self.members, self.preprocessing)
+
     def __repr__(self) -> str:
         facts = {"target": self.target, "columns": self.n_features_in_, "members": len(self.members)}
         shown = (f"{name}={value!r}" for name, value in (facts | self.get_params()).items() if value is not None)

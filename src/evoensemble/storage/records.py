@@ -106,6 +106,8 @@ class Outcome(TypedDict, total=False):
     model: Description
     """What its model needs besides the pool's description."""
     model_bytes: int
+    features: list[tuple[str, float]]
+    """The formula and the gain of each evolved feature that the ensemble reads."""
     ambiguity: dict[str, float]
     """The squared error of the members' mean on the test rows, and the two terms of its ambiguity decomposition."""
     predictions: "np.ndarray | None"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evoensemble.analysis.study import DataSetResults, StudyResults
+from evoensemble.analysis.study import DataSetResults, StudyResults, Variant
 from evoensemble.analysis.tidy import SETTING_PREFIX, Entry
 from evoensemble.analysis.wording import (
     NO_TEST,
@@ -18,6 +18,7 @@ from evoensemble.analysis.wording import (
     score_text,
     seeds_text,
 )
+from evoensemble.evaluation.evolved_features import ABOUT_GAINS, MOST_SHOWN
 from evoensemble.reporting.table import Formatted, Table
 
 BEST_CONFIGS = 5
@@ -130,6 +131,23 @@ def model_costs_table(data: DataSetResults, names: Names) -> Table:
     )
     title = names.on("The cost of one model", data)
     return Table.from_records(title, rows, name=file_name("models", data), caption=caption)
+
+
+def features_table(data: DataSetResults, names: Names) -> Table:
+    """The evolved features with the highest gains, in each method's first trial."""
+    rows = []
+    for variant in data.headlines:
+        its_own = [
+            feature
+            for feature in data.description.get("features", [])
+            if Variant(feature["config"], feature["method"], feature["algorithm"]) == variant
+        ]
+        for feature in its_own[:MOST_SHOWN]:
+            cells = {"Formula": feature["formula"], "Gain": number_text(feature["gain"], ".2%")}
+            rows.append(names.cells(variant, data.headlines) | cells)
+    caption = f"Up to {MOST_SHOWN} for each method, from the first seed. {ABOUT_GAINS} {NO_TEST}"
+    title = names.on("Evolved features", data)
+    return Table.from_records(title, rows, name=file_name("features", data), caption=caption)
 
 
 def sweep_table(data: DataSetResults, names: Names) -> Table:

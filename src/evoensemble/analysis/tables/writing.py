@@ -20,6 +20,7 @@ FOR_EACH_DATA_SET = (
     agents.votes_table,
     agents.diversity_table,
     records.model_costs_table,
+    records.features_table,
     records.sweep_table,
 )
 

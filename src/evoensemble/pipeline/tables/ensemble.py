@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from evoensemble.data.preprocessing import Preprocessing
 from evoensemble.data.rows import Rows
 from evoensemble.ensemble.pool import Pool, model_content
 from evoensemble.ensemble.scoring.outcome import TableTester, score_ensemble
@@ -49,6 +50,8 @@ def outcome(job: Job, pool: Pool, algorithm: Algorithm) -> Outcome:
         found["model"] = finalized.description
     if combiner.kind == "vote" and final_ensemble.final.vote == "average":
         found["ambiguity"] = _ambiguity_decomposition(tester.outputs, combiner.weights, test)
+    if describe := getattr(final_ensemble.final, "described_features", None):
+        found["features"] = describe(Preprocessing.from_content(pool.description["preprocessing"]).column_names)
     can_be_stored = final_ensemble.combiner.is_built_in and getattr(final_ensemble.final, "can_be_stored", True)
     if final_ensemble.final.kind != "predictions" and can_be_stored:
         description = pool.description | finalized.description
