@@ -133,6 +133,7 @@ def test_only_the_tasks_know_their_kinds_and_only_control_names_an_environment()
     control_code = [
         "tasks/control",
         "pipeline/control",
+        "fit/policy.py",
         "models/policy.py",
         "models/onnx/policy.py",
         "models/animation.py",

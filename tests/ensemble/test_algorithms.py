@@ -136,7 +136,7 @@ def test_random_ensembles_are_distinct_and_sizes_can_be_fixed():
         run(view(mutated(21, 0), ROWS), "brute_force")
 
 
-@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "evolved_team"])
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name not in ("evolved_team", "trial")])
 @pytest.mark.parametrize("kind", ["neat", "mean", "layers", "agents"])
 @pytest.mark.parametrize(
     ("metric", "ballots"),

@@ -98,8 +98,8 @@ def test_even_gives_no_negative_prediction_or_bound_for_a_target_that_has_none()
 
 @pytest.mark.parametrize(
     "given",
-    [{"fitness": name} for name in (*HEURISTICS, *TEAM_METHODS)]
-    + [{"ensembling": name} for name in ALGORITHMS if name not in ("random", "even", "evolved_team")]
+    [{"fitness": name} for name in (*HEURISTICS, *TEAM_METHODS) if name != "excess"]
+    + [{"ensembling": name} for name in ALGORITHMS if name not in ("random", "even", "evolved_team", "trial")]
     + [{"ensembling": {"name": "even", "generations": 5}, "metric": metric} for metric in ("mae", "r2")],
     ids=str,
 )
@@ -109,6 +109,12 @@ def test_every_heuristic_and_algorithm_learns_and_is_saved(given, tmp_path):
     assert model.score(X[TEST], Y[TEST] + 50) > 0.6
     model.save(tmp_path / "model.npz")
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_interval(X[:5]), model.predict_interval(X[:5]))
+
+
+@pytest.mark.parametrize("given", [{"fitness": "excess"}, {"ensembling": "trial"}], ids=str)
+def test_what_needs_episodes_is_refused_in_one_message(given):
+    with pytest.raises(UserError, match=r"is a mistake.*\n.*needs episodes"):
+        classic(**given).fit(X, Y)
 
 
 @pytest.mark.parametrize(

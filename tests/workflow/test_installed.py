@@ -7,9 +7,12 @@ import sys
 import sysconfig
 import venv
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.inspection import permutation_importance
 
+from evoensemble import load
 from tests.workflow.lab import ROOT
 
 CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -98,7 +101,11 @@ def test_the_tutorial_on_a_table_goes_from_a_spreadsheet_to_a_shipped_model(shel
     assert shipped["prediction"].equals(predictions["prediction"])
     assert {"in_set_Asti", "reason_2"} <= set(predictions)
     assert "LightGBM" in said and "LightGBM" in (tmp_path / "wines.html").read_text()
-    assert "proline" in pd.read_csv(tmp_path / "importances.csv")["column"].head(4).tolist()
+    new = pd.read_csv(tmp_path / "new.csv")
+    growers = new.pop("grower")
+    peer = permutation_importance(load(tmp_path / "wines.npz"), new, growers, scoring="neg_log_loss", random_state=0)
+    ours = pd.read_csv(tmp_path / "importances.csv", index_col="column")["importance"]
+    assert np.corrcoef(ours[new.columns], peer.importances_mean)[0, 1] > 0.8
 
 
 def test_the_tutorial_on_a_policy_swings_up_and_adapts_to_a_miswired_motor(shell, tmp_path):

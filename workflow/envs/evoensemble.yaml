@@ -9,6 +9,7 @@ dependencies:
   - pip:
       - annotated-types==0.8.0
       - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
       - cmaes==0.13.1
       - gymnasium[classic-control]==1.4.0
       - joblib==1.6.0

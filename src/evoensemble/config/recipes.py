@@ -250,7 +250,7 @@ def _settings_read(
     declared = [*search_class(search).reads, *task.reads, *getattr(find(heuristic.path), "reads", [TeamSettings])]
     models = [model for model in declared if not lacking(model, task.offers)]
     for model in models:
-        if hasattr(model, "conflicts"):
+        if hasattr(model, "conflicts") and not lacking(search_class(search), task.offers):  # that is said elsewhere
             check.mistakes += [at(where, conflict) for conflict in settings.of(model).conflicts(settings)]
     check.mistakes += [at(where, mistake) for mistake in search_class(search).mistakes(settings, task.offers)]
     return set(names_of(models))

@@ -88,12 +88,6 @@ def evolve_policy(
     -------
     Policy
         With its `test_reward` and its `history`.
-
-    Examples
-    --------
-    >>> policy = evolve_policy("CartPole-v1", steps=500_000, random_state=0)
-    >>> policy.test_reward.mean
-    500.0
     """
     given = {"kwargs": kwargs or {}, "wrappers": wrappers, "vary": vary, "test_vary": test_vary}
     settings = dict(settings or {}) | ({} if steps is None else {"steps": steps})

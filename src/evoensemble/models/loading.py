@@ -9,6 +9,7 @@ from evoensemble.members.base import Members, unpack
 from evoensemble.storage.container import MISFIT
 from evoensemble.storage.formats import MODEL
 from evoensemble.storage.records import Description
+from evoensemble.utils.catalogue import POLICY
 from evoensemble.utils.errors import UserError
 from evoensemble.utils.files import PathLike
 from evoensemble.utils.plugins import find
@@ -70,6 +71,5 @@ def _model_class(task: str) -> Any:
 
         return RegressionModel
     if task == "control":
-        # By name, or every study's figures would count the networks' kernels as their code, and rerun with them.
-        return find("evoensemble.models.policy:Policy")
+        return find(POLICY)
     raise ValueError(f"there is no task {task!r}")

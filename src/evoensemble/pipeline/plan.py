@@ -18,7 +18,7 @@ from evoensemble.pipeline.units import Units, digest_of
 from evoensemble.storage.job import Run
 from evoensemble.storage.layout import FINDINGS, RESULTS, SEARCH, ExpectedPool, TrialFiles
 from evoensemble.storage.records import Content, Environment
-from evoensemble.utils.catalogue import ALGORITHMS
+from evoensemble.utils.catalogue import ALGORITHMS, POLICY
 from evoensemble.utils.files import checksum
 
 RECORDED_PACKAGES = (
@@ -144,7 +144,8 @@ class Plan(Units):
         self.add(("tables", name), tables_file, cost, inputs=outcomes)
 
         style = checksum(show.style) if show.style else None
-        figures_file = self.define(name, "figures", shared | {"style": style}, modules)
+        filming = [module_of(POLICY)] if any(task.is_animated for task in tasks) else []
+        figures_file = self.define(name, "figures", shared | {"style": style}, modules + filming)
         cost = estimates.drawing(len(experiments), len(results))
         pools = self._evolved_pool_files(name, expected["pools"], study.seeds)
         self.add(("figures", name), figures_file, cost, inputs=outcomes + pools)

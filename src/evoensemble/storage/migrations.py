@@ -114,7 +114,7 @@ def _to_format_4(parts: Parts) -> None:
 def _to_format_5(parts: Parts) -> None:
     """Format 5 names the task, and stores the positive class, the floor, the loss and how columns are encoded.
 
-    It adds prediction sets, evolved features, and the histograms that show drift.
+    It adds prediction sets, evolved features, action masks, and the histograms that show drift.
     """
     for description in parts.descriptions:
         _name_the_task(description)
@@ -130,7 +130,7 @@ def _to_format_5(parts: Parts) -> None:
     for calibration in parts.within_descriptions("calibration"):
         calibration.update(is_symmetric=True, noise=[])  # one quantile for both tails, and no model of the noise
     for environment in parts.within_descriptions("arena"):
-        environment["observation_dtype"] = "float32"
+        environment.update(observation_dtype="float32", choice_bounds=None, is_masked=False)
     for members in parts.members:
         if members["kind"] == "mixed":
             _spell_out_encoder(members["encoder"])

@@ -28,6 +28,8 @@ STAGES = {
     },
 }
 """By task and rule, the code that does that task's part. A job is given its own, and so depends on no other's."""
+POLICY = "evoensemble.models.policy:Policy"
+"""By name, or every study's figures would count the networks' kernels as their code, and rerun with them."""
 METRICS = {
     "accuracy": "evoensemble.metrics.built_in:accuracy",
     "balanced_accuracy": "evoensemble.metrics.built_in:balanced_accuracy",

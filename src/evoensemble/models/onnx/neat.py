@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from evoensemble.members.neat.activations import NAMES
-from evoensemble.members.neat.members import NeatMembers
 from evoensemble.members.neat.wiring import Wiring
 from evoensemble.models.onnx.graph import Tensor, beside, exporter
 from evoensemble.utils.errors import UserError
+
+if TYPE_CHECKING:  # or figures, which open models, would rerun with every edit to NEAT's kernels
+    from evoensemble.members.neat.members import NeatMembers
 
 MEMBERS_AT_ONCE = 16
 """The matrices are mostly zeros, and grow as the square of this."""
@@ -69,7 +71,7 @@ class Layout(NamedTuple):
     """The output nodes, network by network."""
 
 
-def neat(members: NeatMembers, features: Tensor, precision: Any = np.float32) -> Tensor:
+def neat(members: "NeatMembers", features: Tensor, precision: Any = np.float32) -> Tensor:
     """(rows, members, outputs), from `features` (rows, inputs). Activations are computed in that `precision`."""
     if members.recurrent:
         raise UserError("Recurrent networks cannot be exported to ONNX. Evolve others, without `recurrent`.")

@@ -37,7 +37,8 @@ def first_generation(
     """The `entries` that belong to these built-in `families`, and then the initial genomes of any other family."""
     built_in = {family.name: family for family in families if not isinstance(family, UserFamily)}
     genomes = [genome_of(entry, built_in, log_target) for entry in entries if entry["family"] in built_in]
-    listed = {genome.family.name for genome in genomes}
+    # Each was bred to complement the others, so one that is left alone gets its family's usual genome beside it.
+    listed = {genome.family.name for genome in genomes} if len(genomes) > 1 else set()
     for family in families:
         if family.name not in listed:
             scales = dict.fromkeys([None, log_target])
