@@ -21,7 +21,9 @@ from evoensemble.members.sklearn.members import Predictions
 from evoensemble.utils.catalogue import ALGORITHMS
 from evoensemble.utils.plugins import Plugin
 
-MEMBERS, SELECTION_ROWS, SEEDS = 50, 1000, 3
+MEMBERS = 50
+SELECTION_ROWS = 1000
+SEEDS = 3
 
 
 def measure() -> Iterator[Ratio | str]:
@@ -50,7 +52,8 @@ def measure() -> Iterator[Ratio | str]:
         selection = TableSelection(*pool, ballots=ballots, seed=seed, features=chosen.features)
         return selection, choose(selection, Plugin(ALGORITHMS[name])).combiner
 
-    knora, outputs = run("knora", ballots="hard")[1], np.ascontiguousarray(unknown.transpose(0, 2, 1))
+    knora = run("knora", ballots="hard")[1]
+    outputs = np.ascontiguousarray(unknown.transpose(0, 2, 1))
 
     def predict() -> np.ndarray:
         return knora.at(new.features).probabilities(outputs, "share")

@@ -33,8 +33,11 @@ from evoensemble.storage.formats import MODEL
 from evoensemble.utils.catalogue import TASKS
 from evoensemble.utils.plugins import find
 
-SEED, SPLIT = 0, Split(test=0.3)
-LEAVES, RATES, MOST_ROUNDS = (2, 4, 8, 16), (0.15, 0.5), 500
+SEED = 0
+SPLIT = Split(test=0.3)
+LEAVES = (2, 4, 8, 16)
+RATES = (0.15, 0.5)
+MOST_ROUNDS = 500
 METRICS = {"classification": "log_loss", "regression": "rmse"}
 LINEAR = {"classification": "logistic_regression", "regression": "ridge"}
 
@@ -70,7 +73,8 @@ def small_lightgbms(rows: Rows, features: np.ndarray, budget: int) -> dict[str, 
     )
     tried = []
     for leaves, rate in product(LEAVES, RATES):
-        given, record = common | {"num_leaves": leaves, "learning_rate": rate, "lambda_l2": 1}, {}
+        given = common | {"num_leaves": leaves, "learning_rate": rate, "lambda_l2": 1}
+        record = {}
         watch = [lightgbm.record_evaluation(record), lightgbm.early_stopping(30, verbose=False)]
         booster = lightgbm.train(given, learning, min(MOST_ROUNDS, budget // (5 * leaves)), [held], callbacks=watch)
         tried.append((given, booster, *record["valid_0"].values()))
@@ -86,13 +90,13 @@ def small_lightgbms(rows: Rows, features: np.ndarray, budget: int) -> dict[str, 
 
 def compare(path: Path, task: str) -> dict[str, float]:
     """Both sides read the same inputs, so the budget is the bytes of the members alone."""
-    dataset, kind, metric = (
-        read_dataset(TableSource(path=str(path), target="target", task=task)),
-        find(TASKS[task]),
-        METRICS[task],
-    )
+    dataset = read_dataset(TableSource(path=str(path), target="target", task=task))
+    kind = find(TASKS[task])
+    metric = METRICS[task]
     prepared = prepare_study_splits(dataset, SPLIT, SEED)
-    rows, test, start = prepared.train, prepared.test, time.process_time()
+    rows = prepared.train
+    test = prepared.test
+    start = time.process_time()
     config = FitConfig(recipe=single_recipe(kind(), "compact", None, None, metric, {}), metric=as_metric(metric))
     team = train(prepared, config, SEED).finalized.ensemble
     seconds = time.process_time() - start
@@ -133,7 +137,8 @@ def ten_times_the_generations() -> None:
         return time.process_time() - start
 
     seconds(2)  # loads the kernels
-    short, long = seconds(usual := PRESETS["compact"].settings["generations"]), seconds(10 * usual)
+    short = seconds(usual := PRESETS["compact"].settings["generations"])
+    long = seconds(10 * usual)
     print(
         f"{usual} generations take {short:.1f} s, and {10 * usual} take {long:.1f} s: {long / short:.1f} times as long"
     )

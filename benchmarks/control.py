@@ -31,7 +31,8 @@ def measure() -> Iterator[Ratio]:
     env = gymnasium.make("Acrobot-v1")
     settings = EpisodeSettings()
     search = grown_search(ControlEvaluator(spec, settings, Plugin(f"{__name__}:counting"), 0), "control", GENERATIONS)
-    population, ours = population_like(search.members), []
+    population = population_like(search.members)
+    ours = []
     for generation in range(GENERATIONS + 1, GENERATIONS + 6):
         counted.clear()
         start = time.process_time()
@@ -40,9 +41,12 @@ def measure() -> Iterator[Ratio]:
 
     def evaluate(genomes: list[Any], config: neat.Config) -> None:
         for _, genome in genomes:
-            network, genome.fitness = neat.nn.FeedForwardNetwork.create(genome, config), 0.0
+            network = neat.nn.FeedForwardNetwork.create(genome, config)
+            genome.fitness = 0.0
             for episode in range(settings.episodes):
-                (seen, _), ended, cut = env.reset(seed=episode), False, False
+                (seen, _) = env.reset(seed=episode)
+                ended = False
+                cut = False
                 while not (ended or cut):
                     outputs = network.activate(((seen - spec.centre) / spec.spread).tolist())
                     seen, _, ended, cut, _ = env.step(outputs.index(max(outputs)))

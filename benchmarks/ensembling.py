@@ -17,7 +17,8 @@ VALIDATION_ROWS = 805
 
 
 def plain_greedy1(outputs: np.ndarray, labels: np.ndarray) -> None:
-    team, left = [], list(range(len(outputs)))
+    team = []
+    left = list(range(len(outputs)))
     while left:
         scores = [(outputs[[*team, member]].sum(axis=0).argmax(axis=0) == labels).mean() for member in left]
         team.append(left.pop(int(np.argmax(scores))))
@@ -25,7 +26,8 @@ def plain_greedy1(outputs: np.ndarray, labels: np.ndarray) -> None:
 
 def plain_even(votes: np.ndarray, labels: np.ndarray) -> None:
     """The same numbers of children and the same operators. Breeding is vectorised; only scoring goes one at a time."""
-    rng, flat = np.random.default_rng(0), np.ascontiguousarray(votes.transpose(0, 2, 1)).reshape(len(votes), -1)
+    rng = np.random.default_rng(0)
+    flat = np.ascontiguousarray(votes.transpose(0, 2, 1)).reshape(len(votes), -1)
 
     def scores(genes: np.ndarray) -> list[float]:
         return [
@@ -45,7 +47,8 @@ def plain_even(votes: np.ndarray, labels: np.ndarray) -> None:
 
 
 def measure() -> Iterator[Ratio]:
-    rows, members = training_rows(LARGE), grown(LARGE).members
+    rows = training_rows(LARGE)
+    members = grown(LARGE).members
     outputs = members.outputs(rows.features)
     ours = seconds(lambda: greedy1(TableSelection(members, outputs, rows.labels, "accuracy")))
     yield Ratio(
@@ -57,7 +60,8 @@ def measure() -> Iterator[Ratio]:
     )
 
     held = np.random.default_rng(0).permutation(len(rows)) < VALIDATION_ROWS
-    train, validation = rows.take(held == 0), rows.take(held)
+    train = rows.take(held == 0)
+    validation = rows.take(held)
     learners = heterogeneous_classifiers(len(train), np.random.default_rng(0))
     agents = Predictions.of(predict_all(learners, train, validation.features, 0, 1), np.arange(len(validation)))
 

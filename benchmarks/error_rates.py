@@ -12,8 +12,14 @@ from evoensemble.data.sources import Reading, Split
 from evoensemble.ensemble.scoring.jackknife import blocks
 from evoensemble.pipeline.tables.prepare import prepare_study_splits
 
-ROWS, TEST_FILE_ROWS, GROUP_SIZE, COLUMNS, SEEDS = 400, 100, 8, 3, 10
-NOISE, EQUAL, PLANTED = (0.0, 0.0), (0.25, 0.25), (1.0, 0.25)
+ROWS = 400
+TEST_FILE_ROWS = 100
+GROUP_SIZE = 8
+COLUMNS = 3
+SEEDS = 10
+NOISE = (0.0, 0.0)
+EQUAL = (0.25, 0.25)
+PLANTED = (1.0, 0.25)
 """How far the classes lie from 0 in each method's columns."""
 SEED_NOISE = 0.25
 SPLITS = {
@@ -32,7 +38,8 @@ class Simulation:
     """Two nearest-mean classifiers, each on its own columns of a table that is drawn anew for each study."""
 
     def __init__(self, split: Split) -> None:
-        self.split, self.rng = split, np.random.default_rng(0)
+        self.split = split
+        self.rng = np.random.default_rng(0)
         self.run = np.arange(ROWS) // (1 if split.group is None and split.time is None else GROUP_SIZE)
         """Rows of one group, or close in time, share their label and half of their noise."""
         self.signs = self.rng.choice([-1, 1], ROWS)[self.run]
@@ -58,7 +65,8 @@ class Simulation:
         values = shared[self.run] + single + self.signs[:, None, None] * np.array(signals)[:, None]
         gains = []
         for part in self.parts:
-            train, test = part.train.row_ids, part.test.row_ids
+            train = part.train.row_ids
+            test = part.test.row_ids
             directions = (values[train] * self.signs[train, None, None]).mean(axis=0)
             directions += seeded * self.rng.normal(0, SEED_NOISE, directions.shape)
             right = np.sign((values[test] * directions).sum(axis=2)) == self.signs[test, None]

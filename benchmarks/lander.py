@@ -20,7 +20,8 @@ from evoensemble.utils.settings import Settings
 
 def measure() -> Iterator[str]:
     """Timing each step takes time too, which counts as ours."""
-    inside, step = [0.0], TimeLimit.step
+    inside = [0.0]
+    step = TimeLimit.step
 
     def timed(env: TimeLimit, action: int) -> Any:
         start = time.perf_counter()
@@ -32,7 +33,8 @@ def measure() -> Iterator[str]:
     for steps in (10_000, 400_000):  # the first loads the kernels
         settings = Settings(**TASK_PRESETS["control", "accurate"].settings | {"steps": steps, "generations": steps})
         task = ControlEvaluator(spec, settings.of(EpisodeSettings), Plugin(SHAPINGS["plain"]), 0)
-        inside[0], start = 0.0, time.perf_counter()
+        inside[0] = 0.0
+        start = time.perf_counter()
         with patch.object(TimeLimit, "step", timed):
             evolve(StrategySearch(task, settings, 0), settings, Plugin(HEURISTICS["control"]))
     outside = 1 - inside[0] / (time.perf_counter() - start)

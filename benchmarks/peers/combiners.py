@@ -16,8 +16,10 @@ from phem.methods.ensemble_selection.qdo.qdo_es import QDOEnsembleSelection
 from sklearn.base import BaseEstimator
 from sklearn.metrics import balanced_accuracy_score
 
-POOL, ROUNDS = dict(np.load(sys.argv[1])), 50
-KNOWN, LABELS = list(POOL["known"].astype(np.float64)), POOL["labels"]
+POOL = dict(np.load(sys.argv[1]))
+ROUNDS = 50
+KNOWN = list(POOL["known"].astype(np.float64))
+LABELS = POOL["labels"]
 CLASSES = np.unique(LABELS)
 METRIC = make_metric(balanced_accuracy_score, "balanced_accuracy", True, True, True, 1)
 
@@ -26,7 +28,8 @@ class Stored(BaseEstimator):
     """A member that looks its answers up, so that only the combining is timed."""
 
     def __init__(self, place: int) -> None:
-        self.place, self.classes_ = place, CLASSES
+        self.place = place
+        self.classes_ = CLASSES
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "Stored":
         return self
