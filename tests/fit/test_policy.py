@@ -252,6 +252,13 @@ def test_a_rising_reward_is_told_from_a_level_one(curve, is_rising):
     assert was_still_improving({"steps": steps, "best_reward": rewards}) == is_rising
 
 
+@pytest.mark.parametrize(("last_height", "is_rising"), [(1, False), (2, True)])
+def test_a_restart_is_rising_only_beyond_the_run_before_it(last_height, is_rising):
+    rewards = np.r_[np.minimum(np.linspace(0, 2, 70), 1), np.linspace(0, last_height, 30)]
+    history = {"steps": np.arange(100), "best_reward": rewards, "restarts": np.arange(100) >= 70}
+    assert was_still_improving(history) == is_rising
+
+
 def test_a_run_that_is_cut_off_early_says_so():
     with pytest.warns(match="still rising.*`steps`"):
         evolve_policy("Pendulum-v1", steps=200_000, random_state=0, test_episodes=2)

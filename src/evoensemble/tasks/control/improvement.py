@@ -39,6 +39,11 @@ def was_still_improving(history: Mapping[str, Any]) -> bool:
     whole_rise = rewards[is_late].mean() - rewards[:FIRST_GENERATIONS].mean()
     if whole_rise <= 0:
         return False
+    # A restart rises from nothing, which counts only once it has passed the runs before it.
+    restarts = np.broadcast_to(history.get("restarts", 0), is_judged.shape)[is_judged]
+    run_ends = [rewards[restarts == run][-FEWEST_GENERATIONS:].mean() for run in np.unique(restarts)]
+    if run_ends[-1] < max(run_ends[:-1], default=-np.inf) + NOTABLE_RISE * whole_rise:
+        return False
     trend = linregress(steps[is_late], rewards[is_late], alternative="greater")
     late_rise = trend.slope * LAST_SHARE * steps[-1]
     return bool(trend.pvalue < ALPHA and late_rise > NOTABLE_RISE * whole_rise)
