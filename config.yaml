@@ -89,15 +89,14 @@ studies:
     data:
       gym: Pendulum-v1
       wrappers: [evoensemble.ActuatorFault]
-      vary: [{strength: 1.0}, {strength: -1.0}]
-      test_vary: [{strength: 0.8}, {strength: -0.8}]
-      test_episodes: 30
-      selection_episodes: 30
-    seeds: 6
+      vary: [{strength: 1.0}, {strength: 0.7}, {strength: -0.7}, {strength: -1.0}]
+      test_vary: [{strength: 0.85}, {strength: 0.55}, {strength: -0.55}, {strength: -0.85}]
+      test_episodes: 40
+    seeds: 5
     baselines: []
     configs:
-      generalist: {preset: accurate, steps: 6_006_000, ensembling: [best]}  # it gets the steps of the trials too
-      specialists: {preset: adaptive, steps: 6_000_000, ensembling: [{name: trial, episodes: 5}]}
+      generalist: {preset: accurate, steps: 40_020_000, ensembling: [best]}  # it gets the steps of the trials too
+      specialists: {preset: adaptive, steps: 40_000_000, ensembling: [{name: trial, episodes: 5}]}
     claims:
       - text: specialists beat a generalist under unseen faults
         first: {config: specialists, method: excess, algorithm: trial}

@@ -1,6 +1,6 @@
 # Do specialists that are chosen by trial beat one generalist, under faults that neither has met? The design was chosen on
 # seeds from 1000 up. Steps are equal: the generalist trains for those that the trials take too.
-# `cheetah` needs the `mujoco` extra, and half a CPU hour.
+# `cheetah` needs the `mujoco` extra, and 45 CPU minutes.
 run: [cheetah, miswired]
 studies:
   cheetah:  # trained with one dead motor or none, and tested with two
