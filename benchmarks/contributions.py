@@ -7,6 +7,7 @@ should be off by more than 5% of the largest.
 """
 
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import seconds
 from evoensemble import EvolvedEnsembleClassifier
+from evoensemble.data.drift import DRIFT_WARNING
 
 TIMED_ROWS = 100
 CHECKED_ROWS = 5
@@ -52,5 +54,6 @@ def main(path: str, target: str) -> None:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", DRIFT_WARNING)  # the rows that shap makes up are meant to be unusual
     with threadpool_limits(1):
         main(*sys.argv[1:])

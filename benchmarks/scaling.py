@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.reading import read
 from benchmarks.tables import made_up, write_csv
-from benchmarks.timing import Multiple, seconds
+from benchmarks.timing import Multiple, cost, seconds
 from evoensemble import EvolvedEnsembleClassifier
 
 EFFORT = 0.1
@@ -33,6 +33,7 @@ class Size(NamedTuple):
 READ = Size(rows=50_000, columns=20)
 FITTED = Size(rows=2000, columns=20)
 PREDICTED = Size(rows=10_000, columns=20)
+LARGEST = Size(rows=1_000_000, columns=20)
 
 
 def reading_seconds(size: Size) -> float:
@@ -59,7 +60,13 @@ def growth(work: str, what: str, size: Size, grown_seconds: float, usual_seconds
     return Multiple(f"{work} ten times the {what}", usual, grown_seconds, usual_seconds, target=FACTOR)
 
 
-def measure() -> Iterator[Multiple]:
+def largest_fit() -> None:
+    table = LARGEST.table()
+    target = table.pop("target")
+    EvolvedEnsembleClassifier(random_state=0).fit(table, target)
+
+
+def measure() -> Iterator[Multiple | str]:
     usual = reading_seconds(READ)
     for what, size in READ.grown().items():
         yield growth("Reading", what, READ, reading_seconds(size), usual)
@@ -75,3 +82,6 @@ def measure() -> Iterator[Multiple]:
     for what, size in PREDICTED.grown().items():
         its_model = grown_models[what] if what == "columns" else model
         yield growth("Predicting", what, PREDICTED, predicting_seconds(its_model, size), usual)
+
+    largest = cost(largest_fit)
+    yield f"A default fit of a million rows × 20 takes {largest.seconds:.0f} s and {largest.megabytes:.0f} MB."
