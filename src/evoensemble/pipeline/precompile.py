@@ -16,7 +16,8 @@ from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.tables.kinds import Classification, Regression
 from evoensemble.utils import compiled
 
-ROWS = 40
+ROWS = 150
+"""With fewer, no features would be evolved."""
 FEATURES = 6
 CLASSES = ("a", "b", "c")
 TINY = {"population": 4, "generations": 2}
