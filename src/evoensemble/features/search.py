@@ -24,7 +24,8 @@ IMMIGRANT_RATE = 0.15
 ATTEMPTS = 3
 """Draws for each genome that is wanted. A table of few columns soon runs out of new ones."""
 
-FEWEST_ROWS = 100
+FEWEST_ROWS = 200
+"""With fewer, a fifth of them can confirm nothing."""
 FINALISTS = 5
 """So many of each kind are put to the confirming rows in each round."""
 LEAST_Z = {Formula: 0.0, Key: 2.5}

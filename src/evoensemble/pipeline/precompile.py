@@ -16,8 +16,6 @@ from evoensemble.tasks.control.selection import compile_episodes
 from evoensemble.tasks.tables.kinds import Classification, Regression
 from evoensemble.utils import compiled
 
-ROWS = 150
-"""With fewer, no features would be evolved."""
 FEATURES = 6
 CLASSES = ("a", "b", "c")
 TINY = {"population": 4, "generations": 2}
@@ -30,10 +28,11 @@ class Fit(NamedTuple):
 
     preset: str
     metric: str
-    settings: Mapping[str, int] = {}
+    settings: Mapping[str, float] = {}
     algorithm: Any = None
     is_regression: bool = False
     plays_episodes: bool = False
+    rows: int = 40
 
 
 # One process starts on NEAT, and the other on the mixed families. By the time that the second needs a kernel of the
@@ -41,7 +40,7 @@ class Fit(NamedTuple):
 FITS = [
     Fit("classic", "accuracy", settings={"gradient_steps": 1}, algorithm="greedy1"),
     Fit("accurate", "roc_auc", settings={"effort": 3}),
-    Fit("accurate", "rmse", is_regression=True),
+    Fit("accurate", "rmse", settings={"effort": 0.1}, is_regression=True, rows=300),  # enough for features
     Fit("classic", "f1_macro", plays_episodes=True),
     Fit("compact", "accuracy", settings={"gradient_steps": 1, "refit_passes": 1}),
     Fit("classic", "accuracy", algorithm={"name": "knora", "votes": "hard"}),
@@ -59,8 +58,8 @@ def precompile() -> None:
 def run(fit: Fit) -> None:
     """Make one of the `FITS`, on random rows."""
     compiled.LOGGER.disabled = True
-    features = np.random.default_rng(0).normal(size=(ROWS, FEATURES)).astype(np.float32)
-    row_ids = np.arange(ROWS)
+    features = np.random.default_rng(0).normal(size=(fit.rows, FEATURES)).astype(np.float32)
+    row_ids = np.arange(fit.rows)
     if fit.is_regression:
         rows = Rows(features, features[:, 0].astype(np.float64), RegressionTarget(0.0, 1.0), row_ids)
     else:
