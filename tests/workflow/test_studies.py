@@ -317,6 +317,6 @@ def test_mistakes_stop_the_workflow_with_one_message_from_any_directory(lab, tmp
     "path", [ROOT / "config.yaml", *sorted(ROOT.glob("workflow/studies/*.yaml"))], ids=lambda path: path.name
 )
 def test_each_shipped_study_is_valid(path):
-    for library in {"walker": ["Box2D"], "control": ["Box2D", "mujoco"]}.get(path.stem, []):
+    for library in {"walker": ["Box2D"], "control": ["Box2D", "mujoco"], "adaptation": ["mujoco"]}.get(path.stem, []):
         pytest.importorskip(library, reason="that extra is not installed")
     assert Plan(yaml.safe_load(path.read_text())).schedule.targets
