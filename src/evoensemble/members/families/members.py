@@ -71,7 +71,7 @@ class Member:
     ----------
     genome : Genome
     models : tuple of BaseFamily
-        One for each fold or, after a refit, one of all the rows.
+        One for each fold or, after most refits, one of all the rows.
     feature_sets : tuple of FeatureSet
         The evolved features that each of the models reads.
     factor : float
@@ -128,8 +128,9 @@ class Member:
         """
         outputs = len(self.offsets)
         labels = self.genome.transform(rows.labels)
-        log_target = self.genome.log_target and self.genome.log_target.reaching(rows.labels)
-        member = replace(self, genome=self.genome._replace(log_target=log_target))
+        genome = self.genome
+        if genome.log_target:
+            genome = genome._replace(log_target=genome.log_target.reaching(rows.labels))
 
         def new_model(training: np.ndarray | slice, validation: Validation | None) -> BaseFamily:
             model = self.genome.family.new_model(outputs, 0 if validation else self.length)
@@ -145,14 +146,15 @@ class Member:
             )
             return model
 
-        if folds is None or not self.length:
-            return replace(member, models=(new_model(slice(None), None),), feature_sets=(feature_set,))
-        models = []
-        for fold in np.unique(folds):
-            is_held_out = folds == fold
+        def stopped_on(is_held_out: np.ndarray) -> BaseFamily:
             weights = relative(part_of(rows.weights, is_held_out))
-            models.append(new_model(~is_held_out, Validation(inputs[is_held_out], labels[is_held_out], weights)))
-        return replace(member, models=tuple(models), feature_sets=(feature_set,) * len(models))
+            return new_model(~is_held_out, Validation(inputs[is_held_out], labels[is_held_out], weights))
+
+        if folds is None or not self.length:
+            models = [new_model(slice(None), validation=None)]
+        else:
+            models = [stopped_on(folds == fold) for fold in np.unique(folds)]
+        return replace(self, genome=genome, models=tuple(models), feature_sets=(feature_set,) * len(models))
 
     def without_out_of_fold(self) -> Self:
         return replace(self, out_of_fold=self.out_of_fold[:, :0].copy())
